@@ -1,0 +1,35 @@
+"""The science of deformon: no file, socket, clock or thread. Start from `Monitor`."""
+
+from monitor.events import (
+    ActionTaken,
+    Alarm,
+    AlarmChange,
+    BaselineEnded,
+    BatchTest,
+    DriverReadings,
+    Event,
+    Flag,
+    Predictions,
+)
+from monitor.monitor import Monitor
+from monitor.readings import Series
+from monitor.settings import Action, ChannelSettings, Settings
+from monitor.state import StateError
+
+__all__ = [
+    "Action",
+    "ActionTaken",
+    "Alarm",
+    "AlarmChange",
+    "BaselineEnded",
+    "BatchTest",
+    "ChannelSettings",
+    "DriverReadings",
+    "Event",
+    "Flag",
+    "Monitor",
+    "Predictions",
+    "Series",
+    "Settings",
+    "StateError",
+]

@@ -1,0 +1,1 @@
+"""What findings mean for people: alarms, their life cycle and their wording."""

@@ -1,0 +1,185 @@
+"""From the tracked departure to movement alarms: one event is one alarm, whose kind, size and level stay current."""
+
+from dataclasses import dataclass, field, replace
+
+from monitor.alarms.board import Board
+from monitor.alarms.wording import Forecast, is_growing, known_rate, movement_text
+from monitor.detection.fault import GONE, INSIGNIFICANT, Departure
+from monitor.detection.limits import AMBER, INSIDE, Crossing, level_of
+from monitor.events import LEVELS, Event
+from monitor.settings import ChannelSettings
+from monitor.times import DAY, YEAR
+from monitor.watch import Finding, Review
+
+_KINDS = ("step", "drift", "response")  # by LEVEL, RATE and GAIN
+_WORSE = 1.5  # growth since a person was last called that calls them again
+_NEWS = 0.1  # a change of size that is worth recording
+_UNDER_TOLERANCE = 0.7
+_QUIET = 20  # readings with no finding, after which a sudden step is a new event
+_WARNING_DAYS, _WARNING_READINGS = 14, 10  # a limit that may be reached within the longer of these escalates
+_RATE_DEADBAND = 0.2
+
+
+@dataclass
+class Episode:
+    """One alarm's share of the departure: what came on top of `before`, which is None for the first."""
+
+    alarm: str
+    before: float | None
+    called: float  # the amplitude when a person last heard of it
+    told: float  # the size in the last event
+    peak: float = 0.0
+    calm: int = 0
+
+
+@dataclass
+class Movement:
+    settings: ChannelSettings
+    step: int  # usual time between readings
+    now: Departure = field(default_factory=Departure)
+    kind: str = "limit"
+    onset: int | None = None
+    found: int = 0  # time of the latest finding
+    episodes: list[Episode] = field(default_factory=list)
+    size_level: int = INSIDE
+    rate_level: int = INSIDE
+    warned: int = INSIDE  # the limit whose approach has been announced
+
+    def review(self, review: Review, board: Board) -> list[Event]:
+        if review.gone:
+            return self.settle(review.time, board)
+        self.now, time, finding, events = review.departure, review.time, review.finding, []
+        further = bool(finding and self.episodes and self._is_further(finding, time))
+        if finding:
+            if further or (not self.episodes and (finding.abrupt or self.onset is None)):
+                self.kind, self.onset = _KINDS[finding.kind], finding.onset
+            self.found = time
+        else:
+            events += self._clear_what_returned(time, board)
+        self._judge_kind(time)
+        self._judge_rate()
+        if finding and further:
+            return events + self._raise(time, board, finding.before.size)
+        if self.episodes:
+            return events + self._revise(time, board)
+        return events + (self._raise(time, board, None) if self._matters(finding) else [])
+
+    def cross(self, crossing: Crossing, board: Board) -> list[Event]:
+        """The observed departure passed a limit, or came back. That counts whatever the tests say."""
+        self.size_level = crossing.level
+        if self.onset is None or self.kind == "limit":
+            if not crossing.level:
+                return self.settle(crossing.time, board)
+            self.now, self.onset = Departure(crossing.value, crossing.value), self.onset or crossing.onset
+        elif crossing.level > level_of(self.settings.limits.departure, self.now.size):
+            self.now = replace(self.now, size=crossing.value)
+        if self.episodes:
+            return self._revise(crossing.time, board)
+        return self._raise(crossing.time, board, None) if crossing.level else []
+
+    def settle(self, time: int, board: Board, note: str = "The structure has come back.") -> list[Event]:
+        """The fault is no more. A departure that is past its limit all the same keeps its alarm."""
+        self.kind, self.rate_level, self.warned = "limit", INSIDE, INSIDE
+        if self.size_level:
+            return []
+        self.now, self.onset = Departure(), None
+        return [event for _ in list(self.episodes) for event in self._clear(time, board, note)]
+
+    def acknowledged(self) -> None:
+        for episode in self.episodes:
+            episode.called = max(episode.called, self.now.amplitude)
+
+    def _matters(self, finding: Finding | None) -> bool:
+        now = self.now
+        plain = abs(now.level) > INSIGNIFICANT * now.level_error or abs(now.swing) > INSIGNIFICANT * now.swing_error
+        grew = finding is not None and now.amplitude > finding.before.amplitude
+        return bool(self.rate_level) or (now.amplitude > self.settings.tolerance and (plain or grew))
+
+    def _is_further(self, finding: Finding, time: int) -> bool:
+        """A sudden step after a quiet spell, which is neither a return nor the old fault's own growth."""
+        before, after = finding.before.level, self.now.level
+        outward = abs(after) > abs(before) if after * before > 0 else abs(after) > GONE * abs(before)
+        least = max(self.settings.tolerance, abs(before) / 4 if is_growing(finding.before) else 0)
+        return finding.abrupt and outward and abs(after - before) > least and time - self.found > _QUIET * self.step
+
+    def _judge_kind(self, time: int) -> None:
+        now, base = self.now, (self.episodes[-1].before or 0) if self.episodes else 0
+        level, years = abs(now.level - base), (time - (self.onset or time)) / YEAR
+        if abs(now.swing) > max(4 * now.swing_error, level / 2):
+            self.kind = "response"
+        elif is_growing(now) and abs(now.rate) * years > level / 3:
+            self.kind = "drift"
+        elif max((abs(now.rate) + 2 * now.rate_error) * years, abs(now.swing) + 2 * now.swing_error) < level / 2:
+            self.kind = "step"
+
+    def _judge_rate(self) -> None:
+        """A level is reached when the rate is surely past it, and left when the rate is well back."""
+        limit, rate = self.settings.limits.rate, self.now.rate
+        surely = max(abs(rate) - INSIGNIFICANT * self.now.rate_error, 0) * (1 if rate > 0 else -1)
+        self.rate_level = max(level_of(limit, surely), min(self.rate_level, level_of(limit, rate, _RATE_DEADBAND)))
+
+    def _approaching(self) -> bool:
+        """Whether a limit has newly come within the warning time."""
+        ahead, before = Forecast.of(self.settings, self.now), self.warned
+        if ahead and ahead.soonest < max(_WARNING_DAYS * DAY, _WARNING_READINGS * self.step):
+            self.warned = max(self.warned, ahead.level)
+        elif not is_growing(self.now):
+            self.warned = INSIDE
+        return self.warned > before
+
+    def _figures(self, before: float | None) -> tuple[str, dict[str, float | None]]:
+        passed = (self.size_level, self.rate_level)
+        text = movement_text(self.settings, self.kind, self.onset or 0, self.now, before, passed)
+        return text, {"size": self.now.size, "rate": known_rate(self.now)}
+
+    @property
+    def _level(self) -> int:
+        return max(self.size_level, self.rate_level, min(self.warned, AMBER))
+
+    def _raise(self, time: int, board: Board, before: float | None) -> list[Event]:
+        self._approaching()
+        text, sizes = self._figures(before)
+        onset = min(time, self.onset or time)
+        events = board.raise_alarm("movement", time, onset, "movement", self.kind, LEVELS[self._level], text, **sizes)
+        self.episodes.append(Episode(board.latest("movement"), before, self.now.amplitude, self.now.size))
+        return events
+
+    def _revise(self, time: int, board: Board) -> list[Event]:
+        now, approaching = self.now, self._approaching()
+        *earlier, episode = self.episodes
+        for other in earlier:
+            board.refresh(other.alarm, size=now.size)
+        text, sizes = self._figures(episode.before)
+        alarm, error = board.standing[episode.alarm], max(now.level_error, now.swing_error)
+        fields = {"kind": self.kind, "level": LEVELS[self._level], "message": board.say(text), **sizes}
+        worse = approaching or now.amplitude > max(_WORSE * episode.called, episode.called + INSIGNIFICANT * error)
+        news = self.kind != "response" and abs(now.size - episode.told) > max(_NEWS * abs(episode.told), error)
+        if not (worse or news or (alarm.kind, alarm.level) != (fields["kind"], fields["level"])):
+            board.refresh(episode.alarm, **fields)
+            return []
+        episode.told, episode.called = now.size, max(now.amplitude, episode.called) if worse else episode.called
+        return board.change(episode.alarm, time, "worsen" if worse else "revise", **fields)
+
+    def _clear_what_returned(self, time: int, board: Board) -> list[Event]:
+        """Once a batch: a later step may go while the first stays, or everything may sink under the tolerance."""
+        if not self.episodes:
+            return []
+        episode, now = self.episodes[-1], self.now
+        own = abs(now.level - (episode.before or 0))
+        episode.peak = max(episode.peak, own)
+        harmless = now.amplitude < _UNDER_TOLERANCE * self.settings.tolerance and not (
+            self.size_level or self.rate_level
+        )
+        returned = episode.before is not None and own < GONE * episode.peak
+        episode.calm = episode.calm + 1 if harmless or returned else 0
+        if episode.calm < 2:
+            return []
+        if harmless:
+            return [event for _ in list(self.episodes) for event in self._clear(time, board, "Back within tolerance.")]
+        events = self._clear(time, board, "This step has gone again.")
+        self.onset = board.standing[self.episodes[-1].alarm].onset
+        return events
+
+    def _clear(self, time: int, board: Board, note: str) -> list[Event]:
+        name = self.episodes.pop().alarm
+        return board.change(name, time, "clear", message=f"{board.standing[name].message} Cleared: {note}")

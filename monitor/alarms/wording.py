@@ -1,0 +1,121 @@
+"""What a movement alarm says. A figure after ± is two standard errors."""
+
+import math
+from dataclasses import dataclass
+
+from monitor.detection.fault import INSIGNIFICANT, Departure
+from monitor.detection.limits import AMBER, RED, edge_of, level_of
+from monitor.settings import ChannelSettings
+from monitor.times import YEAR, spoken, spoken_duration
+
+NAMES = {AMBER: "amber", RED: "red"}
+
+
+def figure(value: float, sign: str = "") -> str:
+    """Two significant digits, and never an exponent.
+
+    >>> figure(3.14159, "+"), figure(-0.03049), figure(1234.5), figure(0)
+    ('+3.1', '-0.030', '1234', '0.0')
+    """
+    return f"{value:{sign}.{_decimals(value)}f}"
+
+
+def _decimals(value: float) -> int:
+    return min(max(1 - math.floor(math.log10(abs(value) or 1)), 0), 12)
+
+
+def amount(value: float, error: float, unit: str) -> str:
+    """
+    >>> amount(3.14, 0.2, "mm"), amount(-12.34, 0.03, "mm a year")
+    ('+3.1 mm (± 0.4)', '-12.34 mm a year (± 0.06)')
+    """
+    decimals = max(_decimals(value), min(_decimals(2 * error) - 1, _decimals(value) + 2))
+    return f"{value:+.{decimals}f} {unit} (± {2 * error:.{decimals}f})"
+
+
+def listed(names: list[str] | tuple[str, ...]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def is_growing(departure: Departure) -> bool:
+    return abs(departure.rate) > INSIGNIFICANT * departure.rate_error and departure.rate * departure.level > 0
+
+
+def known_rate(departure: Departure) -> float | None:
+    """The rate, once it is significant or is known to be under the departure's own size in a year."""
+    significant = abs(departure.rate) > INSIGNIFICANT * departure.rate_error
+    return departure.rate if significant or 2 * departure.rate_error < departure.amplitude else None
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """When a growing departure reaches its next limit, at its present rate. Durations in nanoseconds."""
+
+    level: int
+    limit: float
+    soonest: float
+    likely: float
+    latest: float
+
+    @staticmethod
+    def of(settings: ChannelSettings, now: Departure) -> "Forecast | None":
+        limit = settings.limits.departure
+        for level in range(level_of(limit, now.level) + 1, RED + 1) if is_growing(now) else ():
+            if (edge := edge_of(limit, level, now.level)) is not None:
+                left, rate = abs(edge - now.level), abs(now.rate)
+                soonest = max(left - 2 * now.level_error, 0) / (rate + 2 * now.rate_error)
+                latest = (left + 2 * now.level_error) / (rate - 2 * now.rate_error)
+                return Forecast(level, edge, soonest * YEAR, left / rate * YEAR, latest * YEAR)
+        return None
+
+
+def movement_text(
+    settings: ChannelSettings, kind: str, onset: int, now: Departure, before: float | None, passed: tuple[int, int]
+) -> str:
+    """`before` is the departure that an earlier alarm already tells of; `passed`, the levels of size and rate."""
+    unit, drivers = settings.unit, listed(settings.drivers)
+    since = f"since about {spoken(onset)}"
+    beyond = f", beyond what {drivers} explain{'s' * (len(settings.drivers) == 1)}" if drivers else ""
+    if kind == "response":
+        lead = (
+            f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}: "
+            f"{figure(abs(now.swing))} {unit} (± {figure(2 * now.swing_error)}) on a usual swing, "
+            f"and {figure(now.size, '+')} {unit} now."
+        )
+    elif before is not None:
+        lead = (
+            f"moved a further {amount(now.size - before, now.level_error, unit)} {since}{beyond}; "
+            f"{figure(now.size, '+')} {unit} in all."
+        )
+    else:
+        lead = f"{'drifted' if kind == 'drift' else 'moved'} {amount(now.size, now.level_error, unit)} {since}{beyond}."
+    return " ".join(filter(None, [lead, _growth(now, unit), *_limits(settings, now, passed)]))
+
+
+def _growth(now: Departure, unit: str) -> str:
+    if abs(now.rate) > INSIGNIFICANT * now.rate_error:
+        return (
+            f"{'Growing' if is_growing(now) else 'Receding'} at {amount(now.rate, now.rate_error, f'{unit} a year')}."
+        )
+    return "Too early to tell whether it grows." if known_rate(now) is None else "Not growing."
+
+
+def _limits(settings: ChannelSettings, now: Departure, passed: tuple[int, int]) -> list[str]:
+    limits, unit, sentences = settings.limits, settings.unit, []
+    if passed[0]:
+        sentences.append(
+            f"Past the {NAMES[passed[0]]} limit of {edge_of(limits.departure, passed[0], now.size):g} {unit}."
+        )
+    if passed[1]:
+        edge = edge_of(limits.rate, passed[1], now.rate)
+        sentences.append(f"Faster than the {NAMES[passed[1]]} limit of {edge:g} {unit} a year.")
+    if ahead := Forecast.of(settings, now):
+        times = [spoken_duration(time) for time in (ahead.likely, ahead.soonest, ahead.latest)]
+        sentences.append(
+            f"At this rate it reaches the {NAMES[ahead.level]} limit of {ahead.limit:g} {unit} in about "
+            f"{times[0]} ({times[1]} to {times[2]})."
+        )
+    else:
+        edges = [(level, edge_of(limits.departure, level, now.size)) for level in range(passed[0] + 1, RED + 1)]
+        sentences += [f"{NAMES[level].title()} limit {edge:g} {unit}." for level, edge in edges if edge is not None][:1]
+    return sentences

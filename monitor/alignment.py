@@ -1,0 +1,117 @@
+"""Joining drivers to responses on measurement time: each response takes the latest driver reading, if it is fresh."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.alarms.board import Board
+from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
+from monitor.detection.sensor import GOOD, Sensor
+from monitor.events import DriverReadings, Event
+from monitor.model.features import PER_DRIVER, Averages
+from monitor.readings import Series
+from monitor.times import MINUTE, nanoseconds
+
+MOST_HISTORY = 20_000  # driver readings kept for a response that lags behind them
+
+
+@dataclass
+class Driver:
+    """One driver, shared by its channels. Each row of `history` is its features, then their missing shares."""
+
+    name: str
+    sensor: Sensor
+    board: Board
+    averages: Averages = field(default_factory=Averages)
+    times: Ints = field(default_factory=no_ints)
+    fresh_until: Ints = field(default_factory=no_ints)
+    intervals: Ints = field(default_factory=no_ints)
+    history: Floats = field(default_factory=lambda: np.empty((0, 2, PER_DRIVER)))
+
+    def take(self, readings: Series, announce: bool) -> list[Event]:
+        """A faulty reading stays out of the averages, and ends the freshness of the good one before it."""
+        checked = self.sensor.check(readings)
+        good = checked.verdicts == GOOD
+        sound, rows = readings[good], np.zeros((len(readings), 2, PER_DRIVER))
+        reach = np.maximum(checked.intervals * 3 // 2, MINUTE)
+        if len(sound):
+            rows[good, 0], rows[good, 1] = self.averages.advance(sound.times, sound.values, reach[good])
+        stale = self.sensor.settings.stale_after
+        fresh_for = np.where(good, reach if stale is None else nanoseconds(stale), -1)
+        rows[:, 1, 0] = checked.drift
+        self.times = np.concatenate((self.times, readings.times))
+        self.fresh_until = np.concatenate((self.fresh_until, readings.times + fresh_for))
+        self.intervals = np.concatenate((self.intervals, checked.intervals))
+        self.history = np.concatenate((self.history, rows))
+        events = self.board.sensor_conditions(checked.conditions) if announce else []
+        return [*events, DriverReadings(self.name, sound)] if len(sound) else events
+
+    @property
+    def next_due(self) -> int | None:
+        """A response from this time on should wait for this driver's next reading."""
+        pace = self.sensor.pace
+        return None if pace.last is None else pace.last + max(pace.interval * 9 // 10, 1)
+
+    def at(self, times: Ints) -> tuple[Floats, Ints, Mask]:
+        """The rows in force at `times`, the driver's usual interval then, and whether each row is fresh."""
+        if not len(self.times):
+            return np.zeros((len(times), 2, PER_DRIVER)), np.zeros(len(times), np.int64), np.zeros(len(times), bool)
+        latest = self.times.searchsorted(times, "right") - 1
+        return self.history[latest], self.intervals[latest], (latest >= 0) & (times <= self.fresh_until[latest])
+
+    def forget_before(self, time: int | None) -> None:
+        needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1
+        if (start := max(needed, len(self.times) - MOST_HISTORY)) > 0:
+            self.times, self.fresh_until = self.times[start:].copy(), self.fresh_until[start:].copy()
+            self.intervals, self.history = self.intervals[start:].copy(), self.history[start:].copy()
+
+
+@dataclass(frozen=True)
+class Responses:
+    """A response's readings with their sensor's verdicts, and the clock when each was passed on."""
+
+    times: Ints = field(default_factory=no_ints)
+    values: Floats = field(default_factory=no_floats)
+    verdicts: Ints = field(default_factory=no_ints)
+    repeats: Ints = field(default_factory=no_ints)
+    since: Ints = field(default_factory=no_ints)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice | Mask) -> "Responses":
+        return Responses(*(column[rows] for column in vars(self).values()))
+
+    def then(self, later: "Responses") -> "Responses":
+        if not len(self):
+            return later
+        return Responses(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Responses with their drivers' features and missing shares, each (n, drivers * PER_DRIVER)."""
+
+    responses: Responses
+    features: Floats
+    missing: Floats
+    intervals: Ints  # (n, drivers)
+    driven: Mask
+
+    @staticmethod
+    def of(responses: Responses, drivers: list[Driver]) -> "Aligned":
+        count = len(responses)
+        rows, driven = np.empty((2, count, len(drivers), PER_DRIVER)), np.ones(count, bool)
+        intervals = np.empty((count, len(drivers)), np.int64)
+        for index, driver in enumerate(drivers):
+            own, intervals[:, index], fresh = driver.at(responses.times)
+            rows[:, :, index] = own.transpose(1, 0, 2)
+            driven &= fresh
+        features, missing = rows.reshape(2, count, len(drivers) * PER_DRIVER)
+        return Aligned(responses, features, missing, intervals, driven)
+
+    def __len__(self) -> int:
+        return len(self.responses)
+
+    def __getitem__(self, rows: slice | Mask) -> "Aligned":
+        return Aligned(*(column[rows] for column in vars(self).values()))

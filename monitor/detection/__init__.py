@@ -1,0 +1,1 @@
+"""Tests on readings: compatibility, outliers, departures, sensor faults and limits."""

@@ -1,0 +1,42 @@
+"""How often a signal usually reports, and so when it has fallen silent."""
+
+from dataclasses import dataclass, field
+from statistics import median_high
+
+from monitor.times import MINUTE
+
+_INTERVALS = 16  # the usual interval is the median of this many
+_MISSED = 5
+_SHORTEST_SILENCE = 15 * MINUTE
+
+
+@dataclass
+class Pace:
+    """`interval` is 0 until two readings have come."""
+
+    last: int | None = None
+    interval: int = 0
+    intervals: list[int] = field(default_factory=list)
+    settled: bool = False
+    pauses: list[tuple[int, int]] = field(default_factory=list)  # the end and length of the last three
+
+    def note(self, time: int) -> None:
+        if self.last is not None:
+            elapsed = time - self.last
+            if elapsed > 3 * self.interval > 0:
+                self.pauses = [*self.pauses[-2:], (time, elapsed)]
+            self.intervals.append(elapsed)
+            if len(self.intervals) == _INTERVALS:
+                self.interval, self.intervals, self.settled = median_high(self.intervals), [], True
+            elif not self.settled:
+                self.interval = median_high(self.intervals)
+        self.last = time
+
+    @property
+    def patience(self) -> int | None:
+        """How long a silence is still normal. Three like pauses in short order are a habit, as of a burst logger."""
+        if self.last is None or not self.interval:
+            return None
+        habit = min(length for _, length in self.pauses) if len(self.pauses) == 3 else 0
+        kept_up = habit and self.last - self.pauses[0][0] < 12 * habit
+        return max(_MISSED * self.interval, _SHORTEST_SILENCE, 2 * habit if kept_up else 0)

@@ -1,0 +1,218 @@
+"""A sensor's own faults, from its readings alone: silent, out of range, stuck and, for a driver, grown noisy."""
+
+import math
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.detection.pace import Pace
+from monitor.readings import Series
+from monitor.settings import SignalSettings
+from monitor.times import DAY, HOUR, nanoseconds, spoken, spoken_duration
+
+GOOD, FROZEN, INVALID = range(3)
+
+_LOGGER_CODES = {-99999.0, -9999.0, -7999.0, -6999.0, -999.0, 9999.0, 99999.0, 32767.0, -32768.0, 65535.0}
+_THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
+_WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
+_LARGEST = 1e15
+_FAR = 3  # widths of the range seen so far
+_LOOK_EVERY, _PROFILE_EVERY = 16, 256  # readings
+_RECOVERY = 12  # good readings in a row that end a range fault
+_NEVER_HEARD = DAY
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A fault of `kind` that begins at `time` or, with no `text`, ends."""
+
+    time: int
+    kind: str
+    onset: int = 0
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """For each reading: GOOD, FROZEN or INVALID; how often its value came just before; and the usual interval.
+
+    `drift` is how far the true value may have moved while the sensor repeated itself, in its standard deviations.
+    """
+
+    verdicts: Ints
+    repeats: Ints
+    intervals: Ints
+    drift: Floats
+    conditions: list[Condition]
+
+
+@dataclass
+class Sensor:
+    settings: SignalSettings
+    drives: bool
+    pace: Pace = field(default_factory=Pace)
+    arrivals: Pace = field(default_factory=Pace)
+    faults: list[str] = field(default_factory=list)
+    count: int = 0  # of valid readings
+    first: int = 0
+    value: float | None = None  # the latest valid one
+    low: float = 0.0
+    high: float = 0.0
+    recent: list[float] = field(default_factory=list)
+    change: float = 0.0  # mean size of a change between readings
+    jump: float = 0.0  # a large one
+    bend: float = 0.0  # a large second difference
+    repeats: int = 0
+    repeating_since: int = 0
+    longest: int = 0  # run of repeats that was no fault
+    invalid: int = 0  # readings in a row
+    invalid_since: int = 0
+    valid: int = 0
+
+    def check(self, readings: Series) -> Checked:
+        """`readings` are in order, and later than any before."""
+        conditions: list[Condition] = []
+        rows, pace = [], self.pace
+        for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
+            if self.faults or self.settings.silent_after or time - (pace.last or time) > pace.interval:
+                conditions += self.silence(time)
+                self._end("silent", time, conditions)
+            pace.note(time)
+            verdict = self._verdict(time, value, conditions)
+            rows.append((verdict, self.repeats, pace.interval, self.repeats > 1 and self._drift()))
+        verdicts, repeats, intervals, drift = np.array(rows, np.int64).T
+        return Checked(verdicts, repeats, intervals, drift / 1000, conditions)
+
+    def silence(self, time: int) -> list[Condition]:
+        """Judged on the data's own time."""
+        patience = self._patience(self.pace.patience)
+        if self.pace.last is None or patience is None or time <= self.pace.last + patience:
+            return []
+        return self._silent(self.pace.last + patience, self.pace.last, f"no reading since {spoken(self.pace.last)}")
+
+    def silence_by_clock(self, now: int, listening_since: int) -> list[Condition]:
+        """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
+        heard = self.arrivals.last
+        usual = max(self.pace.patience or 0, self.arrivals.patience or 0) or _NEVER_HEARD
+        if now <= max(heard or 0, listening_since) + (self._patience(usual) or 0):
+            return []
+        text = f"nothing has arrived since {spoken(heard)}" if heard else "no reading has arrived yet"
+        return self._silent(now, heard or listening_since, text)
+
+    def _patience(self, usual: int | None) -> int | None:
+        return usual if self.settings.silent_after is None else nanoseconds(self.settings.silent_after)
+
+    def _silent(self, time: int, onset: int, text: str) -> list[Condition]:
+        conditions: list[Condition] = []
+        usual = f"; it usually reports every {spoken_duration(self.pace.interval)}" if self.pace.interval else ""
+        self._begin(Condition(time, "silent", onset, f"is silent: {text}{usual}"), conditions)
+        return conditions
+
+    def _begin(self, condition: Condition, conditions: list[Condition]) -> None:
+        if condition.kind not in self.faults:
+            self.faults.append(condition.kind)
+            conditions.append(condition)
+
+    def _end(self, kind: str, time: int, conditions: list[Condition]) -> None:
+        if kind in self.faults:
+            self.faults.remove(kind)
+            conditions.append(Condition(time, kind))
+
+    def _verdict(self, time: int, value: float, conditions: list[Condition]) -> int:
+        if self.value is None or not self.low <= value <= self.high:
+            if cause := self._impossible(time, value):
+                self.invalid_since = self.invalid_since if self.invalid else time
+                self.invalid, self.valid = self.invalid + 1, 0
+                self._begin(Condition(time, "range", self.invalid_since, f"reads {value:g}, {cause}"), conditions)
+                return INVALID
+            if self.value is None:
+                self.first, self.low, self.high = time, value, value
+            self.low, self.high = min(self.low, value), max(self.high, value)
+        if self.faults:
+            self.invalid, self.valid = 0, self.valid + 1
+            if self.valid >= _RECOVERY:
+                self._end("range", time, conditions)
+        if value == self.value:
+            self.repeats += 1
+            if self._frozen(time, conditions):
+                return FROZEN
+        else:
+            if self.repeats:
+                self.longest = self.longest if "stuck" in self.faults else max(self.longest, self.repeats)
+                self._end("stuck", time, conditions)
+            self.value, self.repeats, self.repeating_since = value, 0, time
+        self.count += 1
+        self.recent.append(value)
+        if not self.count % _LOOK_EVERY:
+            self._look(time, conditions)
+        return GOOD
+
+    def _impossible(self, time: int, value: float) -> str | None:
+        """Why a value beyond all seen so far cannot be a measurement. A response is given every benefit of doubt."""
+        if allowed := self.settings.range:
+            return (
+                None if allowed[0] <= value <= allowed[1] else f"outside its range of {allowed[0]:g} to {allowed[1]:g}"
+            )
+        if abs(value) > _LARGEST:
+            return "which is no measurement"
+        leap = math.inf if self.value is None else abs(value - self.value)
+        far = self.value is None or max(value - self.high, self.low - value) > _FAR * (self.high - self.low)
+        if value in _LOGGER_CODES and far:
+            return "a logger's code for no value"
+        if not self.drives:
+            return None
+        if value in _THERMOMETER_CODES and leap > 10:
+            return "the code of a failed thermometer"
+        if _WRAPPED[0] < value < _WRAPPED[1] and far and (self.value is not None or self.invalid < _RECOVERY):
+            return "as a thermometer does that reports frost as an unsigned number"
+        # A short history says little of what is possible, so there a new level is believed once it lasts.
+        if self.jump and far and leap > 10 * self.jump and (self._seasoned(time) or self.invalid < _RECOVERY):
+            return f"far beyond the {self.low:g} to {self.high:g} seen so far. If that is real, set its range"
+        return None
+
+    def _seasoned(self, time: int) -> bool:
+        return self.count >= _PROFILE_EVERY and time - self.first >= 7 * DAY
+
+    @property
+    def _may_repeat(self) -> bool:
+        """Rain, sunshine and traffic rest at zero."""
+        return self.settings.may_repeat or (self.drives and self.value == 0 == self.low)
+
+    def _frozen(self, time: int, conditions: list[Condition]) -> bool:
+        """Repeats are judged against this sensor's longest so far, so a coarse one may repeat for days."""
+        coarse, lasted = self.longest >= 3, time - self.repeating_since
+        if self._may_repeat or self.count < 3 * _LOOK_EVERY or self.repeats <= max(1, 2 * self.longest):
+            return False
+        if self.repeats >= max(5, 4 * self.longest) and (not coarse or lasted >= DAY):
+            text = f"is stuck: it has read {self.value:g} since {spoken(self.repeating_since)}"
+            self._begin(Condition(time, "stuck", self.repeating_since, text), conditions)
+        return not coarse or lasted >= HOUR
+
+    def _drift(self) -> int:
+        """In thousandths. The range seen so far stands for about five standard deviations."""
+        if self._may_repeat or self.high == self.low or self.repeats <= self.longest // 2:
+            return 0
+        return round(1000 * min(1, 5 * self.repeats * self.change / (self.high - self.low)))
+
+    def _look(self, time: int, conditions: list[Condition]) -> None:
+        if self.drives and self.bend and self._seasoned(time):
+            changes = [after - before for before, after in pairwise(self.recent[-_LOOK_EVERY - 1 :])]
+            bend = sorted(abs(after - before) for before, after in pairwise(changes))[len(changes) // 2 - 1]
+            if bend > 2 * self.bend:
+                text = "has grown noisy: it jumps from one reading to the next far more than it used to"
+                self._begin(Condition(time, "noise", time - _LOOK_EVERY * self.pace.interval, text), conditions)
+            elif bend < self.bend / 2:
+                self._end("noise", time, conditions)
+        if self.count < _PROFILE_EVERY or not self.count % _PROFILE_EVERY:
+            del self.recent[:-_PROFILE_EVERY]
+            if "noise" not in self.faults:
+                steps = np.diff(self.recent)
+                jumps, bends, rank = np.sort(np.abs(steps)), np.sort(np.abs(np.diff(steps))), -1 - len(steps) // 64
+                # A calm spell should not make the next lively one a fault, so these fall slowly.
+                self.jump, self.bend = (
+                    max(float(jumps[rank]), 0.9 * self.jump),
+                    max(float(bends[rank]), 0.9 * self.bend),
+                )
+                self.change = float(jumps.mean())

@@ -1,0 +1,133 @@
+"""What comes out of a `Monitor`. Quantities are in the response's unit, and times in nanoseconds."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.readings import Series
+from monitor.settings import Action
+
+AlarmClass = Literal["movement", "sensor", "system"]
+Level = Literal["yellow", "amber", "red"]
+State = Literal["raised", "acknowledged", "shelved", "cleared"]
+Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
+Verdict = Literal["pass", "high", "low"]
+
+LEVELS: tuple[Level, ...] = ("yellow", "amber", "red")
+
+
+class Flag(IntEnum):
+    """The verdict on a reading when it arrived."""
+
+    OK = 0
+    LEARNING = 1  # not watched: the baseline has not ended
+    OUTLIER = 2  # far from what was expected, so not learned from
+    NOVEL = 3  # watched, in weather or load beyond the baseline's
+    NO_DRIVER = 4  # a driver was missing, stale or faulty
+    SENSOR = 5  # the response's own sensor was out of range or stuck
+    LATE = 6  # older than a reading already taken
+    FUTURE = 7  # stamped later than the clock
+    REZERO = 8  # used to measure a replaced sensor's zero
+
+
+FLAG_NAMES = np.array([flag.name.lower() for flag in Flag])
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """A run of one channel's readings. NaN stands where there is no prediction."""
+
+    channel: str
+    times: Ints
+    observed: Floats
+    predicted: Floats
+    sigma: Floats
+    innovation: Floats
+    flags: Ints
+
+    @property
+    def departure(self) -> Floats:
+        return self.observed - self.predicted
+
+    @staticmethod
+    def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
+        predicted, sigma, innovation = np.full((3, len(readings)), np.nan)
+        flags = np.full(len(readings), int(flag))
+        return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, flags)
+
+
+@dataclass(frozen=True)
+class DriverReadings:
+    """The readings of a driver that passed its sensor's checks."""
+
+    signal: str
+    readings: Series
+
+
+@dataclass(frozen=True)
+class BatchTest:
+    """One batch's compatibility test. `roughness` is its scatter as a multiple of the baseline's, if well above it."""
+
+    channel: str
+    time: int
+    statistic: float
+    dof: int
+    lower: float
+    upper: float
+    verdict: Verdict
+    outliers: int
+    roughness: float
+
+
+@dataclass(frozen=True)
+class Alarm:
+    """`channel` is a driver's name for that driver's sensor alarms. `rate` is per year."""
+
+    id: str
+    channel: str
+    category: AlarmClass
+    kind: str
+    level: Level
+    state: State
+    raised: int
+    onset: int
+    message: str
+    size: float | None = None
+    rate: float | None = None
+    cleared: int | None = None
+
+
+@dataclass(frozen=True)
+class AlarmChange:
+    """A transition of an alarm. `calls` says whether it should reach a person."""
+
+    time: int
+    change: Change
+    calls: bool
+    alarm: Alarm
+
+
+@dataclass(frozen=True)
+class BaselineEnded:
+    """The channel is armed or, with a `problem`, goes on learning."""
+
+    channel: str
+    time: int
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class ActionTaken:
+    """An entry of the operators' ledger. `accepted` is all movement accepted on the channel so far."""
+
+    action: Action
+    channel: str
+    message: str
+    forgiven: float | None = None
+    accepted: float | None = None
+
+
+Event = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | ActionTaken

@@ -1,0 +1,214 @@
+"""The baseline: the readings that define a healthy structure, and the pure job that fits a model to them."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Singles, no_floats, no_ints
+from monitor.learning.kalman import Estimate
+from monitor.learning.regression import Record, Regression
+from monitor.learning.selection import Selection
+from monitor.model.features import LAGS, PER_DRIVER
+from monitor.model.frontier import SLOPE_SPREAD, Frontier
+from monitor.model.model import RATE, Model
+from monitor.model.noise import Noise, loadings
+from monitor.settings import ChannelSettings
+from monitor.times import DAY, spoken
+
+FEWEST_READINGS = 30
+_MOST_ROWS = 6000
+_RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
+_VALIDATION_ROWS = 100
+FLOOR = 0.5
+FLOOR_ALL = 0.01
+BEYOND = 1.0
+
+
+class BaselineError(ValueError):
+    """The baseline cannot define a model. The message names the cause."""
+
+
+@dataclass
+class Baseline:
+    """At most `_MOST_ROWS` readings spread evenly over all that were seen."""
+
+    seen: int = 0
+    stride: int = 1
+    numbers: Ints = field(default_factory=no_ints)
+    times: Ints = field(default_factory=no_ints)
+    values: Floats = field(default_factory=no_floats)
+    reference: Floats = field(default_factory=no_floats)  # features are held as small differences from this
+    features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
+    driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
+
+    def add(self, times: Ints, values: Floats, features: Floats, intervals: Ints) -> None:
+        self.driver_intervals = intervals[-1].tolist()
+        if not self.seen:
+            self.reference, self.features = features[0].copy(), np.empty((0, features.shape[1]), np.float32)
+        numbers = np.concatenate([self.numbers, self.seen + np.arange(len(times))])
+        self.seen += len(times)
+        while self.seen > _MOST_ROWS * self.stride:
+            self.stride *= 2
+        kept = numbers // _RUN % self.stride == 0
+        self.numbers = numbers[kept]
+        self.times = np.concatenate([self.times, times])[kept]
+        self.values = np.concatenate([self.values, values])[kept]
+        self.features = np.concatenate([self.features, (features - self.reference).astype(np.float32)])[kept]
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A step inside the baseline, in the response's unit."""
+
+    time: int
+    size: float
+    error: float
+    declared: bool  # by a rezero, rather than found
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """What a baseline taught. Arrays are in the model's standardised units; scalars in the response's."""
+
+    model: Model
+    start: Estimate
+    first: int
+    last: int
+    readings: int
+    outliers: int
+    error: float  # root mean square, on the baseline itself
+    trend: tuple[float, float] | None  # a year, and its standard error
+    shifts: list[Shift]
+    excursion: float  # the largest lasting residual, in its own standard deviations
+    sample_z: Floats  # a fixed set of inputs that spans the baseline
+    sample_targets: Floats
+
+
+@dataclass(frozen=True)
+class FitJob:
+    """Pure and self-contained: the caller may run it on another thread or machine."""
+
+    settings: ChannelSettings
+    baseline: Baseline
+
+    def run(self) -> Fitted | BaselineError:
+        try:
+            return _fit(self)
+        except BaselineError as error:
+            return error
+        except np.linalg.LinAlgError:
+            return BaselineError("the baseline's readings are too degenerate to fit; learn on another period")
+
+
+def _fit(job: FitJob) -> Fitted:
+    baseline, options = job.baseline, job.settings.model
+    _check(job)
+    origin, features = int(baseline.times[-1]), baseline.features + baseline.reference
+    days = (baseline.times - origin) / DAY
+    step, length = float(np.median(np.diff(days)[np.diff(baseline.numbers) == 1])), float(np.ptp(days))
+    columns = _columns(job, length)
+    means, spreads = features[:, columns].mean(axis=0), features[:, columns].std(axis=0)
+    centre = float(np.median(baseline.values))
+    spread = float(np.std(np.clip(baseline.values, *np.quantile(baseline.values, [0.02, 0.98]))))
+    spread = spread or float(np.std(baseline.values))
+    z, targets = (features[:, columns] - means) / spreads, (baseline.values - centre) / spread
+    spans = 2 * step * 5.0 ** np.arange(12 if options.coloured_noise else 0)
+    spans = spans[(spans < length / 2) | (spans == 2 * step)]
+    rounding = max(np.diff(np.unique(targets)).min() ** 2 / 12, 1e-8)
+    declared = sorted({(time - origin) / DAY for time in baseline.breaks if baseline.times[0] < time <= origin})
+    search = Selection(Record(days, z, targets, np.ones(len(days)), spans, rounding), options, list(declared))
+    fit = _with_slow_noise(search.choose())
+    network, size = fit.network, fit.network.size
+    slopes = np.sqrt(np.mean(network.slopes(fit.weights[:size], z) ** 2, axis=0))
+    frontier = Frontier.around(z, columns)
+    model = Model(
+        origin, step, columns, means, spreads, centre, spread, network, slopes, frontier, fit.noise, search.scatter
+    )
+    sizes, errors = fit.weights[size:] * spread, np.sqrt(fit.covariance.diagonal()[size:]) * spread
+    shifts = [
+        Shift(origin + round(day * DAY), float(sizes[1 + index]), float(errors[1 + index]), day in declared)
+        for index, day in enumerate(search.breaks)
+    ]
+    residuals = fit.residuals(fit.weights)
+    sample = np.unique(np.linspace(0, len(residuals) - 1, _VALIDATION_ROWS).astype(int))
+    return Fitted(
+        model,
+        _start(model, fit, search.trend),
+        first=int(baseline.times[0]),
+        last=origin,
+        readings=baseline.seen,
+        outliers=int(np.sum(~search.kept)) * baseline.stride,
+        error=float(np.sqrt(np.mean(residuals**2)) * spread),
+        trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
+        shifts=sorted(shifts, key=lambda shift: shift.time),
+        excursion=_excursion(residuals / fit.record.scale),
+        sample_z=fit.record.z[sample],
+        sample_targets=(fit.record.targets - fit.terms @ fit.weights[size:])[sample],
+    )
+
+
+def _check(job: FitJob) -> None:
+    baseline, settings = job.baseline, job.settings
+    if baseline.seen < FEWEST_READINGS:
+        period = f" ({spoken(baseline.times[0])} to {spoken(baseline.times[-1])})" if baseline.seen else ""
+        raise BaselineError(
+            f'the baseline is too short: it holds {baseline.seen} readings of "{settings.response}" with all '
+            f"drivers present{period}, and needs at least {FEWEST_READINGS}. Learn for longer"
+        )
+    for index, driver in enumerate(settings.drivers):
+        if not np.ptp(baseline.features[:, index * PER_DRIVER]):
+            raise BaselineError(
+                f'the driver "{driver}" is constant ({baseline.reference[index * PER_DRIVER]:g}) throughout the '
+                "baseline, so its effect cannot be learned. Leave it out, or learn on a period in which it varies"
+            )
+    if not np.ptp(baseline.values):
+        raise BaselineError(
+            f'"{settings.response}" is constant ({baseline.values[0]:g}) throughout the baseline. Check the sensor'
+        )
+
+
+def _columns(job: FitJob, length: float) -> Ints:
+    """Each driver, with the lags that its rate resolves and that the baseline is long enough to show."""
+    columns = []
+    for index, interval in enumerate(job.baseline.driver_intervals):
+        useful = (LAGS * DAY >= interval) & (length / 8 > LAGS) & job.settings.model.lags
+        columns += [index * PER_DRIVER, *(index * PER_DRIVER + 1 + np.flatnonzero(useful))]
+    return np.array(columns, np.int64)
+
+
+def _with_slow_noise(fit: Regression) -> Regression:
+    """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on."""
+    noise = fit.noise
+    if not len(noise.spans):
+        return fit
+    floor = max(FLOOR * noise.variances[-3:].mean(), FLOOR_ALL * (noise.white + noise.variances.sum()))
+    variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), BEYOND * floor])
+    spans = np.append(noise.spans, 5 * noise.spans[-1])
+    floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))
+    return floored.with_weights_fitted(10)
+
+
+def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
+    """The filter's state at the end of the baseline, with the noise states and their ties to the weights."""
+    layout, record, noise = model.layout, fit.record, fit.noise
+    with_end = fit.whiten(
+        loadings(noise.spans, record.scale) * noise.variances * np.exp(record.days[:, None] / noise.spans)
+    )
+    ties = -with_end.T @ fit.white_jacobian
+    place = np.zeros((layout.size, len(fit.weights)))
+    place[layout.weights, : model.network.size] = np.eye(model.network.size)
+    place[layout.accepted.start + RATE, model.network.size] = trend
+    mean = place @ fit.weights
+    terms = slice(layout.noise.start, -1)
+    place[terms], mean[terms] = ties, with_end.T @ fit.innovations
+    covariance = place @ fit.covariance @ place.T
+    covariance[terms, terms] += np.diag(noise.variances) - with_end.T @ with_end
+    covariance[layout.hinges, layout.hinges] = np.eye(len(model.frontier.knots)) * SLOPE_SPREAD**2
+    covariance[-1, -1] = 1
+    return Estimate(0.0, mean, covariance, 1 / model.spans, model.variances)
+
+
+def _excursion(residuals: Floats) -> float:
+    lasting = np.median(np.lib.stride_tricks.sliding_window_view(residuals, 5), axis=1)
+    return float(np.abs(lasting).max() / max(np.std(residuals), 1e-12))

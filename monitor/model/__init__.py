@@ -1,0 +1,1 @@
+"""From drivers to a prediction: features, the network and the noise."""

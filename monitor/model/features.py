@@ -1,0 +1,52 @@
+"""Features: each driver and its exponential averages over real elapsed time, which stand for thermal lag."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.linalg.blas import dtbsv
+
+from monitor.arrays import Floats, Ints
+from monitor.times import DAY
+
+LAGS = np.array([0.5 / 24, 2 / 24, 8 / 24, 1.3, 5, 20, 60])  # days
+PER_DRIVER = 1 + len(LAGS)  # the value itself, then its averages
+
+
+@dataclass
+class Averages:
+    """Weighted means of a driver's past, in which an outage has no weight.
+
+    `sums` holds, for each lag, the decayed integral of the value and then that of the weight.
+    """
+
+    time: int | None = None
+    sums: Floats = field(default_factory=lambda: np.zeros(2 * len(LAGS)))
+
+    def advance(self, times: Ints, values: Floats, reach: Ints) -> tuple[Floats, Floats]:
+        """Take in n readings, each of which stands for at most `reach` of the time before it.
+
+        Returns the features, (n, PER_DRIVER), and the share of each that fell into an outage.
+        """
+        elapsed = times - np.concatenate(([times[0] - reach[0] if self.time is None else self.time], times[:-1]))
+        keep = np.exp(elapsed / (-DAY * LAGS[:, None]))
+        weight = -np.expm1(np.minimum(elapsed, reach) / (-DAY * LAGS[:, None]))
+        sums = _recur(self.sums, np.concatenate((keep, keep)), np.concatenate((weight * values, weight)))
+        self.time, self.sums = int(times[-1]), sums[:, -1].copy()
+        features, missing = np.zeros((2, len(times), PER_DRIVER))
+        features[:, 0] = values
+        features[:, 1:] = (sums[: len(LAGS)] / sums[len(LAGS) :]).T
+        missing[:, 1:] = 1 - sums[len(LAGS) :].T
+        return features, missing
+
+
+def _recur(start: Floats, keep: Floats, added: Floats) -> Floats:
+    """x[i] = keep[i] x[i-1] + added[i] along each row.
+
+    Solved as one bidiagonal system, which gives the same bits however the readings are cut.
+    """
+    rows, count = keep.shape
+    band = np.zeros((rows, count + 1, 2))
+    band[:, :-1, 1] = -keep
+    known = np.concatenate((start[:, None], added), axis=1)
+    solved: Floats = dtbsv(1, band.reshape(-1, 2).T, known.ravel(), lower=1, diag=1, overwrite_x=1)
+    return solved.reshape(rows, -1)[:, 1:]

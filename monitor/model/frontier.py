@@ -1,0 +1,49 @@
+"""Room to learn beyond the baseline: terms that are zero for every weather and load it held.
+
+Each is a hinge, a change of slope at a knot outside the baseline's range. Its weight starts at zero
+with some variance, so the band widens only where the drivers are new and narrows as they are learned.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.model.features import LAGS, PER_DRIVER
+
+_FAST_KNOTS = (0.0, 2.0)  # in standard deviations beyond the edge, for a driver's present value
+_SLOW_KNOTS = (0.0, 1.5, 3.0, 5.0, 7.0)  # for its average over days, which follows the seasons
+_SEASONAL_LAG = 5.0  # days
+SLOPE_SPREAD = 0.1  # prior standard deviation of a change of slope, in standardised units
+
+
+@dataclass(frozen=True)
+class Frontier:
+    """Hinge j is max(0, signs[j] z[inputs[j]] - knots[j]). `low` and `high` are the baseline's range of z."""
+
+    inputs: Ints
+    signs: Floats
+    knots: Floats
+    low: Floats
+    high: Floats
+
+    @staticmethod
+    def around(z: Floats, columns: Ints) -> "Frontier":
+        """`columns` says which feature each column of the standardised baseline `z` is."""
+        low, high = z.min(axis=0), z.max(axis=0)
+        lags = np.concatenate(([0], LAGS))[columns % PER_DRIVER]
+        hinges = []
+        for driver in np.unique(columns // PER_DRIVER):
+            own = np.flatnonzero((columns // PER_DRIVER == driver) & (lags <= _SEASONAL_LAG))
+            for column, knots in {own[0]: _FAST_KNOTS, own[-1]: _SLOW_KNOTS}.items():
+                hinges += [(column, 1, high[column] + knot) for knot in knots]
+                hinges += [(column, -1, knot - low[column]) for knot in knots]
+        inputs, signs, edges = np.array(hinges, float).reshape(-1, 3).T
+        return Frontier(inputs.astype(np.int64), signs, edges, low, high)
+
+    def terms(self, z: Floats) -> Floats:
+        return np.maximum(z[:, self.inputs] * self.signs - self.knots, 0)
+
+    def beyond(self, z: Floats) -> Floats:
+        """How far each input is outside the baseline's range, in standard deviations."""
+        return np.maximum(np.maximum(z - self.high, self.low - z), 0)

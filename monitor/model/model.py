@@ -1,0 +1,143 @@
+"""One channel's model, as its baseline fit fixed it: from aligned readings to the filter's observations."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Mask
+from monitor.model.frontier import Frontier
+from monitor.model.network import Network
+from monitor.model.noise import Noise, loadings
+from monitor.model.scatter import ScatterModel
+from monitor.times import DAY, DAYS_A_YEAR
+
+DOUBT_SPAN = 3.0  # days over which the error from an outage or from new weather stays alike
+_NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond the baseline's range
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where things are in the state: weights, hinges, accepted movement, the fault, then the noise.
+
+    Accepted movement and the fault are each a level, a rate a year, and a gain on the normal movement.
+    """
+
+    weights: slice
+    hinges: slice
+    accepted: slice
+    fault: slice
+    noise: slice
+
+    @property
+    def healthy(self) -> slice:
+        return slice(0, self.accepted.stop)
+
+    @property
+    def size(self) -> int:
+        return int(self.noise.stop)
+
+    def unit(self, part: slice, index: int) -> Floats:
+        direction = np.zeros(self.size)
+        direction[part.start + index] = 1
+        return direction
+
+
+LEVEL, RATE, GAIN = range(3)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Readings in the model's units. `design` is complete but for the columns that depend on the weights."""
+
+    times: Ints
+    days: Floats
+    z: Floats
+    targets: Floats
+    design: Floats
+    white: Floats  # variance of the white noise
+    coloured: Floats  # variance of all other noise
+    bend: Floats  # standard deviation of the noise's second difference
+    novel: Mask
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice | Mask) -> "Inputs":
+        return Inputs(*(column[rows] for column in vars(self).values()))
+
+    @staticmethod
+    def join(parts: "list[Inputs]") -> "Inputs":
+        if len(parts) == 1:
+            return parts[0]
+        return Inputs(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Model:
+    """Inside, features and the response are standardised, and time is in days from `origin`."""
+
+    origin: int
+    step: float  # usual days between readings
+    columns: Ints  # the features in use
+    feature_means: Floats
+    feature_spreads: Floats
+    response_mean: float
+    response_spread: float
+    network: Network
+    slopes: Floats  # typical size of the response's derivative by each input
+    frontier: Frontier
+    noise: Noise
+    scatter: ScatterModel
+
+    @cached_property
+    def layout(self) -> Layout:
+        ends = np.cumsum([0, self.network.size, len(self.frontier.knots), 3, 3, len(self.noise.spans) + 1]).tolist()
+        return Layout(*map(slice, ends[:-1], ends[1:]))
+
+    @cached_property
+    def spans(self) -> Floats:
+        """Time constants of the noise states, in days. The last state is doubt about the features."""
+        return np.append(self.noise.spans, max(DOUBT_SPAN, 2 * self.step))
+
+    @cached_property
+    def variances(self) -> Floats:
+        return np.append(self.noise.variances, 1.0)
+
+    def day(self, time: int) -> float:
+        return (time - self.origin) / DAY
+
+    def time(self, day: float) -> int:
+        """Rounded to the millisecond, which a day's float holds exactly enough."""
+        return self.origin + round(day * DAY / 10**6) * 10**6
+
+    def standardise(self, features: Floats) -> Floats:
+        return (features[:, self.columns] - self.feature_means) / self.feature_spreads
+
+    def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
+        """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
+        layout, z, days = self.layout, self.standardise(features), (times - self.origin) / DAY
+        beyond, scale = self.frontier.beyond(z), self.scatter.scale(z)
+        farthest = beyond.max(axis=1, initial=0)
+        doubt = np.hypot(np.sqrt(missing[:, self.columns] ** 2 @ self.slopes**2), _NOVEL_DOUBT * farthest)
+        design = np.empty((len(times), layout.size))
+        design[:, layout.hinges] = self.frontier.terms(z)
+        for part in (layout.accepted, layout.fault):
+            design[:, part.start + LEVEL] = 1
+            design[:, part.start + RATE] = days / DAYS_A_YEAR
+        design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
+        design[:, -1] = doubt
+        coloured = design[:, layout.noise] ** 2 @ self.variances
+        targets = (values - self.response_mean) / self.response_spread
+        white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY
+        keep = np.exp(-elapsed[:, None] / self.spans)
+        bend = np.sqrt(6 * white + (design[:, layout.noise] ** 2 * (1 - keep) * (6 - 2 * keep)) @ self.variances)
+        return Inputs(times, days, z, targets, design, white, coloured, bend, farthest > 0)
+
+    def linearise(self, weights: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
+        """The full design at `weights`, and the `shift` for which prediction = design @ state + shift."""
+        layout, design = self.layout, inputs.design.copy()
+        output, jacobian = self.network.linearise(weights, inputs.z)
+        design[:, layout.weights] = jacobian
+        design[:, layout.accepted.start + GAIN] = design[:, layout.fault.start + GAIN] = output
+        return design, output - jacobian @ weights

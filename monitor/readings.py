@@ -1,0 +1,65 @@
+"""What goes into a `Monitor`: each signal's readings, as arrays."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
+from monitor.times import from_datetime
+
+
+@dataclass(frozen=True)
+class Series:
+    """One signal's readings. Times are nanoseconds since 1970, UTC, and every value is finite."""
+
+    times: Ints = field(default_factory=no_ints)
+    values: Floats = field(default_factory=no_floats)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice | Mask | Ints) -> "Series":
+        return Series(self.times[rows], self.values[rows])
+
+    def split(self, time: int) -> tuple["Series", "Series"]:
+        """The readings before `time`, and the rest. The series must be in order."""
+        cut = int(self.times.searchsorted(time))
+        return self[:cut], self[cut:]
+
+    def in_order(self) -> "Series":
+        return self if len(self) < 2 else self[self.times.argsort(kind="stable")]
+
+    @staticmethod
+    def join(parts: "Iterable[Series]") -> "Series":
+        filled = [part for part in parts if len(part)]
+        if len(filled) < 2:
+            return filled[0] if filled else Series()
+        return Series(np.concatenate([part.times for part in filled]), np.concatenate([part.values for part in filled]))
+
+
+def as_times(times: Any) -> Ints:
+    """Nanoseconds from integers, datetimes or numpy's datetime64; one of them or many."""
+    array = np.atleast_1d(times)
+    if array.dtype.kind == "O" and all(isinstance(time, datetime) for time in array):
+        return np.array([from_datetime(time) for time in array], np.int64)
+    if array.dtype.kind == "M" and not np.isnat(array).any():
+        return array.astype("datetime64[ns]").view(np.int64)
+    if array.ndim > 1 or (array.dtype.kind not in "iu" and array.size):
+        raise ValueError("times must be datetimes, datetime64 or integer nanoseconds since 1970, with none missing")
+    return array.astype(np.int64)
+
+
+def as_series(times: Any, values: Mapping[str, ArrayLike]) -> dict[str, Series]:
+    """Columns that share their times. NaN, None and infinity stand for no reading."""
+    stamps, readings = as_times(times), {}
+    for name, column in values.items():
+        array = np.array(column, float, ndmin=1)
+        if array.shape != stamps.shape:
+            raise ValueError(f'"{name}" has {array.size} values for {len(stamps)} times')
+        finite = np.isfinite(array)
+        readings[name] = Series(stamps, array) if finite.all() else Series(stamps[finite], array[finite])
+    return readings

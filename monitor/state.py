@@ -1,0 +1,110 @@
+"""All that a `Monitor` remembers, and its saved form: versioned plain data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from monitor.alarms.board import Board
+from monitor.alignment import Driver
+from monitor.channel import Channel
+from monitor.detection.sensor import Sensor
+from monitor.sequencer import Sequencer
+from monitor.settings import Action, ChannelSettings, Settings, SignalSettings
+from monitor.times import from_datetime
+
+VERSION = 1
+_LEARNED_FROM = ("response", "drivers", "learn_from", "learn_until", "learn_for", "learner", "model")
+
+
+class StateError(ValueError):
+    """A saved state cannot be used as it is. The message says why."""
+
+
+@dataclass
+class State:
+    settings: Settings
+    drivers: dict[str, Driver] = field(default_factory=dict)
+    channels: dict[str, Channel] = field(default_factory=dict)
+    sequencer: Sequencer = field(default_factory=Sequencer)
+    schedule: list[Action] = field(default_factory=list)  # actions whose time has not come
+    latest: int | None = None  # the latest time of any reading taken
+    clock: int | None = None  # None while readings come without one, as in a replay
+    listening_since: int = 0
+    set_aside: dict[str, int] = field(default_factory=dict)  # readings, by reason
+
+    @staticmethod
+    def new(settings: Settings) -> "State":
+        state = State(settings.model_copy(update={"actions": ()}))
+        state.adopt(settings, ())
+        return state
+
+    def adopt(self, settings: Settings, discard: Iterable[str]) -> None:
+        """Go on under other settings. A model or an alarm is lost only on a channel that `discard` names."""
+        wanted, discard = {channel.name: channel for channel in settings.channels}, set(discard)
+        for name, channel in self.channels.items():
+            if name not in discard and (loss := _loss(channel, wanted.get(name))):
+                raise StateError(f'channel "{name}": {loss}')
+        self.drivers = {
+            name: self.drivers.get(name) or Driver(name, Sensor(SignalSettings(), True), Board(settings.site, name))
+            for name in settings.driver_names
+        }
+        self.channels = {name: self._channel(settings.site, own, name in discard) for name, own in wanted.items()}
+        owners: list[tuple[str, Driver | Channel]] = [*self.drivers.items()]
+        for signal, owner in owners + [(channel.settings.response, channel) for channel in self.channels.values()]:
+            owner.sensor.settings, owner.board.site = settings.signals.get(signal, SignalSettings()), settings.site
+        withdrawn = [action for action in self.settings.actions if action not in settings.actions]
+        added = [action for action in settings.actions if action not in self.settings.actions]
+        self.schedule = [action for action in self.schedule if action not in withdrawn] + added
+        self.schedule.sort(key=lambda action: from_datetime(action.time))
+        self.settings = settings
+
+    def _channel(self, site: str, settings: ChannelSettings, anew: bool) -> Channel:
+        channel = self.channels.get(settings.name)
+        if not channel or anew or _changed(channel.settings, settings, ("response", "drivers")):
+            board = Board(site, settings.name, counts=channel.board.counts if channel else {})
+            return Channel(settings, Sensor(SignalSettings(), False), board)
+        channel.settings = settings
+        if armed := channel.armed:
+            armed.watch, armed.movement.settings = replace(armed.watch, settings=settings), settings
+        return channel
+
+
+def _changed(old: ChannelSettings, new: ChannelSettings, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if getattr(old, key) != getattr(new, key)]
+
+
+def _loss(channel: Channel, new: ChannelSettings | None) -> str | None:
+    """What these settings would cost the channel, if anything."""
+    if not (channel.armed or channel.baseline.seen or channel.board.standing):
+        return None
+    held = "its model" if channel.armed else f"the {channel.baseline.seen} readings of its baseline"
+    held += f" and {len(channel.board.standing)} standing alarm(s)" if channel.board.standing else ""
+    if new is None:
+        return f"it is no longer in the settings, which would discard {held}"
+    changed = _changed(channel.settings, new, _LEARNED_FROM if channel.armed else _LEARNED_FROM[:3])
+    return f"{', '.join(changed)} changed, which would discard {held}" if changed else None
+
+
+@cache
+def _adapter() -> TypeAdapter[State]:
+    return TypeAdapter(State)
+
+
+def to_plain(state: State) -> dict[str, Any]:
+    return {"version": VERSION, "state": _adapter().dump_python(state, mode="json")}
+
+
+def from_plain(saved: Any) -> State:
+    version = saved.get("version") if isinstance(saved, dict) else None
+    if isinstance(version, int) and version > VERSION:
+        raise StateError(f"the state has format {version}, from a newer deformon; this one reads up to {VERSION}")
+    if version != VERSION:
+        raise StateError("this is no saved state of deformon")
+    try:
+        return _adapter().validate_python(saved.get("state"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise StateError(f"the state is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None

@@ -1,0 +1,292 @@
+"""One channel after its baseline: each reading is predicted, judged, tested for a departure and learned from."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from monitor.arrays import Floats, Mask
+from monitor.detection import fault as faults
+from monitor.detection.compatibility import Compatibility, bounds, reweighted, single_outliers
+from monitor.detection.fault import Departure, Fault
+from monitor.detection.hypotheses import Found, Hypotheses, Scan
+from monitor.detection.roughness import TAIL, roughness
+from monitor.detection.thresholds import Thresholds
+from monitor.events import BatchTest, Flag
+from monitor.learning.baseline import Fitted
+from monitor.learning.kalman import Estimate, Observations, Update
+from monitor.learning.learners import KalmanLearner, Learner, WindowLearner, aged, observations
+from monitor.model.model import GAIN, LEVEL, RATE, Inputs
+from monitor.settings import ChannelSettings
+
+GATE = 4.0  # an innovation beyond this is not learned from
+_REPEAT_GATE = 2.0  # nor one beyond this whose reading only repeats the last two: the sensor may have frozen
+_BATCH, _SMALLEST_BATCH, _BATCH_DAYS = 50, 5, 30.0
+_LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its usual time
+_ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
+_SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
+_MEDIAN_SIZE = 0.6745  # of a standard normal variable
+TAILS = 1.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A change of the departure that began at `onset`. `kind` is LEVEL, RATE or GAIN."""
+
+    kind: int
+    onset: int
+    before: Departure
+    abrupt: bool
+
+
+@dataclass(frozen=True)
+class Review:
+    """The departure as it stands at a finding or at the end of a batch. `gone`: the structure has come back."""
+
+    time: int
+    departure: Departure
+    finding: Finding | None = None
+    gone: bool = False
+
+
+@dataclass
+class Judged:
+    """What `Watch.judge` made of a run of readings, in the model's units."""
+
+    predicted: Floats
+    sigma: Floats
+    innovations: Floats
+    flags: np.ndarray
+    results: list[BatchTest | Review] = field(default_factory=list)
+
+
+@dataclass
+class Batch:
+    """Readings that share one linearisation, at `start`, and one compatibility test."""
+
+    start: Estimate
+    deadline: float
+    ratios: list[float] = field(default_factory=list)  # the roughness at each reading, learned from or not
+    learned: list[Inputs] = field(default_factory=list)
+    innovations: list[float] = field(default_factory=list)
+
+
+@dataclass
+class Watch:
+    settings: ChannelSettings
+    fitted: Fitted
+    estimate: Estimate
+    hypotheses: Hypotheses
+    learner: Learner
+    time: int  # of the latest reading
+    batch: Batch | None = None
+    opened: float = 0.0  # the day on which the latest batch began
+    factor: float = 1.0  # on the white noise's variance
+    fault: Fault | None = None
+    held: list[Inputs] = field(default_factory=list)  # wild readings in a row, all on one side
+    held_residuals: list[float] = field(default_factory=list)
+    tail: Floats = field(default_factory=lambda: np.zeros(TAIL))  # the latest residuals
+    output: float = 0.0  # the network's, at the latest reading
+
+    @staticmethod
+    def start(settings: ChannelSettings, fitted: Fitted) -> "Watch":
+        options = settings.model
+        learner = KalmanLearner() if settings.learner == "ekf" else WindowLearner(options.window, options.damping)
+        return Watch(settings, fitted, fitted.start, Hypotheses.none(len(fitted.start.mean)), learner, fitted.last)
+
+    @cached_property
+    def thresholds(self) -> Thresholds:
+        model, noise = self.fitted.model, self.fitted.model.noise
+        coloured = 1 - noise.white / noise.deviation**2
+        return Thresholds(self.settings.false_alarms_per_year, model.step, -model.day(self.fitted.first), coloured)
+
+    @cached_property
+    def batch_size(self) -> int:
+        return self.settings.model.batch or int(np.clip(_BATCH_DAYS / self.fitted.model.step, _SMALLEST_BATCH, _BATCH))
+
+    @property
+    def run_length(self) -> int:
+        """Wild readings in a row that are no longer outliers. One more is asked for where it comes soon."""
+        return 4 if self.fitted.model.step <= 1.5 / 24 else 3
+
+    @property
+    def departure(self) -> Departure:
+        return faults.departure_of(self.fitted.model, self.estimate, self.output) if self.fault else Departure()
+
+    def judge(self, inputs: Inputs, repeats: np.ndarray, frozen: Mask) -> Judged:
+        """`repeats` counts how often each value came just before; `frozen` marks those that did so improbably."""
+        count = len(inputs)
+        judged = Judged(*np.empty((3, count)), flags=np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
+        gates = np.where(frozen, -1, np.where(repeats > 1, _REPEAT_GATE, GATE))
+        done = 0
+        while done < count:
+            if self.batch and inputs.days[done] > self.batch.deadline:
+                self.end_batch(judged.results)
+            batch = self.batch or self._begin_batch(float(inputs.days[done]))
+            end = min(
+                done + self.batch_size - len(batch.ratios), int(inputs.days.searchsorted(batch.deadline, "right"))
+            )
+            done += self._judge_part(batch, inputs[done:end], gates[done:end], judged, done)
+            if self.batch and len(batch.ratios) >= self.batch_size:
+                self.end_batch(judged.results)
+        return judged
+
+    def _begin_batch(self, day: float) -> Batch:
+        model, elapsed = self.fitted.model, day - self.opened
+        self.estimate = aged(self.fitted, self.estimate, elapsed)
+        if self.fault:
+            self.estimate = self.fault.aged(model, self.estimate, elapsed)
+        self.hypotheses.prune(day, model.step)
+        for kind in (RATE, GAIN):
+            self.hypotheses.add(kind, day, faults.directions(model, day)[kind])
+        self.opened, self.batch = day, Batch(self.estimate, day + _LONGEST_BATCH * self.batch_size * model.step)
+        return self.batch
+
+    def _judge_part(self, batch: Batch, part: Inputs, gates: Floats, judged: Judged, offset: int) -> int:
+        """Judge readings of one batch until they end or a departure is found, and say how many that was."""
+        layout, mean, rows = self.fitted.model.layout, batch.start.mean, slice(offset, offset + len(part))
+        observed = observations(self.fitted.model, mean[layout.weights], part)
+        healthy, white = observed.design[:, layout.healthy], part.white * self.factor
+        departures = observed.targets - healthy @ mean[layout.healthy]
+        doubt = np.einsum("ij,ij->i", healthy @ batch.start.covariance[layout.healthy, layout.healthy], healthy)
+        judged.predicted[rows], judged.sigma[rows] = part.targets - departures, np.sqrt(doubt + white + part.coloured)
+        residuals = np.concatenate((self.tail, departures - observed.design[:, layout.fault] @ mean[layout.fault]))
+        ratios = roughness(residuals, _MEDIAN_SIZE * part.bend, _ROUGH)
+        # A second difference of white noise has six times its variance.
+        white = np.where(ratios > 1, np.maximum(white, part.white + (ratios**2 - 1) * part.bend**2 / 6), white)
+        part, observed = replace(part, white=white), replace(observed, variances=white)
+        done, found = 0, None
+        while done < len(part) and not found:
+            end = done + 1 if self.held or gates[done] < 0 else len(part)
+            update = Update(self.estimate.at(float(part.days[done])), observed[done:end])
+            judged.innovations[offset + done : offset + end] = update.innovations
+            wild = np.abs(update.innovations) > gates[done:end]
+            if count := int(wild.argmax()) if wild.any() else len(wild):
+                self.held, self.held_residuals = [], []
+                count, found = self._learn(batch, update, part[done : done + count])
+                done += count
+            else:
+                judged.flags[offset + done] = Flag.SENSOR if gates[done] < 0 else Flag.OUTLIER
+                found = self._hold(batch, part[done : done + 1], float(update.residuals[0]), gates[done] < GATE)
+                done += 1
+        batch.ratios += ratios[:done].tolist()
+        self.time, self.tail = int(part.times[done - 1]), residuals[done : done + TAIL]
+        self.output = float(observed.design[done - 1, layout.fault.start + GAIN])
+        if found:
+            self._take_up(found, judged.results)
+        return done
+
+    def _learn(self, batch: Batch, update: Update, inputs: Inputs) -> tuple[int, Found | None]:
+        layout = self.fitted.model.layout
+        errors = self.hypotheses.errors * self.estimate.transition(update.prior.day)[:, None]
+        scan = Scan(self.hypotheses, errors, update, len(inputs), self.thresholds)
+        self.estimate, gain = update.after(scan.count)
+        transition = update.prior.transition(self.estimate.day)
+        self.hypotheses, found = scan.after(gain, transition, layout.unit(layout.fault, LEVEL))
+        batch.learned.append(inputs if scan.count == len(inputs) else inputs[: scan.count])
+        batch.innovations += update.innovations[: scan.count].tolist()
+        return scan.count, found
+
+    def _update(self, batch: Batch, reading: Inputs) -> Update:
+        observed = observations(self.fitted.model, batch.start.mean[self.fitted.model.layout.weights], reading)
+        return Update(self.estimate.at(float(reading.days[0])), observed)
+
+    def _hold(self, batch: Batch, reading: Inputs, residual: float, repeated: bool) -> Found | None:
+        """One or two wild readings are outliers. A run of them is a jump or, if modest, evidence like any other."""
+        if self.held and residual * self.held_residuals[0] < 0:
+            self.held, self.held_residuals = [], []
+        if repeated and not self.held:
+            return None
+        self.held.append(reading)
+        self.held_residuals.append(residual)
+        if len(self.held) < self.run_length:
+            return None
+        held, sizes = self.held, np.abs(self.held_residuals)
+        update = self._update(batch, reading)
+        scatter = float(reading.white[0] + reading.coloured[0])
+        limit = max(self.thresholds.at(np.array([self.fitted.model.step]))[0], TAILS * self.fitted.excursion)
+        if np.median(sizes) > limit * np.sqrt(max(scatter, update.whiten[0, 0] ** -2)):
+            steady = np.median(np.abs(np.diff(sizes))) < max(2 * float(reading.bend[0]), np.median(sizes) / 8)
+            if not steady and len(held) < 2 * self.run_length:
+                return None
+            self.held, self.held_residuals = [], []
+            # The reading's own test of a step; its size is that of the last few, of which one may be a spike.
+            jump = float(np.sign(residual) * np.median(sizes[-3:]))
+            error = self.fitted.model.layout.unit(self.fitted.model.layout.fault, LEVEL)
+            return Found(LEVEL, float(held[0].days[0]), error, jump, 4 * max(scatter, update.whiten[0, 0] ** -2))
+        self.held, self.held_residuals = [], []
+        for earlier in held:
+            if found := self._learn(batch, self._update(batch, earlier), earlier)[1]:
+                return found
+        return None
+
+    def _take_up(self, found: Found, results: list[BatchTest | Review]) -> None:
+        """Take what the filter absorbed of the fault back out of the healthy state, and give it to the fault's own."""
+        model, before = self.fitted.model, self.departure
+        if self.batch:
+            self._test(self.batch, results)
+        self.fault = Fault(found.onset, self.fault.peak if self.fault else 0.0)
+        self.restart(self.fault.opened(model, self.estimate.moved(found.error, found.size, found.variance)))
+        self.fault.peak = max(self.fault.peak, self.departure.amplitude)
+        abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= _BATCH * model.step
+        results.append(Review(self.time, self.departure, Finding(found.kind, model.time(found.onset), before, abrupt)))
+
+    def restart(self, estimate: Estimate) -> None:
+        """Go on from a state that has explained the evidence so far."""
+        self.estimate, self.hypotheses, self.batch = estimate, Hypotheses.none(len(estimate.mean)), None
+        self.held, self.held_residuals = [], []
+        self.learner.forget()
+
+    def _test(self, batch: Batch, results: list[BatchTest | Review], rejected: int = 0) -> None:
+        test = Compatibility.of(np.array(batch.innovations))
+        if test.dof:
+            outliers, rough = (
+                max(len(batch.ratios) - test.dof, 0) + rejected,
+                sorted(batch.ratios)[len(batch.ratios) // 2],
+            )
+            results.append(
+                BatchTest(
+                    self.settings.name,
+                    self.time,
+                    test.statistic,
+                    test.dof,
+                    *bounds(test.dof),
+                    test.verdict,
+                    outliers,
+                    rough,
+                )
+            )
+
+    def end_batch(self, results: list[BatchTest | Review]) -> None:
+        """Test the batch, reject and re-weight as the test says, and let the learner have what is left."""
+        batch, self.batch = self.batch, None
+        if not batch or not batch.learned:
+            return
+        inputs, innovations = Inputs.join(batch.learned), np.array(batch.innovations)
+        verdict, filtered = Compatibility.of(innovations).verdict, self.estimate
+        kept = ~single_outliers(innovations) if verdict == "high" else np.ones(len(inputs), bool)
+        self._test(batch, results, len(kept) - int(kept.sum()))
+        if verdict != "pass":
+            calm = not self.fault and self.hypotheses.values.max() < _SUSPICIOUS
+            factor = reweighted(self.factor, Compatibility.of(innovations[kept]), calm)
+            weights = np.where(kept, factor / self.factor, 1e6)
+            inputs, self.factor = replace(inputs, white=inputs.white * weights), factor
+        whole = (inputs.days[-1] - inputs.days[0]) * filtered.rates.max() < 300
+        if self.fault or not whole:  # the fault's process noise lies between the batches
+            self.learner.forget()
+        if whole:
+            self.estimate = self.learner.learn(
+                self.fitted, batch.start, inputs, filtered if verdict == "pass" else None
+            )
+        if self.fault:
+            results.append(self._review(self.fault))
+
+    def _review(self, fault: Fault) -> Review:
+        departure = self.departure
+        if not fault.has_gone(departure):
+            return Review(self.time, departure)
+        estimate, error, evidence, information = faults.closed(self.fitted.model, self.estimate)
+        self.restart(estimate)
+        self.hypotheses.add(LEVEL, fault.changed, error, evidence, information)
+        self.fault = None
+        return Review(self.time, departure, gone=True)
