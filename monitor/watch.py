@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Floats, Mask
 from monitor.detection import fault as faults
 from monitor.detection.compatibility import Compatibility, bounds, reweighted, single_outliers
-from monitor.detection.fault import Departure, Fault
+from monitor.detection.fault import NEGLIGIBLE, Departure, Fault
 from monitor.detection.hypotheses import Found, Hypotheses, Scan
 from monitor.detection.roughness import TAIL, roughness
 from monitor.detection.thresholds import Thresholds
@@ -96,9 +96,9 @@ class Watch:
 
     @cached_property
     def thresholds(self) -> Thresholds:
-        model, noise = self.fitted.model, self.fitted.model.noise
-        coloured = 1 - noise.white / noise.deviation**2
-        return Thresholds(self.settings.false_alarms_per_year, model.step, -model.day(self.fitted.first), coloured)
+        model, settings = self.fitted.model, self.settings
+        least = NEGLIGIBLE * settings.tolerance / model.response_spread
+        return Thresholds(settings.false_alarms_per_year, model.step, -model.day(self.fitted.first), least)
 
     @cached_property
     def batch_size(self) -> int:
@@ -148,7 +148,10 @@ class Watch:
         observed = observations(self.fitted.model, mean[layout.weights], part)
         healthy, white = observed.design[:, layout.healthy], part.white * self.factor
         departures = observed.targets - healthy @ mean[layout.healthy]
-        doubt = np.einsum("ij,ij->i", healthy @ batch.start.covariance[layout.healthy, layout.healthy], healthy)
+        # The healthy state's error is tied to the slow noise, since both explained the same readings.
+        covariance, decay = batch.start.covariance[:, layout.healthy], batch.start.transition(self.opened)[layout.noise]
+        ties = healthy @ covariance[layout.healthy] + observed.design[:, layout.noise] * (2 * decay) @ covariance[layout.noise]
+        doubt = np.einsum("ij,ij->i", ties, healthy)
         judged.predicted[rows], judged.sigma[rows] = part.targets - departures, np.sqrt(doubt + white + part.coloured)
         residuals = np.concatenate((self.tail, departures - observed.design[:, layout.fault] @ mean[layout.fault]))
         ratios = roughness(residuals, _MEDIAN_SIZE * part.bend, _ROUGH)
@@ -204,8 +207,10 @@ class Watch:
         held, sizes = self.held, np.abs(self.held_residuals)
         update = self._update(batch, reading)
         scatter = float(reading.white[0] + reading.coloured[0])
-        limit = max(self.thresholds.at(np.array([self.fitted.model.step]))[0], TAILS * self.fitted.excursion)
-        if np.median(sizes) > limit * np.sqrt(max(scatter, update.whiten[0, 0] ** -2)):
+        threshold, spread = self.thresholds.of(self.fitted.model.step, LEVEL), 1 / float(update.whiten[0, 0])
+        far = max(threshold, TAILS * self.fitted.excursion) * max(np.sqrt(scatter), spread)
+        sudden = max(threshold * spread, self.thresholds.beyond_record * self.fitted.largest_jump)
+        if np.median(sizes) > max(min(far, sudden), self.thresholds.least):
             steady = np.median(np.abs(np.diff(sizes))) < max(2 * float(reading.bend[0]), np.median(sizes) / 8)
             if not steady and len(held) < 2 * self.run_length:
                 return None
@@ -226,7 +231,7 @@ class Watch:
         if self.batch:
             self._test(self.batch, results)
         self.fault = Fault(found.onset, self.fault.peak if self.fault else 0.0)
-        self.restart(self.fault.opened(model, self.estimate.moved(found.error, found.size, found.variance)))
+        self.restart(self.fault.opened(model, self.estimate.moved(found.error, found.size, found.variance), found.kind))
         self.fault.peak = max(self.fault.peak, self.departure.amplitude)
         abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= _BATCH * model.step
         results.append(Review(self.time, self.departure, Finding(found.kind, model.time(found.onset), before, abrupt)))
@@ -283,7 +288,7 @@ class Watch:
 
     def _review(self, fault: Fault) -> Review:
         departure = self.departure
-        if not fault.has_gone(departure):
+        if not fault.has_gone(departure, self.settings.tolerance):
             return Review(self.time, departure)
         estimate, error, evidence, information = faults.closed(self.fitted.model, self.estimate)
         self.restart(estimate)

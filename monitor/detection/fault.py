@@ -12,12 +12,14 @@ from monitor.times import DAYS_A_YEAR
 YOUNGEST = 50  # readings; a fault is taken to change no faster than it would at this age
 LEVEL_WANDER = 0.15  # of its size, in a time as long as its age
 RATE_WANDER = 0.5
+OPEN_LEVEL = 0.25
 OPEN_RATE = 1.0
 OPEN_GAIN = 0.5
 _MOST_GAIN = 0.3
 _LARGEST = 1e3  # standard deviations of the noise; a variance far beyond would swamp the covariance's digits
 GONE = 0.35  # of its peak
 INSIGNIFICANT = 3.0
+NEGLIGIBLE = 0.5  # of the tolerance
 _CALM_BATCHES = 2
 
 
@@ -76,11 +78,12 @@ class Fault:
     peak: float = 0.0
     calm: int = 0
 
-    def opened(self, model: Model, estimate: Estimate) -> Estimate:
-        """Early evidence cannot tell the kinds apart, so give room to all three."""
+    def opened(self, model: Model, estimate: Estimate, found: int) -> Estimate:
+        """Early evidence cannot tell the kinds apart, so give room to those other than the one `found`."""
         size, years = self._scale(model, estimate)
-        spreads = (0.0, OPEN_RATE * size / years, OPEN_GAIN * min(size, _MOST_GAIN))
-        return _widened(estimate, directions(model, estimate.day) * np.array(spreads)[:, None])
+        spreads = np.array((OPEN_LEVEL * size, OPEN_RATE * size / years, OPEN_GAIN * min(size, _MOST_GAIN)))
+        spreads[found] = 0
+        return _widened(estimate, directions(model, estimate.day) * spreads[:, None])
 
     def aged(self, model: Model, estimate: Estimate, days: float) -> Estimate:
         """Process noise over `days`, so that size and rate stay current. It fades while the fault holds steady."""
@@ -90,11 +93,11 @@ class Fault:
         share = min(days / DAYS_A_YEAR / years, 1)
         return _widened(estimate, directions(model, estimate.day) * (spreads * np.sqrt(share))[:, None])
 
-    def has_gone(self, now: Departure) -> bool:
+    def has_gone(self, now: Departure, tolerance: float) -> bool:
         """Called once a batch: whether the structure has come back, and stayed."""
         self.peak = max(self.peak, now.amplitude)
         small = abs(now.level) <= INSIGNIFICANT * now.level_error and abs(now.swing) <= INSIGNIFICANT * now.swing_error
-        self.calm = self.calm + 1 if small and now.amplitude < GONE * self.peak else 0
+        self.calm = self.calm + 1 if now.amplitude < max(small * GONE * self.peak, NEGLIGIBLE * tolerance) else 0
         return self.calm >= _CALM_BATCHES
 
     def _scale(self, model: Model, estimate: Estimate) -> tuple[float, float]:

@@ -12,8 +12,10 @@ import numpy as np
 from monitor.arrays import Floats, Ints, no_floats, no_ints
 from monitor.detection.thresholds import LOWEST, Thresholds
 from monitor.learning.kalman import Update
-from monitor.model.model import LEVEL
+from monitor.model.model import GAIN, LEVEL, RATE
+from monitor.times import DAYS_A_YEAR
 
+GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
 CLIP = 2.5  # no reading counts for more as evidence, so that heavy tails cannot raise an alarm
 
 
@@ -74,6 +76,7 @@ class Scan:
         g[:, old:] = whiten[:, ::-1].cumsum(axis=1)[:, ::-1]
         self._clipped = update.innovations[:count].clip(-CLIP, CLIP)
         self._onsets = np.concatenate((known.onsets, update.days[:count]))
+        self._kinds = np.concatenate((known.kinds, [LEVEL] * count))
         a, b = g * self._clipped[:, None], g * g
         a[0, :old] += known.sums[0]
         b[0, :old] += known.sums[2]
@@ -81,8 +84,14 @@ class Scan:
         self.count, self._passed = count, -1
         rows, columns = np.nonzero(a * a > LOWEST**2 * b)
         if len(rows):
-            values = np.abs(a[rows, columns]) / np.sqrt(b[rows, columns])
-            passed = values > thresholds.at(update.days[rows] - self._onsets[columns] + thresholds.step)
+            a, b, kinds = np.abs(a[rows, columns]), b[rows, columns], self._kinds[columns]
+            ages = update.days[rows] - self._onsets[columns] + thresholds.step
+            values = a / np.sqrt(b * (1 + b * (kinds == GAIN) * GAIN_DOUBT**2))
+            passed = values > thresholds.at(ages, kinds)
+            if thresholds.least and passed.any():
+                raw = (g[:, columns] * update.innovations[:count, None]).cumsum(axis=0)[rows, np.arange(len(rows))]
+                raw += np.append(known.sums[1], np.zeros(count))[columns]
+                passed &= np.abs(raw) / b * np.where(kinds == RATE, ages / DAYS_A_YEAR, 1) > thresholds.least
             if passed.any():
                 first = rows[passed][0]
                 self.count, self._passed = int(first) + 1, int(columns[np.argmax(values * (passed & (rows == first)))])
@@ -97,7 +106,7 @@ class Scan:
         errors[:, old:] += step[:, None]
         sums = np.array((self._clipped[:count] @ g, self._update.innovations[:count] @ g, np.einsum("ij,ij->j", g, g)))
         sums[:, :old] += known.sums
-        now = Hypotheses(errors, np.concatenate((known.kinds, [LEVEL] * count)), self._onsets[: old + count], sums)
+        now = Hypotheses(errors, self._kinds[: old + count], self._onsets[: old + count], sums)
         if (index := self._passed) < 0:
             return now, None
         _, a, b = sums[:, index].tolist()

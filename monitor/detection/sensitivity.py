@@ -8,7 +8,7 @@ from monitor.detection.thresholds import Thresholds
 from monitor.learning.baseline import Fitted
 from monitor.learning.kalman import Observations, Update
 from monitor.learning.learners import aged
-from monitor.model.model import RATE
+from monitor.model.model import LEVEL, RATE
 from monitor.times import DAYS_A_YEAR
 
 _POWER = 0.84  # standard deviations beyond the threshold, for detection four times in five
@@ -55,5 +55,5 @@ def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, tolerance: fl
     update = Update(prior, Observations(middles, design, np.zeros(len(middles)), np.full(len(middles), white)))
     signature = np.maximum(middles / days - 1, 0) if drift else 1.0 * (middles > days)
     error = model.response_spread / float(np.linalg.norm(update.whiten @ signature))
-    threshold = float(thresholds.at(np.array([days]))[0])
+    threshold = thresholds.of(days, RATE if drift else LEVEL)
     return max(_CLIPPING * (threshold + _POWER) * error, tolerance + 2 * error)

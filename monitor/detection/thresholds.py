@@ -5,37 +5,39 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Ints
+from monitor.model.model import RATE
 from monitor.times import DAYS_A_YEAR
 
-AIM = 1 / 3  # of the budget, which is a ceiling
 LOWEST = 3.0
-FLOOR = 3.6
-SLOW = 1.0
+_AIM = 1 / 3  # of the budget, which is a ceiling
+_SCAN_TRIES = 50  # z^4 / 8 at z = 4.5: what a free choice of onset and end adds (Siegmund and Venkatraman)
+_DRIFT_TRIES = 6  # a drift's test value changes more smoothly than a step's
+_TAIL_POWER = 5
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """A test that looks back over `age` days gets about one fresh try in each `age`.
-
-    The budget is shared evenly among the octaves of age, so old hypotheses may have lower thresholds.
-    """
+    """The budget is shared evenly among the octaves of age, and a test gets fresh tries in proportion to 1 / age."""
 
     budget: float  # false alarms a year
     step: float  # days between readings
     baseline: float  # its length in days
-    coloured: float  # the share of the noise's variance that is not white
+    least: float  # a fault under this size stays a hypothesis
 
-    def at(self, ages: Floats) -> Floats:
-        octaves = max(np.log2(DAYS_A_YEAR / self.step), 4)
-        chance = AIM * self.budget / octaves * np.minimum(ages / DAYS_A_YEAR, CAP)
-        normal = np.maximum(-ndtri(np.minimum(chance, 0.5) / 2), LOWEST)
-        # The baseline held few independent stretches as long as an old hypothesis, so the variance of its
-        # test is itself uncertain: widen as Student's t does, to first order.
-        freedom = np.maximum(self.baseline / ages, FREEDOM)
-        thresholds: Floats = normal * (1 + SLOW * (normal**2 + 1) / (4 * freedom))
+    def at(self, ages: Floats, kinds: Ints) -> Floats:
+        """`ages` are in days."""
+        octaves, stretches = max(np.log2(DAYS_A_YEAR / self.step), 4), np.maximum(DAYS_A_YEAR / ages, 1)
+        # A young drift is soon seen as a step, so the drifts' share goes to the old ones.
+        drifts = np.clip(stretches**2 / 2, _DRIFT_TRIES, 4 * _SCAN_TRIES)
+        tries = stretches * np.minimum(ages / self.step, np.where(kinds == RATE, drifts, _SCAN_TRIES))
+        thresholds: Floats = np.maximum(-ndtri(np.minimum(_AIM * self.budget / octaves / tries, 0.5) / 2), LOWEST)
         return thresholds
 
+    def of(self, age: float, kind: int) -> float:
+        return float(self.at(np.array([age]), np.array([kind]))[0])
 
-CAP = 0.1
-FREEDOM = 20
+    @property
+    def beyond_record(self) -> float:
+        """By what factor a jump must exceed the baseline's largest, if the sizes of jumps have a power-law tail."""
+        return float(max(DAYS_A_YEAR / (_AIM * self.budget * self.baseline), 1) ** (1 / _TAIL_POWER))

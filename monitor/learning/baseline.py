@@ -1,6 +1,6 @@
 """The baseline: the readings that define a healthy structure, and the pure job that fits a model to them."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from monitor.learning.selection import Selection
 from monitor.model.features import LAGS, PER_DRIVER
 from monitor.model.frontier import SLOPE_SPREAD, Frontier
 from monitor.model.model import RATE, Model
-from monitor.model.noise import Noise, loadings
+from monitor.model.noise import loadings
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, spoken
 
@@ -19,9 +19,6 @@ FEWEST_READINGS = 30
 _MOST_ROWS = 6000
 _RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
 _VALIDATION_ROWS = 100
-FLOOR = 0.5
-FLOOR_ALL = 0.01
-BEYOND = 1.0
 
 
 class BaselineError(ValueError):
@@ -81,6 +78,7 @@ class Fitted:
     trend: tuple[float, float] | None  # a year, and its standard error
     shifts: list[Shift]
     excursion: float  # the largest lasting residual, in its own standard deviations
+    largest_jump: float  # of the residuals, that lasted
     sample_z: Floats  # a fixed set of inputs that spans the baseline
     sample_targets: Floats
 
@@ -118,7 +116,7 @@ def _fit(job: FitJob) -> Fitted:
     rounding = max(np.diff(np.unique(targets)).min() ** 2 / 12, 1e-8)
     declared = sorted({(time - origin) / DAY for time in baseline.breaks if baseline.times[0] < time <= origin})
     search = Selection(Record(days, z, targets, np.ones(len(days)), spans, rounding), options, list(declared))
-    fit = _with_slow_noise(search.choose())
+    fit = search.settle(search.choose())
     network, size = fit.network, fit.network.size
     slopes = np.sqrt(np.mean(network.slopes(fit.weights[:size], z) ** 2, axis=0))
     frontier = Frontier.around(z, columns)
@@ -143,6 +141,7 @@ def _fit(job: FitJob) -> Fitted:
         trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
         shifts=sorted(shifts, key=lambda shift: shift.time),
         excursion=_excursion(residuals / fit.record.scale),
+        largest_jump=_largest_jump(residuals, baseline.numbers[search.kept]),
         sample_z=fit.record.z[sample],
         sample_targets=(fit.record.targets - fit.terms @ fit.weights[size:])[sample],
     )
@@ -177,18 +176,6 @@ def _columns(job: FitJob, length: float) -> Ints:
     return np.array(columns, np.int64)
 
 
-def _with_slow_noise(fit: Regression) -> Regression:
-    """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on."""
-    noise = fit.noise
-    if not len(noise.spans):
-        return fit
-    floor = max(FLOOR * noise.variances[-3:].mean(), FLOOR_ALL * (noise.white + noise.variances.sum()))
-    variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), BEYOND * floor])
-    spans = np.append(noise.spans, 5 * noise.spans[-1])
-    floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))
-    return floored.with_weights_fitted(10)
-
-
 def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
     """The filter's state at the end of the baseline, with the noise states and their ties to the weights."""
     layout, record, noise = model.layout, fit.record, fit.noise
@@ -212,3 +199,10 @@ def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
 def _excursion(residuals: Floats) -> float:
     lasting = np.median(np.lib.stride_tricks.sliding_window_view(residuals, 5), axis=1)
     return float(np.abs(lasting).max() / max(np.std(residuals), 1e-12))
+
+
+def _largest_jump(residuals: Floats, numbers: Ints) -> float:
+    """From one reading to the median of the next three, where thinning has left them together."""
+    after = np.median(np.lib.stride_tricks.sliding_window_view(residuals[1:], 3), axis=1)
+    together = numbers[3:] - numbers[:-3] <= _RUN
+    return float(np.abs(after - residuals[:-3])[together].max(initial=0))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor.arrays import Floats, Mask
+from monitor.learning.calibration import calibrated
 from monitor.learning.damping import RULES
 from monitor.learning.regression import Record, Regression, prior_spreads
 from monitor.model.network import Network
@@ -45,7 +46,7 @@ class Selection:
         best = self._with_steps(best.with_noise_fitted())
         for _ in range(2):
             best = best.with_priors_fitted().with_weights_fitted(10)
-        return self._with_trend_judged(best.with_noise_fitted())
+        return best.with_noise_fitted()
 
     def _terms(self, days: Floats) -> Floats:
         """A step counts backwards, so that the level at the baseline's end is the healthy one."""
@@ -141,10 +142,11 @@ class Selection:
             fit = trial
         return fit
 
-    def _with_trend_judged(self, fit: Regression) -> Regression:
-        index, days = fit.network.size, fit.record.days
+    def settle(self, fit: Regression) -> Regression:
+        """Keep the trend only if it stands out from the calibrated noise."""
+        honest, index, days = calibrated(fit), fit.network.size, fit.record.days
         needed = _TREND_T if np.ptp(days) > 0.9 * DAYS_A_YEAR else _SHORT_TREND_T
-        if self.options.trend is None and abs(fit.weights[index]) < needed * np.sqrt(fit.covariance[index, index]):
+        if self.options.trend is None and abs(honest.weights[index]) < needed * honest.covariance[index, index] ** 0.5:
             self.trend = False
-            fit = fit.on(fit.record, self._terms(days)).with_weights_fitted(10).with_noise_fitted(3)
-        return fit
+            return calibrated(fit.on(fit.record, self._terms(days)).with_weights_fitted(10).with_noise_fitted(3))
+        return honest

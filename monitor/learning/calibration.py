@@ -1,0 +1,38 @@
+"""Making a fitted noise model honest about the future, which the baseline's likelihood alone does not."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.learning.regression import Regression
+from monitor.model.noise import Noise, loadings
+
+FLOOR = 1.0
+FLOOR_ALL = 0.01
+BEYOND = 1.0
+SLOW_TERMS = 3
+
+
+def calibrated(fit: Regression) -> Regression:
+    """The likelihood is led by changes between neighbours. Slow misfit that it overlooks goes to the slowest terms."""
+    if not len(fit.noise.spans):
+        return fit
+    fit = _with_slow_noise(fit)
+    noise, scale = fit.noise, fit.record.scale
+    expected = noise.white * scale**2 + loadings(noise.spans, scale) ** 2 @ noise.variances
+    excess = np.mean(fit.residuals(fit.weights) ** 2) - np.mean(expected)
+    if excess <= 0:
+        return fit
+    variances = noise.variances.copy()
+    variances[-SLOW_TERMS:] += excess / min(SLOW_TERMS, len(variances))
+    return replace(fit, noise=replace(noise, variances=variances)).with_weights_fitted(10)
+
+
+def _with_slow_noise(fit: Regression) -> Regression:
+    """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on."""
+    noise = fit.noise
+    floor = max(FLOOR * noise.variances[-3:].mean(), FLOOR_ALL * noise.deviation**2)
+    variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), BEYOND * floor])
+    spans = np.append(noise.spans, 5 * noise.spans[-1])
+    floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))
+    return floored.with_weights_fitted(10)
