@@ -58,7 +58,8 @@ class Channel:
     def receive(self, readings: Series, clock: int) -> list[Event]:
         checked = self.sensor.check(readings)
         since = np.full(len(readings), clock)
-        self.waiting = self.waiting.then(Responses(*vars(readings).values(), checked.verdicts, checked.repeats, since))
+        received = Responses(readings.times, readings.values, checked.verdicts, checked.repeats, since)
+        self.waiting = self.waiting.then(received)
         return self.board.sensor_conditions(checked.conditions)
 
     def receive_late(self, readings: Series) -> list[Event]:
@@ -134,8 +135,10 @@ class Channel:
     @property
     def learn_until(self) -> int | None:
         """When the baseline ends at the earliest, if that is known yet."""
-        if self.retry_at or self.settings.learn_until:
-            return self.retry_at or from_datetime(self.settings.learn_until)  # type: ignore[arg-type]
+        if self.retry_at:
+            return self.retry_at
+        if self.settings.learn_until:
+            return from_datetime(self.settings.learn_until)
         length = nanoseconds(self.settings.learn_for or DEFAULT_BASELINE)
         return int(self.baseline.times[0]) + length if self.baseline.seen else None
 
@@ -199,6 +202,7 @@ class Channel:
             else:
                 judged = watch.judge(inputs, rows.repeats, rows.verdicts == FROZEN)
                 result.predicted[usable] = judged.predicted * model.response_spread + model.response_mean
+                result.plain[usable] = watch.fitted.plain[0] + inputs.z @ watch.fitted.plain[1:]
                 result.sigma[usable] = judged.sigma * model.response_spread
                 result.innovation[usable], result.flags[usable] = judged.innovations, judged.flags
                 events += self._alarms(armed, judged.results, result)

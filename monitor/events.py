@@ -38,7 +38,10 @@ FLAG_NAMES = np.array([flag.name.lower() for flag in Flag])
 
 @dataclass(frozen=True)
 class Predictions:
-    """A run of one channel's readings. NaN stands where there is no prediction."""
+    """A run of one channel's readings. NaN stands where there is no prediction.
+
+    `plain` is what a least-squares line on the same features would predict, for comparison only.
+    """
 
     channel: str
     times: Ints
@@ -46,6 +49,7 @@ class Predictions:
     predicted: Floats
     sigma: Floats
     innovation: Floats
+    plain: Floats
     flags: Ints
 
     @property
@@ -54,9 +58,9 @@ class Predictions:
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
-        predicted, sigma, innovation = np.full((3, len(readings)), np.nan)
+        predicted, sigma, innovation, plain = np.full((4, len(readings)), np.nan)
         flags = np.full(len(readings), int(flag))
-        return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, flags)
+        return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags)
 
 
 @dataclass(frozen=True)

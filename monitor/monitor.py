@@ -1,18 +1,21 @@
 """`Monitor`: readings, the clock and operators' actions go in, and events come out. It does no I/O."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.alarms.board import Board
+from monitor.alarms.board import Board, owner_of
+from monitor.alignment import Driver
 from monitor.channel import Channel
+from monitor.detection.sensor import Sensor
 from monitor.events import ActionTaken, Alarm, Event, Flag, Predictions
 from monitor.learning.baseline import BaselineError, FitJob, Fitted
 from monitor.readings import Series, as_series, as_times
 from monitor.settings import Action, Settings, nearest
-from monitor.state import State, from_plain, to_plain
+from monitor.state import State, from_parts, to_parts
 from monitor.summary import Learned, Status, learned_by, status_of
 from monitor.times import NEVER, from_datetime, nanoseconds, spoken
 
@@ -41,17 +44,25 @@ class Monitor:
                 self._driven[driver].append(channel)
         # A driver that is also a response has its sensor's alarms raised by that channel.
         self._own_drivers = [driver for name, driver in state.drivers.items() if name not in self._responding]
-        self._boards = [owner.board for owner in (*state.channels.values(), *self._own_drivers)]
+        self._owners: list[Channel | Driver] = [*state.channels.values(), *self._own_drivers]
+        self._boards = [owner.board for owner in self._owners]
+        self._sensors: dict[str, list[Sensor]] = {name: [driver.sensor] for name, driver in state.drivers.items()}
+        for name, channels in self._responding.items():
+            self._sensors.setdefault(name, []).extend(channel.sensor for channel in channels)
 
-    def save(self) -> dict[str, Any]:
+    def save(self) -> list[dict[str, Any]]:
         """Plain data, fit for JSON."""
-        return to_plain(self._state)
+        return list(self.save_in_parts())
+
+    def save_in_parts(self) -> Iterator[dict[str, Any]]:
+        """The same, one item at a time."""
+        return to_parts(self._state)
 
     @classmethod
-    def restore(cls, saved: Mapping[str, Any], *, defer_fits: bool = False) -> Self:
+    def restore(cls, saved: Iterable[Any], *, defer_fits: bool = False) -> Self:
         monitor = cls.__new__(cls)
         monitor._defer_fits = defer_fits
-        monitor._use(from_plain(saved))
+        monitor._use(from_parts(saved))
         return monitor
 
     def reconfigure(self, settings: Settings, discard: Iterable[str] = ()) -> list[Event]:
@@ -75,9 +86,12 @@ class Monitor:
         return dict(self._state.set_aside)
 
     @property
-    def busy(self) -> bool:
-        """Whether readings are waiting for a tick."""
-        return bool(self._state.sequencer.held) or any(len(c.waiting) for c in self._state.channels.values())
+    def next_due(self) -> int:
+        """The time of the first tick that would judge a waiting reading; NEVER if none waits."""
+        state, settings = self._state, self.settings
+        held = [parts[0][0] + nanoseconds(settings.reorder) for parts in state.sequencer.held.values()]
+        waiting = [int(c.waiting.since[0]) for c in state.channels.values() if len(c.waiting)]
+        return min(held + [since + nanoseconds(settings.driver_wait) for since in waiting], default=NEVER)
 
     def status(self) -> list[Status]:
         return [status_of(channel) for channel in self._state.channels.values()]
@@ -100,7 +114,7 @@ class Monitor:
         """Like `feed`, for signals that each have their own times."""
         state = self._state
         for name in readings:
-            if name not in self._responding and name not in state.drivers:
+            if name not in self._sensors:
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, self.settings.signal_names)}')
         if now is None:
             return self._process({name: series.in_order() for name, series in readings.items()})
@@ -112,9 +126,9 @@ class Monitor:
             self._count("stamped in the future", len(future))
             channels = self._responding.get(name, [])
             events += [Predictions.unjudged(c.settings.name, future, Flag.FUTURE) for c in channels if len(future)]
-            for owner in [*channels, *filter(None, [state.drivers.get(name)])] if len(series) > len(early) else ():
-                if owner.sensor.arrivals.last is None or now > owner.sensor.arrivals.last:
-                    owner.sensor.arrivals.note(now)
+            for sensor in self._sensors[name] if len(series) > len(early) else ():
+                if sensor.arrivals.last is None or now > sensor.arrivals.last:
+                    sensor.arrivals.note(now)
         return events
 
     def tick(self, now: Any) -> list[Event]:
@@ -123,16 +137,16 @@ class Monitor:
         self._set_clock(now)
         events = [event for board in self._boards if board.shelves for event in board.expire(now)]
         events += self._process(state.sequencer.release(now, nanoseconds(self.settings.reorder), self._drivers_of))
-        for owner in (*state.channels.values(), *self._own_drivers):
+        for owner in self._owners:
             events += owner.board.sensor_conditions(owner.sensor.silence_by_clock(now, state.listening_since))
         return events
 
     def resume(self, now: int) -> None:
         """Nobody was listening until now, or the clock was set: silence counts from here."""
         self._state.clock = self._state.listening_since = now
-        for owner in (*self._state.channels.values(), *self._state.drivers.values()):
-            if owner.sensor.arrivals.last and owner.sensor.arrivals.last > now:
-                owner.sensor.arrivals.last = now
+        for sensor in chain.from_iterable(self._sensors.values()):
+            if sensor.arrivals.last and sensor.arrivals.last > now:
+                sensor.arrivals.last = now
 
     def _set_clock(self, now: int) -> None:
         if self._state.clock is None or now < self._state.clock:
@@ -162,7 +176,7 @@ class Monitor:
         return self._process(self._state.sequencer.release_all()) + self._advance(NEVER)
 
     def finish(self, end: int | None = None) -> list[Event]:
-        """The record is over, at `end` or its last reading: flush, test each last batch and take what actions are left."""
+        """The record is over, at `end` or its last reading: flush, test each last batch and take the actions left."""
         state, events = self._state, self.flush()
         if end is not None:
             events += self._process({}, end)
@@ -212,13 +226,13 @@ class Monitor:
             if len(series):
                 events += self._take_signal(name, series)
         if state.clock is None:
-            for owner in (*state.channels.values(), *self._own_drivers):
+            for owner in self._owners:
                 events += owner.board.sensor_conditions(owner.sensor.silence(reached))
         return events + self._advance(reached)
 
     def _take_signal(self, name: str, series: Series) -> list[Event]:
         driver, channels, events = self._state.drivers.get(name), self._responding.get(name, []), []
-        lasts = [owner.sensor.pace.last for owner in filter(None, [driver, *channels])]
+        lasts = [sensor.pace.last for sensor in self._sensors[name]]
         last = max((last for last in lasts if last is not None), default=-NEVER)
         if series.times[0] <= last or (series.times[1:] == series.times[:-1]).any():
             late, series = series.split(last)
@@ -270,9 +284,8 @@ class Monitor:
             return self._run(channel)
         board = next((b for b in self._boards if action.target == b.owner or action.target in b.standing), None)
         if board is None:
-            return [
-                ActionTaken(action, action.target, f'{action.kind} by {action.by}: no alarm "{action.target}" stood.')
-            ]
+            text = f'{action.kind} by {action.by}: no alarm "{action.target}" stood.'
+            return [ActionTaken(action, owner_of(action.target), text)]
         return self._handle(board, action)
 
     def _handle(self, board: Board, action: Action) -> list[Event]:

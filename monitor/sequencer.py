@@ -7,7 +7,7 @@ from monitor.readings import Series
 from monitor.times import MINUTE, from_datetime
 
 EARLIEST = from_datetime(datetime(1980, 2, 1, tzinfo=UTC))  # a logger with no clock counts from 1970 or from 1980
-_CLOCK_SLACK = 5 * MINUTE
+CLOCK_SLACK = 5 * MINUTE
 MOST_AHEAD = 100_000  # readings of one signal kept for a clock that is behind
 
 
@@ -25,7 +25,7 @@ class Sequencer:
     def hold(self, name: str, readings: Series, now: int) -> tuple[Series, Series]:
         """Returns the readings that are set aside as too early and as in the future."""
         early, readings = readings.in_order().split(EARLIEST)
-        readings, future = readings.split(now + _CLOCK_SLACK)
+        readings, future = readings.split(now + CLOCK_SLACK)
         if len(readings):
             self._catch_up(name, now)
             self.held.setdefault(name, []).append((now, readings))
@@ -35,7 +35,7 @@ class Sequencer:
         return early, future
 
     def _catch_up(self, name: str, now: int) -> None:
-        passed, rest = self.ahead.pop(name, Series()).split(now + _CLOCK_SLACK)
+        passed, rest = self.ahead.pop(name, Series()).split(now + CLOCK_SLACK)
         if len(passed):
             self.held.setdefault(name, []).append((now, passed))
         if len(rest):

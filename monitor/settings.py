@@ -215,8 +215,12 @@ class Settings(Section):
             if name not in signals:
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, signals)}')
         for action in self.actions:
-            if action.kind in ("rezero", "rebaseline") and action.target not in names:
-                raise ValueError(f'no channel is named "{action.target}".{nearest(action.target, names)}')
+            handles_alarm = action.kind in ("ack", "shelve")
+            known = [*names, *sorted(drivers)] if handles_alarm else names
+            if action.target not in known and not (
+                handles_alarm and re.sub(r"-[a-z]+-\d+$", "", action.target) in known
+            ):
+                raise ValueError(f'no channel is named "{action.target}".{nearest(action.target, known)}')
         return self
 
 

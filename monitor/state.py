@@ -1,6 +1,6 @@
 """All that a `Monitor` remembers, and its saved form: versioned plain data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
@@ -89,22 +89,33 @@ def _loss(channel: Channel, new: ChannelSettings | None) -> str | None:
 
 
 @cache
-def _adapter() -> TypeAdapter[State]:
-    return TypeAdapter(State)
+def _adapters() -> tuple[TypeAdapter[State], TypeAdapter[Channel]]:
+    return TypeAdapter(State), TypeAdapter(Channel)
 
 
-def to_plain(state: State) -> dict[str, Any]:
-    return {"version": VERSION, "state": _adapter().dump_python(state, mode="json")}
+def to_parts(state: State) -> Iterator[dict[str, Any]]:
+    """The site first and then each channel, so that a large site need not be held twice."""
+    of_site, of_channel = _adapters()
+    site = of_site.dump_python(replace(state, channels={}), mode="json")
+    yield {"version": VERSION, "site": site}
+    for channel in state.channels.values():
+        yield of_channel.dump_python(channel, mode="json")
 
 
-def from_plain(saved: Any) -> State:
-    version = saved.get("version") if isinstance(saved, dict) else None
+def from_parts(saved: Iterable[Any]) -> State:
+    parts, (of_site, of_channel) = iter(saved), _adapters()
+    head = next(parts, None)
+    version = head.get("version") if isinstance(head, dict) else None
     if isinstance(version, int) and version > VERSION:
         raise StateError(f"the state has format {version}, from a newer deformon; this one reads up to {VERSION}")
-    if version != VERSION:
+    if not head or version != VERSION:
         raise StateError("this is no saved state of deformon")
     try:
-        return _adapter().validate_python(saved.get("state"))
+        state = of_site.validate_python(head.get("site"))
+        state.channels = {channel.settings.name: channel for channel in map(of_channel.validate_python, parts)}
     except ValidationError as error:
         first = error.errors()[0]
         raise StateError(f"the state is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    if list(state.channels) != [channel.name for channel in state.settings.channels]:
+        raise StateError("the state is damaged: a channel is missing")
+    return state

@@ -10,6 +10,7 @@ from monitor.channel import Channel
 from monitor.detection.sensitivity import Detectable, smallest_drift, smallest_step
 from monitor.events import FLAG_NAMES, LEVELS, Alarm, Flag, Level
 from monitor.learning.baseline import Shift
+from monitor.learning.significance import Significance
 from monitor.model.features import LAGS, PER_DRIVER
 from monitor.times import DAY, spoken, spoken_duration
 from monitor.watch import Watch
@@ -82,6 +83,7 @@ class Learned:
     trend: tuple[float, float] | None
     shifts: list[Shift]
     effects: list[Effect]
+    tests: list[Significance]
     smallest_step: Detectable
     smallest_drift: Detectable
 
@@ -126,6 +128,7 @@ def learned_by(watch: Watch) -> Learned:
         fitted.trend,
         fitted.shifts,
         _effects(watch),
+        fitted.tests,
         smallest_step(fitted, watch.thresholds, tolerance),
         smallest_drift(fitted, watch.thresholds, tolerance),
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import median_high
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from monitor.detection.roughness import TAIL, roughness
 from monitor.detection.thresholds import Thresholds
 from monitor.events import BatchTest, Flag
 from monitor.learning.baseline import Fitted
-from monitor.learning.kalman import Estimate, Observations, Update
+from monitor.learning.kalman import LONGEST_RUN, Estimate, Update
 from monitor.learning.learners import KalmanLearner, Learner, WindowLearner, aged, observations
 from monitor.model.model import GAIN, LEVEL, RATE, Inputs
 from monitor.settings import ChannelSettings
@@ -26,7 +27,6 @@ _LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its
 _ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
 _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
 _MEDIAN_SIZE = 0.6745  # of a standard normal variable
-TAILS = 1.0
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,8 @@ class Watch:
     def judge(self, inputs: Inputs, repeats: np.ndarray, frozen: Mask) -> Judged:
         """`repeats` counts how often each value came just before; `frozen` marks those that did so improbably."""
         count = len(inputs)
-        judged = Judged(*np.empty((3, count)), flags=np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
+        predicted, sigma, innovations = np.empty((3, count))
+        judged = Judged(predicted, sigma, innovations, np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
         gates = np.where(frozen, -1, np.where(repeats > 1, _REPEAT_GATE, GATE))
         done = 0
         while done < count:
@@ -150,7 +151,10 @@ class Watch:
         departures = observed.targets - healthy @ mean[layout.healthy]
         # The healthy state's error is tied to the slow noise, since both explained the same readings.
         covariance, decay = batch.start.covariance[:, layout.healthy], batch.start.transition(self.opened)[layout.noise]
-        ties = healthy @ covariance[layout.healthy] + observed.design[:, layout.noise] * (2 * decay) @ covariance[layout.noise]
+        ties = (
+            healthy @ covariance[layout.healthy]
+            + observed.design[:, layout.noise] * (2 * decay) @ covariance[layout.noise]
+        )
         doubt = np.einsum("ij,ij->i", ties, healthy)
         judged.predicted[rows], judged.sigma[rows] = part.targets - departures, np.sqrt(doubt + white + part.coloured)
         residuals = np.concatenate((self.tail, departures - observed.design[:, layout.fault] @ mean[layout.fault]))
@@ -208,7 +212,7 @@ class Watch:
         update = self._update(batch, reading)
         scatter = float(reading.white[0] + reading.coloured[0])
         threshold, spread = self.thresholds.of(self.fitted.model.step, LEVEL), 1 / float(update.whiten[0, 0])
-        far = max(threshold, TAILS * self.fitted.excursion) * max(np.sqrt(scatter), spread)
+        far = max(threshold, self.fitted.excursion) * max(np.sqrt(scatter), spread)
         sudden = max(threshold * spread, self.thresholds.beyond_record * self.fitted.largest_jump)
         if np.median(sizes) > max(min(far, sudden), self.thresholds.least):
             steady = np.median(np.abs(np.diff(sizes))) < max(2 * float(reading.bend[0]), np.median(sizes) / 8)
@@ -243,24 +247,10 @@ class Watch:
         self.learner.forget()
 
     def _test(self, batch: Batch, results: list[BatchTest | Review], rejected: int = 0) -> None:
-        test = Compatibility.of(np.array(batch.innovations))
-        if test.dof:
-            outliers, rough = (
-                max(len(batch.ratios) - test.dof, 0) + rejected,
-                sorted(batch.ratios)[len(batch.ratios) // 2],
-            )
-            results.append(
-                BatchTest(
-                    self.settings.name,
-                    self.time,
-                    test.statistic,
-                    test.dof,
-                    *bounds(test.dof),
-                    test.verdict,
-                    outliers,
-                    rough,
-                )
-            )
+        test, name = Compatibility.of(np.array(batch.innovations)), self.settings.name
+        if dof := test.dof:
+            outliers, rough = max(len(batch.ratios) - dof, 0) + rejected, median_high(batch.ratios)
+            results.append(BatchTest(name, self.time, test.statistic, dof, *bounds(dof), test.verdict, outliers, rough))
 
     def end_batch(self, results: list[BatchTest | Review]) -> None:
         """Test the batch, reject and re-weight as the test says, and let the learner have what is left."""
@@ -276,7 +266,7 @@ class Watch:
             factor = reweighted(self.factor, Compatibility.of(innovations[kept]), calm)
             weights = np.where(kept, factor / self.factor, 1e6)
             inputs, self.factor = replace(inputs, white=inputs.white * weights), factor
-        whole = (inputs.days[-1] - inputs.days[0]) * filtered.rates.max() < 300
+        whole = (inputs.days[-1] - inputs.days[0]) * filtered.rates.max() < LONGEST_RUN
         if self.fault or not whole:  # the fault's process noise lies between the batches
             self.learner.forget()
         if whole:

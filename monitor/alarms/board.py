@@ -8,6 +8,14 @@ from monitor.detection.sensor import Condition
 from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event, Level
 
 
+def owner_of(alarm: str) -> str:
+    """
+    >>> owner_of("pier-2-movement-1")
+    'pier-2'
+    """
+    return alarm.rsplit("-", 2)[0]
+
+
 @dataclass
 class Board:
     """Alarms are numbered within their family, so that an id does not depend on how the input was cut."""

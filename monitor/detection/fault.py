@@ -9,16 +9,14 @@ from monitor.learning.kalman import Estimate
 from monitor.model.model import GAIN, LEVEL, RATE, Model
 from monitor.times import DAYS_A_YEAR
 
-YOUNGEST = 50  # readings; a fault is taken to change no faster than it would at this age
-LEVEL_WANDER = 0.15  # of its size, in a time as long as its age
-RATE_WANDER = 0.5
-OPEN_LEVEL = 0.25
-OPEN_RATE = 1.0
-OPEN_GAIN = 0.5
+_YOUNGEST = 50  # readings; a fault is taken to change no faster than it would at this age
+_LEVEL_WANDER = 0.15  # of its size, in a time as long as its age
+_RATE_WANDER = 0.5  # of its rate, in that time
+_OPEN_LEVEL, _OPEN_RATE, _OPEN_GAIN = 0.25, 1.0, 0.5  # room for the other kinds, as shares of a new fault's size
 _MOST_GAIN = 0.3
 _LARGEST = 1e3  # standard deviations of the noise; a variance far beyond would swamp the covariance's digits
 GONE = 0.35  # of its peak
-INSIGNIFICANT = 3.0
+INSIGNIFICANT = 3.0  # standard errors
 NEGLIGIBLE = 0.5  # of the tolerance
 _CALM_BATCHES = 2
 
@@ -81,7 +79,7 @@ class Fault:
     def opened(self, model: Model, estimate: Estimate, found: int) -> Estimate:
         """Early evidence cannot tell the kinds apart, so give room to those other than the one `found`."""
         size, years = self._scale(model, estimate)
-        spreads = np.array((OPEN_LEVEL * size, OPEN_RATE * size / years, OPEN_GAIN * min(size, _MOST_GAIN)))
+        spreads = np.array((_OPEN_LEVEL * size, _OPEN_RATE * size / years, _OPEN_GAIN * min(size, _MOST_GAIN)))
         spreads[found] = 0
         return _widened(estimate, directions(model, estimate.day) * spreads[:, None])
 
@@ -89,7 +87,7 @@ class Fault:
         """Process noise over `days`, so that size and rate stay current. It fades while the fault holds steady."""
         size, years = self._scale(model, estimate)
         rate = min(abs(estimate.mean[model.layout.fault.start + RATE]), 10 * size / years)
-        spreads = np.array((LEVEL_WANDER * size, RATE_WANDER * rate, LEVEL_WANDER * min(size, _MOST_GAIN) / 3))
+        spreads = np.array((_LEVEL_WANDER * size, _RATE_WANDER * rate, _LEVEL_WANDER * min(size, _MOST_GAIN) / 3))
         share = min(days / DAYS_A_YEAR / years, 1)
         return _widened(estimate, directions(model, estimate.day) * (spreads * np.sqrt(share))[:, None])
 
@@ -102,7 +100,7 @@ class Fault:
 
     def _scale(self, model: Model, estimate: Estimate) -> tuple[float, float]:
         level, _, gain = readers(model, estimate.day) @ estimate.mean
-        age = max(estimate.day - self.changed, YOUNGEST * model.step)
+        age = max(estimate.day - self.changed, _YOUNGEST * model.step)
         return min(float(np.hypot(level, gain)), _LARGEST * model.noise.deviation), age / DAYS_A_YEAR
 
 

@@ -54,7 +54,7 @@ class Limiter:
         return crossings
 
     def late(self, limit: Limit, readings: Series) -> list[Crossing]:
-        """A late reading has no neighbours to confirm it, so it counts alone. It can raise the level, never lower it."""
+        """A late reading has no neighbours to confirm it, so it counts alone. It can only raise the level."""
         crossings = []
         for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
             if (level := level_of(limit, value)) > self.level:

@@ -14,7 +14,7 @@ from monitor.times import DAY, HOUR, nanoseconds, spoken, spoken_duration
 
 GOOD, FROZEN, INVALID = range(3)
 
-_LOGGER_CODES = {-99999.0, -9999.0, -7999.0, -6999.0, -999.0, 9999.0, 99999.0, 32767.0, -32768.0, 65535.0}
+LOGGER_CODES = {-99999.0, -9999.0, -7999.0, -6999.0, -999.0, 9999.0, 99999.0, 32767.0, -32768.0, 65535.0}
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
 _WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
 _LARGEST = 1e15
@@ -159,7 +159,7 @@ class Sensor:
             return "which is no measurement"
         leap = math.inf if self.value is None else abs(value - self.value)
         far = self.value is None or max(value - self.high, self.low - value) > _FAR * (self.high - self.low)
-        if value in _LOGGER_CODES and far:
+        if value in LOGGER_CODES and far:
             return "a logger's code for no value"
         if not self.drives:
             return None

@@ -8,6 +8,7 @@ from monitor.arrays import Floats, Ints, Singles, no_floats, no_ints
 from monitor.learning.kalman import Estimate
 from monitor.learning.regression import Record, Regression
 from monitor.learning.selection import Selection
+from monitor.learning.significance import Significance, pruned
 from monitor.model.features import LAGS, PER_DRIVER
 from monitor.model.frontier import SLOPE_SPREAD, Frontier
 from monitor.model.model import RATE, Model
@@ -77,10 +78,12 @@ class Fitted:
     error: float  # root mean square, on the baseline itself
     trend: tuple[float, float] | None  # a year, and its standard error
     shifts: list[Shift]
+    tests: list[Significance]
     excursion: float  # the largest lasting residual, in its own standard deviations
     largest_jump: float  # of the residuals, that lasted
     sample_z: Floats  # a fixed set of inputs that spans the baseline
     sample_targets: Floats
+    plain: Floats  # intercept and slopes of a least-squares line on the same inputs, in the response's unit
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,9 @@ def _fit(job: FitJob) -> Fitted:
     rounding = max(np.diff(np.unique(targets)).min() ** 2 / 12, 1e-8)
     declared = sorted({(time - origin) / DAY for time in baseline.breaks if baseline.times[0] < time <= origin})
     search = Selection(Record(days, z, targets, np.ones(len(days)), spans, rounding), options, list(declared))
-    fit = search.settle(search.choose())
+    fixed_units = options.hidden_units is not None or not options.linear_path
+    fit, tests = pruned(search.choose(), columns // PER_DRIVER, fixed_units)
+    fit = search.settle(fit)
     network, size = fit.network, fit.network.size
     slopes = np.sqrt(np.mean(network.slopes(fit.weights[:size], z) ** 2, axis=0))
     frontier = Frontier.around(z, columns)
@@ -140,10 +145,12 @@ def _fit(job: FitJob) -> Fitted:
         error=float(np.sqrt(np.mean(residuals**2)) * spread),
         trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
         shifts=sorted(shifts, key=lambda shift: shift.time),
+        tests=tests,
         excursion=_excursion(residuals / fit.record.scale),
         largest_jump=_largest_jump(residuals, baseline.numbers[search.kept]),
         sample_z=fit.record.z[sample],
         sample_targets=(fit.record.targets - fit.terms @ fit.weights[size:])[sample],
+        plain=np.linalg.lstsq(np.insert(fit.record.z, 0, 1, axis=1), baseline.values[search.kept])[0].astype(float),
     )
 
 
@@ -171,7 +178,7 @@ def _columns(job: FitJob, length: float) -> Ints:
     """Each driver, with the lags that its rate resolves and that the baseline is long enough to show."""
     columns = []
     for index, interval in enumerate(job.baseline.driver_intervals):
-        useful = (LAGS * DAY >= interval) & (length / 8 > LAGS) & job.settings.model.lags
+        useful = (interval <= LAGS * DAY) & (length > 8 * LAGS) & job.settings.model.lags
         columns += [index * PER_DRIVER, *(index * PER_DRIVER + 1 + np.flatnonzero(useful))]
     return np.array(columns, np.int64)
 

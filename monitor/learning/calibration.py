@@ -7,10 +7,8 @@ import numpy as np
 from monitor.learning.regression import Regression
 from monitor.model.noise import Noise, loadings
 
-FLOOR = 1.0
-FLOOR_ALL = 0.01
-BEYOND = 1.0
-SLOW_TERMS = 3
+_SLOW_TERMS = 3
+_LEAST_SLOW_SHARE = 0.01  # of all the noise's variance
 
 
 def calibrated(fit: Regression) -> Regression:
@@ -24,15 +22,15 @@ def calibrated(fit: Regression) -> Regression:
     if excess <= 0:
         return fit
     variances = noise.variances.copy()
-    variances[-SLOW_TERMS:] += excess / min(SLOW_TERMS, len(variances))
+    variances[-_SLOW_TERMS:] += excess / min(_SLOW_TERMS, len(variances))
     return replace(fit, noise=replace(noise, variances=variances)).with_weights_fitted(10)
 
 
 def _with_slow_noise(fit: Regression) -> Regression:
     """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on."""
     noise = fit.noise
-    floor = max(FLOOR * noise.variances[-3:].mean(), FLOOR_ALL * noise.deviation**2)
-    variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), BEYOND * floor])
+    floor = max(noise.variances[-_SLOW_TERMS:].mean(), _LEAST_SLOW_SHARE * noise.deviation**2)
+    variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), floor])
     spans = np.append(noise.spans, 5 * noise.spans[-1])
     floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))
     return floored.with_weights_fitted(10)

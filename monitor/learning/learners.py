@@ -14,7 +14,7 @@ from monitor.model.model import Inputs, Model
 from monitor.model.noise import inverse_root
 from monitor.times import DAYS_A_YEAR
 
-MEMORY = 10 * DAYS_A_YEAR  # days in which what is known of the weights fades to what the baseline told
+_MEMORY = 10 * DAYS_A_YEAR  # days in which what is known of the weights fades to what the baseline told
 _WINDOW_STEPS = 10
 _ALLOWED_MISFIT = 1.5  # on the fixed sample, as a multiple of the baseline fit's own
 
@@ -31,9 +31,9 @@ def aged(fitted: Fitted, estimate: Estimate, days: float) -> Estimate:
     and bounded, even in directions that years of constant input never excite.
     """
     learned, decay = slice(0, fitted.model.layout.hinges.stop), np.ones(len(estimate.mean))
-    decay[learned] = np.exp(-days / MEMORY / 2)
+    decay[learned] = np.exp(-days / _MEMORY / 2)
     covariance = estimate.covariance * decay * decay[:, None]
-    covariance[learned, learned] -= np.expm1(-days / MEMORY) * fitted.start.covariance[learned, learned]
+    covariance[learned, learned] -= np.expm1(-days / _MEMORY) * fitted.start.covariance[learned, learned]
     return replace(estimate, covariance=covariance)
 
 

@@ -83,6 +83,11 @@ class Regression:
     def covariance(self) -> Floats:
         return self.root.T @ self.root
 
+    @property
+    def freedom(self) -> float:
+        """How many weights the data determine, rather than the prior."""
+        return float(np.sum(1 - self.covariance.diagonal() / self.spreads**2))
+
     @cached_property
     def cost(self) -> float:
         """-2 log of the evidence, by Laplace's approximation and up to a constant: the lower the better."""
