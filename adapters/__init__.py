@@ -1,0 +1,1 @@
+"""Everything that touches the world. It imports `monitor`, never the reverse."""

@@ -1,0 +1,154 @@
+"""A column of cells as numbers, whatever its decimal mark, and with every cell that is none accounted for."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from adapters.errors import InputError
+from monitor.arrays import Floats, Ints, Mask
+from monitor.detection.sensor import LOGGER_CODES
+
+_MISSING = re.compile(
+    r"[-+]?(?:nan|inf(?:inity)?)|null|none|nil|n/?a|n\.a\.?|n/?d|nat|<na>|not av\.?|not available|no ?data|missing"
+    r"|undefined|err(?:or)?|invalid|#[a-z/0]+[!?]?|[-?*#.]+",
+    re.I,
+)
+_SIGNED = re.compile(r"(\(?)([-+]?) ?([\d.,](?:[\d.,]|[ '](?=\d{3}(?!\d)))*)([eE][-+]?\d{1,3})?(-|\))? ?(.{0,12})")
+_UNIT = re.compile(r"|[^\W\d_][^\s,;]*|[°%\u2030][^\W\d_]?")
+_LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\u00ba": "°"})
+_DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
+_GROUPED = re.compile(r"\d{1,3}([ '.,])(?:\d{2,3}\1)*\d{3}")
+NAMES = {".": "point", ",": "comma"}
+
+
+class Number(NamedTuple):
+    """`mark` is the decimal mark that the spelling proves or, if `doubtful`, that it was read with."""
+
+    value: float
+    mark: str = ""
+    doubtful: bool = False
+    unit: str = ""
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell.strip().translate(_LOOKALIKES)))
+
+
+def number_in(cell: str) -> Number | None:
+    """
+    >>> number_in("1.234,5 mm"), number_in("(0.25)").value, number_in("1,234").doubtful, number_in("1.2.3")
+    (Number(value=1234.5, mark=',', doubtful=False, unit='mm'), -0.25, True, None)
+    """
+    match = _SIGNED.fullmatch(unicodedata.normalize("NFKC", cell.translate(_LOOKALIKES)).strip())
+    if not match or bool(match[1]) != (match[5] == ")") or (match[2] and match[5]) or not _UNIT.fullmatch(match[6]):
+        return None
+    digits, exponent, doubtful = match[3], match[4] or "", bool(_DOUBTFUL.fullmatch(match[3]) and not match[4])
+    mark = max(".,", key=digits.rfind) if "." in digits or "," in digits else ""
+    if digits.count(mark) > 1 and mark:
+        mark = ".,".replace(mark, "")
+    whole, _, fraction = digits.partition(mark or "?")
+    if not (whole.isdigit() or _GROUPED.fullmatch(whole) or not whole) or not (fraction.isdigit() or not fraction):
+        return None
+    if not (whole := re.sub(r"\D", "", whole)) and not fraction:
+        return None
+    value = float(f"{whole}.{fraction}{exponent}")
+    return Number(-value if match[2] == "-" or match[5] else value, mark, doubtful, match[6])
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """NaN stands for no value. `missing` counts words and codes that say so; `unreadable` are the rows of the rest."""
+
+    values: Floats
+    unit: str
+    missing: Ints
+    unreadable: Ints
+
+
+@dataclass
+class NumberColumn:
+    marks: set[str] = field(default_factory=set)
+    example: str = ""  # of a doubtful cell
+    _rows: int = 0
+    _values: list[Floats] = field(default_factory=list)
+    _odd: dict[str, list[Ints]] = field(default_factory=dict)  # rows by what was special in them
+
+    def add(self, cells: tuple[str, ...]) -> None:
+        try:
+            if self.marks != {"."}:
+                raise ValueError
+            values = np.array([float(cell or "nan") for cell in cells])
+            if not (finite := np.isfinite(values)).all():
+                self._note("missing", [row for row in np.flatnonzero(~finite).tolist() if cells[row]])
+        except ValueError:
+            values = self._one_by_one(cells)
+        self._values.append(values)
+        self._rows += len(cells)
+
+    def _note(self, what: str, rows: list[int]) -> None:
+        self._odd.setdefault(what, []).append(np.array(rows, np.int64) + self._rows)
+
+    def _one_by_one(self, cells: tuple[str, ...]) -> Floats:
+        values, known = np.full(len(cells), np.nan), dict[str, Number | None]()
+        odd: dict[str, list[int]] = {}
+        for row, cell in enumerate(cells):
+            if not cell.strip():
+                continue
+            number = known[cell] if cell in known else known.setdefault(cell, number_in(cell))
+            if not number:
+                odd.setdefault("missing" if is_missing(cell) else "unreadable", []).append(row)
+                continue
+            values[row] = number.value
+            if number.doubtful:
+                self.example = self.example or cell.strip()
+                odd.setdefault(number.mark, []).append(row)
+            elif number.mark:
+                self.marks.add(number.mark)
+            if number.unit:
+                odd.setdefault(f"unit {number.unit}", []).append(row)
+        for what, rows in odd.items():
+            self._note(what, rows)
+        return values
+
+    def _rows_of(self, what: str) -> Ints:
+        return np.concatenate(self._odd.get(what) or [np.empty(0, np.int64)])
+
+    def finish(self, stated: str | None, in_file: set[str]) -> Numbers:
+        """`stated` is the user's decimal mark, and `in_file` are those that any column proves."""
+        values, self._values = np.concatenate(self._values), []
+        for mark in ".,":
+            if len(rows := self._rows_of(mark)) and self._decimal(mark, stated, in_file) != mark:
+                values[rows] = np.round(values[rows] * 1000)
+        units = Counter({what[5:]: len(self._rows_of(what)) for what in self._odd if what.startswith("unit ")})
+        units[""] = int(np.isfinite(values).sum()) - units.total()
+        unit = units.most_common(1)[0][0]
+        unreadable = [self._rows_of("unreadable"), *(self._rows_of(f"unit {o}") for o in units if o not in ("", unit))]
+        missing = np.union1d(self._rows_of("missing"), np.flatnonzero(_are_codes(values) | np.isinf(values)))
+        values[np.concatenate([missing, *unreadable])] = np.nan
+        return Numbers(values, unit, missing, np.sort(np.concatenate(unreadable)))
+
+    def _decimal(self, seen: str, stated: str | None, in_file: set[str]) -> str:
+        if len(self.marks) == 1:
+            return next(iter(self.marks))
+        if stated:
+            return "." if stated == "point" else ","
+        if not self.marks and (in_file == {seen} or (not in_file and seen == ".")):
+            return seen
+        raise InputError(
+            f"in {self.example} the {NAMES[seen]} could mark decimals or thousands, and no row settles it. "
+            "Pass --decimal point or comma"
+        )
+
+
+def _are_codes(values: Floats) -> Mask:
+    """-9999 and its like, unless the signal's other values come near it."""
+    codes = np.isin(values, list(LOGGER_CODES))
+    others = values[np.isfinite(values) & ~codes]
+    for code in np.unique(values[codes]):
+        if (np.abs(others - code) < abs(code) / 100).sum() > 1:
+            codes &= values != code
+    return codes
