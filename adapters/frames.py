@@ -1,0 +1,124 @@
+"""From a pandas DataFrame to results, for notebooks."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from adapters.errors import InputError
+from adapters.files.campaign import read_campaign
+from adapters.files.options import ReadOptions
+from adapters.files.results import ALARMS, BATCHES, PREDICTIONS
+from adapters.outcome import Outcome
+from adapters.replay.output import Output
+from adapters.replay.tasks import tasks_for, with_baselines
+from adapters.site import explain
+from adapters.summary import Summary
+from monitor import Series, Settings
+from monitor.events import FLAG_NAMES
+from monitor.settings import nearest
+
+
+@dataclass(frozen=True, repr=False)
+class Results:
+    """The tables have the columns of the files of the same names, with times in UTC."""
+
+    predictions: pd.DataFrame
+    batches: pd.DataFrame
+    alarms: pd.DataFrame
+    summary: dict[str, Any]
+    _whole: Summary
+    _outcomes: list[tuple[Outcome, list[str]]]
+
+    def __repr__(self) -> str:
+        return self._whole.as_text()
+
+    def save(self, folder: str | Path) -> None:
+        """Write what `deformon replay` writes, the report included."""
+        output = Output(Path(folder), Summary(self._whole.settings, notes=self._whole.notes), True, None)
+        for outcome, notes in self._outcomes:
+            output.add(outcome, notes)
+        output.finish()
+
+
+def read(*files: str | Path, **options: Any) -> pd.DataFrame:
+    """Logger files as one table, indexed by time. Options are `timezone`, `date_order`, `decimal` and `encoding`."""
+    signals = read_campaign([Path(file) for file in files], ReadOptions(**options)).signals
+    columns = {name: pd.Series(own.readings.values, _times(own.readings.times)) for name, own in signals.items()}
+    return pd.DataFrame(columns).rename_axis("time")
+
+
+def replay(
+    frame: pd.DataFrame, response: str | Sequence[str], drivers: str | Sequence[str] = (), **channel: Any
+) -> Results:
+    """`frame` has times as its index or in a column "time". Further keywords are those of a site file's channel."""
+    responses, drivers = ([names] if isinstance(names, str) else list(names) for names in (response, drivers))
+    try:
+        settings = Settings.model_validate(
+            {"channels": [{"response": r, "drivers": drivers} | channel for r in responses]}
+        )
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    return replay_site(frame, settings)
+
+
+def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
+    """The same for full settings, with signals and actions."""
+    index = frame["time"] if "time" in frame.columns else frame.index
+    if not pd.api.types.is_datetime64_any_dtype(index) or pd.isna(index).any():
+        raise InputError('the index, or a column "time", must hold datetimes with none missing: see pandas.to_datetime')
+    times = pd.DatetimeIndex(pd.to_datetime(index, utc=True)).to_numpy("datetime64[ns]").view(np.int64)
+    readings, notes = {}, [] if pd.DatetimeIndex(index).tz else ["Times without a zone were read in UTC."]
+    for name in settings.signal_names:
+        readings[name], repeated = _series(frame, name, times)
+        notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
+    settings, chosen = with_baselines(settings, readings)
+    summary, outcomes = Summary(settings, notes=notes), []
+    for task in tasks_for(settings, readings):
+        outcome = task.run()
+        if outcome.problem:
+            raise InputError(f"{outcome.settings.name}: {outcome.problem}")
+        outcomes.append((outcome, [chosen[outcome.settings.name]] if outcome.settings.name in chosen else []))
+        summary.add(*outcomes[-1])
+    return Results(
+        pd.concat([_predictions(outcome) for outcome, _ in outcomes], ignore_index=True),
+        _table([asdict(batch) for outcome, _ in outcomes for batch in outcome.batches], BATCHES, ["time"]),
+        _table([asdict(a) | {"class": a.category} for a in summary.alarms], ALARMS, ["raised", "cleared", "onset"]),
+        summary.as_json(),
+        summary,
+        outcomes,
+    )
+
+
+def _series(frame: pd.DataFrame, name: str, times: np.ndarray) -> tuple[Series, int]:
+    names = [str(column) for column in frame.columns]
+    if names.count(name) != 1:
+        raise InputError(f'{names.count(name)} columns are named "{name}", and one must be.{nearest(name, names)}')
+    try:
+        values = frame.iloc[:, names.index(name)].to_numpy(float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f'"{name}" holds something other than numbers ({error}): see pandas.to_numeric') from None
+    valid = np.flatnonzero(np.isfinite(values))
+    kept = valid[np.unique(times[valid], return_index=True)[1]]
+    return Series(times[kept], values[kept]), len(valid) - len(kept)
+
+
+def _times(times: Any) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.array(times, "datetime64[ns]"), tz="UTC")
+
+
+def _predictions(outcome: Outcome) -> pd.DataFrame:
+    rows = outcome.predictions
+    figures = {name: getattr(rows, name) for name in PREDICTIONS[2:-1]}
+    return pd.DataFrame(
+        {"time": _times(rows.times), "channel": rows.channel, **figures, "flag": FLAG_NAMES[rows.flags]}
+    )
+
+
+def _table(rows: list[dict[str, Any]], columns: Sequence[str], times: list[str]) -> pd.DataFrame:
+    table = {name: [row[name] for row in rows] for name in columns}
+    return pd.DataFrame(table | {name: _times(table[name]) for name in times})

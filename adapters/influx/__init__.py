@@ -1,0 +1,1 @@
+"""InfluxDB: events as line protocol, and the writing of it."""

@@ -1,0 +1,107 @@
+"""Events as line protocol. Every number is written as a float or an integer for good: the first fixes a field's type."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+
+from monitor import AlarmChange, BatchTest, DriverReadings, Event, Flag, Predictions
+from monitor.events import FLAG_NAMES, LEVELS
+from monitor.summary import Status
+
+LIVE = "live"
+_UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]|\\(?=\\*(?:[ ,=]|$))")
+_FLAGS = FLAG_NAMES.tolist()
+_TRANSITIONS_APART = 100
+
+Fields = Mapping[str, float | int | str | None]
+
+
+def tag_value(text: str) -> str:
+    r"""As InfluxDB holds it. What line protocol cannot carry in a tag is percent-encoded.
+
+    >>> tag_value("a\nb"), tag_value("pier 2, east\\"), tag_value("a\\b")
+    ('a%0Ab', 'pier 2, east%5C', 'a\\b')
+    """
+    return _UNWRITABLE.sub(lambda match: f"%{ord(match[0]):02X}", text)
+
+
+@lru_cache(4096)
+def _tag(text: str) -> str:
+    return re.sub(r"[ ,=]", r"\\\g<0>", tag_value(text))
+
+
+def _field(value: float | int | str) -> str:
+    if isinstance(value, str):
+        return '"' + re.sub(r'["\\]', r"\\\g<0>", " ".join(value.splitlines())) + '"'
+    return f"{value}i" if isinstance(value, int) else repr(float(value))
+
+
+class Lines:
+    """`transitions` counts the alarm points so far: a tag made from it keeps two at one instant apart."""
+
+    def __init__(self, site: str, run: str = LIVE, transitions: int = 0) -> None:
+        self._tags, self.transitions = f"run={_tag(run)},site={_tag(site)}", transitions
+
+    def _line(self, measurement: str, channel: str, fields: Fields, time: int, tags: str = "") -> str:
+        known = {k: v for k, v in fields.items() if v is not None and (isinstance(v, str) or math.isfinite(v))}
+        own = f"channel={_tag(channel)}," if channel else ""
+        return f"{measurement},{own}{self._tags}{tags} {','.join(f'{k}={_field(v)}' for k, v in known.items())} {time}"
+
+    def of(self, events: Iterable[Event]) -> Iterator[str]:
+        for event in events:
+            match event:
+                case Predictions():
+                    yield from self._predictions(event)
+                case DriverReadings(signal, readings):
+                    key = f"driver,{self._tags},signal={_tag(signal)}"
+                    pairs = zip(readings.times.tolist(), readings.values.tolist(), strict=True)
+                    yield from (f"{key} value={value!r} {time}" for time, value in pairs)
+                case BatchTest():
+                    keys = ("statistic", "dof", "lower", "upper", "verdict", "outliers")
+                    yield self._line("compatibility", event.channel, {k: getattr(event, k) for k in keys}, event.time)
+                case AlarmChange():
+                    yield self._alarm(event)
+
+    def _predictions(self, rows: Predictions) -> Iterator[str]:
+        key = f"deformation,channel={_tag(rows.channel)},{self._tags}"
+        columns = (rows.times, rows.observed, rows.predicted, rows.sigma, rows.innovation, rows.flags)
+        for time, observed, predicted, sigma, innovation, flag in zip(*(own.tolist() for own in columns), strict=True):
+            if flag == Flag.FUTURE:
+                continue
+            judged = ""
+            if math.isfinite(predicted + sigma + innovation):
+                judged = f",predicted={predicted!r},sigma={sigma:.7g},innovation={innovation:.7g}"
+                judged += f",departure={observed - predicted:.12g}"
+            yield f'{key} observed={observed!r}{judged},flag="{_FLAGS[flag]}" {time}'
+
+    def _alarm(self, change: AlarmChange) -> str:
+        alarm, self.transitions = change.alarm, self.transitions + 1
+        fields: Fields = {
+            "id": alarm.id,
+            "class": alarm.category,
+            "kind": alarm.kind,
+            "level": alarm.level,
+            "state": alarm.state,
+            "change": change.change,
+            "size": None if alarm.size is None else float(alarm.size),
+            "rate": None if alarm.rate is None else float(alarm.rate),
+            "message": alarm.message,
+        }
+        return self._line("alarm", alarm.channel, fields, change.time, f",turn={self.transitions % _TRANSITIONS_APART}")
+
+    def state(self, status: Status, time: int) -> str:
+        """`level` is that of any alarm, and `movement` that of a movement alarm which is not shelved: 0 to 3."""
+        moving = [own.level for own in status.alarms if own.category == "movement" and own.state != "shelved"]
+        fields: Fields = {
+            "state": status.state,
+            "level": LEVELS.index(status.level) + 1 if status.level else 0,
+            "movement": max((LEVELS.index(level) + 1 for level in moving), default=0),
+            "blind": int(status.state == "blind"),
+            "alarms": len(status.alarms),
+            "departure": None if status.departure is None else float(status.departure),
+        }
+        return self._line("channel_state", status.channel, fields, time)
+
+    def heartbeat(self, counters: Fields, time: int) -> str:
+        return self._line("heartbeat", "", counters, time)

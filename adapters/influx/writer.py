@@ -1,0 +1,95 @@
+"""Synchronous writes to InfluxDB. Each line comes back accepted or rejected, or the write fails and all are kept."""
+
+import gzip
+from base64 import b64encode
+from itertools import islice
+from typing import Any
+
+from influxdb_client import InfluxDBClient
+from influxdb_client.rest import ApiException
+from urllib3.exceptions import HTTPError
+
+from adapters.errors import InputError, UnavailableError
+from adapters.influx.lines import Lines
+from adapters.outcome import Outcome
+from adapters.site import InfluxSection, secret
+
+LINES_AT_ONCE = 5000
+_TIMEOUT_MS = 30_000
+_BAD_LINES, _TOO_LARGE = (400, 422), 413
+_REMEDIES = {
+    401: "Check the username and password, or the token",
+    403: "Check that this user or token may write there",
+    404: "Create the database or bucket; InfluxDB before 1.8 needs `database`, not `bucket`",
+}
+
+
+class Writer:
+    def __init__(self, settings: InfluxSection) -> None:
+        token = secret(settings.token_env, settings.token_file)
+        password = secret(settings.password_env, settings.password_file) or token
+        self._url, self._secret = settings.url, password
+        self._headers = {"Content-Type": "text/plain; charset=utf-8", "Content-Encoding": "gzip"}
+        if settings.database:
+            self._path, self._query = "/write", [("db", settings.database)]
+        else:
+            self._path, self._query = "/api/v2/write", [("org", settings.org or ""), ("bucket", settings.bucket or "")]
+        if token and settings.bucket:
+            self._headers["Authorization"] = f"Token {token}"
+        elif password:
+            pair = f"{settings.username or 'deformon'}:{password}"
+            self._headers["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
+        if settings.ca_file and not settings.ca_file.is_file():
+            raise InputError(f"influx, ca_file: there is no file {settings.ca_file}")
+        authority = settings.ca_file and str(settings.ca_file)
+        self._client = InfluxDBClient(settings.url, timeout=_TIMEOUT_MS, ssl_ca_cert=authority, retries=False)
+
+    def write(self, lines: list[str]) -> list[tuple[str, str]]:
+        """The lines that the server will never take, each with its reason. Writing a line twice does no harm."""
+        try:
+            self._post("\n".join(lines))
+        except ApiException as error:
+            reason = self._reason(error)
+            # A 400 that does not speak of the points, as from a proxy or a port that wants TLS, says nothing of them.
+            about_lines = error.status == _TOO_LARGE or (error.status in _BAD_LINES and _is_influx_error(error))
+            if not about_lines:
+                remedy = _REMEDIES.get(error.status, "")
+                raise UnavailableError(
+                    f"{self._url} answered {reason}. {remedy}".strip(), _retry_after(error)
+                ) from None
+            if len(lines) == 1:
+                return [(lines[0], reason)]
+            return self.write(lines[: len(lines) // 2]) + self.write(lines[len(lines) // 2 :])
+        except (HTTPError, OSError) as error:
+            raise UnavailableError(f"{self._url} cannot be reached: {error}") from None
+        return []
+
+    def _post(self, text: str) -> None:
+        self._client.api_client.call_api(
+            self._path,
+            "POST",
+            query_params=[*self._query, ("precision", "ns")],
+            header_params=dict(self._headers),
+            body=gzip.compress(text.encode(), 1),
+        )
+
+    def _reason(self, error: Any) -> str:
+        body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or error.reason
+        text = " ".join(f"{error.status} {body}".split())
+        return (text.replace(self._secret, "***") if self._secret else text)[:300]
+
+    def send(self, lines: Lines, outcome: Outcome) -> None:
+        """A replay's results."""
+        pending = lines.of([outcome.predictions, *outcome.drivers, *outcome.batches, *outcome.changes])
+        while part := list(islice(pending, LINES_AT_ONCE)):
+            if rejected := self.write(part):
+                raise UnavailableError(f"{self._url} refused {len(rejected)} points: {rejected[0][1]}")
+
+
+def _is_influx_error(error: Any) -> bool:
+    return "json" in (error.headers or {}).get("Content-Type", "")
+
+
+def _retry_after(error: Any) -> float:
+    seconds = (error.headers or {}).get("Retry-After", "")
+    return float(seconds) if seconds.isdecimal() else 0.0

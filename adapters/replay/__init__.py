@@ -1,0 +1,1 @@
+"""Recorded campaigns, run through the same `Monitor` as the daemon's."""

@@ -1,0 +1,229 @@
+"""What a period of monitoring comes to, without its readings: for `summary.json`, the terminal and the report."""
+
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from adapters.files.account import Account, Signal
+from adapters.outcome import Outcome
+from monitor import ActionTaken, Alarm, ChannelSettings, Flag, Settings
+from monitor.alarms.wording import listed
+from monitor.events import FLAG_NAMES, LEVELS
+from monitor.summary import Learned, Status
+from monitor.times import NEVER, iso, spoken
+
+FORMAT = 1
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "alarm"), counted(12000, "reading")
+    ('1 alarm', '12,000 readings')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """After the baseline, on readings that were no outliers and under no movement alarm. Errors are rms."""
+
+    readings: int
+    error: float
+    plain_error: float
+    inside_band: float  # the share within 1.96 sigma
+
+
+@dataclass(frozen=True)
+class ChannelSummary:
+    settings: ChannelSettings
+    status: Status
+    learned: Learned | None
+    accuracy: Accuracy | None
+    span: tuple[int, int] | None
+    flags: dict[str, int]
+    batches: dict[str, int]  # by verdict
+    alarms: list[Alarm]
+    notes: list[str]
+    problem: str | None
+
+    @staticmethod
+    def of(outcome: Outcome, notes: list[str]) -> "ChannelSummary":
+        rows, learned, verdicts = outcome.predictions, outcome.learned, [batch.verdict for batch in outcome.batches]
+        flags = np.bincount(rows.flags, minlength=len(FLAG_NAMES)).tolist()
+        return ChannelSummary(
+            outcome.settings,
+            outcome.status,
+            learned,
+            _accuracy(outcome),
+            (int(rows.times.min()), int(rows.times.max())) if len(rows.times) else None,
+            {name: count for name, count in zip(FLAG_NAMES.tolist(), flags, strict=True) if count},
+            {verdict: verdicts.count(verdict) for verdict in ("pass", "high", "low")},
+            [alarm for alarm in outcome.alarms if alarm.channel == outcome.settings.name],
+            notes + (learned.notes(outcome.settings.unit) if learned else []),
+            outcome.problem,
+        )
+
+    @property
+    def movement(self) -> list[Alarm]:
+        return [alarm for alarm in self.alarms if alarm.category == "movement"]
+
+    @property
+    def standing(self) -> list[Alarm]:
+        return [alarm for alarm in self.movement if alarm.cleared is None]
+
+    @property
+    def urgency(self) -> int:
+        """5 to 7: movement, by level. 4: unwatched. 3: blind. 2: moved, and it cleared. 1: learning. 0: healthy."""
+        if self.standing:
+            return 5 + max(LEVELS.index(alarm.level) for alarm in self.standing)
+        if self.problem and not self.learned:
+            return 4
+        return 3 if self.status.state == "blind" else 2 if self.movement else 1 if not self.learned else 0
+
+    @property
+    def state(self) -> str:
+        return STATES[self.urgency]
+
+
+STATES = ("healthy", "learning", "alarm cleared", "blind", "not watched", *(f"{level} alarm" for level in LEVELS))
+
+
+def _accuracy(outcome: Outcome) -> Accuracy | None:
+    rows = outcome.predictions
+    calm = (rows.flags == Flag.OK) | (rows.flags == Flag.NOVEL)
+    for alarm in outcome.alarms:
+        if alarm.category == "movement":
+            calm &= (rows.times < alarm.onset) | (rows.times > (alarm.cleared or NEVER))
+    if not calm.any():
+        return None
+    errors = rows.departure[calm]
+    own, plain = (float(np.sqrt(np.mean(e**2))) for e in (errors, rows.observed[calm] - rows.plain[calm]))
+    return Accuracy(len(errors), own, plain, float(np.mean(np.abs(errors) < 1.96 * rows.sigma[calm])))
+
+
+@dataclass
+class Summary:
+    settings: Settings
+    accounts: list[Account] = field(default_factory=list)
+    signals: dict[str, Signal] = field(default_factory=dict)  # with their counts, and without their readings
+    notes: list[str] = field(default_factory=list)
+    channels: list[ChannelSummary] = field(default_factory=list)
+    alarms: list[Alarm] = field(default_factory=list)
+    ledger: list[ActionTaken] = field(default_factory=list)
+
+    def add(self, outcome: Outcome, notes: list[str]) -> ChannelSummary:
+        self.channels.append(ChannelSummary.of(outcome, notes))
+        self.alarms = sorted([*self.alarms, *outcome.alarms], key=lambda alarm: (alarm.raised, alarm.id))
+        self.ledger = sorted([*self.ledger, *outcome.ledger], key=lambda entry: entry.action.time.timestamp())
+        return self.channels[-1]
+
+    @property
+    def urgency(self) -> int:
+        return max(channel.urgency for channel in self.channels)
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        spans = [channel.span for channel in self.channels if channel.span]
+        return (min(first for first, _ in spans), max(last for _, last in spans)) if spans else None
+
+    @property
+    def verdict(self) -> list[str]:
+        """Sentences, the gravest first."""
+
+        def named(*urgencies: int) -> str:
+            names = [channel.settings.name for channel in self.channels if channel.urgency in urgencies]
+            return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
+
+        sentences = [
+            (named(5, 6, 7), "Movement beyond the normal stands on {}."),
+            (named(4), "No baseline could be fitted for {}, so movement there would go unseen."),
+            (named(3), "A sensor has failed, so {} can no longer be judged."),
+            (named(2), "{} moved beyond the normal for a time; that alarm has cleared."),
+            (named(1), "Still learning, and not yet watched: {}."),
+            (named(0), "No movement beyond the normal was found on {}."),
+        ]
+        return [text.format(names) for names, text in sentences if names]
+
+    def as_json(self) -> dict[str, Any]:
+        reasons = {reason for account in self.accounts for reason in account.set_aside}
+        return {
+            "format": FORMAT,
+            "version": version("deformon"),
+            "site": self.settings.site,
+            "verdict": " ".join(self.verdict),
+            "rows": {
+                "read": sum(account.rows for account in self.accounts),
+                "used": sum(account.used for account in self.accounts),
+                "set_aside": sum(account.set_aside.total for account in self.accounts),
+                "reasons": {
+                    reason: sum(own.set_aside[reason].count for own in self.accounts if reason in own.set_aside)
+                    for reason in sorted(reasons)
+                },
+            },
+            "files": [account.as_json() for account in self.accounts],
+            "signals": {name: signal.counts for name, signal in self.signals.items()},
+            "notes": self.notes,
+            "channels": {channel.settings.name: _channel_json(channel) for channel in self.channels},
+            "actions": [
+                entry.action.model_dump(mode="json", exclude_none=True)
+                | {"forgiven": entry.forgiven, "accepted": entry.accepted, "message": entry.message}
+                for entry in self.ledger
+            ],
+            "settings": self.settings.model_dump(mode="json"),
+        }
+
+    def as_text(self) -> str:
+        lines = [" ".join(self.verdict), ""]
+        for channel in sorted(self.channels, key=lambda channel: -channel.urgency):
+            lines += [f"{channel.settings.name}: {channel.state}", *(f"  {line}" for line in _channel_text(channel))]
+        faults = [alarm for alarm in self.alarms if alarm.category != "movement"]
+        if faults:
+            standing = [alarm.message for alarm in faults if alarm.cleared is None]
+            lines += ["", f"{counted(len(faults), 'sensor or system alarm')}, of which {len(standing)} still stand."]
+            lines += [f"  {message}" for message in standing[:10]]
+        lines += ["", *(line for account in self.accounts for line in account.as_text())]
+        lines += [f'"{name}": {signal.faults}.' for name, signal in self.signals.items() if signal.faults]
+        return "\n".join(lines + self.notes).rstrip()
+
+
+def _channel_text(channel: ChannelSummary) -> list[str]:
+    lines = [f"Raised {spoken(alarm.raised)}: {alarm.message}" for alarm in channel.movement[-5:]]
+    if learned := channel.learned:
+        lines.append(
+            f"Learned on {counted(learned.readings, 'reading')}, {spoken(learned.first)} to {spoken(learned.last)}."
+        )
+        lines.append(learned.sensitivity(channel.settings.unit))
+    elif until := channel.status.learn_until:
+        lines.append(f"Its baseline ends on {spoken(until)} at the earliest.")
+    return lines + channel.notes
+
+
+def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
+    result: dict[str, Any] = {
+        "state": channel.status.state,
+        "level": channel.status.level,
+        "unit": channel.settings.unit,
+        "departure": channel.status.departure,
+        "accepted": channel.status.accepted,
+        "flags": channel.flags,
+        "batches": channel.batches,
+        "notes": channel.notes,
+        "problem": channel.problem,
+        "baseline": None,
+    }
+    if not (learned := channel.learned):
+        return result
+    model = asdict(learned)
+    baseline = {key: model.pop(key) for key in ("readings", "outliers", "trend", "shifts")}
+    baseline |= {"first": iso(model.pop("first")), "last": iso(model.pop("last"))}
+    baseline["shifts"] = [shift | {"time": iso(shift["time"])} for shift in baseline["shifts"]]
+    model["tests"] = [asdict(test) | {"p": test.p} for test in learned.tests]
+    return result | {
+        "baseline": baseline,
+        "error": {"baseline": model.pop("error"), "after": channel.accuracy and asdict(channel.accuracy)},
+        "smallest_step": model.pop("smallest_step"),
+        "smallest_drift": model.pop("smallest_drift"),
+        "model": model | {"learner": channel.settings.learner},
+    }
