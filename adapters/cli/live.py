@@ -1,0 +1,174 @@
+"""The daemon, and the commands that work on its site."""
+
+import getpass
+import json
+import signal
+import time
+from datetime import timedelta
+from pathlib import Path
+from threading import Event
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from adapters.cli.shared import AsJson, Files, SiteFile, given, moment, nanoseconds, output_file, progress, validated
+from adapters.errors import InputError
+
+if TYPE_CHECKING:
+    from adapters.site import Site
+
+Channel = Annotated[str, Argument(metavar="CHANNEL")]
+Target = Annotated[str, Argument(metavar="TARGET", help="An alarm's id, or a channel or driver for all its alarms.")]
+By = Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: the user's login.")]
+Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the ledger.")]
+Out = Annotated[Path, Option(metavar="PATH")]
+
+
+def _site(path: Path) -> "Site":
+    from adapters.site import load_site
+
+    return load_site(path)
+
+
+def run(
+    site: SiteFile,
+    discard: Annotated[list[str] | None, Option(metavar="CHANNEL", help="Give up its model and alarms.")] = None,
+    rename: Annotated[bool, Option("--rename", help="The store is this site's, under its earlier name.")] = False,
+) -> None:
+    """Run the daemon: MQTT in; InfluxDB, MQTT and notifications out."""
+    stop = Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stop.set())
+    from adapters.daemon.engine import open_engine
+    from adapters.daemon.loop import Daemon
+
+    if not (settings := _site(site)).mqtt:
+        raise InputError(f'{site}: the daemon needs an [mqtt] table, with topics = ["{settings.site.name}/#"]')
+    with open_engine(settings, discard or (), rename) as engine:
+        Daemon(engine, settings.mqtt, stop).run()
+
+
+def check(
+    site: SiteFile,
+    test_alarm: Annotated[bool, Option("--test-alarm", help="Send one to the alarm topic and to people.")] = False,
+    listen: Annotated[str, Option(metavar="DURATION", help="Wait this long to hear every signal.")] = "0s",
+) -> None:
+    """Try the settings, the store, the broker, the database and notifications."""
+    from adapters.daemon.check import check
+
+    errors = []
+    for part, found in check(_site(site), test_alarm, nanoseconds(listen, "--listen") / 1e9):
+        print(f"{'ok    ' if isinstance(found, str) else 'FAILED'} {part}: {found}", flush=True)
+        errors += [] if isinstance(found, str) else [found]
+    if errors:
+        raise Exit(2 if any(isinstance(error, InputError) for error in errors) else 1)
+
+
+def seed(site: SiteFile, files: Files) -> None:
+    """Give a new site its history from files, so that it is armed on day one."""
+    from adapters.daemon import operator
+    from adapters.files.campaign import read_campaign
+
+    settings = _site(site)
+    campaign = read_campaign(files, settings.site)
+    readings = {name: campaign.find(name).readings for name in settings.settings.signal_names}
+    with progress("Seeding") as advance:
+        advance(0, sum(map(len, readings.values())))
+        operator.seed(settings, readings, lambda done: advance(done, 0))
+    print(*(line for account in campaign.accounts for line in account.as_text()), "", sep="\n")
+    status(site)
+
+
+def status(site: SiteFile, as_json: AsJson = False) -> None:
+    """Show each channel's state, the standing alarms and the daemon's counters."""
+    from adapters.daemon.status import site_status, status_text
+
+    found = site_status(_site(site).site.state_dir)
+    print(json.dumps(found, indent=2) if as_json else status_text(found))
+
+
+def _act(path: Path, kind: str, target: str, by: str | None, reason: str, at: str | None = None, span: int = 0) -> None:
+    from adapters.daemon.operator import act
+    from monitor import Action
+    from monitor.times import to_datetime
+
+    site, now = _site(path), to_datetime(time.time_ns())
+    dated = moment(at, site.site, "--at") if at else now
+    until = now + timedelta(microseconds=span // 1000) if kind == "shelve" else None
+    fields = given(kind=kind, target=target, time=dated, by=by or getpass.getuser(), reason=reason, until=until)
+    print(act(site, validated(Action, fields)))
+
+
+def ack(site: SiteFile, target: Target, by: By = None, reason: Reason = "") -> None:
+    """Say that an alarm is in hand. It calls again if it worsens."""
+    _act(site, "ack", target, by, reason)
+
+
+def shelve(
+    site: SiteFile,
+    target: Target,
+    span: Annotated[str, Option("--for", metavar="DURATION", help="Such as 8h or 7d.")],
+    reason: Reason,
+    by: By = None,
+) -> None:
+    """Silence alarms for a time. Red stays armed."""
+    _act(site, "shelve", target, by, reason, span=nanoseconds(span, "--for"))
+
+
+def rezero(
+    site: SiteFile,
+    channel: Channel,
+    reason: Reason,
+    by: By = None,
+    at: Annotated[str | None, Option(metavar="TIME", help="When the sensor was changed. Default: now.")] = None,
+) -> None:
+    """Say that a sensor was replaced, so that its new zero is no movement."""
+    _act(site, "rezero", channel, by, reason, at)
+
+
+def rebaseline(site: SiteFile, channel: Channel, reason: Reason, by: By = None) -> None:
+    """Accept a channel's movement as the new normal. The ledger keeps the amount."""
+    _act(site, "rebaseline", channel, by, reason)
+
+
+def report(
+    site: SiteFile,
+    out: Out,
+    start: Annotated[str | None, Option("--from", metavar="TIME")] = None,
+    until: Annotated[str | None, Option(metavar="TIME")] = None,
+) -> None:
+    """Write the report of any period, from the daemon's store."""
+    from adapters.report.stored import write_report
+    from monitor.times import NEVER, from_datetime
+
+    settings, path = _site(site), output_file(out, "report.html")
+    first = from_datetime(moment(start, settings.site, "--from")) if start else -NEVER
+    end = from_datetime(moment(until, settings.site, "--until")) if until else NEVER
+    if first >= end:
+        raise InputError("--from must be before --until")
+    print(*write_report(settings.site.state_dir, first, end, path).verdict, f"Open {path}", sep="\n")
+
+
+def export(site: SiteFile, out: Out) -> None:
+    """Write the site's journal, from which `replay` repeats its history."""
+    from adapters.journal import write_journal
+    from adapters.store.inputs import Inputs
+    from adapters.store.reader import reading
+
+    folder, path = _site(site).site.state_dir, output_file(out, "journal.jsonl")
+    with reading(folder) as database:
+        print(f"Wrote {write_journal(path, Inputs(database).whole()):,} readings to {path}")
+
+
+def grafana(
+    site: SiteFile,
+    out: Out,
+    url: Annotated[str | None, Option(help="InfluxDB's address as Grafana sees it. Default: the site's.")] = None,
+    user: Annotated[str | None, Option(help="Grafana's own user in InfluxDB 1. Default: grafana.")] = None,
+) -> None:
+    """Write Grafana's provisioning: a data source, dashboards and alert rules."""
+    from adapters.grafana.provisioning import write_provisioning
+
+    if not (settings := _site(site)).influx:
+        raise InputError(f"{site}: Grafana reads from InfluxDB, so the site needs an [influx] table")
+    print(*write_provisioning(settings.site.name, settings.influx, out, url, user), sep="\n")

@@ -1,0 +1,62 @@
+"""`deformon`: its commands, and how errors become exit codes."""
+
+import io
+import logging
+import os
+import sqlite3
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from adapters.cli import files, live, replay, simulate
+from adapters.errors import InputError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for command in (
+    *(simulate.demo, replay.replay, files.inspect, files.init, simulate.simulate),
+    *(live.run, live.check, live.seed, live.status, live.ack, live.shelve, live.rezero, live.rebaseline),
+    *(live.report, live.export, live.grafana),
+):
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"deformon {version('deformon')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _about(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Learns how a structure normally moves, and raises an alarm when it departs from that."""
+
+
+class _OneLine(logging.Formatter):
+    """A name or a payload must not be able to pass for a line of the log."""
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return "".join(char if char.isprintable() else " " for char in super().formatMessage(record))
+
+
+def main() -> None:
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"  # threads only slow down matrices this small
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_OneLine("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S%z"))
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("adapters").setLevel(logging.INFO)
+    try:
+        app(prog_name="deformon")
+    except (InputError, OSError, sqlite3.Error) as error:
+        print(f"deformon: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,39 @@
+"""What the daemon publishes: its own state, and alarms from the outbox."""
+
+import json
+from contextlib import suppress
+
+from adapters.errors import UnavailableError
+from adapters.mqtt.client import Connection, own_topic
+from adapters.store.outbox import MQTT, Outbox
+
+_AT_ONCE = 20
+
+
+class Announcer:
+    def __init__(self, site: str, outbox: Outbox) -> None:
+        self._outbox, self._status, self._alarms = outbox, own_topic(site, "status"), own_topic(site, "alarm")
+        self.topics, self.will = {self._status, self._alarms}, (self._status, json.dumps({"state": "lost"}))
+        self._connection: Connection | None = None
+        self._sent: tuple[set[int], int] = set(), 0  # message ids, and the last parcel among them
+
+    def step(self, connection: Connection) -> None:
+        if not connection.ready:
+            return
+        if connection is not self._connection:
+            self._connection, self._sent = connection, (set(), 0)
+            connection.publish(self._status, json.dumps({"state": "online"}), retain=True)
+        mids, through = self._sent
+        if mids <= connection.published:
+            if mids:
+                self._outbox.delivered(MQTT, through)
+            connection.published.clear()
+            parcels = self._outbox.next(MQTT, 0, _AT_ONCE)
+            mids = {connection.publish(self._alarms, parcel.body) for parcel in parcels}
+            self._sent = mids, parcels[-1].id if parcels else 0
+
+    def leave(self, connection: Connection, state: str) -> None:
+        with suppress(UnavailableError):
+            if connection.ready:
+                connection.wait_for(connection.publish(self._status, json.dumps({"state": state}), retain=True), 3)
+        connection.close()

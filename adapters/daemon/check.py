@@ -1,0 +1,93 @@
+"""`deformon check`: try everything that the daemon will need, beside it and without disturbing it."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from adapters import notify
+from adapters.errors import InputError
+from adapters.influx.lines import Lines
+from adapters.mqtt.client import Connection, own_topic
+from adapters.mqtt.payloads import Decoder
+from adapters.site import InfluxSection, MqttSection, NotifySection, Site
+from adapters.store.database import NAME
+from adapters.store.reader import load_monitor, reading
+from monitor import StateError
+
+_TEST = {"change": "test", "class": "system", "level": "yellow", "calls": True}
+
+
+def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, str | Exception]]:
+    """Each part's name, and what was found or what went wrong."""
+    name = site.site.name
+    notice = {"site": name, "message": f"{name}: this is a test of deformon's alarms. Nothing has moved."} | _TEST
+    steps: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
+    steps |= {"mqtt": partial(_mqtt, site, site.mqtt, notice if test_alarm else None, listen)} if site.mqtt else {}
+    steps |= {"influx": partial(_influx, site.influx, name)} if site.influx else {}
+    steps |= {f"notify {own.name}": partial(_notify, own, name, notice if test_alarm else None) for own in site.notify}
+    yield "settings", f"{len(site.channel)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
+    for part, step in steps.items():
+        try:
+            yield part, step()
+        except (InputError, OSError) as error:
+            yield part, error
+
+
+def _store(site: Site) -> str:
+    folder = site.site.state_dir
+    if not (folder / NAME).exists():
+        if not os.access(next(own for own in (folder, *folder.resolve().parents) if own.exists()), os.W_OK):
+            raise InputError(f"{folder} cannot be written by this user")
+        return f"will be made in {folder}"
+    with reading(folder) as database:
+        monitor = load_monitor(database, folder)
+    if monitor and monitor.settings.site != site.site.name:
+        raise InputError(f'it is that of the site "{monitor.settings.site}"')
+    try:
+        if monitor:
+            monitor.reconfigure(site.settings)
+    except StateError as error:
+        raise InputError(str(error)) from None
+    return f"{folder / NAME} opens, and fits these settings"
+
+
+def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, listen: float) -> str:
+    connection = Connection(settings, f"deformon-check-{os.urandom(4).hex()}")
+    decoder, signals = (
+        Decoder(site.settings.signal_names, settings.map, site.site.zone),
+        set(site.settings.signal_names),
+    )
+    try:
+        connection.wait_for()
+        if notice:
+            connection.wait_for(connection.publish(own_topic(site.site.name, "alarm"), json.dumps(notice)))
+        deadline, unheard, count, fault = time.monotonic() + listen, set(signals), 0, ""
+        while unheard and time.monotonic() < deadline:
+            connection.acknowledge(messages := connection.poll(0.1))
+            for message in (own for own in messages if not own.retained):
+                decoded, count = decoder.decode(message.topic, message.payload, message.arrival), count + 1
+                unheard -= {name for name, _, _ in decoded.readings}
+                fault = f" On {message.topic!r}: {decoded.fault}." if decoded.fault else fault
+    finally:
+        connection.close()
+    if listen and unheard:
+        raise OSError(
+            f"{count} message(s) came in {listen:g} s, but none with {', '.join(sorted(unheard)[:12])}.{fault} "
+            "Check the topics, the mapping, and that the broker lets this user read"
+        )
+    return "connected and subscribed" + "; every signal was heard" * bool(listen) + "; sent a test alarm" * bool(notice)
+
+
+def _influx(settings: InfluxSection, site: str) -> str:
+    from adapters.influx.writer import Writer
+
+    if rejected := Writer(settings).write([Lines(site, "check").heartbeat({"connected": 1}, time.time_ns())]):
+        raise OSError(f"it refused a point: {rejected[0][1]}")
+    return "wrote a point"
+
+
+def _notify(settings: NotifySection, site: str, notice: dict[str, object] | None) -> str:
+    notify.send(settings, *(notify.compose(site, [notice]) if notice else ("", "")))
+    return "sent a test alarm" if notice else "the address is valid; --test-alarm sends to it"

@@ -1,0 +1,170 @@
+"""A `Monitor` bound to its store. An input, its results and their parcels are committed together or not at all."""
+
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+
+from adapters.daemon.status import alarm_json, channels_json
+from adapters.errors import InputError
+from adapters.influx.lines import Lines
+from adapters.journal import Entry, apply, begin, settings_entry
+from adapters.site import Site
+from adapters.store import database as store
+from adapters.store.inputs import Inputs, Reading
+from adapters.store.notes import Notes
+from adapters.store.outbox import INFLUX, MQTT, Outbox
+from adapters.store.reader import load_monitor
+from adapters.store.results import Results
+from adapters.store.retention import Retention
+from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, StateError
+from monitor.events import LEVELS
+from monitor.learning.baseline import BaselineError, Fitted
+
+log = logging.getLogger(__name__)
+
+_LINES_IN_A_PARCEL = 2000
+_LEAST_WORK, _WORK_TO_SNAPSHOT = 3.0, 10  # seconds that a restart may have to redo; or this many snapshots' time
+_STATUS_SECONDS_A_CHANNEL = 0.2  # spares the gateway's flash on a large site
+
+
+class Engine:
+    def __init__(self, site: Site, database: sqlite3.Connection) -> None:
+        self.site, self.database, self.notes = site, database, Notes(database)
+        self._inputs, self._results, self._outbox = Inputs(database), Results(database), Outbox(database)
+        self._retention = Retention(database, site.store.max_size_mb * 1e6)
+        self._work, self._snapshot_cost, self._status_due = 0.0, 0.0, 0.0
+        self.unstated = True  # the store's status is behind the monitor's
+        self.announces = True
+        self.monitor = self._loaded()
+
+    def _loaded(self) -> Monitor:
+        started = time.monotonic()
+        if monitor := load_monitor(self.database, self.site.site.state_dir):
+            self._work = time.monotonic() - started
+            return monitor
+        first = settings_entry(time.time_ns(), self.site.settings)
+        with store.transaction(self.database):
+            self._inputs.declare(self.site.settings.signal_names)
+            self._inputs.append(first, [])
+        return begin(first)
+
+    def reload(self) -> None:
+        """After a failed commit the monitor is ahead of the store."""
+        self.monitor = self._loaded()
+
+    def adopt_settings(self, discard: Iterable[str], rename: bool) -> None:
+        old, new, folder = self.monitor.settings, self.site.settings, self.site.site.state_dir
+        if old.site != new.site and not rename:
+            raise InputError(
+                f'the store in {folder} is that of the site "{old.site}". Give each site its own state_dir or, if it '
+                "was renamed, run once with --rename"
+            )
+        if unknown := set(discard) - {channel.name for channel in old.channels}:
+            raise InputError(f'--discard: the store has no channel "{min(unknown)}"')
+        if old != new or discard:
+            try:
+                with self.transaction():
+                    self._inputs.declare(new.signal_names)
+                    self.record(settings_entry(time.time_ns(), new, discard))
+            except StateError as error:
+                raise InputError(f"{error}. Undo the change, or run once with --discard and that name") from None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        with store.transaction(self.database):
+            yield
+            if self.unstated and time.monotonic() >= self._status_due:
+                self._state_status()
+
+    def _state_status(self) -> None:
+        self.notes.state("status", channels_json(self.monitor))
+        self.unstated = False
+        self._status_due = time.monotonic() + _STATUS_SECONDS_A_CHANNEL * len(self.monitor.settings.channels)
+
+    def record(
+        self, entry: Entry, readings: list[Reading] | None = None, fit: Fitted | BaselineError | None = None
+    ) -> list[Event]:
+        """Inside a transaction."""
+        number, entry = self._inputs.append(entry, readings or [])
+        if readings:
+            new = sum(map(len, entry.readings.values()))
+            self.notes.count({"readings": new, "duplicates": len(readings) - new})
+        started = time.monotonic()
+        events = apply(self.monitor, entry, fit)
+        self._work += time.monotonic() - started + (_LEAST_WORK / 2 if fit else 0)
+        if self.site.influx:
+            lines = Lines(self.site.site.name, transitions=self._results.transitions).of(events)
+            while parcel := list(islice(lines, _LINES_IN_A_PARCEL)):
+                self._outbox.add(INFLUX, number, "\n".join(parcel), len(parcel))
+        self._results.add(number, events)
+        for event in events:
+            if isinstance(event, AlarmChange | ActionTaken | BaselineEnded):
+                self._status_due = 0.0
+                if self.announces:
+                    self.announce(event)
+        self.unstated = self.unstated or bool(events) or entry.kind == "settings"
+        return events
+
+    def announce(self, event: AlarmChange | ActionTaken | BaselineEnded) -> None:
+        if isinstance(event, ActionTaken):
+            log.info("%s", event.message)
+        elif isinstance(event, BaselineEnded):
+            log.info("%s: %s", event.channel, event.problem or "the baseline is fitted, and the channel is watched")
+        else:
+            log.log(logging.WARNING if event.calls else logging.INFO, "%s: %s", event.change, event.alarm.message)
+            body = json.dumps(alarm_json(event.alarm, self.site.site.name, event))
+            sinks = [MQTT] if self.site.mqtt else []
+            for own in self.site.notify if event.calls else ():
+                sinks += [f"notify {own.name}"] * (LEVELS.index(event.alarm.level) >= LEVELS.index(own.least_level))
+            for sink in sinks:
+                self._outbox.add(sink, self._inputs.last, body)
+
+    def answer_requests(self) -> None:
+        for request, text in self.notes.open_requests():
+            action, now = Action.model_validate_json(text), time.time_ns()
+            with self.transaction():
+                self.record(Entry("tick", now))
+                try:
+                    self.monitor.check(action)
+                except ValueError as error:
+                    self.notes.reply(request, False, str(error))
+                    continue
+                events = self.record(Entry("action", now, action.model_dump(mode="json")))
+                told = [event.message for event in events if isinstance(event, ActionTaken)]
+                self.notes.reply(request, True, "\n".join(told) or "Recorded. It takes effect with the next readings.")
+
+    def tidy(self) -> None:
+        """Whatever is due of the status, a snapshot and the pruning of old history."""
+        if self._work > max(_LEAST_WORK, _WORK_TO_SNAPSHOT * self._snapshot_cost):
+            self.snapshot()
+        if self._retention.is_due:
+            with self.transaction():
+                self._retention.step(self.monitor)
+        if self.unstated and time.monotonic() >= self._status_due:
+            with store.transaction(self.database):
+                self._state_status()
+
+    def snapshot(self) -> None:
+        started = time.monotonic()
+        with store.transaction(self.database):
+            self._inputs.snapshot(self.monitor, kept=False)
+            self._state_status()
+        self._work, self._snapshot_cost = 0.0, time.monotonic() - started
+
+
+@contextmanager
+def open_engine(site: Site, discard: Iterable[str] = (), rename: bool = False, adopt: bool = True) -> Iterator[Engine]:
+    """As the store's one writer. It is left with a snapshot, so that an upgrade has nothing to redo."""
+    folder = site.site.state_dir
+    with store.lock(folder):
+        store.create(folder)
+        with closing(store.connect(folder, write=True, thorough=True)) as database:
+            engine = Engine(site, database)
+            if adopt:
+                engine.adopt_settings(discard, rename)
+            yield engine
+            engine.snapshot()

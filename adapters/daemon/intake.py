@@ -1,0 +1,57 @@
+"""A batch of messages, journalled in one transaction."""
+
+import logging
+import time
+from collections import Counter
+
+from adapters.daemon.engine import Engine
+from adapters.journal import Entry
+from adapters.mqtt.client import Message
+from adapters.mqtt.payloads import Decoder
+from adapters.store.inputs import Reading
+
+log = logging.getLogger(__name__)
+
+_QUIET_SECONDS = 600  # between two complaints in the log, or two samples of messages that no channel uses
+
+
+class Intake:
+    def __init__(self, engine: Engine, decoder: Decoder, own_topics: set[str]) -> None:
+        self._engine, self._decoder, self._own_topics = engine, decoder, own_topics
+        self._quiet_until = {"garbage": 0.0, "unused": 0.0}
+
+    def _may_speak(self, subject: str) -> bool:
+        if may := time.monotonic() >= self._quiet_until[subject]:
+            self._quiet_until[subject] = time.monotonic() + _QUIET_SECONDS
+        return may
+
+    def take(self, messages: list[Message], now: int) -> None:
+        """Once this returns, the messages may be acknowledged."""
+        readings: list[Reading] = []
+        counts, aside = Counter[str](), []
+        for topic, payload, arrival, retained, _, _ in messages:
+            if topic in self._own_topics:
+                continue
+            counts["messages"] += 1
+            if retained:  # the broker's copy of an old message, which would make a dead sensor look alive
+                counts["retained"] += 1
+                continue
+            decoded = self._decoder.decode(topic, payload, arrival)
+            readings += decoded.readings
+            if decoded.fault:
+                counts["garbage"] += 1
+                aside.append((topic, decoded.fault, payload))
+                if self._may_speak("garbage"):
+                    log.warning(
+                        "set aside a message on %r: %s. `deformon status` counts further ones", topic, decoded.fault
+                    )
+            elif not decoded.readings:
+                counts["unused"] += 1
+                if self._may_speak("unused"):
+                    aside.append((topic, "it holds no value of a signal that a channel uses", payload))
+        if counts:
+            with self._engine.transaction():
+                self._engine.notes.count(counts)
+                self._engine.notes.set_aside(now, aside)
+                if readings:
+                    self._engine.record(Entry("readings", now), readings)

@@ -1,0 +1,173 @@
+"""The daemon's loop: receive, commit, acknowledge; then the clock, fits, operators' requests and the heartbeat."""
+
+import json
+import logging
+import sqlite3
+import time
+from concurrent.futures import Future
+from functools import partial
+from threading import Event, Thread
+
+from adapters.daemon import systemd
+from adapters.daemon.announcer import Announcer
+from adapters.daemon.couriers import Courier, influx_sink, notify_sink
+from adapters.daemon.engine import Engine
+from adapters.daemon.intake import Intake
+from adapters.daemon.problems import Problems
+from adapters.influx.lines import Lines
+from adapters.journal import Entry
+from adapters.mqtt.client import Link
+from adapters.mqtt.payloads import Decoder
+from adapters.site import MqttSection
+from adapters.store.outbox import INFLUX, Outbox
+from monitor import AlarmChange, BaselineEnded
+from monitor.learning.baseline import BaselineError, FitJob, Fitted
+from monitor.times import SECOND
+
+log = logging.getLogger(__name__)
+
+_POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.5, 30.0, 30.0  # seconds
+_CLOCK_JUMP = 60 * SECOND
+_STORE_RETRY, _FAREWELL = 5.0, 5.0
+_ROOM = 2**21  # bytes that must fit on the disk before intake starts again
+_COUNTERS = ("messages", "readings", "duplicates", "garbage", "unused", "retained", "points_refused", "points_dropped")
+_MISSTAMPED = ("stamped in the future", "stamped before 1980")
+
+
+class Daemon:
+    def __init__(self, engine: Engine, mqtt: MqttSection, stop: Event) -> None:
+        site = engine.site
+        self._engine, self._stop, self._problems, self._lines = engine, stop, Problems(), Lines(site.site.name)
+        sinks = [notify_sink(own, site.site.name) for own in site.notify]
+        sinks += [influx_sink(site.influx)] if site.influx else []
+        self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]
+        self._announcer = Announcer(site.site.name, Outbox(engine.database))
+        decoder = Decoder(site.settings.signal_names, mqtt.map, site.site.zone)
+        self._intake = Intake(engine, decoder, self._announcer.topics)
+        self._connect = partial(Link, mqtt, site.site.name, self._announcer.will)
+        self._link = self._connect()
+        self._fit: tuple[str, Future[Fitted | BaselineError]] | None = None
+        self._clock_offset: int | None = None
+        self._ticked = self._looked = self._beat_at = 0.0
+        self._stated_problems: dict[str, str] | None = None
+        self._misstamped = self._count_misstamped()
+
+    def run(self) -> None:
+        for courier in self._couriers:
+            courier.start()
+        systemd.tell("READY=1")
+        log.info("watching %s: %d channel(s)", self._engine.site.site.name, len(self._engine.site.channel))
+        while not self._stop.is_set():
+            try:
+                self._step()
+            except sqlite3.OperationalError as error:
+                self._wait_for_the_disk(error)
+        systemd.tell("STOPPING=1")
+        for courier in self._couriers:
+            courier.stop()
+        self._announcer.leave(self._link.connection, "stopped")
+        deadline = time.monotonic() + _FAREWELL
+        for courier in self._couriers:
+            courier.join(max(deadline - time.monotonic(), 0))
+
+    def _step(self) -> None:
+        messages = self._link.poll(_POLL)
+        now, moment = self._now(), time.monotonic()
+        if messages:
+            self._intake.take(messages, now)
+            self._link.connection.acknowledge(messages)
+        if moment - self._looked < _POLL:
+            return
+        self._looked, waited = moment, moment - self._ticked
+        if waited >= _LONGEST_TICK or (waited >= _SHORTEST_TICK and now >= self._engine.monitor.next_due):
+            self._ticked = moment
+            self._record(Entry("tick", now))
+        self._run_fits(now)
+        self._engine.answer_requests()
+        self._announcer.step(self._link.connection)
+        self._engine.tidy()
+        self._problems.note("broker", self._link.fault)
+        if (standing := self._problems.standing) != self._stated_problems:
+            self._engine.notes.state("problems", standing)
+            self._stated_problems, self._beat_at = standing, 0.0
+        self._show_life()
+
+    def _now(self) -> int:
+        """After a start, or a jump of the clock, the time since the last reading says nothing about the sensors."""
+        now = time.time_ns()
+        offset, before = now - time.monotonic_ns(), self._clock_offset
+        if before is None or abs(offset - before) > _CLOCK_JUMP:
+            self._record(Entry("resume", now))
+        self._clock_offset = offset
+        return now
+
+    def _record(self, entry: Entry, fit: Fitted | BaselineError | None = None) -> None:
+        with self._engine.transaction():
+            events = self._engine.record(entry, fit=fit)
+        if any(isinstance(event, AlarmChange | BaselineEnded) for event in events):
+            self._beat_at = 0.0
+
+    def _run_fits(self, now: int) -> None:
+        """One at a time, on another thread. Only that channel's readings wait for it."""
+        if self._fit and self._fit[1].done():
+            (channel, result), self._fit = self._fit, None
+            self._record(Entry("install", now, channel), result.result())
+        if not self._fit and (jobs := self._engine.monitor.jobs):
+            channel, job = next(iter(jobs.items()))
+            self._fit = channel, Future()
+            Thread(target=_fit, args=(job, self._fit[1]), daemon=True).start()
+
+    def _count_misstamped(self) -> int:
+        return sum(self._engine.monitor.set_aside.get(reason, 0) for reason in _MISSTAMPED)
+
+    def _show_life(self, storing: bool = True) -> None:
+        site, problems = self._engine.site.site.name, self._problems
+        for text in problems.to_tell():
+            notice = json.dumps({"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"})
+            for courier in self._couriers:
+                courier.passing.extend([notice] * (courier.name != INFLUX))
+        if time.monotonic() < self._beat_at:
+            return
+        self._beat_at, misstamped = time.monotonic() + _HEARTBEAT, self._count_misstamped()
+        text = (
+            "readings are stamped in the future or before 1980, and set aside. Check the gateway's and loggers' clocks"
+        )
+        problems.note("clock", text if misstamped > self._misstamped else None)
+        self._misstamped = misstamped
+        systemd.tell(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
+        for courier in (own for own in self._couriers if own.name == INFLUX):
+            now, counters = time.time_ns(), self._engine.notes.counters()
+            fields = {name: counters.get(name, 0) for name in _COUNTERS} | {
+                "connected": int(self._link.connection.ready and storing),
+                "problems": len(problems.standing),
+            }
+            states = [self._lines.state(status, now) for status in self._engine.monitor.status()]
+            courier.passing.append("\n".join([self._lines.heartbeat(fields, now), *states]))
+
+    def _wait_for_the_disk(self, error: sqlite3.OperationalError) -> None:
+        """Leave the broker, which keeps what was not acknowledged, and come back when the store can be written."""
+        cause = f"the store cannot be written ({error}); is the disk full? No message is acknowledged or judged"
+        self._problems.note("store", cause, urgent=True)
+        self._announcer.leave(self._link.connection, "cannot store")
+        self._beat_at, self._fit, self._clock_offset = 0.0, None, None
+        while True:
+            self._show_life(storing=False)
+            if self._stop.wait(_STORE_RETRY):
+                raise OSError(cause)
+            try:
+                self._engine.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                self._engine.notes.state("room", "0" * _ROOM)
+                self._engine.notes.state("room", "")
+                self._engine.reload()
+            except sqlite3.OperationalError:
+                continue
+            self._problems.note("store", None)
+            self._link = self._connect()
+            return
+
+
+def _fit(job: FitJob, result: Future[Fitted | BaselineError]) -> None:
+    try:
+        result.set_result(job.run())
+    except Exception as error:
+        result.set_exception(error)

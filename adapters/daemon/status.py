@@ -1,0 +1,77 @@
+"""How a site stands, as plain data: for `deformon status`, the alarm topic and notifications."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from adapters.store.database import is_locked
+from adapters.store.notes import Notes
+from adapters.store.outbox import Outbox
+from adapters.store.reader import reading
+from adapters.store.retention import size_of
+from monitor import Alarm, AlarmChange, Monitor
+from monitor.times import iso
+
+_LOW_DISK_MB = 20
+
+
+def _iso(time: int | None) -> str | None:
+    return None if time is None else iso(time)
+
+
+def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> dict[str, Any]:
+    fields = {"class" if key == "category" else key: value for key, value in vars(alarm).items()}
+    news = {"time": iso(change.time), "change": change.change, "calls": change.calls} if change else {}
+    return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ("raised", "onset", "cleared")}
+
+
+def channels_json(monitor: Monitor) -> dict[str, Any]:
+    site, channels = monitor.settings.site, {}
+    for status in monitor.status():
+        times = {"last_reading": _iso(status.last_reading), "learn_until": _iso(status.learn_until)}
+        channels[status.channel] = {k: v for k, v in vars(status).items() if k not in ("channel", "alarms")} | times
+    alarms = [alarm_json(alarm, site) for alarm in monitor.alarms()]
+    return {"site": site, "channels": channels, "alarms": alarms, "readings_set_aside": monitor.set_aside}
+
+
+def site_status(folder: Path) -> dict[str, Any]:
+    running = is_locked(folder)
+    with reading(folder) as database:
+        notes = Notes(database)
+        problems = list((notes.fact("problems") or {}).values()) if running else []
+        if (free := shutil.disk_usage(folder).free / 1e6) < _LOW_DISK_MB:
+            problems.append(f"the disk is full, or nearly: {free:.0f} MB are free")
+        aside = [{"time": iso(clock), "source": source, "reason": why} for clock, source, why in notes.last_set_aside()]
+        return (notes.fact("status") or {"site": "", "channels": {}, "alarms": [], "readings_set_aside": {}}) | {
+            "running": running,
+            "problems": problems,
+            "counters": notes.counters(),
+            "outbox": Outbox(database).waiting(),
+            "last_set_aside": aside,
+            "store_mb": round(size_of(database) / 1e6, 1),
+        }
+
+
+def status_text(status: dict[str, Any]) -> str:
+    running = "is running" if status["running"] else "is NOT running, so nothing is watched; this is its last state"
+    lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"]), ""]
+    for name, own in status["channels"].items():
+        until = (
+            f" until {own['learn_until']} at the earliest" if own["state"] == "learning" and own["learn_until"] else ""
+        )
+        last = f"last reading {own['last_reading']} ({own['flag']})" if own["last_reading"] else "no reading yet"
+        lines.append(f"{name}: {own['state']}{until}; {last}")
+    for alarm in status["alarms"]:
+        lines += [
+            "",
+            f"{alarm['id']} ({alarm['level']}, {alarm['state']}, since {alarm['raised']})",
+            f"  {alarm['message']}",
+        ]
+    lines.append("")
+    for title, key in (("Counted", "counters"), ("Readings set aside", "readings_set_aside"), ("To deliver", "outbox")):
+        if status[key]:
+            lines.append(f"{title}: {', '.join(f'{name} {count:,}' for name, count in status[key].items())}")
+    lines += [
+        f"Set aside at {own['time']}, from {own['source']!r}: {own['reason']}" for own in status["last_set_aside"]
+    ]
+    return "\n".join([*lines, f"The store holds {status['store_mb']} MB."])

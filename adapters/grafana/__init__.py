@@ -1,0 +1,1 @@
+"""Grafana: a data source, dashboards and alert rules for one site, as provisioning files."""

@@ -1,0 +1,86 @@
+"""The files for Grafana's provisioning folder. The YAML ones are written as JSON, which YAML includes."""
+
+import hashlib
+import json
+from pathlib import Path
+
+from adapters.grafana.dashboards import Dashboards, Json, target
+from adapters.grafana.queries import queries
+from adapters.site import InfluxSection
+
+SECRET = "DEFORMON_INFLUX_READ_SECRET"
+_FOLDER = "/etc/grafana/provisioning/dashboards"
+_WINDOW = 300  # seconds: ten heartbeats
+_RULES = (
+    ("movement", "a channel has moved", "gt", 0, "0s", "A movement alarm stands. `deformon status` gives its size."),
+    ("blind", "a channel cannot be judged", "gt", 0, "30m", "Its sensor or one of its drivers has failed."),
+    ("dead", "the daemon is silent", "lt", 1, "2m", "No heartbeat has come, so the structure may be unwatched."),
+    ("problem", "the daemon has a problem", "gt", 0, "10m", "`deformon status` on the gateway says which."),
+)
+
+
+def _plain(text: str) -> str:
+    """Grafana would expand $NAME in a provisioning file."""
+    return text.replace("$", "$$")
+
+
+def _source(site: str, uid: str, influx: InfluxSection, url: str | None, user: str | None) -> Json:
+    source: Json = {"name": _plain(f"deformon {site}"), "uid": uid, "type": "influxdb", "access": "proxy"}
+    source |= {"url": _plain(url or influx.url), "jsonData": {"dbName": _plain(influx.database or influx.bucket or "")}}
+    if influx.bucket:
+        source["jsonData"]["httpHeaderName1"] = "Authorization"
+        source["secureJsonData"] = {"httpHeaderValue1": f"Token ${SECRET}"}
+    elif user or influx.username or influx.token_env or influx.token_file:
+        source |= {"user": _plain(user or "grafana"), "secureJsonData": {"password": f"${SECRET}"}}
+    return source
+
+
+def _rules(site: str, uid: str, source: Json) -> list[Json]:
+    """No data counts as alerting: otherwise a firing alert would resolve when the daemon dies."""
+    rules = []
+    for name, title, comparison, limit, lasting, text in _RULES:
+        threshold = {
+            "type": "threshold",
+            "expression": "B",
+            "conditions": [{"evaluator": {"type": comparison, "params": [limit]}}],
+        }
+        models = {
+            "A": target(queries(site)[f"{name} rule"], source, alias=""),
+            "B": {"type": "reduce", "expression": "A", "reducer": "last", "settings": {"mode": "dropNN"}},
+            "C": threshold,
+        }
+        data = [
+            {
+                "refId": key,
+                "datasourceUid": uid if key == "A" else "__expr__",
+                "relativeTimeRange": {"from": _WINDOW, "to": 0},
+                "model": model | {"refId": key},
+            }
+            for key, model in models.items()
+        ]
+        rule = {"uid": f"{uid}-{name}", "title": _plain(f"{site}: {title}"), "condition": "C", "data": data}
+        rules.append(
+            rule
+            | {"for": lasting, "noDataState": "Alerting", "execErrState": "Alerting", "annotations": {"summary": text}}
+        )
+    return rules
+
+
+def write_provisioning(site: str, influx: InfluxSection, folder: Path, url: str | None, user: str | None) -> list[Path]:
+    """Files are named after the site, so that many sites share one folder."""
+    uid = f"deformon-{hashlib.sha256(site.encode()).hexdigest()[:10]}"
+    source = {"type": "influxdb", "uid": uid}
+    dashboards = Dashboards(site, uid, source)
+    provider = {"name": uid, "folder": "Deformon", "type": "file", "options": {"path": f"{_FOLDER}/{uid}"}}
+    group = {"orgId": 1, "name": uid, "folder": "Deformon", "interval": "1m", "rules": _rules(site, uid, source)}
+    files = {
+        f"datasources/{uid}.yaml": {"apiVersion": 1, "datasources": [_source(site, uid, influx, url, user)]},
+        f"dashboards/{uid}.yaml": {"apiVersion": 1, "providers": [provider]},
+        f"dashboards/{uid}/overview.json": dashboards.overview(),
+        f"dashboards/{uid}/channel.json": dashboards.channel(),
+        f"alerting/{uid}.yaml": {"apiVersion": 1, "groups": [group]},
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    return [folder / name for name in files]

@@ -1,0 +1,1 @@
+"""MQTT: the connection, and what its messages hold."""

@@ -1,0 +1,120 @@
+"""From one message to readings, by signal name or through the site's mapping."""
+
+import json
+import math
+from dataclasses import dataclass, field
+from datetime import datetime, tzinfo
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+import jmespath
+from paho.mqtt.client import topic_matches_sub
+
+from adapters.mqtt.forms import Record, records
+from adapters.site import MapSection
+from monitor.times import SECOND, from_datetime
+
+LARGEST_MESSAGE = 2**20  # bytes
+_LATEST = 2**63 - 2**56  # leaves room to add a duration to any time
+
+
+@dataclass
+class Decoded:
+    """A message may hold both readings and a `fault`. With neither, it was for someone else."""
+
+    readings: list[tuple[str, int, float]] = field(default_factory=list)
+    fault: str | None = None
+
+
+class Decoder:
+    def __init__(self, signals: list[str], mapping: tuple[MapSection, ...], zone: tzinfo) -> None:
+        self._by_name, self._zone = set(signals) - {entry.signal for entry in mapping}, zone
+        self._mapping = [
+            (entry, *(text and jmespath.compile(text) for text in (entry.value, entry.when, entry.time)))
+            for entry in mapping
+        ]
+        self._by_topic: dict[str, list[Any]] = {}
+
+    def decode(self, topic: str, payload: bytes, arrival: int) -> Decoded:
+        if len(payload) > LARGEST_MESSAGE:
+            return Decoded(fault=f"{len(payload):,} bytes, over the limit of {LARGEST_MESSAGE:,}")
+        decoded = Decoded()
+        try:
+            for record in records(_parsed(payload), topic, arrival / SECOND):
+                self._take(record, topic, arrival, decoded)
+        except RecursionError:
+            decoded.fault = "nested too deeply"
+        except (ValueError, TypeError, OverflowError) as error:
+            decoded.fault = f"not understood: {error}"
+        return decoded
+
+    def _mapped(self, topic: str) -> list[Any]:
+        if topic not in self._by_topic:
+            if len(self._by_topic) > 10_000:
+                self._by_topic.clear()
+            self._by_topic[topic] = [own for own in self._mapping if topic_matches_sub(own[0].topic, topic)]
+        return self._by_topic[topic]
+
+    def _take(self, record: Record, topic: str, arrival: int, decoded: Decoded) -> None:
+        """A bad value or time costs only its own reading."""
+        found = [(name, record.time, raw, 1.0, 0.0) for name, raw in record.named.items() if name in self._by_name]
+        for entry, value, when, own_time in self._mapped(topic) if self._mapping else ():
+            if (not when or when.search(record.document)) and (raw := value.search(record.document)) is not None:
+                stamp = record.time if not own_time else own_time.search(record.document) or "(none found)"
+                found.append((entry.signal, stamp, raw, entry.scale, entry.offset))
+        last_stamp, time = None, arrival
+        for name, stamp, raw, scale, offset in found:
+            try:
+                if stamp is not last_stamp:
+                    time, last_stamp = arrival if stamp is None else time_of(stamp, self._zone, arrival), stamp
+                if math.isfinite(number := _number(raw) * scale + offset):
+                    decoded.readings.append((name, time, number))
+            except (ValueError, OverflowError) as error:
+                decoded.fault = f'"{name}": {error}'
+
+
+def _parsed(payload: bytes) -> Any:
+    try:
+        return json.loads(payload)
+    except json.JSONDecodeError as error:
+        try:
+            return float(payload)  # +1.5, .5 and nan are numbers, though not JSON
+        except ValueError:
+            raise ValueError(f"neither JSON nor a number ({error.msg})") from None
+
+
+def _number(raw: Any) -> float:
+    """NaN for a value that says that there is none."""
+    if raw is None or raw == "":
+        return math.nan
+    try:
+        if isinstance(raw, bool):
+            raise TypeError
+        return float(raw)
+    except (TypeError, ValueError):
+        raise ValueError(f"{json.dumps(raw)[:40]} is no number") from None
+
+
+def time_of(stamp: Any, zone: tzinfo, arrival: int) -> int:
+    """ISO 8601, or an epoch whose size tells its unit. Of a local time that occurs twice, the nearer to `arrival`.
+
+    >>> from datetime import UTC
+    >>> {time_of(stamp, UTC, 0) for stamp in (1742364900.5, "1742364900500", "2025-03-19T07:15:00.5+01:00")}
+    {1742364900500000000}
+    """
+    text = str(stamp).strip().upper()[:60]
+    try:
+        if ":" in text or text[4:5] == "-" or "T" in text:
+            moment = datetime.fromisoformat(text)
+            moments = [moment] if moment.tzinfo else [moment.replace(tzinfo=zone, fold=fold) for fold in (0, 1)]
+            time = min(map(from_datetime, moments), key=lambda time: abs(time - arrival))
+        else:
+            number = Decimal(text)
+            if not abs(number) < _LATEST:
+                raise InvalidOperation
+            time = int(number * next(10**power for power in (9, 6, 3, 0) if abs(number) < 10 ** (20 - power)))
+    except (ValueError, ArithmeticError):
+        raise ValueError(f"{json.dumps(stamp)[:40]} is no time: send ISO 8601 or an epoch") from None
+    if abs(time) > _LATEST:
+        raise ValueError(f"the time {text} is out of all range")
+    return time

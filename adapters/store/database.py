@@ -1,0 +1,128 @@
+"""The store's file: its schema and version, the checks before it is touched, and the lock of its one writer."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from adapters.errors import InputError
+
+FORMAT = 1
+NAME = "deformon.sqlite"
+_APPLICATION = 0x44464D4E
+_BUSY_SECONDS = 30
+
+# `entry` is always the number of a journal entry. A time is in nanoseconds since 1970, UTC.
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION};
+PRAGMA user_version = {FORMAT};
+CREATE TABLE journal (entry INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, clock INTEGER NOT NULL, body TEXT);
+CREATE TABLE signals (signal INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE readings (
+    entry INTEGER, signal INTEGER, time INTEGER, value REAL NOT NULL, ahead INTEGER NOT NULL,
+    PRIMARY KEY (entry, signal, time), UNIQUE (signal, time, ahead)
+) WITHOUT ROWID;
+CREATE TABLE snapshots (entry INTEGER, part INTEGER, kept INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (entry, part));
+CREATE TABLE predictions (entry INTEGER, channel TEXT, first INTEGER, last INTEGER, body BLOB NOT NULL);
+CREATE INDEX predictions_by_channel ON predictions (channel, last);
+CREATE TABLE batches (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL);
+CREATE INDEX batches_by_channel ON batches (channel, time);
+CREATE TABLE alarms (entry INTEGER, time INTEGER, body TEXT NOT NULL);
+CREATE TABLE ledger (entry INTEGER, time INTEGER, body TEXT NOT NULL);
+CREATE TABLE outbox (id INTEGER PRIMARY KEY AUTOINCREMENT, sink TEXT, entry INTEGER, size INTEGER, body TEXT NOT NULL);
+CREATE INDEX outbox_by_sink ON outbox (sink, id, size);
+CREATE TABLE set_aside (id INTEGER PRIMARY KEY, clock INTEGER, source TEXT, reason TEXT, body BLOB);
+CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, reply TEXT);
+CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
+CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+PRAGMA journal_mode = WAL;
+"""
+
+
+def create(folder: Path) -> None:
+    """Built under another name and then renamed, so that a store without its tables is always a damaged one."""
+    path, draft = folder / NAME, folder / f"{NAME}.new"
+    if path.exists():
+        return
+    if Path(f"{path}-wal").exists():
+        raise InputError(f"{path} is missing, but its -wal file is there. Restore the store, or move that file away")
+    draft.unlink(missing_ok=True)
+    with closing(sqlite3.connect(draft)) as database:
+        database.executescript(_SCHEMA)
+    draft.rename(path)
+    descriptor = os.open(folder, os.O_RDONLY)
+    os.fsync(descriptor)
+    os.close(descriptor)
+
+
+def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Connection:
+    """A store that is damaged or too new is refused before anything could change it."""
+    path = folder / NAME
+    if not path.exists():
+        raise InputError(f"there is no store at {path}. `deformon run` or `deformon seed` makes one")
+    address = f"{path.resolve().as_uri()}?mode="
+    try:
+        with closing(sqlite3.connect(f"{address}ro", _BUSY_SECONDS, uri=True)) as database:
+            application, version = (
+                database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("application_id", "user_version")
+            )
+            if application != _APPLICATION:
+                raise sqlite3.DatabaseError("it is no store of deformon")
+            if version > FORMAT:
+                raise InputError(f"{path} has format {version}, from a newer deformon; this one reads up to {FORMAT}")
+            if thorough and (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(fault.splitlines()[-1])
+    except sqlite3.OperationalError as error:
+        raise InputError(f"{path} cannot be opened ({error}). Run this as the user that owns it") from None
+    except sqlite3.DatabaseError as error:
+        raise damaged(folder, error) from None
+    database = sqlite3.connect(
+        address + ("rw" if write else "ro"), _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+    )
+    database.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000;")
+    return database
+
+
+def damaged(folder: Path, cause: object) -> InputError:
+    return InputError(f"{folder / NAME} is damaged ({cause}), and was left as it is. Restore a backup")
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    database.execute("BEGIN IMMEDIATE")
+    with database:
+        yield
+
+
+class LockedError(InputError):
+    """A daemon is running on this store."""
+
+
+@contextmanager
+def lock(folder: Path) -> Iterator[None]:
+    """The kernel lets go of it however the process ends."""
+    try:
+        folder.mkdir(0o750, parents=True, exist_ok=True)
+        file = (folder / "deformon.lock").open("a")
+    except OSError as error:
+        raise InputError(f"{folder}: cannot be written: {error.strerror}. Check state_dir and its owner") from None
+    with file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError:
+            raise LockedError(f"another deformon is running on the store in {folder}") from None
+        yield
+
+
+def is_locked(folder: Path) -> bool:
+    """Asked without taking the lock, which could keep a daemon from starting."""
+    try:
+        with (folder / "deformon.lock").open() as file:
+            os.lockf(file.fileno(), os.F_TEST, 0)
+    except FileNotFoundError:
+        return False
+    except OSError:
+        return True
+    return False

@@ -1,0 +1,54 @@
+"""A store's small tables: facts, counters, what was set aside, and operators' requests to the daemon."""
+
+import json
+from collections.abc import Iterable, Mapping
+from sqlite3 import Connection
+from typing import Any
+
+MOST_SET_ASIDE = 1000
+_BYTES_KEPT = 4096
+
+
+class Notes:
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def fact(self, name: str) -> Any:
+        found = self._database.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
+        return found and json.loads(found[0])
+
+    def state(self, name: str, value: Any) -> None:
+        self._database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
+
+    def counters(self) -> dict[str, int]:
+        return dict(self._database.execute("SELECT * FROM counters"))
+
+    def count(self, counts: Mapping[str, int]) -> None:
+        query = "INSERT INTO counters VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET count = count + excluded.count"
+        self._database.executemany(query, ((name, count) for name, count in counts.items() if count))
+
+    def set_aside(self, clock: int, items: Iterable[tuple[str, str, bytes]]) -> None:
+        """Each item is where it came from, why it is of no use, and its bytes. The latest are kept."""
+        rows = ((clock, source[:300], reason[:300], body[:_BYTES_KEPT]) for source, reason, body in items)
+        if self._database.executemany("INSERT INTO set_aside VALUES (NULL, ?, ?, ?, ?)", rows).rowcount > 0:
+            query = "DELETE FROM set_aside WHERE id <= (SELECT max(id) FROM set_aside) - ?"
+            self._database.execute(query, (MOST_SET_ASIDE,))
+
+    def last_set_aside(self) -> list[tuple[int, str, str]]:
+        return self._database.execute("SELECT clock, source, reason FROM set_aside ORDER BY id DESC LIMIT 3").fetchall()
+
+    def request(self, action: str) -> int:
+        return self._database.execute("INSERT INTO requests (action) VALUES (?)", (action,)).lastrowid or 0
+
+    def open_requests(self) -> list[tuple[int, str]]:
+        return self._database.execute("SELECT id, action FROM requests WHERE reply IS NULL").fetchall()
+
+    def reply(self, request: int, done: bool, text: str) -> None:
+        self._database.execute("UPDATE requests SET reply = ? WHERE id = ?", (json.dumps([done, text]), request))
+
+    def take_reply(self, request: int) -> tuple[bool, str] | None:
+        if reply := self._database.execute("SELECT reply FROM requests WHERE id = ?", (request,)).fetchone()[0]:
+            self._database.execute("DELETE FROM requests WHERE id = ?", (request,))
+            done, text = json.loads(reply)
+            return done, text
+        return None

@@ -1,0 +1,76 @@
+"""Keeping a store within its size. The oldest history goes, back to a snapshot; alarms and the ledger never do."""
+
+import logging
+from sqlite3 import Connection
+
+from adapters.store.inputs import Inputs
+from adapters.store.notes import Notes
+from adapters.store.outbox import INFLUX
+from monitor import Monitor
+
+log = logging.getLogger(__name__)
+
+_SLICES = 16  # the history goes in parts of this share of the size
+_ROWS_AT_ONCE = 20_000
+_ORDERS = {"readings": "entry", "journal": "entry", "predictions": "rowid", "batches": "rowid"}
+
+
+def size_of(database: Connection) -> int:
+    pages, free, page = (
+        database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * page)
+
+
+class Retention:
+    """The `horizon` is the entry whose snapshot the remaining journal starts from."""
+
+    def __init__(self, database: Connection, most_bytes: float) -> None:
+        self._database, self._most, self._notes = database, most_bytes, Notes(database)
+
+    @property
+    def is_due(self) -> bool:
+        size = size_of(self._database)
+        return self._grown(size) or bool(self._notes.fact("pruning") or (size > self._most and self._next_horizon()))
+
+    def _next_horizon(self) -> int | None:
+        query = "SELECT min(entry) FROM snapshots WHERE kept AND entry > ?"
+        entry: int | None = self._database.execute(query, (self._notes.fact("horizon") or 0,)).fetchone()[0]
+        return entry
+
+    def _grown(self, size: int) -> bool:
+        return bool(size > (self._notes.fact("size at the last kept snapshot") or 0) + self._most / _SLICES)
+
+    def step(self, monitor: Monitor) -> None:
+        """A small part of what is due, inside the caller's transaction."""
+        before, horizon = size_of(self._database), self._notes.fact("horizon") or 0
+        mark = self._notes.fact("size at the last kept snapshot") or 0
+        if self._notes.fact("pruning"):
+            self._notes.state("pruning", self._delete_through(horizon))
+            mark -= before - size_of(self._database)
+        elif self._grown(before):
+            Inputs(self._database).snapshot(monitor, kept=True)
+            mark = size_of(self._database)
+        elif later := self._next_horizon():
+            log.info("the store is at its size of %g MB, so its oldest history goes", self._most / 1e6)
+            self._notes.state("horizon", later)
+            self._notes.state("pruning", True)
+        self._notes.state("size at the last kept snapshot", mark)
+
+    def _delete_through(self, horizon: int) -> bool:
+        """Whether there may be more. Rows lie in the order of their entries, so only the first need be looked at."""
+        run, deleted = self._database.execute, 0
+        for table, key in _ORDERS.items():
+            beyond = run(f"SELECT entry FROM {table} ORDER BY {key} LIMIT 1 OFFSET {_ROWS_AT_ONCE}").fetchone()
+            through = min(horizon, beyond[0]) if beyond else horizon
+            first = f"rowid < (SELECT min(rowid) FROM {table}) + {_ROWS_AT_ONCE} AND " if key == "rowid" else ""
+            deleted += run(f"DELETE FROM {table} WHERE {first}entry <= ?", (through,)).rowcount
+        if deleted:
+            return True
+        where = "FROM outbox WHERE sink = ? AND entry <= ?"
+        if dropped := run(f"SELECT sum(size) {where}", (INFLUX, horizon)).fetchone()[0]:
+            log.error("%d points never reached InfluxDB, and no longer fit in the store", dropped)
+            self._notes.count({"points_dropped": dropped})
+            run(f"DELETE {where}", (INFLUX, horizon))
+        run("DELETE FROM snapshots WHERE entry < ?", (horizon,))
+        return False
