@@ -69,7 +69,7 @@ def replay(
 def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     """The same for full settings, with signals and actions."""
     index = frame["time"] if "time" in frame.columns else frame.index
-    if not pd.api.types.is_datetime64_any_dtype(index) or pd.isna(index).any():
+    if not pd.api.types.is_datetime64_any_dtype(index) or index.hasnans:
         raise InputError('the index, or a column "time", must hold datetimes with none missing: see pandas.to_datetime')
     times = pd.DatetimeIndex(pd.to_datetime(index, utc=True)).to_numpy("datetime64[ns]").view(np.int64)
     readings, notes = {}, [] if pd.DatetimeIndex(index).tz else ["Times without a zone were read in UTC."]

@@ -160,7 +160,7 @@ class StoreSection(Section):
 class Site(Section):
     site: SiteSection
     channel: tuple[ChannelSettings, ...] = Field(min_length=1)
-    signal: dict[str, SignalSettings] = {}
+    signal: dict[str, SignalSettings] = Field(default_factory=dict)
     action: tuple[Action, ...] = ()
     mqtt: MqttSection | None = None
     influx: InfluxSection | None = None
@@ -229,7 +229,7 @@ def local(value: str | date, options: ReadOptions) -> datetime:
 
 def explain(error: ValidationError) -> str:
     """Each fault with its place. No value is repeated unless a message of ours chose to, since it may be a secret."""
-    lines = []
+    lines: list[str] = []
     for fault in error.errors():
         place = "".join(f" {part + 1}" if isinstance(part, int) else f", {part}" for part in fault["loc"]).lstrip(", ")
         cause = fault["msg"].removeprefix("Value error, ").replace("Field required", "is missing")

@@ -9,7 +9,7 @@ import numpy as np
 from adapters.files.account import Account, Signal
 from adapters.outcome import Outcome
 from monitor import ActionTaken, Alarm, ChannelSettings, Flag, Settings
-from monitor.alarms.wording import listed
+from monitor.alarms.wording import figure, listed
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.summary import Learned, Status
 from monitor.times import NEVER, iso, spoken
@@ -23,6 +23,10 @@ def counted(count: int, noun: str) -> str:
     ('1 alarm', '12,000 readings')
     """
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _few(names: list[str]) -> str:
+    return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
 
 
 @dataclass(frozen=True)
@@ -133,17 +137,22 @@ class Summary:
         """Sentences, the gravest first."""
 
         def named(*urgencies: int) -> str:
-            names = [channel.settings.name for channel in self.channels if channel.urgency in urgencies]
-            return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
+            return _few([channel.settings.name for channel in self.channels if channel.urgency in urgencies])
 
         sentences = [
-            (named(5, 6, 7), "Movement beyond the normal stands on {}."),
+            (named(5, 6, 7), "{} moved beyond what is normal, and the alarm stands."),
             (named(4), "No baseline could be fitted for {}, so movement there would go unseen."),
-            (named(3), "A sensor has failed, so {} can no longer be judged."),
-            (named(2), "{} moved beyond the normal for a time; that alarm has cleared."),
+            (named(3), "No movement stands on {} as last read, but a sensor has since failed or fallen silent."),
+            (named(2), "{} moved beyond what is normal for a time; the alarm has cleared."),
             (named(1), "Still learning, and not yet watched: {}."),
-            (named(0), "No movement beyond the normal was found on {}."),
+            (named(0), "No unusual movement was found on {}."),
         ]
+        trends = [
+            f"{own.settings.name} ({figure(own.learned.trend[0], '+')} {own.settings.unit} a year)"
+            for own in self.channels
+            if own.learned and own.learned.trend
+        ]
+        sentences.append((_few(trends), "Steady movement since the baseline is taken as normal on {}."))
         return [text.format(names) for names, text in sentences if names]
 
     def as_json(self) -> dict[str, Any]:

@@ -49,14 +49,14 @@ def moment(text: str, options: "ReadOptions", option: str) -> datetime:
     from adapters.site import local
     from monitor.settings import Moment
 
-    return local(validated(Moment, text, option), options)  # type: ignore[arg-type]
+    return local(validated(Moment, text, option), options)
 
 
 def nanoseconds(text: str, option: str) -> int:
     from monitor import times
     from monitor.settings import Duration
 
-    return times.nanoseconds(validated(Duration, text, option))  # type: ignore[arg-type]
+    return times.nanoseconds(validated(Duration, text, option))
 
 
 @contextmanager

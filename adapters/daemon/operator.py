@@ -43,8 +43,8 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
     for name, series in readings.items():
         if len(series) and series.times[-1] > time.time_ns() + CLOCK_SLACK:
             raise InputError(
-                f'"{name}" has a reading at {spoken(int(series.times[-1]))}, in the future, which would make every live '
-                "reading late. Check --timezone and this machine's clock"
+                f'"{name}" has a reading at {spoken(int(series.times[-1]))}, in the future, which would make '
+                "every live reading late. Check --timezone and this machine's clock"
             )
     with open_engine(site) as engine:
         if engine.notes.counters().get("readings", 0) > (engine.notes.fact("seeded") or 0):

@@ -21,7 +21,7 @@ _LOAD = re.compile(
     r"level|load|water|reservoir|rain|wind|humid|solar|radiat|press(?:ure)?\b|pressure_|baro|traffic", re.I
 )
 _MOST_GUESSED = 3
-_WORTHWHILE = 0.9  # a further driver must cut the unexplained spread to this share
+_WORTHWHILE = 0.95  # a further driver must cut the unexplained spread to this share
 
 
 def _quoted(text: str) -> str:
@@ -33,7 +33,7 @@ def _is_driver(name: str, signal: Signal) -> bool:
 
 
 def _drivers_for(name: str, response: Series, candidates: dict[str, Signal]) -> list[str]:
-    """Forward selection on a straight line. A thermometer with the gauge's own number goes first."""
+    """Forward selection on a straight line. A gauge that has a thermometer with its own number takes that."""
     sample = response[:: max(len(response) // 3000, 1)]
     target = np.clip(sample.values, *np.quantile(sample.values, [0.01, 0.99]))
     columns = {key: np.interp(sample.times, own.readings.times, own.readings.values) for key, own in candidates.items()}
@@ -47,7 +47,7 @@ def _drivers_for(name: str, response: Series, candidates: dict[str, Signal]) -> 
 
     own = [key for key in candidates if number(key) == number(name) != []]
     chosen = own if len(own) == 1 else []
-    rest = [key for key in candidates if key not in chosen and not (chosen and number(key))]
+    rest = [] if chosen else list(candidates)
     while rest and len(chosen) < _MOST_GUESSED:
         best = min(rest, key=lambda key: unexplained([*chosen, key]))
         if chosen and unexplained([*chosen, best]) > _WORTHWHILE * unexplained(chosen):

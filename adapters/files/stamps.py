@@ -16,7 +16,8 @@ _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
     r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?|(?:19|20)\d\d[01]\d[0-3]\d"
-    rf"|\d{{1,4}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]*\d{{1,4}}|{_MONTH}[-/ ]\d{{1,2}}(?:st|nd|rd|th)?[-/, ]+\d{{2,4}}"
+    rf"|\d{{1,4}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]*\d{{1,4}}"
+    rf"|{_MONTH}[-/ ]\d{{1,2}}(?:st|nd|rd|th)?[-/, ]+\d{{2,4}}"
 )
 _STAMP = re.compile(rf"\s*{_WEEKDAY}({_DATE})(?:(?:[T_]|,? +(?:at |- )?|,|-(?=\d\d:)|(?<=\d{{8}}))(\d.*?))?\s*", re.I)
 _CLOCK = re.compile(

@@ -107,7 +107,8 @@ def in_utc(local: Ints, zone: tzinfo) -> Ints:
         index.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT").to_numpy("datetime64[ns]")
         for summer in (True, False)
     )
-    times, later = np.minimum(first, second).view(np.int64), np.maximum(first, second).view(np.int64)
+    times: Ints = np.minimum(first, second).view(np.int64)
+    later = np.maximum(first, second).view(np.int64)
     twice = np.flatnonzero(times != later)
     for night in np.split(twice, np.flatnonzero(np.abs(np.diff(local[twice])) > 12 * HOUR) + 1) if len(twice) else ():
         own = local[night]

@@ -3,8 +3,8 @@
 import re
 
 _SYMBOLS = (
-    r"[mck\u00b5\u03bcu]?m|in|ft|[°\u00bao]?[CF]|K|deg ?[CF]?|°|[\u00b5\u03bcu]?(?:ε|e|strain|rad)|mrad|[hkM]?Pa|m?bar|psi"
-    r"|[kM]?N|t|kg|m?V|volts?|m?A|k?Hz|digits?|%|%RH|m?m/[mshd]|l/(?:s|min)|m3/[sh]|W/m[2²]|masl|s|TS|RN|-"
+    r"[mck\u00b5\u03bcu]?m|in|ft|[°\u00bao]?[CF]|K|deg ?[CF]?|°|[\u00b5\u03bcu]?(?:ε|e|strain|rad)|mrad|[hkM]?Pa"
+    r"|m?bar|psi|[kM]?N|t|kg|m?V|volts?|m?A|k?Hz|digits?|%|%RH|m?m/[mshd]|l/(?:s|min)|m3/[sh]|W/m[2²]|masl|s|TS|RN|-"
 )
 _IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_SYMBOLS}", re.I)
 _IN_HEADING = re.compile(

@@ -34,8 +34,8 @@ def queries(site: str) -> dict[str, str]:
         "site alarms": f'SELECT "message", "level", "change" FROM "alarm" {now} AND "change" != \'revised\'',
         "observed": f'SELECT {extremes("observed")}, mean("predicted") AS "predicted", {band} '
         f'FROM "deformation" {one} {by_time} fill(none)',
-        "departure": f'SELECT {extremes("departure")}, -1.96 * mean("sigma") AS "lower", 1.96 * mean("sigma") AS "upper" '
-        f'FROM "deformation" {one} {by_time} fill(none)',
+        "departure": f'SELECT {extremes("departure")}, -1.96 * mean("sigma") AS "lower", '
+        f'1.96 * mean("sigma") AS "upper" FROM "deformation" {one} {by_time} fill(none)',
         "innovation": f'SELECT {extremes("innovation")} FROM "deformation" {one} {by_time} fill(none)',
         "compatibility": 'SELECT mean("statistic") AS "statistic", mean("lower") AS "lower", mean("upper") AS "upper" '
         f'FROM "compatibility" {one} {by_time} fill(none)',

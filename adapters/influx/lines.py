@@ -1,4 +1,4 @@
-"""Events as line protocol. Every number is written as a float or an integer for good: the first fixes a field's type."""
+"""Events as line protocol. A field is always written with one type, since its first value fixes that for good."""
 
 import math
 import re

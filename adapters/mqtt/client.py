@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import paho.mqtt.client as paho
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
@@ -125,7 +125,7 @@ class Connection:
             topic = own.topic
         except UnicodeDecodeError:
             topic = "(not UTF-8)"
-        self._inbox.append(Message(topic, own.payload, time.time_ns(), bool(own.retain), own.mid, own.qos))
+        self._inbox.append(Message(topic, bytes(own.payload), time.time_ns(), bool(own.retain), own.mid, own.qos))
 
     def _on_publish(self, client: paho.Client, _: Any, mid: int, reason: Any, properties: Any) -> None:
         self.published.add(mid)
@@ -145,7 +145,7 @@ class Connection:
             self._fail("does not answer. Is it an MQTT port, and does it want TLS?")
         return self._inbox
 
-    def _check(self, code: paho.MQTTErrorCode) -> None:
+    def _check(self, code: MQTTErrorCode) -> None:
         if code:
             hint = "" if self.ready else " before the session began. Check tls, the certificates and version"
             self._fail(f"closed the connection{hint}")

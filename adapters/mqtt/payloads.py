@@ -29,7 +29,7 @@ class Decoded:
 class Decoder:
     def __init__(self, signals: list[str], mapping: tuple[MapSection, ...], zone: tzinfo) -> None:
         self._by_name, self._zone = set(signals) - {entry.signal for entry in mapping}, zone
-        self._mapping = [
+        self._mapping: list[Any] = [
             (entry, *(text and jmespath.compile(text) for text in (entry.value, entry.when, entry.time)))
             for entry in mapping
         ]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from monitor.alarms.board import Board
-from monitor.alarms.wording import Forecast, is_growing, known_rate, movement_text
+from monitor.alarms.wording import Forecast, is_growing, known_rate, lead, outlook
 from monitor.detection.fault import GONE, INSIGNIFICANT, Departure
 from monitor.detection.limits import AMBER, INSIDE, Crossing, level_of
 from monitor.events import LEVELS, Event
@@ -15,7 +15,7 @@ _KINDS = ("step", "drift", "response")  # by LEVEL, RATE and GAIN
 _WORSE = 1.5  # growth since a person was last called that calls them again
 _NEWS = 0.1  # a change of size that is worth recording
 _UNDER_TOLERANCE = 0.7
-_QUIET = 20  # readings with no finding, after which a sudden step is a new event
+_QUIET = (20, 200)  # a sudden step is a new event after a day with no finding, or this few or many readings
 _WARNING_DAYS, _WARNING_READINGS = 14, 10  # a limit that may be reached within the longer of these escalates
 _RATE_DEADBAND = 0.2
 
@@ -25,11 +25,15 @@ class Episode:
     """One alarm's share of the departure: what came on top of `before`, which is None for the first."""
 
     alarm: str
-    before: float | None
+    before: Departure | None
     called: float  # the amplitude when a person last heard of it
     told: float  # the size in the last event
+    height: str  # what it said at its peak, which is what it says once it is over
     peak: float = 0.0
     calm: int = 0
+
+    def share(self, now: Departure) -> float:
+        return abs(now.level - self.before.level) if self.before else now.amplitude
 
 
 @dataclass
@@ -56,10 +60,11 @@ class Movement:
             self.found = time
         else:
             events += self._clear_what_returned(time, board)
-        self._judge_kind(time)
+        if not further:
+            self._judge_kind(time)
         self._judge_rate()
         if finding and further:
-            return events + self._raise(time, board, finding.before.size)
+            return events + self._raise(time, board, finding.before)
         if self.episodes:
             return events + self._revise(time, board)
         return events + (self._raise(time, board, None) if self._matters(finding) else [])
@@ -100,16 +105,20 @@ class Movement:
         before, after = finding.before.level, self.now.level
         outward = abs(after) > abs(before) if after * before > 0 else abs(after) > GONE * abs(before)
         least = max(self.settings.tolerance, abs(before) / 4 if is_growing(finding.before) else 0)
-        return finding.abrupt and outward and abs(after - before) > least and time - self.found > _QUIET * self.step
+        quiet = min(max(DAY, _QUIET[0] * self.step), _QUIET[1] * self.step)
+        return finding.abrupt and outward and abs(after - before) > least and time - self.found > quiet
 
     def _judge_kind(self, time: int) -> None:
-        now, base = self.now, (self.episodes[-1].before or 0) if self.episodes else 0
-        level, years = abs(now.level - base), (time - (self.onset or time)) / YEAR
-        if abs(now.swing) > max(4 * now.swing_error, level / 2):
+        now, base = self.now, (self.episodes and self.episodes[-1].before) or Departure()
+        level, swing = abs(now.level - base.level), abs(now.swing - base.swing)
+        years, plain = (time - (self.onset or time)) / YEAR, 2 if self.kind == "response" else 4
+        steady = max((abs(now.rate) + 2 * now.rate_error) * years, swing + 2 * now.swing_error) < level / 2
+        credible = abs(now.gain) < 1  # over a few readings, a step can pass for a huge change of response
+        if credible and swing > max(plain * now.swing_error, level / 2):
             self.kind = "response"
         elif is_growing(now) and abs(now.rate) * years > level / 3:
             self.kind = "drift"
-        elif max((abs(now.rate) + 2 * now.rate_error) * years, abs(now.swing) + 2 * now.swing_error) < level / 2:
+        elif steady or (self.kind == "response" and (level > 2 * swing or not credible)):
             self.kind = "step"
 
     def _judge_rate(self) -> None:
@@ -127,21 +136,24 @@ class Movement:
             self.warned = INSIDE
         return self.warned > before
 
-    def _figures(self, before: float | None) -> tuple[str, dict[str, float | None]]:
-        passed = (self.size_level, self.rate_level)
-        text = movement_text(self.settings, self.kind, self.onset or 0, self.now, before, passed)
-        return text, {"size": self.now.size, "rate": known_rate(self.now)}
+    def _figures(self, time: int, before: Departure | None) -> tuple[str, str, dict[str, float | None]]:
+        """The message's first sentence, the whole of it, and the alarm's figures."""
+        settings, now, onset = self.settings, self.now, self.onset or time
+        first = lead(settings, self.kind, onset, now, before)
+        text = f"{first} {outlook(settings, now, time - onset, (self.size_level, self.rate_level))}"
+        return first, text, {"size": now.size, "rate": known_rate(now)}
 
     @property
     def _level(self) -> int:
         return max(self.size_level, self.rate_level, min(self.warned, AMBER))
 
-    def _raise(self, time: int, board: Board, before: float | None) -> list[Event]:
+    def _raise(self, time: int, board: Board, before: Departure | None) -> list[Event]:
         self._approaching()
-        text, sizes = self._figures(before)
+        first, text, sizes = self._figures(time, before)
         onset = min(time, self.onset or time)
         events = board.raise_alarm("movement", time, onset, "movement", self.kind, LEVELS[self._level], text, **sizes)
-        self.episodes.append(Episode(board.latest("movement"), before, self.now.amplitude, self.now.size))
+        self.episodes.append(Episode(board.latest("movement"), before, self.now.amplitude, self.now.size, first))
+        self.episodes[-1].peak = self.episodes[-1].share(self.now)
         return events
 
     def _revise(self, time: int, board: Board) -> list[Event]:
@@ -149,7 +161,9 @@ class Movement:
         *earlier, episode = self.episodes
         for other in earlier:
             board.refresh(other.alarm, size=now.size)
-        text, sizes = self._figures(episode.before)
+        first, text, sizes = self._figures(time, episode.before)
+        if episode.share(now) > episode.peak:
+            episode.peak, episode.height = episode.share(now), first
         alarm, error = board.standing[episode.alarm], max(now.level_error, now.swing_error)
         fields = {"kind": self.kind, "level": LEVELS[self._level], "message": board.say(text), **sizes}
         worse = approaching or now.amplitude > max(_WORSE * episode.called, episode.called + INSIGNIFICANT * error)
@@ -161,25 +175,20 @@ class Movement:
         return board.change(episode.alarm, time, "worsen" if worse else "revise", **fields)
 
     def _clear_what_returned(self, time: int, board: Board) -> list[Event]:
-        """Once a batch: a later step may go while the first stays, or everything may sink under the tolerance."""
-        if not self.episodes:
-            return []
-        episode, now = self.episodes[-1], self.now
-        own = abs(now.level - (episode.before or 0))
-        episode.peak = max(episode.peak, own)
-        harmless = now.amplitude < _UNDER_TOLERANCE * self.settings.tolerance and not (
-            self.size_level or self.rate_level
-        )
-        returned = episode.before is not None and own < GONE * episode.peak
-        episode.calm = episode.calm + 1 if harmless or returned else 0
-        if episode.calm < 2:
-            return []
-        if harmless:
-            return [event for _ in list(self.episodes) for event in self._clear(time, board, "Back within tolerance.")]
-        events = self._clear(time, board, "This step has gone again.")
-        self.onset = board.standing[self.episodes[-1].alarm].onset
+        """Once a batch: later steps may go while the first stays, or everything may sink under the tolerance."""
+        now, limited = self.now, self.size_level or self.rate_level
+        harmless = now.amplitude < _UNDER_TOLERANCE * self.settings.tolerance and not limited
+        for episode in self.episodes:
+            returned = episode.before and episode.share(now) < GONE * episode.peak
+            episode.calm = episode.calm + 1 if harmless or returned else 0
+        kept = next((index for index, episode in enumerate(self.episodes) if episode.calm >= 2), len(self.episodes))
+        note = "Back within tolerance." if harmless else "This step has gone again."
+        events = [event for _ in self.episodes[kept:] for event in self._clear(time, board, note)]
+        if events and self.episodes:
+            first = board.standing[self.episodes[-1].alarm]
+            self.kind, self.onset = first.kind, first.onset
         return events
 
     def _clear(self, time: int, board: Board, note: str) -> list[Event]:
-        name = self.episodes.pop().alarm
-        return board.change(name, time, "clear", message=f"{board.standing[name].message} Cleared: {note}")
+        episode = self.episodes.pop()
+        return board.change(episode.alarm, time, "clear", message=board.say(f"{episode.height} Cleared: {note}"))

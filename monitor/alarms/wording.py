@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from monitor.detection.fault import INSIGNIFICANT, Departure
 from monitor.detection.limits import AMBER, RED, edge_of, level_of
 from monitor.settings import ChannelSettings
-from monitor.times import YEAR, spoken, spoken_duration
+from monitor.times import DAY, YEAR, spoken, spoken_duration
 
 NAMES = {AMBER: "amber", RED: "red"}
+_YOUNG = 30 * DAY  # the rate of a younger departure is told by the day
 
 
 def figure(value: float, sign: str = "") -> str:
@@ -69,35 +70,36 @@ class Forecast:
         return None
 
 
-def movement_text(
-    settings: ChannelSettings, kind: str, onset: int, now: Departure, before: float | None, passed: tuple[int, int]
-) -> str:
-    """`before` is the departure that an earlier alarm already tells of; `passed`, the levels of size and rate."""
+def lead(settings: ChannelSettings, kind: str, onset: int, now: Departure, before: Departure | None) -> str:
+    """What happened. `before` is the departure that an earlier alarm already tells of."""
     unit, drivers = settings.unit, listed(settings.drivers)
     since = f"since about {spoken(onset)}"
     beyond = f", beyond what {drivers} explain{'s' * (len(settings.drivers) == 1)}" if drivers else ""
     if kind == "response":
-        lead = (
+        shifted = abs(now.level) > INSIGNIFICANT * now.level_error
+        shift = f", {amount(now.level, now.level_error, unit)} on average" if shifted else ""
+        return (
             f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}: "
-            f"{figure(abs(now.swing))} {unit} (± {figure(2 * now.swing_error)}) on a usual swing, "
+            f"{amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
             f"and {figure(now.size, '+')} {unit} now."
         )
-    elif before is not None:
-        lead = (
-            f"moved a further {amount(now.size - before, now.level_error, unit)} {since}{beyond}; "
-            f"{figure(now.size, '+')} {unit} in all."
-        )
-    else:
-        lead = f"{'drifted' if kind == 'drift' else 'moved'} {amount(now.size, now.level_error, unit)} {since}{beyond}."
-    return " ".join(filter(None, [lead, _growth(now, unit), *_limits(settings, now, passed)]))
+    if before:
+        further = amount(now.level - before.level, now.level_error, unit)
+        return f"moved a further {further} {since}{beyond}; {figure(now.size, '+')} {unit} in all."
+    return f"{'drifted' if kind == 'drift' else 'moved'} {amount(now.size, now.level_error, unit)} {since}{beyond}."
 
 
-def _growth(now: Departure, unit: str) -> str:
+def outlook(settings: ChannelSettings, now: Departure, age: int, passed: tuple[int, int]) -> str:
+    """Where it is going. `passed` are the levels that size and rate have reached."""
+    span, name = (DAY, "day") if age < _YOUNG else (YEAR, "year")
     if abs(now.rate) > INSIGNIFICANT * now.rate_error:
-        return (
-            f"{'Growing' if is_growing(now) else 'Receding'} at {amount(now.rate, now.rate_error, f'{unit} a year')}."
-        )
-    return "Too early to tell whether it grows." if known_rate(now) is None else "Not growing."
+        rate = amount(now.rate * span / YEAR, now.rate_error * span / YEAR, f"{settings.unit} a {name}")
+        growth = f"{'Growing' if is_growing(now) else 'Receding'} at {rate}."
+    elif known_rate(now) is not None:
+        growth = "Not growing."
+    else:
+        growth = "Too early to tell whether it grows." if age < _YOUNG else "No clear growth."
+    return " ".join([growth, *_limits(settings, now, passed)])
 
 
 def _limits(settings: ChannelSettings, now: Departure, passed: tuple[int, int]) -> list[str]:

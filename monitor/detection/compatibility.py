@@ -46,8 +46,11 @@ def single_outliers(innovations: Floats) -> Mask:
 
 
 def reweighted(factor: float, test: Compatibility, may_rise: bool) -> float:
-    """The next factor on the observations' variance: slow, bounded, and moved only by a failed test."""
-    if not test.dof or test.verdict == "pass" or (test.verdict == "high" and not may_rise):
+    """The next factor on the observations' variance: slow, bounded, and moved only by a failed test.
+
+    Unless it `may_rise`, it goes no higher than it is, or than the baseline's own variance.
+    """
+    if not test.dof or test.verdict == "pass":
         return factor
-    misfit = np.clip(test.statistic / test.dof, 0.5, 2)
-    return float(np.clip(factor * misfit ** (_PACE * min(1, test.dof / 50)), *_FACTORS))
+    misfit, highest = np.clip(test.statistic / test.dof, 0.5, 2), _FACTORS[1] if may_rise else max(factor, 1)
+    return float(np.clip(factor * misfit ** (_PACE * min(1, test.dof / 50)), _FACTORS[0], highest))

@@ -8,6 +8,7 @@ from monitor.times import MINUTE
 _INTERVALS = 16  # the usual interval is the median of this many
 _MISSED = 5
 _SHORTEST_SILENCE = 15 * MINUTE
+_SLOW_MEMORY = 100  # of its own intervals, for which a slower pace may come back
 
 
 @dataclass
@@ -18,6 +19,7 @@ class Pace:
     interval: int = 0
     intervals: list[int] = field(default_factory=list)
     settled: bool = False
+    slowest: tuple[int, int] = (0, 0)  # the longest usual interval of late, and when it last held
     pauses: list[tuple[int, int]] = field(default_factory=list)  # the end and length of the last three
 
     def note(self, time: int) -> None:
@@ -28,6 +30,8 @@ class Pace:
             self.intervals.append(elapsed)
             if len(self.intervals) == _INTERVALS:
                 self.interval, self.intervals, self.settled = median_high(self.intervals), [], True
+                if self.interval >= self.slowest[0] or time - self.slowest[1] > _SLOW_MEMORY * self.slowest[0]:
+                    self.slowest = self.interval, time
             elif not self.settled:
                 self.interval = median_high(self.intervals)
         self.last = time
@@ -39,4 +43,4 @@ class Pace:
             return None
         habit = min(length for _, length in self.pauses) if len(self.pauses) == 3 else 0
         kept_up = habit and self.last - self.pauses[0][0] < 12 * habit
-        return max(_MISSED * self.interval, _SHORTEST_SILENCE, 2 * habit if kept_up else 0)
+        return max(_MISSED * self.interval, 3 * self.slowest[0], _SHORTEST_SILENCE, 2 * habit if kept_up else 0)

@@ -14,12 +14,13 @@ from monitor.model.frontier import SLOPE_SPREAD, Frontier
 from monitor.model.model import RATE, Model
 from monitor.model.noise import loadings
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, spoken
+from monitor.times import DAY, DAYS_A_YEAR, spoken
 
 FEWEST_READINGS = 30
 _MOST_ROWS = 6000
 _RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
 _VALIDATION_ROWS = 100
+_SEASONAL_DOUBT = 0.5  # the share of a trend that may be the seasons', if the baseline saw none of the year
 
 
 class BaselineError(ValueError):
@@ -200,6 +201,8 @@ def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
     covariance[terms, terms] += np.diag(noise.variances) - with_end.T @ with_end
     covariance[layout.hinges, layout.hinges] = np.eye(len(model.frontier.knots)) * SLOPE_SPREAD**2
     covariance[-1, -1] = 1
+    rate = layout.accepted.start + RATE
+    covariance[rate, rate] += (_SEASONAL_DOUBT * mean[rate] * max(1 + record.days[0] / DAYS_A_YEAR, 0)) ** 2
     return Estimate(0.0, mean, covariance, 1 / model.spans, model.variances)
 
 

@@ -20,6 +20,7 @@ _BETTER = 6.0  # fall in -2 log evidence that counts as strong
 _SPIKE = 4.5  # robust standard deviations
 _TREND_T = 4.0
 _SHORT_TREND_T = 10.0  # under a year, the seasons pass for a trend
+_KINK_T = 3.5  # so there it must also be steady, and no step may stand in for it
 _STEP_T = 6.5
 _STEP_SIZE = 4.0  # and a step must stand this many standard deviations out of the noise
 _MOST_STEPS = 3
@@ -35,8 +36,10 @@ class Selection:
     trend: bool = True
     scatter: ScatterModel = field(default_factory=lambda: ScatterModel(np.empty(0)))
     kept: Mask = field(init=False)
+    declared: int = field(init=False)  # how many of `breaks` were given rather than found
 
     def choose(self) -> Regression:
+        self.declared = len(self.breaks)
         best = self._with_steps(self._robust_line())
         best = self._without_spikes(self._with_hidden_units(best))
         self.scatter = ScatterModel.fit(best.record.z, best.innovations)
@@ -143,10 +146,16 @@ class Selection:
         return fit
 
     def settle(self, fit: Regression) -> Regression:
-        """Keep the trend only if it stands out from the calibrated noise."""
+        """Keep the trend only if it stands out from the calibrated noise. What it explains raises no alarm."""
         honest, index, days = calibrated(fit), fit.network.size, fit.record.days
-        needed = _TREND_T if np.ptp(days) > 0.9 * DAYS_A_YEAR else _SHORT_TREND_T
-        if self.options.trend is None and abs(honest.weights[index]) < needed * honest.covariance[index, index] ** 0.5:
+        value = abs(honest.weights[index]) / honest.covariance[index, index] ** 0.5
+        if np.ptp(days) > 0.9 * DAYS_A_YEAR:
+            believed = value > _TREND_T
+        else:
+            kinks = np.maximum(days[:, None] - np.quantile(days, [0.3, 0.5, 0.7]), 0) / DAYS_A_YEAR
+            undisturbed = len(self.breaks) == self.declared and np.abs(honest.significance(kinks)).max() < _KINK_T
+            believed = value > _SHORT_TREND_T and undisturbed
+        if self.options.trend is None and not believed:
             self.trend = False
             return calibrated(fit.on(fit.record, self._terms(days)).with_weights_fitted(10).with_noise_fitted(3))
         return honest
