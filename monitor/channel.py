@@ -11,7 +11,7 @@ from monitor.alarms.movement import Movement
 from monitor.alarms.wording import NAMES, figure
 from monitor.alignment import Aligned, Driver, Responses
 from monitor.detection.limits import Crossing, Limiter, edge_of
-from monitor.detection.sensor import FROZEN, GOOD, INVALID, Condition, Sensor
+from monitor.detection.sensor import SUSPECT, GOOD, INVALID, LARGEST_VALUE, Condition, Sensor
 from monitor.events import LEVELS, ActionTaken, BaselineEnded, BatchTest, Event, Flag, Predictions
 from monitor.learning.baseline import Baseline, BaselineError, FitJob, Fitted
 from monitor.readings import Series
@@ -63,7 +63,7 @@ class Channel:
         return self.board.sensor_conditions(checked.conditions)
 
     def receive_late(self, readings: Series) -> list[Event]:
-        low, high = self.sensor.settings.range or (-np.inf, np.inf)
+        low, high = self.sensor.settings.range or (-LARGEST_VALUE, LARGEST_VALUE)
         valid = readings[(low <= readings.values) & (readings.values <= high)]
         crossings = self.limiter.late(self.settings.limits.value, Series(valid.times, valid.values - self.zero))
         return [Predictions.unjudged(self.settings.name, readings, Flag.LATE), *self._value_alarms(crossings)]
@@ -186,7 +186,7 @@ class Channel:
 
     def _watch(self, armed: Armed, part: Aligned, events: list[Event]) -> int:
         watch, model = armed.watch, armed.watch.fitted.model
-        usable = part.driven & (part.responses.verdicts < (FROZEN if armed.rezero else INVALID))
+        usable = part.driven & (part.responses.verdicts < (SUSPECT if armed.rezero else INVALID))
         if armed.rezero:
             count = int(usable.cumsum().searchsorted(ZERO_READINGS - len(armed.rezero.offsets))) + 1
             part, usable = part[:count], usable[:count]
@@ -200,7 +200,7 @@ class Channel:
                 armed.rezero.measure(watch, inputs)
                 events += self._rezeroed(armed, armed.rezero) if len(armed.rezero.offsets) == ZERO_READINGS else []
             else:
-                judged = watch.judge(inputs, rows.repeats, rows.verdicts == FROZEN)
+                judged = watch.judge(inputs, rows.repeats, rows.verdicts == SUSPECT)
                 result.predicted[usable] = judged.predicted * model.response_spread + model.response_mean
                 result.plain[usable] = watch.fitted.plain[0] + inputs.z @ watch.fitted.plain[1:]
                 result.sigma[usable] = judged.sigma * model.response_spread

@@ -54,11 +54,11 @@ class Sequencer:
         released = {}
         for name, last in through.items():
             halves = [(arrival, *part.split(last + 1)) for arrival, part in self.held.pop(name, ())]
-            released[name] = Series.join(first for _, first, _ in halves)
+            released[name] = Series.join(first for _, first, _ in halves).in_order()
             if rest := [(arrival, second) for arrival, _, second in halves if len(second)]:
                 self.held[name] = rest
         return released
 
     def release_all(self) -> dict[str, Series]:
         held, self.held = self.held, {}
-        return {name: Series.join(part for _, part in parts) for name, parts in held.items()}
+        return {name: Series.join(part for _, part in parts).in_order() for name, parts in held.items()}

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Floats, Mask
 from monitor.detection import fault as faults
 from monitor.detection.compatibility import Compatibility, bounds, reweighted, single_outliers
-from monitor.detection.fault import NEGLIGIBLE, Departure, Fault
+from monitor.detection.fault import Departure, Fault
 from monitor.detection.hypotheses import Found, Hypotheses, Scan
 from monitor.detection.roughness import TAIL, roughness
 from monitor.detection.thresholds import Thresholds
@@ -22,10 +22,13 @@ from monitor.settings import ChannelSettings
 
 GATE = 4.0  # an innovation beyond this is not learned from
 _REPEAT_GATE = 2.0  # nor one beyond this whose reading only repeats the last two: the sensor may have frozen
+_ERRATIC = 8  # readings
 _BATCH, _SMALLEST_BATCH, _BATCH_DAYS = 50, 5, 30.0
 _LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its usual time
 _ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
 _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
+# A fault is left untracked only if it is under this share of the tolerance and this multiple of the noise.
+_NEGLIGIBLE, _PLAIN = 0.5, 2.0
 _MEDIAN_SIZE = 0.6745  # of a standard normal variable
 
 
@@ -85,6 +88,7 @@ class Watch:
     fault: Fault | None = None
     held: list[Inputs] = field(default_factory=list)  # wild readings in a row, all on one side
     held_residuals: list[float] = field(default_factory=list)
+    last_wild: list[float] = field(default_factory=lambda: [-1e9, -1e9])  # days: below, and above
     tail: Floats = field(default_factory=lambda: np.zeros(TAIL))  # the latest residuals
     output: float = 0.0  # the network's, at the latest reading
 
@@ -97,7 +101,7 @@ class Watch:
     @cached_property
     def thresholds(self) -> Thresholds:
         model, settings = self.fitted.model, self.settings
-        least = NEGLIGIBLE * settings.tolerance / model.response_spread
+        least = min(_NEGLIGIBLE * settings.tolerance / model.response_spread, _PLAIN * model.noise.deviation)
         return Thresholds(settings.false_alarms_per_year, model.step, -model.day(self.fitted.first), least)
 
     @cached_property
@@ -202,11 +206,15 @@ class Watch:
         """One or two wild readings are outliers. A run of them is a jump or, if modest, evidence like any other."""
         if self.held and residual * self.held_residuals[0] < 0:
             self.held, self.held_residuals = [], []
+        if not repeated:
+            self.last_wild[residual > 0] = float(reading.days[0])
         if repeated and not self.held:
             return None
         self.held.append(reading)
         self.held_residuals.append(residual)
-        if len(self.held) < self.run_length:
+        # Wild readings on both sides are noise, in which short runs come by chance.
+        erratic = self.held[0].days[0] - self.last_wild[residual <= 0] < _ERRATIC * self.fitted.model.step
+        if len(self.held) < self.run_length * (1 + erratic):
             return None
         held, sizes = self.held, np.abs(self.held_residuals)
         update = self._update(batch, reading)
@@ -215,14 +223,15 @@ class Watch:
         far = max(threshold, self.fitted.excursion) * max(np.sqrt(scatter), spread)
         sudden = max(threshold * spread, self.thresholds.beyond_record * self.fitted.largest_jump)
         if np.median(sizes) > max(min(far, sudden), self.thresholds.least):
-            steady = np.median(np.abs(np.diff(sizes))) < max(2 * float(reading.bend[0]), np.median(sizes) / 8)
+            steady = np.median(np.abs(np.diff(sizes))) < max(1.2 * float(reading.bend[0]), np.median(sizes) / 8)
             if not steady and len(held) < 2 * self.run_length:
                 return None
             self.held, self.held_residuals = [], []
             # The reading's own test of a step; its size is that of the last few, of which one may be a spike.
             jump = float(np.sign(residual) * np.median(sizes[-3:]))
             error = self.fitted.model.layout.unit(self.fitted.model.layout.fault, LEVEL)
-            return Found(LEVEL, float(held[0].days[0]), error, jump, 4 * max(scatter, update.whiten[0, 0] ** -2))
+            variance = min(4 * max(scatter, spread**2), (faults.WIDEST * self.fitted.model.noise.deviation) ** 2)
+            return Found(LEVEL, float(held[0].days[0]), error, jump, variance)
         self.held, self.held_residuals = [], []
         for earlier in held:
             if found := self._learn(batch, self._update(batch, earlier), earlier)[1]:
@@ -237,6 +246,8 @@ class Watch:
         self.fault = Fault(found.onset, self.fault.peak if self.fault else 0.0)
         self.restart(self.fault.opened(model, self.estimate.moved(found.error, found.size, found.variance), found.kind))
         self.fault.peak = max(self.fault.peak, self.departure.amplitude)
+        if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
+            before = replace(before, level=self.departure.level - found.size * model.response_spread)
         abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= _BATCH * model.step
         results.append(Review(self.time, self.departure, Finding(found.kind, model.time(found.onset), before, abrupt)))
 
@@ -278,7 +289,7 @@ class Watch:
 
     def _review(self, fault: Fault) -> Review:
         departure = self.departure
-        if not fault.has_gone(departure, self.settings.tolerance):
+        if not fault.has_gone(departure, self.thresholds.least * self.fitted.model.response_spread):
             return Review(self.time, departure)
         estimate, error, evidence, information = faults.closed(self.fitted.model, self.estimate)
         self.restart(estimate)

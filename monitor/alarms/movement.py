@@ -71,13 +71,15 @@ class Movement:
 
     def cross(self, crossing: Crossing, board: Board) -> list[Event]:
         """The observed departure passed a limit, or came back. That counts whatever the tests say."""
+        if crossing.level > self.size_level:
+            self.found = crossing.time  # a step that is found next is this same event
         self.size_level = crossing.level
         if self.onset is None or self.kind == "limit":
             if not crossing.level:
                 return self.settle(crossing.time, board)
             self.now, self.onset = Departure(crossing.value, crossing.value), self.onset or crossing.onset
         elif crossing.level > level_of(self.settings.limits.departure, self.now.size):
-            self.now = replace(self.now, size=crossing.value)
+            self.now = replace(self.now, size=crossing.value, level=self.now.level + crossing.value - self.now.size)
         if self.episodes:
             return self._revise(crossing.time, board)
         return self._raise(crossing.time, board, None) if crossing.level else []

@@ -14,10 +14,9 @@ _LEVEL_WANDER = 0.15  # of its size, in a time as long as its age
 _RATE_WANDER = 0.5  # of its rate, in that time
 _OPEN_LEVEL, _OPEN_RATE, _OPEN_GAIN = 0.25, 1.0, 0.5  # room for the other kinds, as shares of a new fault's size
 _MOST_GAIN = 0.3
-_LARGEST = 1e3  # standard deviations of the noise; a variance far beyond would swamp the covariance's digits
+WIDEST = 1e3  # standard deviations of the noise; a variance far beyond would swamp the covariance's digits
 GONE = 0.35  # of its peak
 INSIGNIFICANT = 3.0  # standard errors
-NEGLIGIBLE = 0.5  # of the tolerance
 _CALM_BATCHES = 2
 
 
@@ -91,17 +90,17 @@ class Fault:
         share = min(days / DAYS_A_YEAR / years, 1)
         return _widened(estimate, directions(model, estimate.day) * (spreads * np.sqrt(share))[:, None])
 
-    def has_gone(self, now: Departure, tolerance: float) -> bool:
+    def has_gone(self, now: Departure, negligible: float) -> bool:
         """Called once a batch: whether the structure has come back, and stayed."""
         self.peak = max(self.peak, now.amplitude)
         small = abs(now.level) <= INSIGNIFICANT * now.level_error and abs(now.swing) <= INSIGNIFICANT * now.swing_error
-        self.calm = self.calm + 1 if now.amplitude < max(small * GONE * self.peak, NEGLIGIBLE * tolerance) else 0
+        self.calm = self.calm + 1 if now.amplitude < max(small * GONE * self.peak, negligible) else 0
         return self.calm >= _CALM_BATCHES
 
     def _scale(self, model: Model, estimate: Estimate) -> tuple[float, float]:
         level, _, gain = readers(model, estimate.day) @ estimate.mean
         age = max(estimate.day - self.changed, _YOUNGEST * model.step)
-        return min(float(np.hypot(level, gain)), _LARGEST * model.noise.deviation), age / DAYS_A_YEAR
+        return min(float(np.hypot(level, gain)), WIDEST * model.noise.deviation), age / DAYS_A_YEAR
 
 
 def closed(model: Model, estimate: Estimate) -> tuple[Estimate, Floats, float, float]:

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
@@ -12,14 +11,15 @@ from monitor.readings import Series
 from monitor.settings import SignalSettings
 from monitor.times import DAY, HOUR, nanoseconds, spoken, spoken_duration
 
-GOOD, FROZEN, INVALID = range(3)
+GOOD, SUSPECT, INVALID = range(3)
 
 LOGGER_CODES = {-99999.0, -9999.0, -7999.0, -6999.0, -999.0, 9999.0, 99999.0, 32767.0, -32768.0, 65535.0}
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
 _WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
-_LARGEST = 1e15
+LARGEST_VALUE = 1e15
 _FAR = 3  # widths of the range seen so far
 _LOOK_EVERY, _PROFILE_EVERY = 16, 256  # readings
+_JERK, _JERKS_KEPT = 1.5, 32
 _RECOVERY = 12  # good readings in a row that end a range fault
 _NEVER_HEARD = DAY
 
@@ -36,7 +36,7 @@ class Condition:
 
 @dataclass(frozen=True)
 class Checked:
-    """For each reading: GOOD, FROZEN or INVALID; how often its value came just before; and the usual interval.
+    """For each reading: GOOD, SUSPECT (frozen, or a noisy driver) or INVALID; how often its value came just before; and the usual interval.
 
     `drift` is how far the true value may have moved while the sensor repeated itself, in its standard deviations.
     """
@@ -64,6 +64,9 @@ class Sensor:
     change: float = 0.0  # mean size of a change between readings
     jump: float = 0.0  # a large one
     bend: float = 0.0  # a large second difference
+    profiled_interval: int = 0  # for which those hold
+    jerks: int = 0  # a bit for each of the last readings: whether its second difference was far beyond `bend`
+    noisy_at: int = 0  # the count at its last noisy reading
     repeats: int = 0
     repeating_since: int = 0
     longest: int = 0  # run of repeats that was no fault
@@ -137,7 +140,7 @@ class Sensor:
         if value == self.value:
             self.repeats += 1
             if self._frozen(time, conditions):
-                return FROZEN
+                return SUSPECT
         else:
             if self.repeats:
                 self.longest = self.longest if "stuck" in self.faults else max(self.longest, self.repeats)
@@ -146,17 +149,17 @@ class Sensor:
         self.count += 1
         self.recent.append(value)
         if not self.count % _LOOK_EVERY:
-            self._look(time, conditions)
-        return GOOD
+            self._profile()
+        return SUSPECT if self.drives and self.bend and self._jittery(time, conditions) else GOOD
 
     def _impossible(self, time: int, value: float) -> str | None:
         """Why a value beyond all seen so far cannot be a measurement. A response is given every benefit of doubt."""
+        if abs(value) > LARGEST_VALUE:
+            return "which is no measurement"
         if allowed := self.settings.range:
             return (
                 None if allowed[0] <= value <= allowed[1] else f"outside its range of {allowed[0]:g} to {allowed[1]:g}"
             )
-        if abs(value) > _LARGEST:
-            return "which is no measurement"
         leap = math.inf if self.value is None else abs(value - self.value)
         far = self.value is None or max(value - self.high, self.low - value) > _FAR * (self.high - self.low)
         if value in LOGGER_CODES and far:
@@ -196,23 +199,29 @@ class Sensor:
             return 0
         return round(1000 * min(1, 5 * self.repeats * self.change / (self.high - self.low)))
 
-    def _look(self, time: int, conditions: list[Condition]) -> None:
-        if self.drives and self.bend and self._seasoned(time):
-            changes = [after - before for before, after in pairwise(self.recent[-_LOOK_EVERY - 1 :])]
-            bend = sorted(abs(after - before) for before, after in pairwise(changes))[len(changes) // 2 - 1]
-            if bend > 2 * self.bend:
-                text = "has grown noisy: it jumps from one reading to the next far more than it used to"
-                self._begin(Condition(time, "noise", time - _LOOK_EVERY * self.pace.interval, text), conditions)
-            elif bend < self.bend / 2:
-                self._end("noise", time, conditions)
-        if self.count < _PROFILE_EVERY or not self.count % _PROFILE_EVERY:
-            del self.recent[:-_PROFILE_EVERY]
-            if "noise" not in self.faults:
-                steps = np.diff(self.recent)
-                jumps, bends, rank = np.sort(np.abs(steps)), np.sort(np.abs(np.diff(steps))), -1 - len(steps) // 64
-                # A calm spell should not make the next lively one a fault, so these fall slowly.
-                self.jump, self.bend = (
-                    max(float(jumps[rank]), 0.9 * self.jump),
-                    max(float(bends[rank]), 0.9 * self.bend),
-                )
-                self.change = float(jumps.mean())
+    def _jittery(self, time: int, conditions: list[Condition]) -> bool:
+        """Noise in a driver would pass for a weaker response, so such readings are not used."""
+        first, second, third = self.recent[-3:]
+        jerk = abs(first - 2 * second + third) > _JERK * self.bend
+        if not (jerk or self.jerks):
+            return False
+        jerk = jerk and self._seasoned(time) and self.pace.interval < 1.5 * self.profiled_interval
+        self.jerks = (self.jerks << 1 | (jerk and not self.settings.range)) % 2**_JERKS_KEPT
+        if self.jerks.bit_count() > _JERKS_KEPT // 3:
+            text = "has grown noisy: it jumps far more than it used to. If that is real, set its range"
+            self._begin(Condition(time, "noise", time - _JERKS_KEPT // 2 * self.pace.interval, text), conditions)
+        elif not self.jerks % 2 ** (_JERKS_KEPT // 2):
+            self._end("noise", time, conditions)
+        self.noisy_at = self.count if "noise" in self.faults else self.noisy_at
+        return "noise" in self.faults or (self.jerks % 2**6).bit_count() > 3  # one spike makes three
+
+    def _profile(self) -> None:
+        if self.count >= _PROFILE_EVERY and self.count % _PROFILE_EVERY:
+            return
+        del self.recent[:-_PROFILE_EVERY]
+        if self.count - self.noisy_at > _PROFILE_EVERY or not self.noisy_at:
+            steps = np.diff(self.recent)
+            jumps, bends, rank = np.sort(np.abs(steps)), np.sort(np.abs(np.diff(steps))), -1 - len(steps) // 64
+            # A calm spell should not make the next lively one a fault, so these fall slowly.
+            self.jump, self.bend = max(float(jumps[rank]), 0.9 * self.jump), max(float(bends[rank]), 0.9 * self.bend)
+            self.change, self.profiled_interval = float(jumps.mean()), self.pace.interval

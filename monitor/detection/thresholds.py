@@ -14,6 +14,7 @@ _AIM = 1 / 3  # of the budget, which is a ceiling
 _SCAN_TRIES = 50  # z^4 / 8 at z = 4.5: what a free choice of onset and end adds (Siegmund and Venkatraman)
 _DRIFT_TRIES = 6  # a drift's test value changes more smoothly than a step's
 _TAIL_POWER = 5
+_X = 1
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Thresholds:
         # A young drift is soon seen as a step, so the drifts' share goes to the old ones.
         drifts = np.clip(stretches**2 / 2, _DRIFT_TRIES, 4 * _SCAN_TRIES)
         tries = stretches * np.minimum(ages / self.step, np.where(kinds == RATE, drifts, _SCAN_TRIES))
+        tries *= np.where(kinds == RATE, 1, _X)
         thresholds: Floats = np.maximum(-ndtri(np.minimum(_AIM * self.budget / octaves / tries, 0.5) / 2), LOWEST)
         return thresholds
 

@@ -124,10 +124,11 @@ def _fit(job: FitJob) -> Fitted:
     fit, tests = pruned(search.choose(), columns // PER_DRIVER, fixed_units)
     fit = search.settle(fit)
     network, size = fit.network, fit.network.size
-    slopes = np.sqrt(np.mean(network.slopes(fit.weights[:size], z) ** 2, axis=0))
+    slopes = network.slopes(fit.weights[:size], z)
+    exposure = (slopes.T @ slopes) * (z.T @ z) / len(z) ** 2
     frontier = Frontier.around(z, columns)
     model = Model(
-        origin, step, columns, means, spreads, centre, spread, network, slopes, frontier, fit.noise, search.scatter
+        origin, step, columns, means, spreads, centre, spread, network, exposure, frontier, fit.noise, search.scatter
     )
     sizes, errors = fit.weights[size:] * spread, np.sqrt(fit.covariance.diagonal()[size:]) * spread
     shifts = [

@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.learning.regression import Regression
 from monitor.model.noise import Noise, loadings
+from monitor.times import DAYS_A_YEAR
 
 _SLOW_TERMS = 3
 _LEAST_SLOW_SHARE = 0.01  # of all the noise's variance
@@ -27,9 +28,12 @@ def calibrated(fit: Regression) -> Regression:
 
 
 def _with_slow_noise(fit: Regression) -> Regression:
-    """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on."""
-    noise = fit.noise
-    floor = max(noise.variances[-_SLOW_TERMS:].mean(), _LEAST_SLOW_SHARE * noise.deviation**2)
+    """A baseline shows too little of its slowest noise, and nothing of slower: let the spectrum go on.
+
+    Each further year that the baseline has seen leaves less to fear.
+    """
+    noise, years = fit.noise, max(np.ptp(fit.record.days) / DAYS_A_YEAR, 1)
+    floor = max(noise.variances[-_SLOW_TERMS:].mean() / np.sqrt(years), _LEAST_SLOW_SHARE * noise.deviation**2)
     variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), floor])
     spans = np.append(noise.spans, 5 * noise.spans[-1])
     floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))

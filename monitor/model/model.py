@@ -13,6 +13,7 @@ from monitor.model.scatter import ScatterModel
 from monitor.times import DAY, DAYS_A_YEAR
 
 DOUBT_SPAN = 3.0  # days over which the error from an outage or from new weather stays alike
+_FARTHEST, _LARGEST = 200, 1e6  # standard deviations of an input and of the response: more would cost the digits
 _NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond the baseline's range
 
 
@@ -85,7 +86,7 @@ class Model:
     response_mean: float
     response_spread: float
     network: Network
-    slopes: Floats  # typical size of the response's derivative by each input
+    exposure: Floats  # (inputs, inputs): the covariance of their contributions to the response
     frontier: Frontier
     noise: Noise
     scatter: ScatterModel
@@ -112,15 +113,16 @@ class Model:
         return self.origin + round(day * DAY / 10**6) * 10**6
 
     def standardise(self, features: Floats) -> Floats:
-        return (features[:, self.columns] - self.feature_means) / self.feature_spreads
+        return ((features[:, self.columns] - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
         layout, z, days = self.layout, self.standardise(features), (times - self.origin) / DAY
         beyond, scale = self.frontier.beyond(z), self.scatter.scale(z)
         farthest = beyond.max(axis=1, initial=0)
-        doubt = np.hypot(np.sqrt(missing[:, self.columns] ** 2 @ self.slopes**2), _NOVEL_DOUBT * farthest)
-        design = np.empty((len(times), layout.size))
+        lost = missing[:, self.columns]
+        doubt = np.sqrt(np.abs(np.einsum("ij,ij->i", lost @ self.exposure, lost)) + (_NOVEL_DOUBT * farthest) ** 2)
+        design = np.zeros((len(times), layout.size))
         design[:, layout.hinges] = self.frontier.terms(z)
         for part in (layout.accepted, layout.fault):
             design[:, part.start + LEVEL] = 1
@@ -128,7 +130,7 @@ class Model:
         design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
         design[:, -1] = doubt
         coloured = design[:, layout.noise] ** 2 @ self.variances
-        targets = (values - self.response_mean) / self.response_spread
+        targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY
         keep = np.exp(-elapsed[:, None] / self.spans)
         bend = np.sqrt(6 * white + (design[:, layout.noise] ** 2 * (1 - keep) * (6 - 2 * keep)) @ self.variances)

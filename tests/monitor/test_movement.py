@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+
+from monitor import Flag
+from monitor.times import DAY
+from tests.monitor.structure import at, watch
+
+both = pytest.mark.parametrize("learner", ["ekf", "lm"])
+
+
+@both
+def test_a_healthy_structure_raises_nothing_and_fills_its_band(learner):
+    run = watch(730, learner=learner)
+    assert (run.alarms, run.monitor.status()[0].state) == ([], "healthy")
+    assert 0.93 < np.mean(np.abs(run.rows.departure) < 1.96 * run.rows.sigma) < 0.98
+
+
+@both
+def test_a_5_mm_step_is_sized_within_15_percent_and_stands_a_year_later(learner):
+    run = watch(400, lambda days, _: 5 * (days >= 30), learner=learner)
+    (alarm,) = run.movement
+    assert at(30) <= alarm.raised < at(31)
+    assert abs(alarm.onset - at(30)) < DAY / 4
+    assert (alarm.kind, alarm.cleared, run.calls()) == ("step", None, [("raised", "yellow")])
+    assert run.changes[0].alarm.size == pytest.approx(5, rel=0.15)
+    assert alarm.size == pytest.approx(5, rel=0.15)
+    assert np.abs(run.rows.predicted - watch(400, learner=learner).rows.predicted)[-500:].mean() < 0.25
+    assert alarm.message.startswith("bridge/tip: moved +")
+    assert alarm.message.endswith("beyond what t_top and t_bottom explain. Not growing.")
+
+
+@both
+def test_a_second_step_is_a_second_alarm(learner):
+    run = watch(150, lambda days, _: 5 * (days >= 30) + 3.5 * (days >= 100), learner=learner)
+    first, second = run.movement
+    assert (first.cleared, second.cleared) == (None, None)
+    assert at(100) <= second.raised < at(102)
+    assert second.size == pytest.approx(8.5, rel=0.1)
+    assert "a further +3." in second.message
+
+
+@both
+def test_a_step_that_goes_away_clears_and_tells_how_large_it_was(learner):
+    run = watch(150, lambda days, _: -5.0 * ((days >= 30) & (days < 70)), learner=learner)
+    (alarm,) = run.movement
+    assert at(70) < alarm.cleared < at(95)
+    assert float(alarm.message.split()[2]) == pytest.approx(-5, rel=0.15)
+    assert run.monitor.status()[0].state == "healthy"
+
+
+def test_a_later_step_may_go_while_the_first_stays():
+    first, second = watch(200, lambda days, _: 5 * (days >= 30) + 6 * ((days >= 80) & (days < 120))).movement
+    assert (first.cleared, first.size) == (None, pytest.approx(5, rel=0.15))
+    assert at(120) < second.cleared < at(145)
+
+
+@both
+def test_slow_drift_is_not_learned_away(learner):
+    run = watch(730, lambda days, _: 3 * np.maximum(days - 60, 0) / 365.25, learner=learner)
+    (alarm,) = run.movement
+    assert alarm.raised < at(240)
+    assert (alarm.kind, alarm.cleared) == ("drift", None)
+    assert (alarm.size, alarm.rate) == (pytest.approx(5.5, rel=0.15), pytest.approx(3, rel=0.35))
+
+
+@both
+def test_a_changed_response_is_named_as_such(learner):
+    (alarm,) = watch(260, lambda days, own: 0.2 * (own["deflection"] + 2) * (days >= 140), learner=learner).movement
+    assert (alarm.kind, alarm.cleared) == ("response", None)
+    assert alarm.raised < at(150)
+    assert int(alarm.message.split("responded ")[1].split("% more")[0]) == pytest.approx(20, abs=4)
+
+
+@both
+def test_creep_that_accelerates_escalates_before_its_limit(learner):
+    def creep(days, _):
+        return 0.5 * np.expm1(np.maximum(days - 30, 0) / 45)
+
+    run = watch(215, creep, learner=learner, limits={"departure": {"amber": 10, "red": 20}})
+    reaches_amber = 30 + 45 * np.log(21)
+    (alarm,) = run.movement
+    warning = next(change for change in run.changes if change.alarm.level == "amber")
+    assert warning.calls
+    assert at(reaches_amber - 40) < warning.time < at(reaches_amber - 3)
+    assert "reaches the amber limit of 10 mm in about" in warning.alarm.message
+    assert (alarm.level, run.calls()[-1]) == ("red", ("worsened", "red"))
+
+
+@both
+def test_a_step_during_a_gap_is_found_when_readings_resume(learner):
+    def change(days, columns):
+        for own in columns.values():
+            own[(days > 30) & (days < 70)] = np.nan
+        return 4 * (days >= 50)
+
+    (alarm,) = watch(100, change, learner=learner).movement
+    assert at(70) <= alarm.raised < at(73)
+    assert alarm.size == pytest.approx(4, rel=0.15)
+
+
+def test_one_or_two_wild_readings_are_outliers():
+    run = watch(100, lambda days, _: 40.0 * (np.arange(len(days)) % 61 < 2), limits={"departure": {"red": 10}})
+    wild = np.arange(len(run.rows.times)) % 61 < 2
+    assert run.alarms == []
+    assert (run.rows.flags[wild] == Flag.OUTLIER).all()
+    assert np.abs(run.rows.innovation[~wild]).max() < 4.5
+
+
+@pytest.mark.parametrize("size", [300, -20_000])
+def test_a_huge_jump_is_movement_and_no_sensor_fault(size):
+    (alarm,) = watch(40, lambda days, _: size * (days >= 20)).alarms
+    assert (alarm.category, alarm.size) == ("movement", pytest.approx(size, rel=0.01))
+
+
+def test_movement_within_the_tolerance_raises_nothing_until_it_adds_up():
+    def stairs(days, _):
+        return 2.0 * (days >= 20) + 2.0 * (days >= 80) + 2.0 * (days >= 140)
+
+    (alarm,) = watch(200, stairs, tolerance=5).movement
+    assert at(140) <= alarm.raised < at(165)
+    assert alarm.size == pytest.approx(6, rel=0.15)
+
+
+def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
+    def cold_spell(days, columns):
+        cold = -25 * np.exp(-(((days - 40) / 8) ** 2))
+        columns["t_top"] += cold
+        columns["t_bottom"] += cold
+        return 0.12 * cold - 0.002 * cold**2
+
+    run, usual = watch(80, cold_spell), watch(80)
+    coldest = np.abs(run.rows.times - at(40)) < 2 * DAY
+    assert run.alarms == []
+    assert (run.rows.flags[coldest] == Flag.NOVEL).all()
+    assert (run.rows.sigma[coldest] > 1.1 * usual.rows.sigma[coldest]).all()
+    assert watch(80, lambda days, own: cold_spell(days, own) + 8 * (days >= 40)).movement[0].raised < at(42)
+
+
+def test_a_rate_limit_is_passed_only_by_a_rate_surely_beyond_it():
+    def drift(days, _):
+        return 20 * np.maximum(days - 10, 0) / 365.25
+
+    fast, slow = (watch(200, drift, limits={"rate": {"amber": limit}}).movement[0] for limit in (8, 40))
+    assert (fast.level, slow.level) == ("amber", "yellow")
+    assert "Faster than the amber limit of 8 mm a year" in fast.message

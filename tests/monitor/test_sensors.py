@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from monitor import Flag, Monitor
+from monitor.times import DAY, HOUR
+from tests.monitor.structure import Run, at, record, settings, watch
+
+RNG = np.random.default_rng
+
+
+@pytest.mark.parametrize(
+    ("signal", "kind", "fault"),
+    [
+        ("deflection", "silent", lambda own: np.nan),
+        ("deflection", "stuck", lambda own: own[0]),
+        ("deflection", "range", lambda own: -9999),
+        ("deflection", "noise", lambda own: own + RNG(0).normal(0, 4, len(own))),
+        ("t_top", "silent", lambda own: np.nan),
+        ("t_top", "stuck", lambda own: own[0]),
+        ("t_top", "range", lambda own: -127),
+        ("t_top", "range", lambda own: 85),
+        ("t_bottom", "range", lambda own: 6553.6 - np.abs(own)),
+        ("t_bottom", "noise", lambda own: own + RNG(0).normal(0, 12, len(own))),
+    ],
+)
+@pytest.mark.parametrize("day", [30, 170])
+def test_each_sensor_fault_raises_its_own_alarm_and_no_movement(signal, kind, fault, day):
+    def change(days, columns):
+        rows = (days >= day) & (days < day + 20)
+        columns[signal][rows] = fault(columns[signal][rows])
+
+    run, owner = watch(day + 80, change), signal.replace("deflection", "tip")
+    (alarm,) = [alarm for alarm in run.alarms if alarm.channel == owner]
+    assert (alarm.category, alarm.kind, run.movement) == ("sensor", kind, [])
+    assert at(day) <= alarm.raised < at(day + 20) <= alarm.cleared
+    after = run.rows.times > at(day + 23)
+    assert np.sqrt(np.mean(run.rows.departure[after] ** 2)) < 0.8
+
+
+def test_one_reading_of_85_at_boot_stays_out_of_the_lags():
+    def change(days, columns):
+        columns["t_top"][100] = 85
+
+    run = watch(40, change)
+    assert (run.rows.flags[100], [alarm.kind for alarm in run.alarms]) == (Flag.NO_DRIVER, ["range"])
+    assert np.abs(run.rows.predicted - watch(40).rows.predicted)[104:].max() < 0.3
+
+
+def test_a_channel_whose_driver_has_failed_is_blind_and_not_healthy():
+    def change(days, columns):
+        columns["t_top"][days > 20] = np.nan
+
+    run = watch(30, change)
+    assert run.monitor.status()[0].state == "blind"
+    assert np.isnan(run.rows.predicted[run.rows.times > at(21)]).all()
+
+
+def test_a_range_from_the_settings_holds():
+    run = watch(40, lambda days, _: 500.0 * ((days > 10) & (days < 12)), signals={"deflection": {"range": [-50, 50]}})
+    assert [(alarm.category, alarm.kind) for alarm in run.alarms] == [("sensor", "range")]
+
+
+def test_a_coarse_sensor_that_rightly_repeats_is_not_stuck():
+    times = at(-120) + HOUR * np.arange(300 * 24)
+    days = (times - at(0)) / DAY
+    level = 200 + 3 * np.sin(days / 20)
+    columns = {"level": level.round(1), "deflection": (2 * level + RNG(1).normal(0, 0.01, len(days))).round(1)}
+    assert np.mean(np.diff(columns["level"]) == 0) > 0.9
+    monitor = Monitor(settings(drivers=["level"]))
+    assert Run(monitor, monitor.feed(times, columns) + monitor.finish()).alarms == []
+
+
+def test_weekly_readings_after_a_spell_of_daily_ones_are_no_silence():
+    times = at(-900) + DAY * np.cumsum([7] * 40 + [1] * 40 + [7] * 10)
+    monitor = Monitor(settings(drivers=[]))
+    assert Run(monitor, monitor.feed(times, {"deflection": RNG(2).normal(size=90)})).alarms == []
+
+
+def test_a_limit_on_the_value_works_while_learning_and_without_drivers():
+    times, days, columns = record(-30, -10)
+    columns["deflection"] += 40 * (days > -25) + 40 * (days > -22) - 80 * (days > -18)
+    monitor = Monitor(settings(limits={"value": {"amber": [-30, 25], "red": [-60, 60]}}))
+    run = Run(monitor, monitor.feed(times, {"deflection": columns["deflection"]}) + monitor.finish())
+    assert run.calls() == [("raised", "amber"), ("worsened", "red"), ("cleared", "red")]
+    assert run.movement[0].kind == "limit"
+
+
+def test_a_value_that_hovers_at_its_limit_is_one_alarm():
+    times = at(-40) + HOUR * np.arange(600)
+    monitor = Monitor(settings(drivers=[], limits={"value": {"amber": 10}}))
+    run = Run(monitor, monitor.feed(times, {"deflection": 10 + RNG(3).normal(0, 0.2, 600)}))
+    assert run.calls() == [("raised", "amber")]
