@@ -11,7 +11,7 @@ from monitor.alarms.movement import Movement
 from monitor.alarms.wording import NAMES, figure
 from monitor.alignment import Aligned, Driver, Responses
 from monitor.detection.limits import Crossing, Limiter, edge_of
-from monitor.detection.sensor import SUSPECT, GOOD, INVALID, LARGEST_VALUE, Condition, Sensor
+from monitor.detection.sensor import GOOD, INVALID, LARGEST_VALUE, SUSPECT, Condition, Sensor
 from monitor.events import LEVELS, ActionTaken, BaselineEnded, BatchTest, Event, Flag, Predictions
 from monitor.learning.baseline import Baseline, BaselineError, FitJob, Fitted
 from monitor.readings import Series

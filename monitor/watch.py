@@ -163,8 +163,8 @@ class Watch:
         judged.predicted[rows], judged.sigma[rows] = part.targets - departures, np.sqrt(doubt + white + part.coloured)
         residuals = np.concatenate((self.tail, departures - observed.design[:, layout.fault] @ mean[layout.fault]))
         ratios = roughness(residuals, _MEDIAN_SIZE * part.bend, _ROUGH)
-        # A second difference of white noise has six times its variance.
-        white = np.where(ratios > 1, np.maximum(white, part.white + (ratios**2 - 1) * part.bend**2 / 6), white)
+        # A second difference of white noise has six times its variance. Twice that allows for so short a window.
+        white = np.where(ratios > 1, np.maximum(white, part.white + (ratios**2 - 1) * part.bend**2 / 3), white)
         part, observed = replace(part, white=white), replace(observed, variances=white)
         done, found = 0, None
         while done < len(part) and not found:

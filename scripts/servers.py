@@ -107,15 +107,16 @@ class Influx(Process):
         (folder / "influxdb.conf").write_text(
             f'reporting-enabled = false\nreporting-disabled = true\nbind-address = "127.0.0.1:{free_port()}"\n'
             f'[meta]\ndir = "{folder}/meta"\n[data]\ndir = "{folder}/data"\nwal-dir = "{folder}/wal"\n'
-            f'[monitor]\nstore-enabled = false\n[http]\nbind-address = "127.0.0.1:{port}"\nlog-enabled = false\n{extra}\n'
+            f"[monitor]\nstore-enabled = false\n"
+            f'[http]\nbind-address = "127.0.0.1:{port}"\nlog-enabled = false\n{extra}\n'
         )
         super().__init__([program("influxd"), "run", "-config", str(folder / "influxdb.conf")], folder / "log", port)
         self.url = f"http://127.0.0.1:{port}"
 
     def query(self, text, database="", **credentials):
         """Rows as dictionaries, with their tags."""
-        form = urlencode({"q": text, "db": database, "epoch": "ns", **credentials}).encode()
-        with build_opener(ProxyHandler({})).open(f"{self.url}/query", form, 60) as answer:
+        form = urlencode({"q": text, "db": database, "epoch": "ns"}).encode()
+        with build_opener(ProxyHandler({})).open(f"{self.url}/query?{urlencode(credentials)}", form, 60) as answer:
             (result,) = json.load(answer)["results"]
         if "error" in result:
             raise RuntimeError(f"{text}: {result['error']}")

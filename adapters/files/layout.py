@@ -132,9 +132,14 @@ def _header(above: list[list[str]], used: list[int], times: list[int]) -> int | 
 
     def rank(index: int) -> tuple[bool, bool, int, int]:
         cells = {_cell(above[index], column) for column in used}
-        names = sum(not (is_unit(cell) or number_in(cell)) for cell in cells if cell)
+        names = sum(not (is_unit(cell) or number_in(cell) or is_stamp(cell)) for cell in cells if cell)
         timed = any(_TIME_WORD.search(cell) and cell != "TS" for cell in (_cell(above[index], c) for c in times))
-        return not re.match(r"#(?:group|datatype|default)$", above[index][0]), timed, names, -index
+        return (
+            not re.match(r"#(?:group|datatype|default)$", above[index][0]),
+            timed,
+            names + filled(above[index]),
+            index,
+        )
 
     fullest = max(map(filled, above), default=0)
     wide = [index for index, row in enumerate(above) if 2 * filled(row) >= fullest and len(row) > 1 and filled(row)]

@@ -21,7 +21,7 @@ Row = tuple[int, list[str]]  # the number of its first line, and its cells
 
 LARGEST_FILE = 2**30  # bytes, after unpacking
 MOST_COLUMNS = 5000
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # in order of preference
 _SEPARATORS = "\t;,|"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 _SNIFFED_LINES = 600
@@ -60,13 +60,15 @@ def open_source(path: Path, encoding: str | None) -> Source:
         raise InputError("the file is empty")
     if data.startswith(_WORKBOOKS):
         return Source(checksum, "workbook", _workbook(data))
-    match = from_bytes(data, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1.0).best()
-    if match is None:
+    allowed = [encoding] if encoding else _ENCODINGS
+    if not (matches := from_bytes(data, cp_isolation=allowed, threshold=float("inf"))):
         raise InputError("this is no text in a usual encoding, and no workbook. If it is text, pass --encoding")
-    codec = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+    fitting = {name for match in matches for name in match.could_be_from_charset}
+    name = min(allowed, key=lambda name: name not in fitting)
+    codec = "utf_8_sig" if name == "utf_8" else name
     separator = _separator(list(islice(_lines(data, codec), _SNIFFED_LINES)))
     sheet = Sheet("", _rows(_lines(data, codec), separator), separator, data.rstrip(b"\0")[-1:] not in b"\r\n")
-    return Source(checksum, f"{match.encoding.replace('_', '-')} text separated by {separator!r}", [sheet])
+    return Source(checksum, f"{name.replace('_', '-')} text separated by {separator!r}", [sheet])
 
 
 def _bounded(data: bytes) -> bytes:
@@ -114,7 +116,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
 
 def _workbook(data: bytes) -> list[Sheet]:
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
         tables = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"the workbook cannot be opened ({error}). Save it again, as xlsx or CSV") from None

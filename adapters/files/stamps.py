@@ -30,7 +30,7 @@ _HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST"
 _HOURS_EAST |= {"EEST": 3, "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "AWST": 8}
 _HOURS_EAST |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _NUMBER = re.compile(r"\s*\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?\s*")
-_EPOCH = re.compile(r"\s*(?:\d{9,19}(?:\.\d+)?|\d\.\d+[eE]\+?(?:09|1\d))\s*")
+_EPOCH = re.compile(r"\s*(?:\d{9,19}(?:\.\d+)?|\d\.\d+[eE]\+?(?:0?9|1\d))\s*")
 _SERIAL_DAYS = (10_000, 80_000)  # of a spreadsheet, counted from 30 December 1899
 _SERIAL_1970 = 25569
 

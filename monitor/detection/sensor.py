@@ -36,8 +36,9 @@ class Condition:
 
 @dataclass(frozen=True)
 class Checked:
-    """For each reading: GOOD, SUSPECT (frozen, or a noisy driver) or INVALID; how often its value came just before; and the usual interval.
+    """For each reading: its verdict, how often its value came just before, and the usual interval.
 
+    A SUSPECT reading is from a sensor that seems frozen, or from a driver that has grown noisy.
     `drift` is how far the true value may have moved while the sensor repeated itself, in its standard deviations.
     """
 

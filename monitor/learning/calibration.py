@@ -33,7 +33,7 @@ def _with_slow_noise(fit: Regression) -> Regression:
     Each further year that the baseline has seen leaves less to fear.
     """
     noise, years = fit.noise, max(np.ptp(fit.record.days) / DAYS_A_YEAR, 1)
-    floor = max(noise.variances[-_SLOW_TERMS:].mean() / np.sqrt(years), _LEAST_SLOW_SHARE * noise.deviation**2)
+    floor = max(noise.variances[-_SLOW_TERMS:].mean() / years, _LEAST_SLOW_SHARE * noise.deviation**2)
     variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), floor])
     spans = np.append(noise.spans, 5 * noise.spans[-1])
     floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))

@@ -13,6 +13,7 @@ from monitor.model.features import LAGS, PER_DRIVER
 
 _FAST_KNOTS = (0.0, 2.0)  # in standard deviations beyond the edge, for a driver's present value
 _SLOW_KNOTS = (0.0, 1.5, 3.0, 5.0, 7.0)  # for its average over days, which follows the seasons
+_RARE = 0.0
 _SEASONAL_LAG = 5.0  # days
 SLOPE_SPREAD = 0.1  # prior standard deviation of a change of slope, in standardised units
 
@@ -31,13 +32,14 @@ class Frontier:
     def around(z: Floats, columns: Ints) -> "Frontier":
         """`columns` says which feature each column of the standardised baseline `z` is."""
         low, high = z.min(axis=0), z.max(axis=0)
+        rare_low, rare_high = np.quantile(z, [_RARE, 1 - _RARE], axis=0)
         lags = np.concatenate(([0], LAGS))[columns % PER_DRIVER]
         hinges = []
         for driver in np.unique(columns // PER_DRIVER):
             own = np.flatnonzero((columns // PER_DRIVER == driver) & (lags <= _SEASONAL_LAG))
             for column, knots in {own[0]: _FAST_KNOTS, own[-1]: _SLOW_KNOTS}.items():
-                hinges += [(column, 1, high[column] + knot) for knot in knots]
-                hinges += [(column, -1, knot - low[column]) for knot in knots]
+                hinges += [(column, 1, rare_high[column] + knot) for knot in knots]
+                hinges += [(column, -1, knot - rare_low[column]) for knot in knots]
         inputs, signs, edges = np.array(hinges, float).reshape(-1, 3).T
         return Frontier(inputs.astype(np.int64), signs, edges, low, high)
 

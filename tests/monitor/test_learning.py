@@ -1,6 +1,6 @@
 """The network, the filter and Levenberg-Marquardt against independent answers."""
 
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 import pytest
@@ -96,7 +96,7 @@ def test_the_filters_step_is_lms_while_the_weights_cofactor_is_the_identity():
     problem, start = network_problem()
     iterates = list(islice(descend(problem, start), 8))
     assert len(iterates) == 8
-    for before, after in zip(iterates, iterates[1:], strict=False):
+    for before, after in pairwise(iterates):
         design, prior = -problem.jacobian(before.weights), Estimate(0.0, before.weights, np.eye(len(start)), NONE, NONE)
         targets = problem.residuals(before.weights) + design @ before.weights
         np.testing.assert_allclose(

@@ -1,0 +1,113 @@
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from adapters.influx.lines import tag_value
+from scripts.servers import Daemon, wait_until
+from tests.adapters.commands import CHANNEL, deformon
+from tests.adapters.live_site import messages, site_file
+from tests.conftest import required
+
+SCHEMA = Path(__file__).parent / "grafana_schema"
+SITE, NAME = "St John's $bridge", "pier 2/east (tip)"
+
+
+def provisioned(site, folder):
+    deformon("grafana", site, "--out", folder)
+    return {f"{file.parent.name}/{file.name}": json.loads(file.read_text()) for file in folder.rglob("*.*")}
+
+
+def queries_in(node):
+    if isinstance(node, dict) and isinstance(node.get("query"), str):
+        yield node["query"]
+    for child in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        yield from queries_in(child)
+
+
+def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, database, tmp_path):
+    rest = f'[influx]\nurl = "{influx.url}"\ndatabase = "{database}"'
+    site = site_file(tmp_path, broker.port, rest=rest, name=SITE, channel=CHANNEL.replace("tip", NAME))
+    with Daemon(site) as daemon:
+        daemon.wait_online(broker)
+        broker.publish("bridge/logger", messages(tmp_path))
+        daemon.wait_for(lambda now: now["alarms"] and not now["outbox"], "the alarm")
+        wait_until(lambda: influx.query("SELECT * FROM channel_state WHERE movement = 1", database), "the state")
+    found = {}
+    for query in set(queries_in(provisioned(site, tmp_path / "grafana"))):
+        recent = re.search("channel_state|heartbeat", query)
+        text = query.replace(
+            "$timeFilter", "time > now() - 5m" if recent else "time >= '2025-03-21' AND time < '2025-04-10'"
+        )
+        text = text.replace("$__interval", "1d").replace(
+            "${channel:regex}", re.escape(tag_value(NAME)).replace("/", r"\/").replace("\\ ", " ")
+        )
+        found[query] = rows = influx.query(text, database)
+        assert rows, text
+        assert all(value is not None for row in rows for value in row.values()), text
+
+    def rows_of(part):
+        (rows,) = [rows for query, rows in found.items() if part in query]
+        return rows
+
+    assert len(found) == 16
+    assert [row["value"] for row in rows_of("SHOW TAG VALUES")] == [NAME]
+    assert [(row["state"], row["level"]) for row in rows_of('last("state")')] == [("alarm", 1)]
+    assert (
+        rows_of('last("movement")')[-1]["last"],
+        rows_of('last("blind")')[-1]["last"],
+        rows_of('last("problems")')[0]["last"],
+    ) == (1, 0, 0)
+    assert [round(row["median"] / 6) for row in rows_of("median(")] == [0] * 10 + [1] * 10
+    assert all(row["lower"] < row["predicted"] < row["upper"] for row in rows_of('mean("predicted")'))
+    assert len(rows_of('FROM "driver"')) == 40
+    assert "moved +" in rows_of("LIMIT 200")[0]["message"]
+
+
+def test_the_provisioning_holds_no_secret_and_alerts_on_no_data(tmp_path, monkeypatch):
+    monkeypatch.setenv("TOKEN", "hunter2")
+    site = site_file(
+        tmp_path,
+        rest='[influx]\nurl = "http://127.0.0.1:8086"\nbucket = "b"\norg = "o"\ntoken_env = "TOKEN"',
+        name=SITE,
+    )
+    files = {name.split("/")[0]: content for name, content in provisioned(site, tmp_path / "grafana").items()}
+    (source,), rules = files["datasources"]["datasources"], files["alerting"]["groups"][0]["rules"]
+    assert (source["name"], "hunter2" in json.dumps(files)) == ("deformon St John's $$bridge", False)
+    assert [rule["noDataState"] for rule in rules] == ["Alerting"] * 4
+    assert {rule["data"][0]["datasourceUid"] for rule in rules} == {source["uid"]}
+    assert not any("${" in query for query in queries_in(rules))
+
+
+def test_the_dashboards_pass_grafanas_own_schema(tmp_path):
+    shutil.copy(SCHEMA / "package.json", tmp_path)
+    subprocess.run(
+        [required("npm"), "install", "--ignore-scripts", "--no-audit", "--no-fund"],
+        cwd=tmp_path,
+        check=True,
+        capture_output=True,
+    )
+    site = site_file(tmp_path, rest='[influx]\nurl = "http://127.0.0.1:8086"\ndatabase = "d"')
+    dashboards = [
+        content for name, content in provisioned(site, tmp_path / "grafana").items() if name.endswith(".json")
+    ]
+
+    def compiled(dashboards):
+        (tmp_path / "check.ts").write_text(
+            f"{(SCHEMA / 'types.ts').read_text()}\nconst all: Checked[] = {json.dumps(dashboards)};"
+        )
+        command = [
+            "node_modules/.bin/tsc",
+            "--noEmit",
+            "--strict",
+            "--skipLibCheck",
+            "--moduleResolution",
+            "node",
+            "check.ts",
+        ]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
+
+    assert (len(dashboards), compiled(dashboards)) == (2, "")
+    dashboards[0]["panels"][0]["gridPos"]["w"] = "wide"
+    assert "error TS" in compiled(dashboards)

@@ -1,0 +1,139 @@
+import json
+from datetime import UTC
+from zoneinfo import ZoneInfo
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from adapters.mqtt.payloads import LARGEST_MESSAGE, Decoder
+from adapters.site import MapSection
+
+SECONDS, ISO = 1742364900, "2025-03-19T06:15:00Z"
+TIME, NOW = SECONDS * 10**9, (SECONDS + 7) * 10**9
+
+
+def decode(message, signals=("a", "b"), mapping=(), topic="site/logger", zone=UTC):
+    decoder = Decoder(list(signals), tuple(MapSection(**entry) for entry in mapping), zone)
+    return decoder.decode(topic, message if isinstance(message, bytes) else json.dumps(message).encode(), NOW)
+
+
+@pytest.mark.parametrize(
+    "stamp",
+    [
+        ISO,
+        "2025-03-19 07:15+01:00",
+        "2025-03-19T06:15:00",
+        SECONDS,
+        f"{SECONDS}.0",
+        SECONDS * 10**3,
+        str(SECONDS * 10**6),
+        TIME,
+    ],
+)
+def test_flat_json_with_any_kind_of_time_and_numbers_as_text(stamp):
+    assert decode({"time": stamp, "a": "1.5", "b": 2, "other": "x"}).readings == [("a", TIME, 1.5), ("b", TIME, 2)]
+
+
+def test_a_list_a_missing_value_and_a_missing_time():
+    decoded = decode([{"time": ISO, "a": 1, "b": None}, {"a": "NaN", "b": 2}])
+    assert (decoded.readings, decoded.fault) == ([("a", TIME, 1), ("b", NOW, 2)], None)
+
+
+def test_a_time_without_a_zone_is_the_sites():
+    assert decode({"time": "2025-03-19 15:15", "a": 1}, zone=ZoneInfo("Asia/Tokyo")).readings == [("a", TIME, 1)]
+
+
+def test_a_bare_number_is_named_by_its_topic_or_by_the_mapping():
+    assert decode(b" +1.5\n", topic="site/a").readings == [("a", NOW, 1.5)]
+    mapping = [{"signal": "b", "topic": "site/+/raw", "scale": 0.1, "offset": -2}]
+    assert decode(b"30", mapping=mapping, topic="site/7/raw").readings == [("b", NOW, 1)]
+    assert decode(b"30", mapping=mapping, topic="site/7/b").readings == []
+
+
+def test_senml():
+    pack = [
+        {"bn": "pier:", "bt": SECONDS, "bv": 10, "n": "a", "v": 1},
+        {"n": "a", "t": -5, "v": 2},
+        {"n": "door", "vb": True},
+    ]
+    assert decode(pack, ["pier:a"]).readings == [("pier:a", TIME, 11), ("pier:a", TIME - 5 * 10**9, 12)]
+    assert decode([{"n": "a", "t": -7, "v": 1}]).readings == [("a", TIME, 1)]
+
+
+def test_telegraf():
+    metrics = [
+        {"name": "gauge", "tags": {"pier": pier}, "fields": {"mm": int(pier)}, "timestamp": SECONDS} for pier in "12"
+    ]
+    assert decode(metrics[0], ["gauge.mm"]).readings == [("gauge.mm", TIME, 1)]
+    mapping = [{"signal": "a", "when": "tags.pier == '2'", "value": "fields.mm"}]
+    assert decode({"metrics": metrics}, mapping=mapping).readings == [("a", TIME, 2)]
+
+
+def test_lorawan_uplinks():
+    things = {
+        "end_device_ids": {"device_id": "n1"},
+        "received_at": ISO,
+        "uplink_message": {"decoded_payload": {"a": 1}},
+    }
+    chirp = {"deviceInfo": {"deviceName": "n1"}, "time": ISO, "object": {"a": 1, "at": SECONDS - 60}}
+    for uplink in (things, chirp):
+        assert decode(uplink, ["n1.a", "a", "n2.a"]).readings == [("n1.a", TIME, 1)]
+    mapping = [{"signal": "b", "value": "object.a", "time": "object.at", "scale": 1000}]
+    assert decode(chirp, mapping=mapping).readings == [("b", TIME - 60 * 10**9, 1000)]
+
+
+def test_the_vendors_own_examples(data):
+    def sample(name, **options):
+        return decode((data / "payloads" / f"{name}.json").read_bytes(), **options).readings
+
+    assert [value for _, _, value in sample("senml", signals=["urn:dev:ow:10e2073a0108006:current"])] == [
+        1.2,
+        1.3,
+        1.4,
+        1.5,
+        1.6,
+        1.7,
+    ]
+    assert sample("telegraf_batch", signals=["docker.field_2"])[0] == ("docker.field_2", 1458229140 * 10**9, 4)
+    assert sample("things_stack", mapping=[{"signal": "a", "value": "uplink_message.f_cnt"}]) == [
+        ("a", 1580982365447941000, 101)
+    ]
+    assert sample("chirpstack", mapping=[{"signal": "a", "value": "fCnt"}])[0][1] // 10**9 == 1731243110
+
+
+@pytest.mark.parametrize(
+    ("payload", "cause"),
+    [
+        (b"\xff\xfe\xfd", "not understood"),
+        (b"{oops", "neither JSON nor a number"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b" " * (LARGEST_MESSAGE + 1), "over the limit"),
+        (b'{"time": "soon", "a": 1}', "is no time"),
+        (b'{"time": 1e400, "a": 1}', "is no time"),
+        (b'{"time": "9999-01-01", "a": 1}', "out of all range"),
+        (b'{"a": true}', "true is no number"),
+    ],
+    ids=range(8),
+)
+def test_garbage_has_a_cause_and_no_readings(payload, cause):
+    decoded = decode(payload)
+    assert (cause in decoded.fault, decoded.readings) == (True, [])
+
+
+def test_one_bad_value_costs_no_other():
+    decoded = decode({"time": ISO, "a": "1,5", "b": 2})
+    assert (decoded.readings, decoded.fault) == ([("b", TIME, 2)], '"a": "1,5" is no number')
+
+
+KEYS = st.sampled_from(
+    ["a", "time", "v", "n", "bt", "t", "metrics", "name", "fields", "deviceInfo", "object", "uplink_message", "value"]
+)
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5)
+
+
+@given(st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=5)))
+def test_any_json_gives_only_storable_readings(message):
+    for _, time, value in decode(message, mapping=[{"signal": "b", "value": "abs(value)"}]).readings:
+        assert abs(time) < 2**63
+        assert abs(value) < float("inf")
