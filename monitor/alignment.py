@@ -32,10 +32,11 @@ class Driver:
         """A faulty reading stays out of the averages, and ends the freshness of the good one before it."""
         checked = self.sensor.check(readings)
         good = checked.verdicts == GOOD
-        sound, rows = readings[good], np.zeros((len(readings), 2, PER_DRIVER))
+        used = slice(None) if good.all() else good
+        sound, rows = readings[used], np.zeros((len(readings), 2, PER_DRIVER))
         reach = np.maximum(checked.intervals * 3 // 2, MINUTE)
         if len(sound):
-            rows[good, 0], rows[good, 1] = self.averages.advance(sound.times, sound.values, reach[good])
+            rows[used, 0], rows[used, 1] = self.averages.advance(sound.times, sound.values, reach[used])
         stale = self.sensor.settings.stale_after
         fresh_for = np.where(good, reach if stale is None else nanoseconds(stale), -1)
         rows[:, 1, 0] = checked.drift
@@ -57,7 +58,11 @@ class Driver:
         if not len(self.times):
             return np.zeros((len(times), 2, PER_DRIVER)), np.zeros(len(times), np.int64), np.zeros(len(times), bool)
         latest = self.times.searchsorted(times, "right") - 1
-        return self.history[latest], self.intervals[latest], (latest >= 0) & (times <= self.fresh_until[latest])
+        return (
+            self.history.take(latest, axis=0),
+            self.intervals[latest],
+            (latest >= 0) & (times <= self.fresh_until[latest]),
+        )
 
     def forget_before(self, time: int | None) -> None:
         needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1

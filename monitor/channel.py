@@ -21,7 +21,7 @@ from monitor.watch import Finding, Review, Watch
 
 DEFAULT_BASELINE = timedelta(days=60)
 DEFAULT_READINGS = 100  # and the default baseline goes on until it holds this many
-_CHUNK = 2000  # readings whose design matrix is built at once
+_CHUNK = 1000  # readings whose design matrix is built at once
 _NOISY = 3.0  # times the baseline's scatter
 _JUMPS_KEPT = 10
 

@@ -56,6 +56,9 @@ class Predictions:
     def departure(self) -> Floats:
         return self.observed - self.predicted
 
+    def __getitem__(self, rows: slice) -> "Predictions":
+        return Predictions(self.channel, *(column[rows] for column in list(vars(self).values())[1:]))
+
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
         predicted, sigma, innovation, plain = np.full((4, len(readings)), np.nan)

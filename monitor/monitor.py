@@ -12,8 +12,9 @@ from monitor.alignment import Driver
 from monitor.channel import Channel
 from monitor.detection.sensor import Sensor
 from monitor.events import ActionTaken, Alarm, Event, Flag, Predictions
+from monitor.lane import Lane, untold
 from monitor.learning.baseline import BaselineError, FitJob, Fitted
-from monitor.readings import Series, as_series, as_times
+from monitor.readings import Series, as_series, as_single, as_times
 from monitor.settings import Action, Settings, nearest
 from monitor.state import State, from_parts, to_parts
 from monitor.summary import Learned, Status, learned_by, status_of
@@ -28,12 +29,23 @@ class Monitor:
     With `defer_fits`, a baseline is not fitted here: run each of `jobs` anywhere, and `install` its result.
     """
 
+    _lane: Lane | None
+
     def __init__(self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False) -> None:
         self._defer_fits = defer_fits
         self._use(State.new(Settings.model_validate(settings)))
 
+    @property
+    def _state(self) -> State:
+        """Whoever looks at the state finds the readings that were only previewed worked into it."""
+        if lane := self._lane:
+            self._lane = None
+            self._process(lane.readings())
+        return self._current
+
     def _use(self, state: State) -> None:
-        self._state = state
+        self._current = state
+        self._lane = None
         self._responding: dict[str, list[Channel]] = {}
         self._drivers_of: dict[str, list[str]] = {}
         self._driven: dict[str, list[Channel]] = {name: [] for name in state.drivers}
@@ -78,7 +90,7 @@ class Monitor:
 
     @property
     def settings(self) -> Settings:
-        return self._state.settings
+        return self._current.settings
 
     @property
     def set_aside(self) -> dict[str, int]:
@@ -108,7 +120,23 @@ class Monitor:
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
         """One reading or arrays of them, for any of the signals. NaN is no reading."""
+        if now is None and (single := as_single(times, values)) and single[1].keys() == self._sensors.keys():
+            return self._feed_single(*single)
         return self.take(as_series(times, values), None if now is None else int(as_times(now)[0]))
+
+    def _feed_single(self, time: int, values: dict[str, float]) -> list[Event]:
+        lane = self._lane or Lane.open(self._current, self._sensors, self._next_stop())
+        self._lane = None
+        if lane and (events := lane.preview(time, values)):
+            self._lane = lane
+            return events
+        if not lane or not lane.times:
+            return self.take(as_series(time, values))
+        if time <= (told := lane.times[-1]):
+            self._process(lane.readings())
+            return self.take(as_series(time, values))
+        lane.add(time, values)
+        return [own for event in self._process(lane.readings()) if (own := untold(event, told))]
 
     def take(self, readings: Mapping[str, Series], now: int | None = None) -> list[Event]:
         """Like `feed`, for signals that each have their own times."""

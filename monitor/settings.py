@@ -1,5 +1,6 @@
 """What a user may say about a site's channels and sensors. Only the names are required."""
 
+import math
 import re
 from datetime import date, datetime, timedelta
 from difflib import get_close_matches
@@ -78,6 +79,10 @@ class Limit(Section):
     @property
     def is_set(self) -> bool:
         return bool(self.amber or self.red)
+
+    @property
+    def inner(self) -> tuple[float, float]:
+        return self.amber or self.red or (-math.inf, math.inf)
 
     @model_validator(mode="after")
     def _nested(self) -> Self:

@@ -8,28 +8,29 @@ import numpy as np
 
 from monitor.arrays import Floats, Mask
 from monitor.detection import fault as faults
-from monitor.detection.compatibility import Compatibility, bounds, reweighted, single_outliers
+from monitor.detection.compatibility import Compatibility, bounds, calibrated_band, reweighted, single_outliers
 from monitor.detection.fault import Departure, Fault
 from monitor.detection.hypotheses import Found, Hypotheses, Scan
 from monitor.detection.roughness import TAIL, roughness
 from monitor.detection.thresholds import Thresholds
 from monitor.events import BatchTest, Flag
 from monitor.learning.baseline import Fitted
-from monitor.learning.kalman import LONGEST_RUN, Estimate, Update
+from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.learners import KalmanLearner, Learner, WindowLearner, aged, observations
 from monitor.model.model import GAIN, LEVEL, RATE, Inputs
 from monitor.settings import ChannelSettings
 
 GATE = 4.0  # an innovation beyond this is not learned from
 _REPEAT_GATE = 2.0  # nor one beyond this whose reading only repeats the last two: the sensor may have frozen
+_AGEING_DAYS = 20.0
 _ERRATIC = 8  # readings
 _BATCH, _SMALLEST_BATCH, _BATCH_DAYS = 50, 5, 30.0
 _LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its usual time
-_ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
+ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
 _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
 # A fault is left untracked only if it is under this share of the tolerance and this multiple of the noise.
 _NEGLIGIBLE, _PLAIN = 0.5, 2.0
-_MEDIAN_SIZE = 0.6745  # of a standard normal variable
+MEDIAN_SIZE = 0.6745  # of a standard normal variable
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,8 @@ class Batch:
     ratios: list[float] = field(default_factory=list)  # the roughness at each reading, learned from or not
     learned: list[Inputs] = field(default_factory=list)
     innovations: list[float] = field(default_factory=list)
+    missed: int = 0  # readings outside the band
+    pruned: bool = False  # the hypotheses, which is cheapest with the last reading
 
 
 @dataclass
@@ -84,7 +87,9 @@ class Watch:
     time: int  # of the latest reading
     batch: Batch | None = None
     opened: float = 0.0  # the day on which the latest batch began
+    aged_on: float = 0.0  # and on which the weights last had their process noise
     factor: float = 1.0  # on the white noise's variance
+    band: float = 1.0  # the factor on sigma, which no test uses
     fault: Fault | None = None
     held: list[Inputs] = field(default_factory=list)  # wild readings in a row, all on one side
     held_residuals: list[float] = field(default_factory=list)
@@ -108,6 +113,10 @@ class Watch:
     def batch_size(self) -> int:
         return self.settings.model.batch or int(np.clip(_BATCH_DAYS / self.fitted.model.step, _SMALLEST_BATCH, _BATCH))
 
+    @cached_property
+    def _fastest(self) -> float:
+        return float(self.estimate.rates.max())
+
     @property
     def run_length(self) -> int:
         """Wild readings in a row that are no longer outliers. One more is asked for where it comes soon."""
@@ -127,7 +136,7 @@ class Watch:
         while done < count:
             if self.batch and inputs.days[done] > self.batch.deadline:
                 self.end_batch(judged.results)
-            batch = self.batch or self._begin_batch(float(inputs.days[done]))
+            batch = self.batch or self.begin_batch(float(inputs.days[done]))
             end = min(
                 done + self.batch_size - len(batch.ratios), int(inputs.days.searchsorted(batch.deadline, "right"))
             )
@@ -136,14 +145,13 @@ class Watch:
                 self.end_batch(judged.results)
         return judged
 
-    def _begin_batch(self, day: float) -> Batch:
+    def begin_batch(self, day: float) -> Batch:
         model, elapsed = self.fitted.model, day - self.opened
-        self.estimate = aged(self.fitted, self.estimate, elapsed)
+        if day - self.aged_on >= _AGEING_DAYS:
+            self.estimate, self.aged_on = aged(self.fitted, self.estimate, day - self.aged_on), day
         if self.fault:
             self.estimate = self.fault.aged(model, self.estimate, elapsed)
-        self.hypotheses.prune(day, model.step)
-        for kind in (RATE, GAIN):
-            self.hypotheses.add(kind, day, faults.directions(model, day)[kind])
+        self.hypotheses.add([RATE, GAIN], day, faults.directions(model, day)[RATE:].T)
         self.opened, self.batch = day, Batch(self.estimate, day + _LONGEST_BATCH * self.batch_size * model.step)
         return self.batch
 
@@ -151,56 +159,72 @@ class Watch:
         """Judge readings of one batch until they end or a departure is found, and say how many that was."""
         layout, mean, rows = self.fitted.model.layout, batch.start.mean, slice(offset, offset + len(part))
         observed = observations(self.fitted.model, mean[layout.weights], part)
-        healthy, white = observed.design[:, layout.healthy], part.white * self.factor
-        departures = observed.targets - healthy @ mean[layout.healthy]
-        # The healthy state's error is tied to the slow noise, since both explained the same readings.
-        covariance, decay = batch.start.covariance[:, layout.healthy], batch.start.transition(self.opened)[layout.noise]
-        ties = (
-            healthy @ covariance[layout.healthy]
-            + observed.design[:, layout.noise] * (2 * decay) @ covariance[layout.noise]
-        )
-        doubt = np.einsum("ij,ij->i", ties, healthy)
-        judged.predicted[rows], judged.sigma[rows] = part.targets - departures, np.sqrt(doubt + white + part.coloured)
-        residuals = np.concatenate((self.tail, departures - observed.design[:, layout.fault] @ mean[layout.fault]))
-        ratios = roughness(residuals, _MEDIAN_SIZE * part.bend, _ROUGH)
-        # A second difference of white noise has six times its variance. Twice that allows for so short a window.
-        white = np.where(ratios > 1, np.maximum(white, part.white + (ratios**2 - 1) * part.bend**2 / 3), white)
-        part, observed = replace(part, white=white), replace(observed, variances=white)
+        white, against_start = part.white * self.factor, observed.design.dot(self.predictor(batch))
+        departures = observed.targets - against_start[:, -2]
+        doubt = np.vecdot(against_start[:, layout.healthy], observed.design[:, layout.healthy])
+        sigma = self.band * np.sqrt(doubt + white + part.coloured)
+        judged.predicted[rows], judged.sigma[rows] = part.targets - departures, sigma
+        residuals = np.concatenate((self.tail, departures - against_start[:, -1]))
+        if (ratios := roughness(residuals, MEDIAN_SIZE * part.bend, ROUGH)) is not None:
+            # A second difference of white noise has six times its variance. Twice that allows for so short a window.
+            white = np.where(ratios > 1, np.maximum(white, part.white + (ratios**2 - 1) * part.bend**2 / 3), white)
+        part.white = observed.variances = white
         done, found = 0, None
         while done < len(part) and not found:
             end = done + 1 if self.held or gates[done] < 0 else len(part)
-            update = Update(self.estimate.at(float(part.days[done])), observed[done:end])
+            update = self._run(observed if end - done == len(part) else observed[done:end])
             judged.innovations[offset + done : offset + end] = update.innovations
             wild = np.abs(update.innovations) > gates[done:end]
-            if count := int(wild.argmax()) if wild.any() else len(wild):
+            if count := int(wild.argmax()) if np.count_nonzero(wild) else len(wild):
                 self.held, self.held_residuals = [], []
-                count, found = self._learn(batch, update, part[done : done + count])
+                count, found = self._learn(batch, update, part if count == len(part) else part[done : done + count])
                 done += count
             else:
                 judged.flags[offset + done] = Flag.SENSOR if gates[done] < 0 else Flag.OUTLIER
                 found = self._hold(batch, part[done : done + 1], float(update.residuals[0]), gates[done] < GATE)
                 done += 1
-        batch.ratios += ratios[:done].tolist()
+        batch.ratios += [1.0] * done if ratios is None else ratios[:done].tolist()
+        batch.missed += int(np.count_nonzero(np.abs(departures[:done]) > 1.96 * sigma[:done]))
         self.time, self.tail = int(part.times[done - 1]), residuals[done : done + TAIL]
         self.output = float(observed.design[done - 1, layout.fault.start + GAIN])
         if found:
             self._take_up(found, judged.results)
         return done
 
+    def predictor(self, batch: Batch) -> Floats:
+        """The design times this is: the covariance of a prediction's error with the healthy states; then, in the last
+        two columns, the healthy structure's part of the reading and the fault's.
+
+        That error is tied to the slow noise, since both explained the same readings, and such ties count twice.
+        """
+        layout, start = self.fitted.model.layout, batch.start
+        matrix = start.covariance[:, : layout.healthy.stop + 2].copy()
+        matrix[layout.noise] *= 2 * np.exp((start.day - self.opened) * start.rates)[:, None]
+        matrix[layout.fault] = matrix[:, -2:] = 0
+        matrix[layout.healthy, -2], matrix[layout.fault, -1] = start.mean[layout.healthy], start.mean[layout.fault]
+        return matrix
+
     def _learn(self, batch: Batch, update: Update, inputs: Inputs) -> tuple[int, Found | None]:
         layout = self.fitted.model.layout
-        errors = self.hypotheses.errors * self.estimate.transition(update.prior.day)[:, None]
-        scan = Scan(self.hypotheses, errors, update, len(inputs), self.thresholds)
+        scan = Scan(self.hypotheses, update, len(inputs), self.thresholds)
         self.estimate, gain = update.after(scan.count)
-        transition = update.prior.transition(self.estimate.day)
-        self.hypotheses, found = scan.after(gain, transition, layout.unit(layout.fault, LEVEL))
+        batch.pruned = len(batch.innovations) + scan.count == self.batch_size
+        self.hypotheses, found = scan.after(gain, layout.fault.start + LEVEL, batch.pruned)
         batch.learned.append(inputs if scan.count == len(inputs) else inputs[: scan.count])
         batch.innovations += update.innovations[: scan.count].tolist()
         return scan.count, found
 
     def _update(self, batch: Batch, reading: Inputs) -> Update:
         observed = observations(self.fitted.model, batch.start.mean[self.fitted.model.layout.weights], reading)
-        return Update(self.estimate.at(float(reading.days[0])), observed)
+        return self._run(observed)
+
+    def _run(self, observed: Observations) -> Update:
+        """Over a long gap the state is first carried to the readings, so that no exponential overflows."""
+        if (observed.days[-1] - self.estimate.day) * self._fastest > LONGEST_RUN / 4:
+            day = float(observed.days[0])
+            self.hypotheses.errors = self.hypotheses.errors * self.estimate.transition(day)[:, None]
+            self.estimate = self.estimate.at(day)
+        return Update(self.estimate, observed)
 
     def _hold(self, batch: Batch, reading: Inputs, residual: float, repeated: bool) -> Found | None:
         """One or two wild readings are outliers. A run of them is a jump or, if modest, evidence like any other."""
@@ -242,7 +266,7 @@ class Watch:
         """Take what the filter absorbed of the fault back out of the healthy state, and give it to the fault's own."""
         model, before = self.fitted.model, self.departure
         if self.batch:
-            self._test(self.batch, results)
+            self._report(self.batch, Compatibility.of(np.array(self.batch.innovations)), results)
         self.fault = Fault(found.onset, self.fault.peak if self.fault else 0.0)
         self.restart(self.fault.opened(model, self.estimate.moved(found.error, found.size, found.variance), found.kind))
         self.fault.peak = max(self.fault.peak, self.departure.amplitude)
@@ -257,8 +281,8 @@ class Watch:
         self.held, self.held_residuals = [], []
         self.learner.forget()
 
-    def _test(self, batch: Batch, results: list[BatchTest | Review], rejected: int = 0) -> None:
-        test, name = Compatibility.of(np.array(batch.innovations)), self.settings.name
+    def _report(self, batch: Batch, test: Compatibility, results: list[BatchTest | Review], rejected: int = 0) -> None:
+        name = self.settings.name
         if dof := test.dof:
             outliers, rough = max(len(batch.ratios) - dof, 0) + rejected, median_high(batch.ratios)
             results.append(BatchTest(name, self.time, test.statistic, dof, *bounds(dof), test.verdict, outliers, rough))
@@ -266,18 +290,23 @@ class Watch:
     def end_batch(self, results: list[BatchTest | Review]) -> None:
         """Test the batch, reject and re-weight as the test says, and let the learner have what is left."""
         batch, self.batch = self.batch, None
+        if batch and not batch.pruned:
+            self.hypotheses.prune(self.estimate.day, self.fitted.model.step)
         if not batch or not batch.learned:
             return
-        inputs, innovations = Inputs.join(batch.learned), np.array(batch.innovations)
-        verdict, filtered = Compatibility.of(innovations).verdict, self.estimate
-        kept = ~single_outliers(innovations) if verdict == "high" else np.ones(len(inputs), bool)
-        self._test(batch, results, len(kept) - int(kept.sum()))
+        inputs, innovations, filtered = Inputs.join(batch.learned), np.array(batch.innovations), self.estimate
+        test, days = Compatibility.of(innovations), float(inputs.days[-1] - inputs.days[0])
+        verdict = test.verdict
+        rejected = single_outliers(innovations) if verdict == "high" else np.zeros(len(innovations), bool)
+        self._report(batch, test, results, int(np.count_nonzero(rejected)))
+        if not self.fault:
+            self.band = calibrated_band(self.band, batch.missed / len(batch.ratios), days + self.fitted.model.step)
         if verdict != "pass":
             calm = not self.fault and self.hypotheses.values.max() < _SUSPICIOUS
-            factor = reweighted(self.factor, Compatibility.of(innovations[kept]), calm)
-            weights = np.where(kept, factor / self.factor, 1e6)
+            factor = reweighted(self.factor, Compatibility.of(innovations[~rejected]), calm)
+            weights = np.where(rejected, 1e6, factor / self.factor)
             inputs, self.factor = replace(inputs, white=inputs.white * weights), factor
-        whole = (inputs.days[-1] - inputs.days[0]) * filtered.rates.max() < LONGEST_RUN
+        whole = days * self._fastest < LONGEST_RUN
         if self.fault or not whole:  # the fault's process noise lies between the batches
             self.learner.forget()
         if whole:
@@ -293,6 +322,6 @@ class Watch:
             return Review(self.time, departure)
         estimate, error, evidence, information = faults.closed(self.fitted.model, self.estimate)
         self.restart(estimate)
-        self.hypotheses.add(LEVEL, fault.changed, error, evidence, information)
+        self.hypotheses.add([LEVEL], fault.changed, error[:, None], evidence, information)
         self.fault = None
         return Review(self.time, departure, gone=True)

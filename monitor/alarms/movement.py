@@ -1,5 +1,6 @@
 """From the tracked departure to movement alarms: one event is one alarm, whose kind, size and level stay current."""
 
+import math
 from dataclasses import dataclass, field, replace
 
 from monitor.alarms.board import Board
@@ -124,9 +125,9 @@ class Movement:
             self.kind = "step"
 
     def _judge_rate(self) -> None:
-        """A level is reached when the rate is surely past it, and left when the rate is well back."""
-        limit, rate = self.settings.limits.rate, self.now.rate
-        surely = max(abs(rate) - INSIGNIFICANT * self.now.rate_error, 0) * (1 if rate > 0 else -1)
+        """A level is reached by a significant rate that is a standard error past it, and left when it is well back."""
+        limit, rate, error = self.settings.limits.rate, self.now.rate, self.now.rate_error
+        surely = rate - math.copysign(error, rate) if abs(rate) > INSIGNIFICANT * error else 0
         self.rate_level = max(level_of(limit, surely), min(self.rate_level, level_of(limit, rate, _RATE_DEADBAND)))
 
     def _approaching(self) -> bool:

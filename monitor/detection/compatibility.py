@@ -1,5 +1,6 @@
 """The compatibility test of a batch, the single-innovation test and the re-weighting. They decide what is learned."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -13,6 +14,7 @@ SIGNIFICANCE = 0.05
 _SINGLE_LIMIT = float(-ndtri(0.001 / 2))  # Baarda's 3.29
 _PACE = 0.25  # a failed test moves the variance factor by this power of its misfit
 _FACTORS = (0.25, 9.0)
+_BAND_DAYS, _BANDS = 180, (0.7, 1.2)
 
 
 @cache
@@ -33,7 +35,7 @@ class Compatibility:
 
     @staticmethod
     def of(innovations: Floats) -> "Compatibility":
-        return Compatibility(float(innovations @ innovations), len(innovations))
+        return Compatibility(float(innovations.dot(innovations)), len(innovations))
 
     @property
     def verdict(self) -> Verdict:
@@ -52,5 +54,11 @@ def reweighted(factor: float, test: Compatibility, may_rise: bool) -> float:
     """
     if not test.dof or test.verdict == "pass":
         return factor
-    misfit, highest = np.clip(test.statistic / test.dof, 0.5, 2), _FACTORS[1] if may_rise else max(factor, 1)
-    return float(np.clip(factor * misfit ** (_PACE * min(1, test.dof / 50)), _FACTORS[0], highest))
+    misfit, highest = min(max(test.statistic / test.dof, 0.5), 2), _FACTORS[1] if may_rise else max(factor, 1)
+    return float(min(max(factor * misfit ** (_PACE * min(1, test.dof / 50)), _FACTORS[0]), highest))
+
+
+def calibrated_band(factor: float, missed: float, days: float) -> float:
+    """The next factor on the band's width, which moves slowly until 5% of readings fall outside it."""
+    moved = factor * math.exp((missed - SIGNIFICANCE) * min(days / _BAND_DAYS, 1))
+    return min(max(moved, _BANDS[0]), _BANDS[1])

@@ -46,7 +46,8 @@ def directions(model: Model, day: float) -> Floats:
     """Rows LEVEL, RATE and GAIN: the change of state that a unit fault of each kind, beginning at `day`, makes."""
     layout = model.layout
     rows = np.zeros((3, layout.size))
-    rows[:, layout.fault] = np.eye(3)
+    for kind in (LEVEL, RATE, GAIN):
+        rows[kind, layout.fault.start + kind] = 1
     rows[RATE, layout.fault.start + LEVEL] = -day / DAYS_A_YEAR
     return rows
 

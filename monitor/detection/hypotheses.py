@@ -6,16 +6,18 @@ value. Whatever the filter learns of a fault is in E, so learning hides nothing 
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints, no_floats, no_ints
-from monitor.detection.thresholds import LOWEST, Thresholds
+from monitor.detection.thresholds import Thresholds
 from monitor.learning.kalman import Update
 from monitor.model.model import GAIN, LEVEL, RATE
 from monitor.times import DAYS_A_YEAR
 
 GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
+_GROUPS_AN_OCTAVE = np.array([1.5, 1.5, 1.0])  # of steps, drifts and responses, by how much their onset matters
 CLIP = 2.5  # no reading counts for more as evidence, so that heavy tails cannot raise an alarm
 
 
@@ -48,18 +50,42 @@ class Hypotheses:
         values: Floats = np.abs(self.sums[0]) / np.sqrt(self.sums[2] + 1e-300)
         return values
 
-    def add(self, kind: int, onset: float, error: Floats, evidence: float = 0.0, information: float = 0.0) -> None:
-        self.errors = np.column_stack((self.errors, error))
-        self.kinds, self.onsets = np.append(self.kinds, kind), np.append(self.onsets, onset)
-        self.sums = np.column_stack((self.sums, (evidence, evidence, information)))
-
     def prune(self, day: float, step: float) -> None:
-        """Keep the likeliest of each kind in each half octave of age: their number grows with its logarithm."""
-        groups = (2 * np.log2((day - self.onsets) / step + 1.01)).astype(int) * 3 + self.kinds
-        order = np.lexsort((-self.values.round(6), groups))
-        kept = np.sort(order[np.diff(groups[order], prepend=-1) > 0])
+        kept = _likeliest(self.kinds, (day - self.onsets) / step, self.sums)
         self.errors, self.sums = self.errors[:, kept], self.sums[:, kept]
         self.kinds, self.onsets = self.kinds[kept], self.onsets[kept]
+
+    def add(self, kinds: list[int], onset: float, errors: Floats, evidence: float = 0, information: float = 0) -> None:
+        """`errors` is (states, len(kinds))."""
+        sums = np.empty((3, len(self.kinds) + len(kinds)))
+        sums[:2], sums[2] = evidence, information
+        sums[:, : len(self.kinds)] = self.sums
+        self.errors, self.sums = np.concatenate((self.errors, errors), axis=1), sums
+        self.kinds = np.array(self.kinds.tolist() + kinds)
+        self.onsets = np.array(self.onsets.tolist() + [onset] * len(kinds))
+
+
+def _likeliest(kinds: Ints, readings: Floats, sums: Floats) -> Ints:
+    """The likeliest of each kind in each stretch of age, so that their number grows with its logarithm."""
+    groups = (np.log2(np.abs(readings) + 1.01) * _GROUPS_AN_OCTAVE[kinds]).astype(int) * 3 + kinds
+    order = (groups + np.abs(sums[0]) / np.sqrt(sums[2] * 1e10 + 1e-300)).argsort(kind="stable")
+    ordered = groups[order]
+    last = np.ones(len(order), bool)
+    last[:-1] = ordered[1:] != ordered[:-1]
+    kept: Ints = order[last]
+    kept.sort()
+    return kept
+
+
+@cache
+def _running_sum(count: int) -> Floats:
+    """Of a start and `count` terms. As a matrix, which is faster than numpy's cumsum at these sizes."""
+    return np.tri(count, count + 1, 1)
+
+
+@cache
+def _steps(count: int) -> Ints:
+    return np.full(count, LEVEL)
 
 
 class Scan:
@@ -68,46 +94,56 @@ class Scan:
     It stops at the first reading that takes one past its threshold, and `count` then says how far it came.
     """
 
-    def __init__(self, known: Hypotheses, errors: Floats, update: Update, count: int, thresholds: Thresholds) -> None:
-        self._known, self._errors, self._update = known, errors, update
-        whiten, old = update.whiten[:count, :count], len(known.kinds)
-        self._signatures = g = np.empty((count, old + count))
-        g[:, :old] = whiten @ (update.design[:count] @ errors)
-        g[:, old:] = whiten[:, ::-1].cumsum(axis=1)[:, ::-1]
-        self._clipped = update.innovations[:count].clip(-CLIP, CLIP)
+    def __init__(self, known: Hypotheses, update: Update, count: int, thresholds: Thresholds) -> None:
+        self._known, self._update, self._step = known, update, thresholds.step
+        whiten, old, running = update.whiten[:count, :count], len(known.kinds), _running_sum(count)
+        # Row 0 of `terms` is what the sums start from; the others are the signatures and then their squares.
+        terms, weights = np.zeros((count + 1, old + count)), np.ones(count + 1)
+        terms[1:, :old], terms[1:, old:] = update.design[:count].dot(known.errors), running[:, 1:]
+        self._signatures = terms[1:] = whiten.dot(terms[1:])
+        terms[0, :old] = known.sums[0]
+        np.minimum(np.maximum(update.innovations[:count], -CLIP), CLIP, out=weights[1:])
+        self._a = a = (running * weights).dot(terms)
+        terms *= terms
+        terms[0, :old] = known.sums[2]
+        self._b = b = running.dot(terms)
         self._onsets = np.concatenate((known.onsets, update.days[:count]))
-        self._kinds = np.concatenate((known.kinds, [LEVEL] * count))
-        a, b = g * self._clipped[:, None], g * g
-        a[0, :old] += known.sums[0]
-        b[0, :old] += known.sums[2]
-        a, b = a.cumsum(axis=0), b.cumsum(axis=0)
+        self._kinds = np.concatenate((known.kinds, _steps(count)))
         self.count, self._passed = count, -1
-        rows, columns = np.nonzero(a * a > LOWEST**2 * b)
-        if len(rows):
+        if np.count_nonzero(near := a * a > b * thresholds.lowest_squares[self._kinds]):
+            rows, columns = near.nonzero()
             a, b, kinds = np.abs(a[rows, columns]), b[rows, columns], self._kinds[columns]
-            ages = update.days[rows] - self._onsets[columns] + thresholds.step
+            ages = np.abs(update.days[rows] - self._onsets[columns]) + thresholds.step
             values = a / np.sqrt(b * (1 + b * (kinds == GAIN) * GAIN_DOUBT**2))
             passed = values > thresholds.at(ages, kinds)
             if thresholds.least and passed.any():
-                raw = (g[:, columns] * update.innovations[:count, None]).cumsum(axis=0)[rows, np.arange(len(rows))]
+                raw = (self._signatures * update.innovations[:count, None]).cumsum(axis=0)[rows, columns]
                 raw += np.append(known.sums[1], np.zeros(count))[columns]
                 passed &= np.abs(raw) / b * np.where(kinds == RATE, ages / DAYS_A_YEAR, 1) > thresholds.least
             if passed.any():
                 first = rows[passed][0]
                 self.count, self._passed = int(first) + 1, int(columns[np.argmax(values * (passed & (rows == first)))])
 
-    def after(self, gain: Floats, transition: Floats, step: Floats) -> tuple[Hypotheses, Found | None]:
-        """`gain` and `transition` are the filter's over those readings; `step` is the error of a fresh unit step."""
-        known, count = self._known, self.count
-        old = len(known.kinds)
-        g = self._signatures[:count, : old + count]
-        errors = gain @ -g
-        errors[:, :old] += self._errors * transition[:, None]
-        errors[:, old:] += step[:, None]
-        sums = np.array((self._clipped[:count] @ g, self._update.innovations[:count] @ g, np.einsum("ij,ij->j", g, g)))
-        sums[:, :old] += known.sums
-        now = Hypotheses(errors, self._kinds[: old + count], self._onsets[: old + count], sums)
+    def after(self, gain: Floats, step: int, prune: bool) -> tuple[Hypotheses, Found | None]:
+        """`gain` is the filter's over those readings, and `step` the state to which a step adds."""
+        known, count, old = self._known, self.count, len(self._known.kinds)
+        width, day = old + count, float(self._update.days[count - 1])
+        g, kinds, onsets = self._signatures[:count, :width], self._kinds[:width], self._onsets[:width]
+        sums = np.array(
+            (self._a[count - 1, :width], self._update.innovations[:count].dot(g), self._b[count - 1, :width])
+        )
+        sums[1, :old] += known.sums[1]
+        kept = np.arange(width)
+        if prune and self._passed < 0:
+            kept = _likeliest(kinds, (day - onsets) / self._step, sums)
+            g, kinds, onsets, sums = g.take(kept, axis=1), kinds[kept], onsets[kept], sums.take(kept, axis=1)
+        older = int(kept.searchsorted(old))
+        errors = np.zeros((len(gain), len(kept)))
+        errors[:, :older], errors[step, older:] = known.errors.take(kept[:older], axis=1), 1
+        errors -= gain.dot(g)
+        errors[self._update.prior.noise] *= self._update.decay[count - 1, :, None]
+        now = Hypotheses(errors, kinds, onsets, sums)
         if (index := self._passed) < 0:
             return now, None
         _, a, b = sums[:, index].tolist()
-        return now, Found(int(now.kinds[index]), float(now.onsets[index]), errors[:, index], a / b, 1 / b)
+        return now, Found(int(kinds[index]), float(onsets[index]), errors[:, index], a / b, 1 / b)

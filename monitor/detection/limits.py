@@ -45,6 +45,10 @@ class Limiter:
     below: list[int] = field(default_factory=list)  # since when readings have been back, how many, their worst level
 
     def advance(self, limit: Limit, readings: Series) -> list[Crossing]:
+        low, high = limit.inner
+        if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
+            self.last, self.above = int(readings.times[-1]), []
+            return []
         crossings = []
         for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
             if crossing := self._rise(limit, time, value) or self._fall(limit, time, value):

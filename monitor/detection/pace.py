@@ -37,6 +37,18 @@ class Pace:
         self.last = time
 
     @property
+    def is_steady(self) -> bool:
+        return self.settled and self.slowest[0] == self.interval and set(self.intervals) <= {self.interval}
+
+    def keep(self, count: int) -> None:
+        """Note `count` further readings, each at the usual interval, while it `is_steady`."""
+        self.last = (self.last or 0) + count * self.interval
+        blocks, left = divmod(len(self.intervals) + count, _INTERVALS)
+        self.intervals = [self.interval] * left
+        if blocks:
+            self.slowest = self.interval, self.last - left * self.interval
+
+    @property
     def patience(self) -> int | None:
         """How long a silence is still normal. Three like pauses in short order are a habit, as of a burst logger."""
         if self.last is None or not self.interval:

@@ -6,18 +6,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from monitor.arrays import Floats
 
 WINDOW = 15  # second differences, of which the median counts
+_HALF = WINDOW // 2
 TAIL = WINDOW + 1  # earlier values needed to judge a new one
 
 
-def roughness(values: Floats, usual: Floats | float, least: float) -> Floats:
+def roughness(values: Floats, usual: Floats, least: float) -> Floats | None:
     """For each value after the first TAIL, the window's median second difference over the `usual` one.
 
-    Ratios under `least` are given as 1.
+    Ratios under `least` are given as 1, and None stands for all being so.
     """
-    bends = np.abs(values[2:] - 2 * values[1:-1] + values[:-2])
-    large = np.concatenate(([0], (bends > least * np.min(usual)).cumsum()))
-    ratios = np.ones(len(values) - TAIL)
-    if (large[WINDOW:] - large[:-WINDOW]).max() > WINDOW // 2:
-        medians = np.sort(sliding_window_view(bends, WINDOW))[:, WINDOW // 2] / usual
-        ratios[medians > least] = medians[medians > least]
-    return ratios
+    steps = values[1:] - values[:-1]
+    bends = np.abs(steps[1:] - steps[:-1])
+    large = (bends > least * np.minimum.reduce(usual)).nonzero()[0]
+    if len(large) <= _HALF or (large[_HALF:] - large[:-_HALF]).min() >= WINDOW:
+        return None
+    medians = np.sort(sliding_window_view(bends, WINDOW))[:, _HALF] / usual
+    return np.where(medians > least, medians, 1.0)

@@ -1,7 +1,7 @@
 """A sensor's own faults, from its readings alone: silent, out of range, stuck and, for a driver, grown noisy."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from monitor.arrays import Floats, Ints
 from monitor.detection.pace import Pace
 from monitor.readings import Series
 from monitor.settings import SignalSettings
-from monitor.times import DAY, HOUR, nanoseconds, spoken, spoken_duration
+from monitor.times import DAY, HOUR, NEVER, nanoseconds, spoken, spoken_duration
 
 GOOD, SUSPECT, INVALID = range(3)
 
@@ -18,8 +18,9 @@ _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has ju
 _WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
 LARGEST_VALUE = 1e15
 _FAR = 3  # widths of the range seen so far
-_LOOK_EVERY, _PROFILE_EVERY = 16, 256  # readings
+_LOOK_EVERY, _SEASONED, _PROFILE_EVERY = 16, 256, 512  # readings
 _JERK, _JERKS_KEPT = 1.5, 32
+_FEW = 64  # readings that are taken one by one, before more are tried at once
 _RECOVERY = 12  # good readings in a row that end a range fault
 _NEVER_HEARD = DAY
 
@@ -78,16 +79,58 @@ class Sensor:
     def check(self, readings: Series) -> Checked:
         """`readings` are in order, and later than any before."""
         conditions: list[Condition] = []
-        rows, pace = [], self.pace
-        for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
-            if self.faults or self.settings.silent_after or time - (pace.last or time) > pace.interval:
-                conditions += self.silence(time)
-                self._end("silent", time, conditions)
-            pace.note(time)
-            verdict = self._verdict(time, value, conditions)
-            rows.append((verdict, self.repeats, pace.interval, self.repeats > 1 and self._drift()))
-        verdicts, repeats, intervals, drift = np.array(rows, np.int64).T
-        return Checked(verdicts, repeats, intervals, drift / 1000, conditions)
+        rows, done, size = np.zeros((4, len(readings)), np.int64), 0, _PROFILE_EVERY
+        while done < len(readings):
+            part = readings[done : done + min(size, _PROFILE_EVERY - self.count % _PROFILE_EVERY)]
+            own = rows[:, done : done + len(part)]
+            if len(part) >= _LOOK_EVERY and (repeats := self._take_uneventful(part)) is not None:
+                own[1], own[2], size = repeats, self.pace.interval, _PROFILE_EVERY
+            elif size > _FEW:
+                size = _FEW
+                continue
+            else:
+                pairs = zip(part.times.tolist(), part.values.tolist(), strict=True)
+                own.T[:] = [self.take(time, value, conditions) for time, value in pairs]
+            done += len(part)
+        return Checked(rows[0], rows[1], rows[2], rows[3] / 1000, conditions)
+
+    def take(self, time: int, value: float, conditions: list[Condition]) -> tuple[int, int, int, int]:
+        """One reading: a row of `Checked`, with its drift in thousandths."""
+        pace = self.pace
+        if self.faults or self.settings.silent_after or time - (pace.last or time) > pace.interval:
+            conditions += self.silence(time)
+            self._end("silent", time, conditions)
+        pace.note(time)
+        verdict = self._verdict(time, value, conditions)
+        return verdict, self.repeats, pace.interval, self.repeats > 1 and self._drift()
+
+    def _take_uneventful(self, part: Series) -> Ints | None:
+        """At once, readings in which `take` would find nothing. Returns their repeats, or None if it might."""
+        pace, times, values = self.pace, part.times, part.values
+        if self.faults or self.count < _SEASONED or not pace.is_steady or self.jerks % 2 ** (_JERKS_KEPT // 2):
+            return None
+        if times[0] - (pace.last or 0) != pace.interval or np.count_nonzero(times[1:] - times[:-1] - pace.interval):
+            return None
+        if values.min() < self.low or values.max() > self.high or (self._patience(None) or NEVER) < pace.interval:
+            return None
+        whole = np.concatenate((self.recent[-2:], values))
+        changes, rows = whole[1:] - whole[:-1], np.arange(len(values))
+        changed_at = np.maximum.accumulate(np.where(changes[1:], rows, -1 - self.repeats))
+        repeats: Ints = rows - changed_at
+        if max(repeats.max(), self.repeats) > max(self.longest // 2, min(self.longest, 1)) or changed_at[-1] < 0:
+            return None
+        if self.drives and np.abs(changes[1:] - changes[:-1]).max() > _JERK * self.bend > 0:
+            return None
+        pace.keep(len(values))
+        self.value, self.repeats, self.repeating_since = float(values[-1]), int(repeats[-1]), int(times[changed_at[-1]])
+        self.count, self.jerks = self.count + len(values), (self.jerks << len(values)) % 2**_JERKS_KEPT
+        self.recent += values.tolist()
+        self._profile()
+        return repeats
+
+    def copy(self) -> "Sensor":
+        pace = replace(self.pace, intervals=list(self.pace.intervals))
+        return replace(self, pace=pace, faults=list(self.faults), recent=list(self.recent))
 
     def silence(self, time: int) -> list[Condition]:
         """Judged on the data's own time."""
@@ -177,7 +220,7 @@ class Sensor:
         return None
 
     def _seasoned(self, time: int) -> bool:
-        return self.count >= _PROFILE_EVERY and time - self.first >= 7 * DAY
+        return self.count >= _SEASONED and time - self.first >= 7 * DAY
 
     @property
     def _may_repeat(self) -> bool:
@@ -217,12 +260,13 @@ class Sensor:
         return "noise" in self.faults or (self.jerks % 2**6).bit_count() > 3  # one spike makes three
 
     def _profile(self) -> None:
-        if self.count >= _PROFILE_EVERY and self.count % _PROFILE_EVERY:
+        if self.count > _SEASONED and self.count % _PROFILE_EVERY:
             return
         del self.recent[:-_PROFILE_EVERY]
         if self.count - self.noisy_at > _PROFILE_EVERY or not self.noisy_at:
-            steps = np.diff(self.recent)
-            jumps, bends, rank = np.sort(np.abs(steps)), np.sort(np.abs(np.diff(steps))), -1 - len(steps) // 64
+            recent = np.fromiter(self.recent, float, len(self.recent))
+            steps = recent[1:] - recent[:-1]
+            jumps, bends, rank = np.sort(np.abs(steps)), np.sort(np.abs(steps[1:] - steps[:-1])), -1 - len(steps) // 64
             # A calm spell should not make the next lively one a fault, so these fall slowly.
             self.jump, self.bend = max(float(jumps[rank]), 0.9 * self.jump), max(float(bends[rank]), 0.9 * self.bend)
-            self.change, self.profiled_interval = float(jumps.mean()), self.pace.interval
+            self.change, self.profiled_interval = float(jumps.sum()) / len(jumps), self.pace.interval

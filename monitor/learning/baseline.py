@@ -126,7 +126,7 @@ def _fit(job: FitJob) -> Fitted:
     network, size = fit.network, fit.network.size
     slopes = network.slopes(fit.weights[:size], z)
     exposure = (slopes.T @ slopes) * (z.T @ z) / len(z) ** 2
-    frontier = Frontier.around(z, columns)
+    frontier = Frontier.around(z, columns, length > 0.9 * DAYS_A_YEAR)
     model = Model(
         origin, step, columns, means, spreads, centre, spread, network, exposure, frontier, fit.noise, search.scatter
     )

@@ -14,7 +14,7 @@ from monitor.model.noise import inverse_root
 LONGEST_RUN = 300  # in time constants of the fastest noise term: exp(300) is still a safe float
 
 
-@dataclass(frozen=True)
+@dataclass
 class Observations:
     """targets = design @ state + white noise, at `days`. Shapes: (n,), (n, states), (n,), (n,)."""
 
@@ -30,7 +30,7 @@ class Observations:
         return Observations(self.days[rows], self.design[rows], self.targets[rows], self.variances[rows])
 
 
-@dataclass(frozen=True)
+@dataclass
 class Estimate:
     """The state's mean and covariance at `day`. `rates` (per day) and `variances` describe the noise states."""
 
@@ -46,15 +46,24 @@ class Estimate:
 
     def transition(self, day: float) -> Floats:
         """The diagonal of the transition matrix from now to `day`."""
-        decay = np.ones(len(self.mean))
-        decay[self.noise] = np.exp((self.day - day) * self.rates)
-        return decay
+        exponents = np.zeros(len(self.mean))
+        exponents[self.noise] = (self.day - day) * self.rates
+        return np.exp(exponents)
 
     def at(self, day: float) -> "Estimate":
-        decay = self.transition(day)
-        covariance = self.covariance * decay * decay[:, None]
-        np.einsum("ii->i", covariance)[self.noise] += self.variances * (1 - decay[self.noise] ** 2)
-        return Estimate(day, self.mean * decay, covariance, self.rates, self.variances)
+        return self.carried(day, np.exp((self.day - day) * self.rates), self.mean.copy(), self.covariance.copy())
+
+    def carried(self, day: float, keep: Floats, mean: Floats, covariance: Floats) -> "Estimate":
+        """From this day's `mean` and `covariance`, which are used up. `keep` is the noise states' decay till `day`."""
+        size = len(mean)
+        first = size - len(keep)
+        mean[first:] *= keep
+        rows = covariance[first:]
+        rows *= keep[:, None]
+        rows[:, first:] *= keep
+        rows.ravel()[first :: size + 1] += self.variances * (1.0 - keep * keep)
+        covariance[:first, first:] = rows[:, :first].T
+        return Estimate(day, mean, covariance, self.rates, self.variances)
 
     def moved(self, direction: Floats, size: float, variance: float) -> "Estimate":
         """The estimate once the state is known to be off by `size` ± sqrt(`variance`) along `direction`."""
@@ -74,22 +83,24 @@ class Update:
     def __init__(self, prior: Estimate, observed: Observations) -> None:
         self.prior, self.days = prior, observed.days
         noise = prior.noise
-        decay = np.exp((prior.day - observed.days)[:, None] * prior.rates)
-        self.design = observed.design.copy()
-        self.design[:, noise] *= decay
+        self.decay = decay = np.exp(np.multiply.outer(prior.day - observed.days, prior.rates))
+        loads, self.design = observed.design[:, noise].copy(), observed.design.copy()
+        self.design[:, noise] = decayed = loads * decay
         # Row j, decayed to any later time, is the covariance of reading j with the state then.
-        self._cross = self.design @ prior.covariance
-        self._cross[:, noise] += observed.design[:, noise] * prior.variances * (1 / decay - decay)
-        covariance = self.design @ self._cross.T
-        covariance.flat[:: len(observed) + 1] += observed.variances
+        self._cross = self.design.dot(prior.covariance)
+        self._cross[:, noise] += (loads / decay - decayed) * prior.variances
+        covariance = self.design.dot(self._cross.T)
+        covariance.ravel()[:: len(decay) + 1] += observed.variances
         self.whiten = inverse_root(covariance)
-        self.residuals = observed.targets - self.design @ prior.mean
-        self.innovations: Floats = self.whiten @ self.residuals
+        self.residuals = observed.targets - self.design.dot(prior.mean)
+        self.innovations: Floats = self.whiten.dot(self.residuals)
 
     def after(self, count: int) -> tuple[Estimate, Floats]:
-        """The estimate after the first `count` readings, and the gain, (states, count), on their innovations."""
-        day = float(self.days[count - 1])
-        ahead = self.prior.at(day)
-        gain = (self.whiten[:count, :count] @ (self._cross[:count] * self.prior.transition(day))).T
-        mean, covariance = ahead.mean + gain @ self.innovations[:count], ahead.covariance - gain @ gain.T
-        return Estimate(day, mean, covariance, ahead.rates, ahead.variances), gain
+        """The estimate after the first `count` readings, and the gain, (states, count), on their innovations.
+
+        The gain is on the state of the prior's day: the noise states' rows have yet to decay.
+        """
+        prior, gain = self.prior, self.whiten[:count, :count].dot(self._cross[:count])
+        mean, covariance = prior.mean + self.innovations[:count].dot(gain), gain.T.dot(gain)
+        np.subtract(prior.covariance, covariance, covariance)
+        return prior.carried(float(self.days[count - 1]), self.decay[count - 1], mean, covariance), gain.T

@@ -15,12 +15,12 @@ from monitor.model.noise import inverse_root
 from monitor.times import DAYS_A_YEAR
 
 _MEMORY = 10 * DAYS_A_YEAR  # days in which what is known of the weights fades to what the baseline told
-_WINDOW_STEPS = 10
+_WINDOW_STEPS, WINDOW_TOLERANCE = 10, 1e-3
 _ALLOWED_MISFIT = 1.5  # on the fixed sample, as a multiple of the baseline fit's own
 
 
 def observations(model: Model, weights: Floats, inputs: Inputs) -> Observations:
-    design, shift = model.linearise(weights, inputs)
+    design, shift = model.linearise(weights, inputs.z, inputs.design)
     return Observations(inputs.days, design, inputs.targets - shift, inputs.white)
 
 
@@ -77,7 +77,9 @@ class WindowLearner:
         prior = aged(fitted, self.window[0][0], batch.days[0] - inputs.days[0]).at(inputs.days[0])
         fit = WindowFit(fitted, prior, start.mean[fitted.model.layout.weights], inputs)
         problem, rule = Problem(fit.residuals, fit.jacobian), RULES[self.damping]
-        best = minimise(problem, fit.start, rule, steps=_WINDOW_STEPS, tolerance=1e-3, validation=fit.validation)
+        best = minimise(
+            problem, fit.start, rule, steps=_WINDOW_STEPS, tolerance=WINDOW_TOLERANCE, validation=fit.validation
+        )
         return fit.estimate(best.weights)
 
     def forget(self) -> None:
@@ -97,7 +99,7 @@ class WindowFit:
         root = inverse_root(prior.covariance[self._own, self._own])
         self._ties = prior.covariance[:, self._own] @ root.T  # the state's mean is the prior's plus ties @ u
         self.start: Floats = root @ (weights - prior.mean[self._own])
-        design = fitted.model.linearise(weights, inputs)[0]
+        design = fitted.model.linearise(weights, inputs.z, inputs.design)[0]
         design[:, self._own] = 0
         given = replace(prior, covariance=prior.covariance - self._ties @ self._ties.T)
         self._rest = Update(given, Observations(inputs.days, design, inputs.targets, inputs.white))
@@ -125,7 +127,8 @@ class WindowFit:
         """The whole state at the window's end, with the covariance of the filter linearised at these weights."""
         count, jacobian = len(self._inputs), self.jacobian(u)
         given, gain = self._rest.after(count)
-        ties = self._ties * self._prior.transition(given.day)[:, None]
+        decay = self._prior.transition(given.day)[:, None]
+        ties, gain = self._ties * decay, gain * decay
         mean = given.mean + ties @ u + gain @ (self.residuals(u)[:count] - self._rest.innovations)
         spread = (ties + gain @ jacobian[:count]) @ inverse_root(jacobian.T @ jacobian).T
         return replace(given, mean=mean, covariance=given.covariance + spread @ spread.T)

@@ -28,25 +28,26 @@ class Averages:
         Returns the features, (n, PER_DRIVER), and the share of each that fell into an outage.
         """
         elapsed = times - np.concatenate(([times[0] - reach[0] if self.time is None else self.time], times[:-1]))
-        keep = np.exp(elapsed / (-DAY * LAGS[:, None]))
-        weight = -np.expm1(np.minimum(elapsed, reach) / (-DAY * LAGS[:, None]))
-        sums = _recur(self.sums, np.concatenate((keep, keep)), np.concatenate((weight * values, weight)))
-        self.time, self.sums = int(times[-1]), sums[:, -1].copy()
+        covered = np.minimum(elapsed, reach)
+        if (elapsed == elapsed[0]).all() and (covered == covered[0]).all():
+            elapsed, covered = elapsed[:1], covered[:1]
+        keep, weight = np.exp(elapsed / (-DAY * LAGS[:, None])), -np.expm1(covered / (-DAY * LAGS[:, None]))
+        integrals, weights = _recur(self.sums, keep, (weight * values, weight))
+        self.time, self.sums = int(times[-1]), np.concatenate((integrals[:, -1], weights[:, -1]))
         features, missing = np.zeros((2, len(times), PER_DRIVER))
-        features[:, 0] = values
-        features[:, 1:] = (sums[: len(LAGS)] / sums[len(LAGS) :]).T
-        missing[:, 1:] = 1 - sums[len(LAGS) :].T
+        features[:, 0], features[:, 1:], missing[:, 1:] = values, (integrals / weights).T, 1 - weights.T
         return features, missing
 
 
-def _recur(start: Floats, keep: Floats, added: Floats) -> Floats:
-    """x[i] = keep[i] x[i-1] + added[i] along each row.
+def _recur(start: Floats, keep: Floats, added: tuple[Floats, Floats]) -> Floats:
+    """x[i] = keep[i] x[i-1] + added[i] along each row, for both of `added`.
 
     Solved as one bidiagonal system, which gives the same bits however the readings are cut.
     """
-    rows, count = keep.shape
-    band = np.zeros((rows, count + 1, 2))
+    rows, count = added[0].shape
+    band, known = np.zeros((rows, count + 1, 2)), np.empty((2, rows, count + 1))
     band[:, :-1, 1] = -keep
-    known = np.concatenate((start[:, None], added), axis=1)
-    solved: Floats = dtbsv(1, band.reshape(-1, 2).T, known.ravel(), lower=1, diag=1, overwrite_x=1)
-    return solved.reshape(rows, -1)[:, 1:]
+    known[:, :, 0], known[0, :, 1:], known[1, :, 1:] = start.reshape(2, rows), *added
+    for own in known:
+        own[:] = dtbsv(1, band.reshape(-1, 2).T, own.ravel(), lower=1, diag=1, overwrite_x=1).reshape(rows, -1)
+    return known[:, :, 1:]

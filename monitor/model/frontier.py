@@ -1,6 +1,6 @@
-"""Room to learn beyond the baseline: terms that are zero for every weather and load it held.
+"""Room to learn beyond the baseline: terms that are zero for the weather and load that it knows.
 
-Each is a hinge, a change of slope at a knot outside the baseline's range. Its weight starts at zero
+Each is a hinge, a change of slope at or beyond the edge of the baseline's range. Its weight starts at zero
 with some variance, so the band widens only where the drivers are new and narrows as they are learned.
 """
 
@@ -12,8 +12,8 @@ from monitor.arrays import Floats, Ints
 from monitor.model.features import LAGS, PER_DRIVER
 
 _FAST_KNOTS = (0.0, 2.0)  # in standard deviations beyond the edge, for a driver's present value
-_SLOW_KNOTS = (0.0, 1.5, 3.0, 5.0, 7.0)  # for its average over days, which follows the seasons
-_RARE = 0.0
+_SLOW_KNOTS = (0.0, 1.5, 3.0, 5.0, 7.0)  # for its average over days. After a year the first of each is enough
+_RARE = 0.03  # a year's extremes were seldom seen and so are fitted badly: the first knots lie this far inside
 _SEASONAL_LAG = 5.0  # days
 SLOPE_SPREAD = 0.1  # prior standard deviation of a change of slope, in standardised units
 
@@ -29,23 +29,25 @@ class Frontier:
     high: Floats
 
     @staticmethod
-    def around(z: Floats, columns: Ints) -> "Frontier":
+    def around(z: Floats, columns: Ints, all_seasons: bool) -> "Frontier":
         """`columns` says which feature each column of the standardised baseline `z` is."""
         low, high = z.min(axis=0), z.max(axis=0)
-        rare_low, rare_high = np.quantile(z, [_RARE, 1 - _RARE], axis=0)
+        rare_low, rare_high = np.quantile(z, [_RARE, 1 - _RARE], axis=0) if all_seasons else (low, high)
         lags = np.concatenate(([0], LAGS))[columns % PER_DRIVER]
         hinges = []
         for driver in np.unique(columns // PER_DRIVER):
             own = np.flatnonzero((columns // PER_DRIVER == driver) & (lags <= _SEASONAL_LAG))
-            for column, knots in {own[0]: _FAST_KNOTS, own[-1]: _SLOW_KNOTS}.items():
+            for column, far in {own[0]: _FAST_KNOTS, own[-1]: _SLOW_KNOTS}.items():
+                knots = far[:1] if all_seasons else far
                 hinges += [(column, 1, rare_high[column] + knot) for knot in knots]
                 hinges += [(column, -1, knot - rare_low[column]) for knot in knots]
         inputs, signs, edges = np.array(hinges, float).reshape(-1, 3).T
         return Frontier(inputs.astype(np.int64), signs, edges, low, high)
 
     def terms(self, z: Floats) -> Floats:
-        return np.maximum(z[:, self.inputs] * self.signs - self.knots, 0)
+        return np.maximum(z.take(self.inputs, axis=1) * self.signs - self.knots, 0.0)
 
     def beyond(self, z: Floats) -> Floats:
-        """How far each input is outside the baseline's range, in standard deviations."""
-        return np.maximum(np.maximum(z - self.high, self.low - z), 0)
+        """How far the farthest input is outside the baseline's range, in standard deviations."""
+        farthest: Floats = np.maximum.reduce(np.maximum(z - self.high, self.low - z), axis=1, initial=0.0)
+        return farthest

@@ -30,11 +30,11 @@ class Layout:
     fault: slice
     noise: slice
 
-    @property
+    @cached_property
     def healthy(self) -> slice:
         return slice(0, self.accepted.stop)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return int(self.noise.stop)
 
@@ -47,7 +47,7 @@ class Layout:
 LEVEL, RATE, GAIN = range(3)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Inputs:
     """Readings in the model's units. `design` is complete but for the columns that depend on the weights."""
 
@@ -65,7 +65,7 @@ class Inputs:
         return len(self.times)
 
     def __getitem__(self, rows: slice | Mask) -> "Inputs":
-        return Inputs(*(column[rows] for column in vars(self).values()))
+        return Inputs(*[column[rows] for column in vars(self).values()])
 
     @staticmethod
     def join(parts: "list[Inputs]") -> "Inputs":
@@ -113,33 +113,41 @@ class Model:
         return self.origin + round(day * DAY / 10**6) * 10**6
 
     def standardise(self, features: Floats) -> Floats:
-        return ((features[:, self.columns] - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
+        z = (features.take(self.columns, axis=1) - self.feature_means) / self.feature_spreads
+        return np.minimum(np.maximum(z, -_FARTHEST), _FARTHEST)
+
+    @cached_property
+    def _constant_design(self) -> Floats:
+        layout = self.layout
+        row = layout.unit(layout.accepted, LEVEL) + layout.unit(layout.fault, LEVEL)
+        row[layout.noise] = 1
+        return row[None]
+
+    def regressors(self, days: Floats, z: Floats, missing: Floats) -> tuple[Floats, Floats, Floats]:
+        """The design but for the columns that depend on the weights, the fast noise's scale, and `Frontier.beyond`."""
+        layout, design = self.layout, self._constant_design.repeat(len(days), axis=0)
+        beyond, scale, lost = self.frontier.beyond(z), self.scatter.scale(z), missing.take(self.columns, axis=1)
+        design[:, layout.hinges] = self.frontier.terms(z)
+        design[:, layout.accepted.start + RATE] = design[:, layout.fault.start + RATE] = days / DAYS_A_YEAR
+        if len(self.scatter.coefficients):
+            design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
+        design[:, -1] = np.hypot(np.sqrt(np.abs(np.vecdot(lost.dot(self.exposure), lost))), _NOVEL_DOUBT * beyond)
+        return design, scale, beyond
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
-        layout, z, days = self.layout, self.standardise(features), (times - self.origin) / DAY
-        beyond, scale = self.frontier.beyond(z), self.scatter.scale(z)
-        farthest = beyond.max(axis=1, initial=0)
-        lost = missing[:, self.columns]
-        doubt = np.sqrt(np.abs(np.einsum("ij,ij->i", lost @ self.exposure, lost)) + (_NOVEL_DOUBT * farthest) ** 2)
-        design = np.zeros((len(times), layout.size))
-        design[:, layout.hinges] = self.frontier.terms(z)
-        for part in (layout.accepted, layout.fault):
-            design[:, part.start + LEVEL] = 1
-            design[:, part.start + RATE] = days / DAYS_A_YEAR
-        design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
-        design[:, -1] = doubt
-        coloured = design[:, layout.noise] ** 2 @ self.variances
+        z, days = self.standardise(features), (times - self.origin) / DAY
+        design, scale, beyond = self.regressors(days, z, missing)
         targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY
-        keep = np.exp(-elapsed[:, None] / self.spans)
-        bend = np.sqrt(6 * white + (design[:, layout.noise] ** 2 * (1 - keep) * (6 - 2 * keep)) @ self.variances)
-        return Inputs(times, days, z, targets, design, white, coloured, bend, farthest > 0)
+        keep, squares = np.exp(elapsed[:, None] / -self.spans), design[:, self.layout.noise] ** 2
+        bend = np.sqrt(6 * white + (squares * (1 - keep) * (6 - 2 * keep)) @ self.variances)
+        return Inputs(times, days, z, targets, design, white, squares @ self.variances, bend, beyond > 0)
 
-    def linearise(self, weights: Floats, inputs: Inputs) -> tuple[Floats, Floats]:
+    def linearise(self, weights: Floats, z: Floats, regressors: Floats) -> tuple[Floats, Floats]:
         """The full design at `weights`, and the `shift` for which prediction = design @ state + shift."""
-        layout, design = self.layout, inputs.design.copy()
-        output, jacobian = self.network.linearise(weights, inputs.z)
+        layout, design = self.layout, regressors.copy()
+        output, jacobian = self.network.linearise(weights, z)
         design[:, layout.weights] = jacobian
         design[:, layout.accepted.start + GAIN] = design[:, layout.fault.start + GAIN] = output
-        return design, output - jacobian @ weights
+        return design, output - jacobian.dot(weights)

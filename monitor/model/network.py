@@ -1,6 +1,7 @@
 """A linear path beside one tanh layer, with its analytic Jacobian."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -18,11 +19,11 @@ class Network:
     hidden: int
     linear_path: bool = True
 
-    @property
+    @cached_property
     def linear_size(self) -> int:
         return 1 + self.inputs * self.linear_path
 
-    @property
+    @cached_property
     def size(self) -> int:
         return self.linear_size + self.hidden * (2 + self.inputs)
 
@@ -42,15 +43,13 @@ class Network:
         """The output, (n,), and its derivative by the weights, (n, size)."""
         _, c, d, w = self.split(weights)
         start, units = self.linear_size, self.hidden
-        active = np.tanh(z @ w.T + d)
-        slope = (1 - active * active) * c
-        jacobian = np.empty((len(z), self.size))
-        jacobian[:, 0] = 1
-        jacobian[:, 1:start] = z[:, : start - 1]
-        jacobian[:, start : start + units] = active
-        jacobian[:, start + units : start + 2 * units] = slope
-        jacobian[:, start + 2 * units :] = (slope[:, :, None] * z[:, None, :]).reshape(len(z), -1)
-        return jacobian[:, : start + units] @ weights[: start + units], jacobian
+        # Built with a row for each weight, so that every product runs along the readings.
+        rows, inputs = np.empty((self.size, len(z))), z.T
+        rows[0], rows[1:start] = 1.0, inputs[: start - 1]
+        active = np.tanh(w.dot(inputs) + d[:, None], rows[start : start + units])
+        slope = np.multiply(1.0 - active * active, c[:, None], rows[start + units : start + 2 * units])
+        np.multiply(slope[:, None], inputs, rows[start + 2 * units :].reshape(units, self.inputs, len(z)))
+        return weights[: start + units].dot(rows[: start + units]), rows.T
 
     def slopes(self, weights: Floats, z: Floats) -> Floats:
         """The derivative of the output by the inputs, (n, inputs)."""

@@ -31,10 +31,10 @@ def loadings(spans: Floats, scale: Floats) -> Floats:
 
 def inverse_root(covariance: Floats) -> Floats:
     """The inverse of the lower Cholesky factor. Only the lower triangle is read."""
-    factor, failed = dpotrf(covariance, lower=1)
+    factor, failed = dpotrf(covariance.T, 0)
     if failed:
         raise np.linalg.LinAlgError("a covariance is not positive definite")
-    inverse: Floats = dtrtri(factor, lower=1, overwrite_c=1)[0]
+    inverse: Floats = dtrtri(factor, lower=0, overwrite_c=1)[0].T
     return inverse
 
 

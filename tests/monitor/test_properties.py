@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from monitor import BatchTest, Flag, Monitor, StateError
+from monitor import BatchTest, DriverReadings, Flag, Monitor, StateError
 from monitor.times import DAY, HOUR, to_datetime
 from tests.monitor.structure import Run, action, armed, at, record, settings
 
@@ -63,6 +63,27 @@ def test_one_by_one_equals_all_at_once_through_the_baseline_too(learner):
     assert whole.movement
     assert_same(whole, fed(Monitor(settings(learner=learner)), times, columns, range(1, len(times))))
     assert_same(whole, fed(Monitor(settings(learner=learner)), times, columns, [100, 239, 240, 241], restore=True))
+
+
+@pytest.mark.parametrize("limits", [{}, {"departure": {"amber": 4}, "value": {"red": [-30, 9]}}])
+def test_plain_single_readings_take_the_fast_lane_to_the_same_result(learner, limits):
+    def monitor():
+        own = armed(learner, limits=limits)
+        own.act(action("ack", 15))
+        return own
+
+    (times, columns), single, events, previewed = eventful(1, 120), monitor(), [], 0
+    columns["deflection"] += 1.2 * (times > at(80))
+    for row, time in enumerate(times.tolist()):
+        events += single.feed(time, {name: float(own[row]) for name, own in columns.items()})
+        previewed += single._lane is not None
+        single = Monitor.restore(single.save()) if row % 211 == 0 else single
+    whole, run = fed(monitor(), times, columns), Run(single, events + single.finish())
+    assert previewed > len(times) / 2
+    assert len(whole.movement) > 1
+    assert_same(whole, run)
+    np.testing.assert_allclose(whole.rows.plain, run.rows.plain)
+    assert len({sum(len(e.readings) for e in own.events if isinstance(e, DriverReadings)) for own in (whole, run)}) == 1
 
 
 @pytest.mark.parametrize("row", [0, 17, 49, 50, 130])

@@ -1,0 +1,95 @@
+"""The whole monitor beside filterpy's bare EKF, and a window refit beside scipy's LM, in one run.
+
+python -m scripts.benchmarks.speed
+"""
+
+import json
+import time
+
+import numpy as np
+from filterpy.kalman import ExtendedKalmanFilter
+from scipy.optimize import least_squares
+from threadpoolctl import threadpool_limits
+
+from adapters.cantilever import simulate
+from monitor import Monitor
+from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
+from monitor.learning.levenberg import Problem, minimise
+from monitor.model.model import Inputs
+from monitor.times import HOUR, to_datetime
+
+ROUNDS, BASELINE, BULK, SINGLE = 9, 8760, 20_000, 1000
+TIMES = 1_704_067_200 * 10**9 + HOUR * np.arange(BASELINE + 300 + BULK)
+COLUMNS = simulate(TIMES)
+
+
+def armed(learner):
+    """Two drivers with five lags each and three hidden units: 55 weights. Every kind of limit is set."""
+    limits = {"value": {"amber": 60, "red": 90}, "departure": {"amber": 8, "red": 15}, "rate": {"red": 20}}
+    channel = {"response": "deflection", "drivers": ["t_top", "t_bottom"], "learner": learner, "limits": limits}
+    monitor = Monitor(
+        {"channels": [channel | {"learn_until": to_datetime(TIMES[BASELINE]), "model": {"hidden_units": 3}}]}
+    )
+    monitor.feed(TIMES[:-BULK], {name: own[:-BULK] for name, own in COLUMNS.items()})
+    return monitor
+
+
+def watch_of(monitor):
+    return monitor._state.channels["deflection"].armed.watch
+
+
+def timed(function, *arguments, **options):
+    started = time.process_time()
+    result = function(*arguments, **options)
+    return time.process_time() - started, result
+
+
+def bulk(saved):
+    columns = {name: own[-BULK:] for name, own in COLUMNS.items()}
+    return timed(Monitor.restore(saved).feed, TIMES[-BULK:], columns)[0] / BULK
+
+
+def single(saved):
+    monitor, rows = Monitor.restore(saved), range(len(TIMES) - BULK, len(TIMES) - BULK + SINGLE)
+    readings = [(int(TIMES[row]), {name: float(own[row]) for name, own in COLUMNS.items()}) for row in rows]
+    return timed(lambda: [monitor.feed(*reading) for reading in readings] + monitor.flush())[0] / SINGLE
+
+
+def filterpy(fitted):
+    """Only `update`, with the same network's output and Jacobian."""
+    network, ekf = fitted.model.network, ExtendedKalmanFilter(fitted.model.network.size, 1)
+    ekf.x, ekf.P, ekf.R = fitted.start.mean[: network.size].copy(), 0.01 * ekf.P, np.array([[0.01]])
+    rows = list(zip(fitted.sample_z[:, None], fitted.sample_targets, strict=True)) * (SINGLE // len(fitted.sample_z))
+
+    def jacobian(weights, z):
+        return network.linearise(weights, z)[1]
+
+    return timed(lambda: [ekf.update(y, jacobian, network.predict, args=z, hx_args=z) for z, y in rows])[0] / len(rows)
+
+
+def refit(watch):
+    """Seconds and final cost of ours and then of scipy's, from the window's prior to the same tolerance."""
+    prior, inputs = watch.learner.window[0][0], Inputs.join([part for _, part in watch.learner.window])
+    fit = WindowFit(watch.fitted, prior.at(inputs.days[0]), prior.mean[watch.fitted.model.layout.weights], inputs)
+    ours, best = timed(minimise, Problem(fit.residuals, fit.jacobian), fit.start, tolerance=WINDOW_TOLERANCE)
+    theirs, found = timed(least_squares, fit.residuals, fit.start, fit.jacobian, method="lm", ftol=WINDOW_TOLERANCE)
+    return ours, theirs, best.cost, 2 * found.cost
+
+
+def main():
+    monitor, windowed = armed("ekf"), watch_of(armed("lm"))
+    saved, fitted = json.loads(json.dumps(monitor.save())), watch_of(monitor).fitted
+    rounds = np.array([(filterpy(fitted), bulk(saved), single(saved), *refit(windowed)) for _ in range(ROUNDS)])
+    peer, in_bulk, singly, ours, theirs, our_cost, their_cost = rounds.min(axis=0)
+    print(f"{fitted.model.network.size} weights, {fitted.model.layout.size} states; the best of {ROUNDS} rounds")
+    print(f"filterpy's update: {peer * 1e6:.0f} us a reading")
+    print(f"in bulk: {in_bulk * 1e6:.1f} us, 1/{peer / in_bulk:.1f} of filterpy's")
+    print(f"singly: {singly * 1e6:.0f} us, {singly / peer:.2f} times filterpy's")
+    print(
+        f"window refit: {ours * 1e3:.2f} ms, {ours / theirs:.2f} times scipy's; costs {our_cost:.2f}, {their_cost:.2f}"
+    )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()

@@ -1,0 +1,111 @@
+"""False alarms on healthy channels, and how often a fault of the stated smallest size is found in the stated time.
+
+python -m scripts.false_alarms [--seed 0] [--channels 3]
+"""
+
+import argparse
+import json
+from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+
+import numpy as np
+from scipy.stats import chi2
+from threadpoolctl import threadpool_limits
+
+from adapters.cantilever import BENDING, follow, wander, weather
+from monitor import AlarmChange, Monitor
+from monitor.times import DAY, DAYS_A_YEAR, to_datetime
+
+BUDGET = 0.1
+START = 1_262_304_000 * 10**9
+# Days between readings, of the baseline, and watched.
+RATES = {
+    "1 second": (1 / 86400, 2, 4),
+    "1 minute": (1 / 1440, 60, 180),
+    "10 minutes": (1 / 144, 365, 730),
+    "1 hour": (1 / 24, 365, 1826),
+    "1 day": (1, 1095, 3652),
+    "1 week": (7, 1826, 3652),
+    "1 month": (30.4, 2922, 7305),
+}
+NOISES = {
+    "white": lambda rng, days, top: rng.normal(0, 0.5, len(days)),
+    "heavy tails": lambda rng, days, top: 0.35 * rng.standard_t(3, len(days)),
+    "long memory": lambda rng, days, top: (
+        rng.normal(0, 0.35, len(days)) + sum(wander(rng, days, span, 0.18) for span in (0.2, 1, 5, 25))
+    ),
+    "varies with the drivers": lambda rng, days, top: rng.normal(0, 0.4 * np.exp((top - 10) / 25)),
+}
+
+
+def structure(rng, rate, noise):
+    """The weather is simulated hourly or finer, whatever the rate of the readings."""
+    step, baseline, watched = RATES[rate]
+    every = max(round(step * 24), 1)
+    start = START + int(rng.integers(365)) * DAY
+    times = start + round(step * 86400 / every) * 10**9 * np.arange(round((baseline + watched) / step) * every)
+    days = times / DAY
+    top, bottom = weather(rng, days)
+    deflection = -BENDING * follow(days, top - bottom, 0.1) + 0.12 * follow(days, (top + bottom) / 2, 3)
+    rows = slice(14 * (every > 1), None, every)
+    columns = {"top": top[rows], "bottom": bottom[rows]}
+    columns = {name: own + rng.normal(0, 0.05, len(own)) for name, own in columns.items()}
+    return (
+        times[rows],
+        columns | {"y": deflection[rows] + NOISES[noise](rng, days[rows], top[rows])},
+        start + baseline * DAY,
+    )
+
+
+def raised(monitor, times, columns, rows, added=0.0):
+    fed = {name: own[rows] + (added if name == "y" else 0) for name, own in columns.items()}
+    changes = (event for event in monitor.feed(times[rows], fed) if isinstance(event, AlarmChange))
+    return sum(own.change == "raised" and own.alarm.category == "movement" for own in changes)
+
+
+def channel(job):
+    """Years watched, false alarms, and then steps and drifts as found and tried."""
+    seed, rate, noise = job
+    rng = np.random.default_rng(seed)
+    times, columns, until = structure(rng, rate, noise)
+    monitor = Monitor(
+        {"channels": [{"response": "y", "drivers": ["top", "bottom"], "learn_until": to_datetime(until)}]}
+    )
+    done, counts = int(times.searchsorted(until)) + 1, np.zeros(4)
+    with threadpool_limits(1):
+        false = raised(monitor, times, columns, slice(done))
+        learned = monitor.learned("y")
+        last = times[-1] - learned.smallest_drift.within_days * DAY
+        for onset in np.sort(times.searchsorted(rng.uniform(until + DAY / 24, last, 3))).tolist():
+            false, done = false + raised(monitor, times, columns, slice(done, onset)), max(onset, done)
+            if monitor.status()[0].state == "alarm":
+                continue
+            for index, fault in enumerate((learned.smallest_step, learned.smallest_drift)):
+                rows = slice(done, int(times.searchsorted(times[done] + fault.within_days * DAY, "right")))
+                shape = (times[rows] - times[done]) / DAY / DAYS_A_YEAR if index else 1.0
+                copy = Monitor.restore(json.loads(json.dumps(monitor.save())))
+                found = raised(copy, times, columns, rows, rng.choice([-1, 1]) * fault.size * shape)
+                counts[2 * index : 2 * index + 2] += bool(found), 1
+        false += raised(monitor, times, columns, slice(done, None))
+    return (RATES[rate][2] / DAYS_A_YEAR, false, *counts)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--channels", type=int, default=3, help="for each rate and kind of noise")
+    arguments = parser.parse_args()
+    cases = list(product(RATES, NOISES, range(arguments.channels)))
+    with ProcessPoolExecutor() as pool:
+        jobs = [([arguments.seed, index], rate, noise) for index, (rate, noise, _) in enumerate(cases)]
+        results = np.array(list(pool.map(channel, jobs)))
+    print("| Channels | Years | False alarms | Smallest step found | Smallest drift found |\n|---|---|---|---|---|")
+    for group in (*RATES, *NOISES, "all"):
+        years, false, *counts = results[[group in (*case, "all") for case in cases]].sum(axis=0)
+        print(f"| {group} | {years:.3g} | {false:.0f} | {'{:.0f} of {:.0f} | {:.0f} of {:.0f}'.format(*counts)} |")
+    print(f"\n{false / years:.3f} false alarms a year; at most {chi2.ppf(0.95, 2 * false + 2) / 2 / years:.3f} at 95%")
+    return int(false / years > BUDGET or min(counts[0] / counts[1], counts[2] / counts[3]) < 0.7)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
