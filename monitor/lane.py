@@ -23,6 +23,7 @@ from monitor.watch import GATE, MEDIAN_SIZE, ROUGH
 
 _FLAGS = (Flag.OK.value, Flag.NOVEL.value)
 _MARGIN = 0.999  # a reading this near to any threshold is left to the monitor, whose rounding may differ
+_SMOOTH = _MARGIN * ROUGH * MEDIAN_SIZE * math.sqrt(6)
 
 
 class Lane:
@@ -157,15 +158,15 @@ class _Preview:
         before, last = self._residuals
         self._residuals = [last, residual]
         self._bends.append(abs(before - 2 * last + residual))
-        return bool(sorted(self._bends[-WINDOW:])[WINDOW // 2] > _MARGIN * ROUGH * MEDIAN_SIZE * math.sqrt(6 * white))
+        return bool(sorted(self._bends[-WINDOW:])[WINDOW // 2] > _SMOOTH * math.sqrt(white))
 
     def _innovation(self, day: float, design: Floats, coloured: Floats, target: float, white: float) -> float | None:
         """None if the reading is wild, or if a hypothesis may have passed its threshold."""
         size, noise, count = len(design), self._model.layout.noise, self._count
-        decay = np.exp((self._prior.day - day) * self._prior.rates)
-        design[noise] *= decay
+        ages = (day - self._prior.day) * self._prior.rates
+        design[noise] /= np.exp(ages)
         row, earlier = design.dot(self._state), self._whitened[:count]
-        row[noise] += coloured * (1.0 / decay - decay)
+        row[noise] += (coloured + coloured) * np.sinh(ages)
         row[size + self._old : size + self._old + count + 1] = 1.0
         row[-1] += target
         row -= (earlier[:, :size] @ design).dot(earlier)

@@ -17,7 +17,7 @@ from monitor.model.model import GAIN, LEVEL, RATE
 from monitor.times import DAYS_A_YEAR
 
 GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
-_GROUPS_AN_OCTAVE = np.array([1.5, 1.5, 1.0])  # of steps, drifts and responses, by how much their onset matters
+_AGES = 0.99 * 1.7 ** np.arange(45)  # in readings: where the stretches of age begin
 CLIP = 2.5  # no reading counts for more as evidence, so that heavy tails cannot raise an alarm
 
 
@@ -67,12 +67,12 @@ class Hypotheses:
 
 def _likeliest(kinds: Ints, readings: Floats, sums: Floats) -> Ints:
     """The likeliest of each kind in each stretch of age, so that their number grows with its logarithm."""
-    groups = (np.log2(np.abs(readings) + 1.01) * _GROUPS_AN_OCTAVE[kinds]).astype(int) * 3 + kinds
-    order = (groups + np.abs(sums[0]) / np.sqrt(sums[2] * 1e10 + 1e-300)).argsort(kind="stable")
-    ordered = groups[order]
-    last = np.ones(len(order), bool)
-    last[:-1] = ordered[1:] != ordered[:-1]
-    kept: Ints = order[last]
+    groups = _AGES.searchsorted(readings) * 3 + kinds
+    order = (groups + sums[0] * sums[0] / (sums[2] * 1e8 + 1e-300)).argsort(kind="stable")
+    last = np.empty(_AGES.size * 3 + 3, np.int64)
+    last.fill(-1)
+    last.put(groups.take(order), order)  # of each group the last stays
+    kept: Ints = last[last >= 0]
     kept.sort()
     return kept
 
@@ -110,7 +110,7 @@ class Scan:
         self._onsets = np.concatenate((known.onsets, update.days[:count]))
         self._kinds = np.concatenate((known.kinds, _steps(count)))
         self.count, self._passed = count, -1
-        if np.count_nonzero(near := a * a > b * thresholds.lowest_squares[self._kinds]):
+        if np.count_nonzero(near := np.multiply(a, a, terms[1:]) > b * thresholds.lowest_squares.take(self._kinds)):
             rows, columns = near.nonzero()
             a, b, kinds = np.abs(a[rows, columns]), b[rows, columns], self._kinds[columns]
             ages = np.abs(update.days[rows] - self._onsets[columns]) + thresholds.step
@@ -133,10 +133,11 @@ class Scan:
             (self._a[count - 1, :width], self._update.innovations[:count].dot(g), self._b[count - 1, :width])
         )
         sums[1, :old] += known.sums[1]
-        kept = np.arange(width)
-        if prune and self._passed < 0:
+        if not prune or self._passed >= 0:
+            kept = np.arange(width)
+        else:
             kept = _likeliest(kinds, (day - onsets) / self._step, sums)
-            g, kinds, onsets, sums = g.take(kept, axis=1), kinds[kept], onsets[kept], sums.take(kept, axis=1)
+            g, kinds, onsets, sums = g.take(kept, axis=1), kinds.take(kept), onsets.take(kept), sums.take(kept, axis=1)
         older = int(kept.searchsorted(old))
         errors = np.zeros((len(gain), len(kept)))
         errors[:, :older], errors[step, older:] = known.errors.take(kept[:older], axis=1), 1

@@ -17,8 +17,8 @@ def roughness(values: Floats, usual: Floats, least: float) -> Floats | None:
     """
     steps = values[1:] - values[:-1]
     bends = np.abs(steps[1:] - steps[:-1])
-    large = (bends > least * np.minimum.reduce(usual)).nonzero()[0]
-    if len(large) <= _HALF or (large[_HALF:] - large[:-_HALF]).min() >= WINDOW:
+    large = (bends > least * usual[usual.argmin()]).nonzero()[0].tolist()
+    if all(last - first >= WINDOW for first, last in zip(large, large[_HALF:], strict=False)):
         return None
     medians = np.sort(sliding_window_view(bends, WINDOW))[:, _HALF] / usual
     return np.where(medians > least, medians, 1.0)

@@ -114,15 +114,22 @@ class Sensor:
         if values.min() < self.low or values.max() > self.high or (self._patience(None) or NEVER) < pace.interval:
             return None
         whole = np.concatenate((self.recent[-2:], values))
-        changes, rows = whole[1:] - whole[:-1], np.arange(len(values))
-        changed_at = np.maximum.accumulate(np.where(changes[1:], rows, -1 - self.repeats))
-        repeats: Ints = rows - changed_at
-        if max(repeats.max(), self.repeats) > max(self.longest // 2, min(self.longest, 1)) or changed_at[-1] < 0:
+        changes, repeats = whole[1:] - whole[:-1], np.zeros(len(values), np.int64)
+        allowed = max(self.longest // 2, min(self.longest, 1))
+        for row in (changes[1:] == 0).nonzero()[0].tolist():
+            repeats[row] = own = 1 + (repeats[row - 1] if row else self.repeats)
+            if own > allowed:
+                return None
+        if self.repeats > allowed or repeats[-1] >= len(values):
             return None
         if self.drives and np.abs(changes[1:] - changes[:-1]).max() > _JERK * self.bend > 0:
             return None
         pace.keep(len(values))
-        self.value, self.repeats, self.repeating_since = float(values[-1]), int(repeats[-1]), int(times[changed_at[-1]])
+        self.value, self.repeats, self.repeating_since = (
+            float(values[-1]),
+            int(repeats[-1]),
+            int(times[-1 - repeats[-1]]),
+        )
         self.count, self.jerks = self.count + len(values), (self.jerks << len(values)) % 2**_JERKS_KEPT
         self.recent += values.tolist()
         self._profile()

@@ -13,7 +13,7 @@ from monitor.model.scatter import ScatterModel
 from monitor.times import DAY, DAYS_A_YEAR
 
 DOUBT_SPAN = 3.0  # days over which the error from an outage or from new weather stays alike
-_FARTHEST, _LARGEST = 200, 1e6  # standard deviations of an input and of the response: more would cost the digits
+_FARTHEST, _LARGEST = 200.0, 1e6  # standard deviations of an input and of the response: more would cost the digits
 _NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond the baseline's range
 
 
@@ -114,7 +114,7 @@ class Model:
 
     def standardise(self, features: Floats) -> Floats:
         z = (features.take(self.columns, axis=1) - self.feature_means) / self.feature_spreads
-        return np.minimum(np.maximum(z, -_FARTHEST), _FARTHEST)
+        return np.minimum(np.maximum(z, -_FARTHEST, out=z), _FARTHEST, out=z)
 
     @cached_property
     def _constant_design(self) -> Floats:
