@@ -4,7 +4,6 @@ python -m scripts.false_alarms [--seed 0] [--channels 3]
 """
 
 import argparse
-import json
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 
@@ -20,7 +19,7 @@ BUDGET = 0.1
 START = 1_262_304_000 * 10**9
 # Days between readings, of the baseline, and watched.
 RATES = {
-    "1 second": (1 / 86400, 2, 4),
+    "1 second": (1 / 86400, 30, 20),
     "1 minute": (1 / 1440, 60, 180),
     "10 minutes": (1 / 144, 365, 730),
     "1 hour": (1 / 24, 365, 1826),
@@ -57,10 +56,16 @@ def structure(rng, rate, noise):
     )
 
 
-def raised(monitor, times, columns, rows, added=0.0):
-    fed = {name: own[rows] + (added if name == "y" else 0) for name, own in columns.items()}
-    changes = (event for event in monitor.feed(times[rows], fed) if isinstance(event, AlarmChange))
-    return sum(own.change == "raised" and own.alarm.category == "movement" for own in changes)
+def raised(monitor, times, columns, rows, added=np.zeros_like):
+    """`added` is a function of the days since the first of `rows`."""
+    count, (start, stop, _) = 0, rows.indices(len(times))
+    for first in range(start, stop, 50_000):
+        part = slice(first, min(first + 50_000, stop))
+        fed = {name: own[part] for name, own in columns.items()}
+        fed["y"] = fed["y"] + added((times[part] - times[start]) / DAY)
+        changes = (event for event in monitor.feed(times[part], fed) if isinstance(event, AlarmChange))
+        count += sum(own.change == "raised" and own.alarm.category == "movement" for own in changes)
+    return count
 
 
 def channel(job):
@@ -82,9 +87,8 @@ def channel(job):
                 continue
             for index, fault in enumerate((learned.smallest_step, learned.smallest_drift)):
                 rows = slice(done, int(times.searchsorted(times[done] + fault.within_days * DAY, "right")))
-                shape = (times[rows] - times[done]) / DAY / DAYS_A_YEAR if index else 1.0
-                copy = Monitor.restore(json.loads(json.dumps(monitor.save())))
-                found = raised(copy, times, columns, rows, rng.choice([-1, 1]) * fault.size * shape)
+                size, copy = rng.choice([-1, 1]) * fault.size, Monitor.restore(monitor.save())
+                found = raised(copy, times, columns, rows, lambda days, s=size, i=index: s * (days / DAYS_A_YEAR) ** i)
                 counts[2 * index : 2 * index + 2] += bool(found), 1
         false += raised(monitor, times, columns, slice(done, None))
     return (RATES[rate][2] / DAYS_A_YEAR, false, *counts)
@@ -93,9 +97,9 @@ def channel(job):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--channels", type=int, default=3, help="for each rate and kind of noise")
+    parser.add_argument("--channels", type=int, default=3, help="for each rate and kind of noise; one at 1 Hz")
     arguments = parser.parse_args()
-    cases = list(product(RATES, NOISES, range(arguments.channels)))
+    cases = [own for own in product(RATES, NOISES, range(arguments.channels)) if own[0] != "1 second" or not own[2]]
     with ProcessPoolExecutor() as pool:
         jobs = [([arguments.seed, index], rate, noise) for index, (rate, noise, _) in enumerate(cases)]
         results = np.array(list(pool.map(channel, jobs)))

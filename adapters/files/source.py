@@ -116,7 +116,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
 
 def _workbook(data: bytes) -> list[Sheet]:
     try:
-        book = load_workbook(io.BytesIO(data), load_merged_cells=False)
+        book = load_workbook(io.BytesIO(data), load_merged_cells=False)  # type: ignore[call-arg]
         tables = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"the workbook cannot be opened ({error}). Save it again, as xlsx or CSV") from None

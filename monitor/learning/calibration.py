@@ -9,6 +9,7 @@ from monitor.model.noise import Noise, loadings
 from monitor.times import DAYS_A_YEAR
 
 _SLOW_TERMS = 3
+_UNSEEN_YEARS = 0.6  # up to this length, slower noise is taken to be as large as the slowest seen
 _LEAST_SLOW_SHARE = 0.01  # of all the noise's variance
 
 
@@ -32,8 +33,10 @@ def _with_slow_noise(fit: Regression) -> Regression:
 
     Each further year that the baseline has seen leaves less to fear.
     """
-    noise, years = fit.noise, max(np.ptp(fit.record.days) / DAYS_A_YEAR, 1)
-    floor = max(noise.variances[-_SLOW_TERMS:].mean() / years, _LEAST_SLOW_SHARE * noise.deviation**2)
+    noise, years = fit.noise, np.ptp(fit.record.days) / DAYS_A_YEAR
+    floor = max(
+        noise.variances[-_SLOW_TERMS:].mean() / max(years / _UNSEEN_YEARS, 1), _LEAST_SLOW_SHARE * noise.deviation**2
+    )
     variances = np.append(noise.variances[:-1], [max(noise.variances[-1], floor), floor])
     spans = np.append(noise.spans, 5 * noise.spans[-1])
     floored = replace(fit, record=replace(fit.record, spans=spans), noise=Noise(noise.white, variances, spans))

@@ -132,7 +132,7 @@ def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
     coldest = np.abs(run.rows.times - at(40)) < 2 * DAY
     assert run.alarms == []
     assert (run.rows.flags[coldest] == Flag.NOVEL).all()
-    assert (run.rows.sigma[coldest] > 1.1 * usual.rows.sigma[coldest]).all()
+    assert run.rows.sigma[coldest].min() > usual.rows.sigma[coldest].max()
     assert watch(80, lambda days, own: cold_spell(days, own) + 8 * (days >= 40)).movement[0].raised < at(42)
 
 
