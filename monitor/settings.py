@@ -116,7 +116,7 @@ class ModelSettings(Section):
     trend: bool | None = None
     batch: int | None = Field(None, ge=1, le=200)
     window: int = Field(250, ge=10, le=1000)
-    damping: Literal["matlab", "fletcher"] = "matlab"
+    damping: Literal["matlab", "fletcher"] = "fletcher"
 
 
 class ChannelSettings(Section):

@@ -18,6 +18,7 @@ from adapters.daemon.status import site_status
 from adapters.errors import InputError
 
 DEFORMON = [sys.executable, "-m", "adapters.cli.main"]
+LASTING = "persistence true\nmax_queued_messages 1000000\nset_tcp_nodelay true"
 
 
 def program(name):
@@ -66,12 +67,12 @@ class Process:
 
 
 class Broker(Process):
-    def __init__(self, folder, extra="allow_anonymous true"):
+    def __init__(self, folder, extra="allow_anonymous true", settings=LASTING):
         folder.mkdir(parents=True, exist_ok=True)
         port = free_port()
         (folder / "mosquitto.conf").write_text(
-            f"{'user root' if os.geteuid() == 0 else ''}\npersistence true\npersistence_location {folder}/\n"
-            f"max_queued_messages 1000000\nset_tcp_nodelay true\nlistener {port} 127.0.0.1\n{extra}\n"
+            f"{'user root' if os.geteuid() == 0 else ''}\npersistence_location {folder}/\n{settings}\n"
+            f"listener {port} 127.0.0.1\n{extra}\n"
         )
         super().__init__([program("mosquitto"), "-c", str(folder / "mosquitto.conf")], folder / "log", port)
 

@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from adapters.cantilever import simulate
 from monitor import Monitor
+from monitor.learning.damping import RULES
 from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs
@@ -71,7 +72,13 @@ def refit(watch):
     """Seconds and final cost of ours and then of scipy's, from the window's prior to the same tolerance."""
     prior, inputs = watch.learner.window[0][0], Inputs.join([part for _, part in watch.learner.window])
     fit = WindowFit(watch.fitted, prior.at(inputs.days[0]), prior.mean[watch.fitted.model.layout.weights], inputs)
-    ours, best = timed(minimise, Problem(fit.residuals, fit.jacobian), fit.start, tolerance=WINDOW_TOLERANCE)
+    ours, best = timed(
+        minimise,
+        Problem(fit.residuals, fit.jacobian),
+        fit.start,
+        RULES[watch.learner.damping],
+        tolerance=WINDOW_TOLERANCE,
+    )
     theirs, found = timed(least_squares, fit.residuals, fit.start, fit.jacobian, method="lm", ftol=WINDOW_TOLERANCE)
     return ours, theirs, best.cost, 2 * found.cost
 

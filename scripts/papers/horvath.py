@@ -77,7 +77,7 @@ def lm_and_constrained(data):
             lambda w, z=z, targets=targets: targets - NETWORK.predict(w, z), lambda w, z=z: -NETWORK.linearise(w, z)[1]
         )
         *_, step = islice(descend(problem, lm, replace(MATLAB, start=damping)), 2)
-        ekf = _filtered(_prior(lm), z, targets, step.damping).mean
+        ekf = _filtered(_prior(ekf), z, targets, step.damping).mean
         lm, damping = step.weights, max(MATLAB.adapt(step.damping, 1), 1e-6)
         yield lm, ekf
 
@@ -124,7 +124,7 @@ def run(out, seeds=100):
     upper.set_title(f"A 1-3-1 net on the cantilever: median and quartiles of {seeds} seeds")
     lower.set_xlabel(f"iteration (batches of {BATCH})")
     figure.savefig(out / "horvath.png", dpi=100)
-    yield f"Largest difference between LM's and the constrained filter's weights after any step: {difference:.0e}\n"
+    yield f"Largest difference between LM's and the constrained filter's weights: {difference:.0e}\n"
     yield "| Variant | Median error at iteration 20, mm | At 100 | 90th percentile at 100 |\n|---|---|---|---|"
     for name, own in errors.items():
         early, last = np.array(own)[:, 19], np.array(own)[:, -1]

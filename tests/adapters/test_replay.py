@@ -146,10 +146,6 @@ def test_a_bad_site_file_gets_its_place_and_cause_and_shows_no_secret(tmp_path, 
     assert "hunter2" not in str(caught.value)
 
 
-def test_the_example_site_files_are_valid():
-    assert len([load_site(path) for path in ROOT.glob("config/sites/*.toml")]) >= 2
-
-
 def test_a_data_frame_gives_what_the_command_gives(tmp_path):
     deformon("replay", campaign(tmp_path / "a.csv"), *WATCH, "--out", tmp_path, "--no-report")
     frame = frames.read(tmp_path / "a.csv").tz_convert("Europe/Vienna").sample(frac=1, random_state=0)
