@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
@@ -16,7 +15,7 @@ from adapters.files.results import ALARMS, BATCHES, PREDICTIONS
 from adapters.outcome import Outcome
 from adapters.replay.output import Output
 from adapters.replay.tasks import tasks_for, with_baselines
-from adapters.site import explain
+from adapters.site import validated
 from adapters.summary import Summary
 from monitor import Series, Settings
 from monitor.events import FLAG_NAMES
@@ -47,7 +46,7 @@ class Results:
 
 def read(*files: str | Path, **options: Any) -> pd.DataFrame:
     """Logger files as one table, indexed by time. Options are `timezone`, `date_order`, `decimal` and `encoding`."""
-    signals = read_campaign([Path(file) for file in files], ReadOptions(**options)).signals
+    signals = read_campaign([Path(file) for file in files], validated(ReadOptions, options)).signals
     columns = {name: pd.Series(own.readings.values, _times(own.readings.times)) for name, own in signals.items()}
     return pd.DataFrame(columns).rename_axis("time")
 
@@ -57,12 +56,7 @@ def replay(
 ) -> Results:
     """`frame` has times as its index or in a column "time". Further keywords are those of a site file's channel."""
     responses, drivers = ([names] if isinstance(names, str) else list(names) for names in (response, drivers))
-    try:
-        settings = Settings.model_validate(
-            {"channels": [{"response": r, "drivers": drivers} | channel for r in responses]}
-        )
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    settings = validated(Settings, {"channels": [{"response": own, "drivers": drivers} | channel for own in responses]})
     return replay_site(frame, settings)
 
 

@@ -15,7 +15,7 @@ from monitor.learning.baseline import BaselineError, Fitted
 FORMAT = 1
 _MARK = "deformon_journal"
 
-Kind = Literal["state", "settings", "history", "seeded", "resume", "readings", "tick", "action", "install"]
+Kind = Literal["state", "settings", "history", "seeded", "resume", "readings", "unstamped", "tick", "action", "install"]
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,8 @@ def apply(monitor: Monitor, entry: Entry, fit: Fitted | BaselineError | None = N
             monitor.resume(entry.clock)
         case "readings":
             return monitor.take(entry.readings, entry.clock)
+        case "unstamped":
+            return monitor.take_unstamped(entry.readings, entry.clock)
         case "tick":
             return monitor.tick(entry.clock)
         case "action":

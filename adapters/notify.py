@@ -48,7 +48,7 @@ def send(settings: "NotifySection", title: str, body: str) -> None:
     except subprocess.TimeoutExpired:
         raise UnavailableError(f"the service did not answer in {_TIMEOUT} seconds") from None
     if done.returncode == _BAD_ADDRESS:
-        raise InputError("Apprise does not understand the address. It should look like mailtos://... or json://...")
+        raise InputError("Apprise does not understand the address. Give one, such as mailtos://... or json://...")
     if done.returncode:
         raise UnavailableError("the service cannot be reached, or refused the message")
 
@@ -58,7 +58,7 @@ def _deliver() -> int:
 
     address, title, body = json.load(sys.stdin)
     service = apprise.Apprise()
-    if not service.add(address):
+    if not service.add(address) or len(service) > 1:  # one that failed would have the others sent again and again
         return _BAD_ADDRESS
     return int(bool(body) and not service.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
 

@@ -5,16 +5,18 @@ import tomllib
 import unicodedata
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 from urllib.parse import urlsplit
 
 import jmespath
-from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
 from adapters.errors import InputError, at
 from adapters.files.options import ReadOptions
 from monitor.events import Level
 from monitor.settings import Action, ChannelSettings, Duration, Name, Section, Settings, SignalSettings, nearest
+
+T = TypeVar("T")
 
 LARGEST_SITE_FILE = 4 * 2**20
 _MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "until")}
@@ -193,11 +195,11 @@ def load_site(path: Path) -> Site:
 
 def read_site(path: Path) -> dict[str, Any]:
     try:
-        with path.open("rb") as file:
-            data = file.read(LARGEST_SITE_FILE + 1)
-        if len(data) > LARGEST_SITE_FILE:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(LARGEST_SITE_FILE + 1)
+        if len(text) > LARGEST_SITE_FILE:
             raise InputError(f"a site file may hold {LARGEST_SITE_FILE >> 20} MB. Is this a file of readings?")
-        return tomllib.loads(unicodedata.normalize("NFC", data.decode("utf-8-sig")).replace("\u00a0", " "))
+        return tomllib.loads(unicodedata.normalize("NFC", text).replace("\u00a0", " "))
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}") from None
     except UnicodeDecodeError:
@@ -225,6 +227,13 @@ def local(value: str | date, options: ReadOptions) -> datetime:
     moment = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
     moment = moment if isinstance(moment, datetime) else datetime.combine(moment, time())
     return moment if moment.tzinfo else moment.replace(tzinfo=options.zone)
+
+
+def validated(kind: type[T], value: Any, option: str = "") -> T:
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"{option}: {explain(error)}" if option else explain(error)) from None
 
 
 def explain(error: ValidationError) -> str:

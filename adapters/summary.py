@@ -192,6 +192,7 @@ class Summary:
             standing = [alarm.message for alarm in faults if alarm.cleared is None]
             lines += ["", f"{counted(len(faults), 'sensor or system alarm')}, of which {len(standing)} still stand."]
             lines += [f"  {message}" for message in standing[:10]]
+        lines += ["", *(entry.message for entry in self.ledger[-10:])] if self.ledger else []
         lines += ["", *(line for account in self.accounts for line in account.as_text())]
         lines += [f'"{name}": {signal.faults}.' for name, signal in self.signals.items() if signal.faults]
         return "\n".join(lines + self.notes).rstrip()

@@ -12,7 +12,7 @@ from monitor.times import DAY, from_datetime
 from monitor.watch import Finding, Watch
 
 ZERO_READINGS = 3
-_LOOK_BACK = 7 * DAY  # a rezero covers a jump this long before it, or three readings if they take longer
+_SOON = 7 * DAY  # a jump this soon after the stated time, or within three readings, is the new sensor's
 
 
 def accept_movement(watch: Watch) -> float:
@@ -30,6 +30,16 @@ class Rezero:
 
     action: Action
     offsets: list[float] = field(default_factory=list)
+    seen: int = 0
+
+    @property
+    def time(self) -> int:
+        return from_datetime(self.action.time)
+
+    def excused(self, count: int) -> int:
+        """How many of `count` further readings escape the limits on the value: only the first few, zero or no zero."""
+        self.seen += count
+        return max(ZERO_READINGS - (self.seen - count), 0)
 
     def measure(self, watch: Watch, inputs: Inputs) -> None:
         layout, mean = watch.fitted.model.layout, watch.estimate.at(float(inputs.days[0])).mean
@@ -39,13 +49,12 @@ class Rezero:
 
     def apply(self, watch: Watch, jumps: list[Finding]) -> tuple[float, Finding | None]:
         """Returns the offset, and the jump already seen that it takes for the change of sensor, if any."""
-        model, time = watch.fitted.model, from_datetime(self.action.time)
+        model = watch.fitted.model
         layout, offset, noise = model.layout, float(np.median(self.offsets)), model.noise.deviation
-        # A jump after the stated time is the new sensor's. One shortly before is, if the zero has not moved since.
-        since = time - max(_LOOK_BACK, round(ZERO_READINGS * model.step * DAY))
-        later = [jump for jump in jumps if jump.onset >= time]
-        earlier = [jump for jump in jumps if since <= jump.onset < time and abs(offset) < 4 * noise]
-        jump, taken, level = next(iter(later or earlier[-1:]), None), 0.0, layout.unit(layout.accepted, LEVEL)
+        # A jump before the stated time is never forgiven: a sensor is often changed because it showed real damage.
+        until = self.time + max(_SOON, round(ZERO_READINGS * model.step * DAY))
+        jump = next((jump for jump in jumps if self.time <= jump.onset <= until), None)
+        taken, level = 0.0, layout.unit(layout.accepted, LEVEL)
         if jump and not jump.before.amplitude:
             taken = accept_movement(watch)
         elif jump:

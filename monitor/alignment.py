@@ -15,6 +15,11 @@ from monitor.times import MINUTE, nanoseconds
 MOST_HISTORY = 20_000  # driver readings kept for a response that lags behind them
 
 
+def reach_of(intervals: Ints) -> Ints:
+    """For how long a driver's reading stands for its value."""
+    return np.maximum(intervals * 3 // 2, MINUTE)
+
+
 @dataclass
 class Driver:
     """One driver, shared by its channels. Each row of `history` is its features, then their missing shares."""
@@ -34,7 +39,7 @@ class Driver:
         good = checked.verdicts == GOOD
         used = slice(None) if good.all() else good
         sound, rows = readings[used], np.zeros((len(readings), 2, PER_DRIVER))
-        reach = np.maximum(checked.intervals * 3 // 2, MINUTE)
+        reach = reach_of(checked.intervals)
         if len(sound):
             rows[used, 0], rows[used, 1] = self.averages.advance(sound.times, sound.values, reach[used])
         stale = self.sensor.settings.stale_after
@@ -53,16 +58,33 @@ class Driver:
         pace = self.sensor.pace
         return None if pace.last is None else pace.last + max(pace.interval * 9 // 10, 1)
 
-    def at(self, times: Ints) -> tuple[Floats, Ints, Mask]:
-        """The rows in force at `times`, the driver's usual interval then, and whether each row is fresh."""
-        if not len(self.times):
-            return np.zeros((len(times), 2, PER_DRIVER)), np.zeros(len(times), np.int64), np.zeros(len(times), bool)
-        latest = self.times.searchsorted(times, "right") - 1
-        return (
-            self.history.take(latest, axis=0),
-            self.intervals[latest],
-            (latest >= 0) & (times <= self.fresh_until[latest]),
+    @property
+    def upload_wait(self) -> int:
+        """How long its readings may take to come, if they come in bursts and it has not fallen silent."""
+        sensor = self.sensor
+        in_bursts = (
+            sensor.arrivals.interval > max(2 * sensor.pace.interval, 2 * MINUTE) and "silent" not in sensor.faults
         )
+        return sensor.arrivals.interval * 5 // 4 if in_bursts else 0
+
+    def at(self, times: Ints) -> tuple[Floats, Ints, Ints, Mask]:
+        """The rows in force at `times`, the driver's usual interval then, their ages, and whether each is fresh.
+
+        Where the user says how long a reading serves, its age is of no account and is given as 0.
+        """
+        none = np.zeros(len(times), np.int64)
+        if not len(self.times):
+            return np.zeros((len(times), 2, PER_DRIVER)), none, none, none > 0
+        latest = self.times.searchsorted(times, "right") - 1
+        ages = times - self.times[latest] if self.sensor.settings.stale_after is None else none
+        fresh = (latest >= 0) & (times <= self.fresh_until[latest])
+        return self.history.take(latest, axis=0), self.intervals[latest], ages, fresh
+
+    def rewind(self, time: int) -> None:
+        kept = self.times <= time
+        self.times, self.fresh_until = self.times[kept], self.fresh_until[kept]
+        self.intervals, self.history = self.intervals[kept], self.history[kept]
+        self.averages.time = self.averages.time and min(self.averages.time, time)
 
     def forget_before(self, time: int | None) -> None:
         needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1
@@ -101,19 +123,20 @@ class Aligned:
     features: Floats
     missing: Floats
     intervals: Ints  # (n, drivers)
+    ages: Ints  # (n, drivers)
     driven: Mask
 
     @staticmethod
     def of(responses: Responses, drivers: list[Driver]) -> "Aligned":
         count = len(responses)
         rows, driven = np.empty((2, count, len(drivers), PER_DRIVER)), np.ones(count, bool)
-        intervals = np.empty((count, len(drivers)), np.int64)
+        intervals, ages = np.empty((2, count, len(drivers)), np.int64)
         for index, driver in enumerate(drivers):
-            own, intervals[:, index], fresh = driver.at(responses.times)
+            own, intervals[:, index], ages[:, index], fresh = driver.at(responses.times)
             rows[:, :, index] = own.transpose(1, 0, 2)
             driven &= fresh
         features, missing = rows.reshape(2, count, len(drivers) * PER_DRIVER)
-        return Aligned(responses, features, missing, intervals, driven)
+        return Aligned(responses, features, missing, intervals, ages, driven)
 
     def __len__(self) -> int:
         return len(self.responses)

@@ -1,6 +1,6 @@
 """One channel: its response from the sensor's checks, through the baseline and the watch, to its alarms."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 import numpy as np
@@ -9,7 +9,7 @@ from monitor.acceptance import ZERO_READINGS, Rezero, accept_movement
 from monitor.alarms.board import Board
 from monitor.alarms.movement import Movement
 from monitor.alarms.wording import NAMES, figure
-from monitor.alignment import Aligned, Driver, Responses
+from monitor.alignment import Aligned, Driver, Responses, reach_of
 from monitor.detection.limits import Crossing, Limiter, edge_of
 from monitor.detection.sensor import GOOD, INVALID, LARGEST_VALUE, SUSPECT, Condition, Sensor
 from monitor.events import LEVELS, ActionTaken, BaselineEnded, BatchTest, Event, Flag, Predictions
@@ -114,13 +114,16 @@ class Channel:
             if not self.queue:
                 break
             part = self.queue.pop(0)
+            rezero = self.armed.rezero if self.armed else None
+            if rezero and rezero.time > upcoming.times[0]:  # these are still the old sensor's
+                action_at, rezero = min(action_at, rezero.time), None
             count = min(_CHUNK, int(upcoming.times.searchsorted(action_at)))
-            head = part if count == len(part) else part[:count]
-            zero_known = not (self.armed and self.armed.rezero)
-            done = self._watch(self.armed, head, events) if self.armed else self._learn(head, events)
-            if zero_known and (limit := self.settings.limits.value).is_set:
+            head, zero = part if count == len(part) else part[:count], self.zero
+            done = self._watch(self.armed, rezero, head, events) if self.armed else self._learn(head, events)
+            if (limit := self.settings.limits.value).is_set:
                 valid = head.responses[:done][head.responses.verdicts[:done] != INVALID]
-                events += self._value_alarms(self.limiter.advance(limit, Series(valid.times, valid.values - self.zero)))
+                valid = valid[rezero.excused(len(valid)) :] if rezero else valid
+                events += self._value_alarms(self.limiter.advance(limit, Series(valid.times, valid.values - zero)))
             if done < len(part):
                 self.queue.insert(0, part[done:])
         return events
@@ -184,11 +187,13 @@ class Channel:
         self.zero += sum(shift.size for shift in result.shifts if shift.declared)
         return [BaselineEnded(self.settings.name, time), *board.change(board.latest("baseline"), time, "clear")]
 
-    def _watch(self, armed: Armed, part: Aligned, events: list[Event]) -> int:
+    def _watch(self, armed: Armed, rezero: Rezero | None, part: Aligned, events: list[Event]) -> int:
         watch, model = armed.watch, armed.watch.fitted.model
-        usable = part.driven & (part.responses.verdicts < (SUSPECT if armed.rezero else INVALID))
-        if armed.rezero:
-            count = int(usable.cumsum().searchsorted(ZERO_READINGS - len(armed.rezero.offsets))) + 1
+        # The noise knows only the baseline's ages. A driver that has slowed down since is older than that.
+        part = replace(part, driven=part.driven & (part.ages <= reach_of(watch.fitted.driver_intervals)).all(axis=1))
+        usable = part.driven & (part.responses.verdicts < (SUSPECT if rezero else INVALID))
+        if rezero:
+            count = int(usable.cumsum().searchsorted(ZERO_READINGS - len(rezero.offsets))) + 1
             part, usable = part[:count], usable[:count]
         result = self._unjudged(part, Flag.REZERO)
         events.append(result)
@@ -196,9 +201,9 @@ class Channel:
             used = part if usable.all() else part[usable]
             rows = used.responses
             inputs = model.inputs(rows.times, rows.values, used.features, used.missing, watch.time)
-            if armed.rezero:
-                armed.rezero.measure(watch, inputs)
-                events += self._rezeroed(armed, armed.rezero) if len(armed.rezero.offsets) == ZERO_READINGS else []
+            if rezero:
+                rezero.measure(watch, inputs)
+                events += self._rezeroed(armed, rezero) if len(rezero.offsets) == ZERO_READINGS else []
             else:
                 judged = watch.judge(inputs, rows.repeats, rows.verdicts == SUSPECT)
                 result.predicted[usable] = judged.predicted * model.response_spread + model.response_mean
@@ -238,6 +243,14 @@ class Channel:
         onset = test.time - 2 * test.dof * armed.movement.step
         return self.board.sensor_conditions([Condition(test.time, "noise", onset, text if trend > 0 else None)])
 
+    def rewind(self, time: int) -> None:
+        self.waiting = self.waiting[self.waiting.times <= time]
+        self.queue = [part for own in self.queue if len(part := own[own.responses.times <= time])]
+        if self.armed:
+            self.armed.watch.rewind(time)
+        elif self.baseline.seen:
+            self.baseline = replace(self.baseline, times=np.minimum(self.baseline.times, time))
+
     def finish(self) -> list[Event]:
         """The record has ended: test the last, short batch."""
         if not self.armed:
@@ -265,6 +278,7 @@ class Channel:
         self.zero, armed.rezero, armed.jumps = self.zero + offset, None, []
         text = f"{figure(offset, '+')} {unit} taken as the new sensor's zero"
         text += f", from the jump of {spoken(jump.onset)}." if jump else "."
+        text += " The departure from before that time stands." if watch.fault else ""
         if jump and not watch.fault:
             events = self._settle(armed, watch.time, f"The sensor was rezeroed by {rezero.action.by}.")
         else:

@@ -13,11 +13,11 @@ from monitor.arrays import Floats, Ints
 from monitor.channel import Armed, Channel
 from monitor.detection.hypotheses import CLIP
 from monitor.detection.roughness import WINDOW
-from monitor.detection.sensor import GOOD, Condition, Sensor
+from monitor.detection.sensor import GOOD, Condition
 from monitor.events import DriverReadings, Event, Flag, Predictions
+from monitor.flow import Flow
 from monitor.model.features import LAGS, PER_DRIVER
 from monitor.readings import Series
-from monitor.state import State
 from monitor.times import DAY
 from monitor.watch import GATE, MEDIAN_SIZE, ROUGH
 
@@ -27,22 +27,24 @@ _SMOOTH = _MARGIN * ROUGH * MEDIAN_SIZE * math.sqrt(6)
 
 
 class Lane:
-    def __init__(self, state: State, sensors: dict[str, list[Sensor]], until: int) -> None:
-        self._state, self._until, self._last = state, until, state.latest or 0
+    def __init__(self, flow: Flow) -> None:
+        state, sensors = flow.state, flow.sensors
+        self._state, self._until, self._last = state, flow.next_stop(), state.latest or 0
         self._sensors = [(name, sensor.copy()) for name, own in sensors.items() for sensor in own]
         self._sums = np.array([driver.averages.sums for driver in state.drivers.values()]).reshape(-1, 2, len(LAGS))
         self._added, self._rows = np.ones((len(self._sums), 2, 1)), np.zeros((2, len(self._sums), PER_DRIVER))
         self._elapsed, self._keep, self._weight = 0, LAGS, LAGS
+        self._responses = flow.responding
         self._previews: list[_Preview] = []
         self.times: list[int] = []
         self._values: dict[str, list[float]] = {name: [] for name in sensors}
 
     @staticmethod
-    def open(state: State, sensors: dict[str, list[Sensor]], until: int) -> "Lane | None":
-        """`until` is when the next action or shelving falls due."""
+    def open(flow: Flow) -> "Lane | None":
+        state = flow.state
         in_step = all(driver.averages.time == state.latest for driver in state.drivers.values())
         if state.clock is None and in_step and all(map(_is_calm, state.channels.values())):
-            return Lane(state, sensors, until)
+            return Lane(flow)
         return None
 
     def add(self, time: int, values: dict[str, float]) -> None:
@@ -62,7 +64,12 @@ class Lane:
             return None
         for name, sensor in self._sensors:
             verdict, repeats, interval, _ = sensor.take(time, values[name], conditions)
-            if verdict != GOOD or repeats > 1 or conditions or 2 * elapsed > 3 * interval:
+            if (
+                verdict != GOOD
+                or (repeats and (repeats > 1 or name in self._responses))
+                or conditions
+                or 2 * elapsed > 3 * interval
+            ):
                 return None
         drivers, times = self._state.drivers, np.array((time,))
         driving = np.array([values[name] for name in drivers])

@@ -21,6 +21,16 @@ class Sequencer:
 
     held: dict[str, list[tuple[int, Series]]] = field(default_factory=dict)
     ahead: dict[str, Series] = field(default_factory=dict)
+    cycle: tuple[int, tuple[str, ...]] = (0, ())  # the time given to the latest readings without one, and their signals
+
+    def in_cycle(self, name: str, arrival: int, wait: int) -> int:
+        """The time for a reading that has none. Signals that arrive together were measured together."""
+        time, names = self.cycle
+        self.cycle = (time, (*names, name)) if 0 <= arrival - time <= wait and name not in names else (arrival, (name,))
+        return self.cycle[0]
+
+    def latest(self, name: str) -> int:
+        return max((int(part.times[-1]) for _, part in self.held.get(name, ())), default=0)
 
     def hold(self, name: str, readings: Series, now: int) -> tuple[Series, Series]:
         """Returns the readings that are set aside as too early and as in the future."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from monitor.alarms.board import Board
+from monitor.alarms.board import Board, owner_of
 from monitor.alignment import Driver
 from monitor.channel import Channel
 from monitor.detection.sensor import Sensor
@@ -58,8 +58,21 @@ class State:
         withdrawn = [action for action in self.settings.actions if action not in settings.actions]
         added = [action for action in settings.actions if action not in self.settings.actions]
         self.schedule = [action for action in self.schedule if action not in withdrawn] + added
+        owners_left, signals = {*self.channels, *self.drivers}, settings.signal_names
+        self.schedule = [own for own in self.schedule if {own.target, owner_of(own.target)} & owners_left]
+        self.schedule = [own for own in self.schedule if own.kind in ("ack", "shelve") or own.target in self.channels]
+        self.sequencer.held = {name: own for name, own in self.sequencer.held.items() if name in signals}
+        self.sequencer.ahead = {name: own for name, own in self.sequencer.ahead.items() if name in signals}
         self.schedule.sort(key=lambda action: from_datetime(action.time))
         self.settings = settings
+
+    def rewind(self, time: int) -> None:
+        """What was taken after `time` was dated by a clock that ran ahead, and must not make true readings late."""
+        owners: list[Driver | Channel] = [*self.drivers.values(), *self.channels.values()]
+        for owner in owners:
+            owner.rewind(time)
+            owner.sensor.pace.last = owner.sensor.pace.last and min(owner.sensor.pace.last, time)
+        self.latest = self.latest and min(self.latest, time)
 
     def _channel(self, site: str, settings: ChannelSettings, anew: bool) -> Channel:
         channel = self.channels.get(settings.name)

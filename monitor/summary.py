@@ -37,7 +37,9 @@ def status_of(channel: Channel) -> Status:
     now = armed.watch.departure if armed else None
     if armed and now and armed.watch.fault:
         current = {episode.alarm for episode in armed.movement.episodes}
-        alarms = [replace(a, size=now.size, rate=known_rate(now)) if a.id in current else a for a in alarms]
+        alarms = [
+            replace(a, size=now.size, rate=known_rate(armed.movement.now)) if a.id in current else a for a in alarms
+        ]
     moving = any(alarm.category == "movement" for alarm in alarms)
     blind = "silent" in channel.sensor.faults or channel.flag in (Flag.NO_DRIVER, Flag.SENSOR)
     return Status(

@@ -21,8 +21,9 @@ from monitor.model.model import GAIN, LEVEL, RATE, Inputs
 from monitor.settings import ChannelSettings
 
 GATE = 4.0  # an innovation beyond this is not learned from
-_REPEAT_GATE = 2.0  # nor one beyond this whose reading only repeats the last two: the sensor may have frozen
-_AGEING_DAYS = 20.0
+_GATES = np.array([GATE, 3.5, 2.0])  # by how often the value came just before: the sensor may have frozen
+_AGEING_DAYS = 20.0  # between additions of process noise
+_LONG_GAP = 10  # readings
 _ERRATIC = 8  # readings
 _BATCH, _SMALLEST_BATCH, _BATCH_DAYS = 50, 5, 30.0
 _LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its usual time
@@ -51,6 +52,7 @@ class Review:
     departure: Departure
     finding: Finding | None = None
     gone: bool = False
+    resumed: int | None = None  # when readings came again, if there was a long gap since the last review
 
 
 @dataclass
@@ -91,6 +93,7 @@ class Watch:
     factor: float = 1.0  # on the white noise's variance
     band: float = 1.0  # the factor on sigma, which no test uses
     fault: Fault | None = None
+    resumed: int | None = None
     held: list[Inputs] = field(default_factory=list)  # wild readings in a row, all on one side
     held_residuals: list[float] = field(default_factory=list)
     last_wild: list[float] = field(default_factory=lambda: [-1e9, -1e9])  # days: below, and above
@@ -131,7 +134,7 @@ class Watch:
         count = len(inputs)
         predicted, sigma, innovations = np.empty((3, count))
         judged = Judged(predicted, sigma, innovations, np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
-        gates = np.where(frozen, -1, np.where(repeats > 1, _REPEAT_GATE, GATE))
+        gates = np.where(frozen, -1, _GATES[np.minimum(repeats, 2)])
         done = 0
         while done < count:
             if self.batch and inputs.days[done] > self.batch.deadline:
@@ -143,6 +146,8 @@ class Watch:
             done += self._judge_part(batch, inputs[done:end], gates[done:end], judged, done)
             if self.batch and len(batch.ratios) >= self.batch_size:
                 self.end_batch(judged.results)
+        if self.batch and self.batch.learned and count > self.batch_size:  # a view would keep all of `inputs` alive
+            self.batch.learned = [Inputs.join(self.batch.learned).copy()]
         return judged
 
     def begin_batch(self, day: float) -> Batch:
@@ -151,6 +156,8 @@ class Watch:
             self.estimate, self.aged_on = aged(self.fitted, self.estimate, day - self.aged_on), day
         if self.fault:
             self.estimate = self.fault.aged(model, self.estimate, elapsed)
+            if day - model.day(self.time) > _LONG_GAP * model.step:
+                self.resumed = model.time(day)
         self.hypotheses.add([RATE, GAIN], day, faults.directions(model, day)[RATE:].T)
         self.opened, self.batch = day, Batch(self.estimate, day + _LONGEST_BATCH * self.batch_size * model.step)
         return self.batch
@@ -224,7 +231,11 @@ class Watch:
             day = float(observed.days[0])
             self.hypotheses.errors = self.hypotheses.errors * self.estimate.transition(day)[:, None]
             self.estimate = self.estimate.at(day)
-        return Update(self.estimate, observed)
+        try:
+            return Update(self.estimate, observed)
+        except np.linalg.LinAlgError:
+            self.estimate = self.estimate.mended()
+            return Update(self.estimate, observed)
 
     def _hold(self, batch: Batch, reading: Inputs, residual: float, repeated: bool) -> Found | None:
         """One or two wild readings are outliers. A run of them is a jump or, if modest, evidence like any other."""
@@ -273,13 +284,25 @@ class Watch:
         if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
             before = replace(before, level=self.departure.level - found.size * model.response_spread)
         abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= _BATCH * model.step
-        results.append(Review(self.time, self.departure, Finding(found.kind, model.time(found.onset), before, abrupt)))
+        finding, resumed, self.resumed = (
+            Finding(found.kind, model.time(found.onset), before, abrupt),
+            self.resumed,
+            None,
+        )
+        results.append(Review(self.time, self.departure, finding, resumed=resumed))
 
     def restart(self, estimate: Estimate) -> None:
         """Go on from a state that has explained the evidence so far."""
         self.estimate, self.hypotheses, self.batch = estimate, Hypotheses.none(len(estimate.mean)), None
         self.held, self.held_residuals = [], []
         self.learner.forget()
+
+    def rewind(self, time: int) -> None:
+        """The latest readings were dated by a clock that ran ahead."""
+        if self.time > time:
+            day = self.fitted.model.day(time)
+            self.restart(replace(self.estimate, day=day))
+            self.time, self.opened, self.aged_on, self.last_wild = time, day, day, [-1e9, -1e9]
 
     def _report(self, batch: Batch, test: Compatibility, results: list[BatchTest | Review], rejected: int = 0) -> None:
         name = self.settings.name
@@ -310,16 +333,19 @@ class Watch:
         if self.fault or not whole:  # the fault's process noise lies between the batches
             self.learner.forget()
         if whole:
-            self.estimate = self.learner.learn(
-                self.fitted, batch.start, inputs, filtered if verdict == "pass" else None
-            )
+            try:
+                self.estimate = self.learner.learn(
+                    self.fitted, batch.start, inputs, filtered if verdict == "pass" else None
+                )
+            except np.linalg.LinAlgError:  # the filter's own estimate stands
+                self.learner.forget()
         if self.fault:
             results.append(self._review(self.fault))
 
     def _review(self, fault: Fault) -> Review:
-        departure = self.departure
+        departure, resumed, self.resumed = self.departure, self.resumed, None
         if not fault.has_gone(departure, self.thresholds.least * self.fitted.model.response_spread):
-            return Review(self.time, departure)
+            return Review(self.time, departure, resumed=resumed)
         estimate, error, evidence, information = faults.closed(self.fitted.model, self.estimate)
         self.restart(estimate)
         self.hypotheses.add([LEVEL], fault.changed, error[:, None], evidence, information)

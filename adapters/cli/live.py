@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.shared import AsJson, Files, SiteFile, given, moment, nanoseconds, output_file, progress, validated
+from adapters.cli.shared import AsJson, Files, SiteFile, given, moment, nanoseconds, output_file, progress
 from adapters.errors import InputError
 
 if TYPE_CHECKING:
@@ -89,6 +89,7 @@ def status(site: SiteFile, as_json: AsJson = False) -> None:
 
 def _act(path: Path, kind: str, target: str, by: str | None, reason: str, at: str | None = None, span: int = 0) -> None:
     from adapters.daemon.operator import act
+    from adapters.site import validated
     from monitor import Action
     from monitor.times import to_datetime
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -12,8 +12,6 @@ from adapters.errors import InputError
 
 if TYPE_CHECKING:
     from adapters.files.options import ReadOptions
-
-T = TypeVar("T")
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Text, gzip or workbook files; - is standard input.")]
 SiteFile = Annotated[Path, Argument(metavar="SITE.toml")]
@@ -28,31 +26,22 @@ def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def validated(kind: type[T], value: Any, option: str = "") -> T:
-    from pydantic import TypeAdapter, ValidationError
-
-    from adapters.site import explain
-
-    try:
-        return TypeAdapter(kind).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"{option}: {explain(error)}" if option else explain(error)) from None
-
-
 def read_options(**options: str | None) -> "ReadOptions":
     from adapters.files.options import ReadOptions
+    from adapters.site import validated
 
     return validated(ReadOptions, given(**options))
 
 
 def moment(text: str, options: "ReadOptions", option: str) -> datetime:
-    from adapters.site import local
+    from adapters.site import local, validated
     from monitor.settings import Moment
 
     return local(validated(Moment, text, option), options)
 
 
 def nanoseconds(text: str, option: str) -> int:
+    from adapters.site import validated
     from monitor import times
     from monitor.settings import Duration
 

@@ -1,13 +1,14 @@
 """What the daemon publishes: its own state, and alarms from the outbox."""
 
 import json
+import time
 from contextlib import suppress
 
 from adapters.errors import UnavailableError
 from adapters.mqtt.client import Connection, own_topic
 from adapters.store.outbox import MQTT, Outbox
 
-_AT_ONCE = 20
+_AT_ONCE, _PAUSE = 20, 60.0
 
 
 class Announcer:
@@ -15,6 +16,8 @@ class Announcer:
         self._outbox, self._status, self._alarms = outbox, own_topic(site, "status"), own_topic(site, "alarm")
         self.topics, self.will = {self._status, self._alarms}, (self._status, json.dumps({"state": "lost"}))
         self._connection: Connection | None = None
+        self._retry_at = 0.0
+        self.fault: str | None = None
         self._sent: tuple[set[int], int] = set(), 0  # message ids, and the last parcel among them
 
     def step(self, connection: Connection) -> None:
@@ -24,13 +27,19 @@ class Announcer:
             self._connection, self._sent = connection, (set(), 0)
             connection.publish(self._status, json.dumps({"state": "online"}), retain=True)
         mids, through = self._sent
-        if mids <= connection.published:
-            if mids:
-                self._outbox.delivered(MQTT, through)
-            connection.published.clear()
-            parcels = self._outbox.next(MQTT, 0, _AT_ONCE)
-            mids = {connection.publish(self._alarms, parcel.body) for parcel in parcels}
-            self._sent = mids, parcels[-1].id if parcels else 0
+        if not mids <= connection.published.keys() or time.monotonic() < self._retry_at:
+            return
+        reason = next(filter(None, map(connection.published.get, mids)), None)
+        connection.published.clear()
+        if reason:
+            self.fault = f"the broker refuses alarms on {self._alarms}: {reason}. Let this user write there"
+            self._sent, self._retry_at = (set(), 0), time.monotonic() + _PAUSE
+            return
+        if mids:
+            self._outbox.delivered(MQTT, through)
+            self.fault = None
+        parcels = self._outbox.next(MQTT, 0, _AT_ONCE)
+        self._sent = {connection.publish(self._alarms, own.body) for own in parcels}, parcels[-1].id if parcels else 0
 
     def leave(self, connection: Connection, state: str) -> None:
         with suppress(UnavailableError):

@@ -68,7 +68,7 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
             connection.acknowledge(messages := connection.poll(0.1))
             for message in (own for own in messages if not own.retained):
                 decoded, count = decoder.decode(message.topic, message.payload, message.arrival), count + 1
-                unheard -= {name for name, _, _ in decoded.readings}
+                unheard -= {name for name, _, _ in decoded.readings + decoded.unstamped}
                 fault = f" On {message.topic!r}: {decoded.fault}." if decoded.fault else fault
     finally:
         connection.close()

@@ -117,11 +117,15 @@ class Engine:
         else:
             log.log(logging.WARNING if event.calls else logging.INFO, "%s: %s", event.change, event.alarm.message)
             body = json.dumps(alarm_json(event.alarm, self.site.site.name, event))
-            sinks = [MQTT] if self.site.mqtt else []
-            for own in self.site.notify if event.calls else ():
-                sinks += [f"notify {own.name}"] * (LEVELS.index(event.alarm.level) >= LEVELS.index(own.least_level))
-            for sink in sinks:
+            for sink in [MQTT] * bool(self.site.mqtt) + (self._to_call(event) if event.calls else []):
                 self._outbox.add(sink, self._inputs.last, body)
+
+    def _to_call(self, change: AlarmChange) -> list[str]:
+        """Whoever has heard of an alarm hears the rest, though its level falls."""
+        highest, alarm = self.notes.fact("highest levels") or {}, change.alarm
+        level = max(highest.pop(alarm.id, 0), LEVELS.index(alarm.level))
+        self.notes.state("highest levels", highest if alarm.cleared else highest | {alarm.id: level})
+        return [f"notify {own.name}" for own in self.site.notify if level >= LEVELS.index(own.least_level)]
 
     def answer_requests(self) -> None:
         for request, text in self.notes.open_requests():

@@ -3,6 +3,9 @@
 import logging
 import time
 from collections import Counter
+from functools import lru_cache
+
+from paho.mqtt.client import topic_matches_sub
 
 from adapters.daemon.engine import Engine
 from adapters.journal import Entry
@@ -16,8 +19,15 @@ _QUIET_SECONDS = 600  # between two complaints in the log, or two samples of mes
 
 
 class Intake:
-    def __init__(self, engine: Engine, decoder: Decoder, own_topics: set[str]) -> None:
-        self._engine, self._decoder, self._own_topics = engine, decoder, own_topics
+    def __init__(self, engine: Engine, decoder: Decoder, filters: tuple[str, ...], own_topics: set[str]) -> None:
+        self._engine, self._decoder = engine, decoder
+
+        @lru_cache(10_000)
+        def is_wanted(topic: str) -> bool:
+            """The broker's session still holds the subscriptions of earlier settings."""
+            return topic not in own_topics and any(topic_matches_sub(own, topic) for own in filters)
+
+        self._is_wanted = is_wanted
         self._quiet_until = {"garbage": 0.0, "unused": 0.0}
 
     def _may_speak(self, subject: str) -> bool:
@@ -28,9 +38,10 @@ class Intake:
     def take(self, messages: list[Message], now: int) -> None:
         """Once this returns, the messages may be acknowledged."""
         readings: list[Reading] = []
+        unstamped: list[Reading] = []
         counts, aside = Counter[str](), []
         for topic, payload, arrival, retained, _, _ in messages:
-            if topic in self._own_topics:
+            if not self._is_wanted(topic):
                 continue
             counts["messages"] += 1
             if retained:  # the broker's copy of an old message, which would make a dead sensor look alive
@@ -38,6 +49,7 @@ class Intake:
                 continue
             decoded = self._decoder.decode(topic, payload, arrival)
             readings += decoded.readings
+            unstamped += decoded.unstamped
             if decoded.fault:
                 counts["garbage"] += 1
                 aside.append((topic, decoded.fault, payload))
@@ -45,7 +57,7 @@ class Intake:
                     log.warning(
                         "set aside a message on %r: %s. `deformon status` counts further ones", topic, decoded.fault
                     )
-            elif not decoded.readings:
+            elif not (decoded.readings or decoded.unstamped):
                 counts["unused"] += 1
                 if self._may_speak("unused"):
                     aside.append((topic, "it holds no value of a signal that a channel uses", payload))
@@ -55,3 +67,5 @@ class Intake:
                 self._engine.notes.set_aside(now, aside)
                 if readings:
                     self._engine.record(Entry("readings", now), readings)
+                if unstamped:
+                    self._engine.record(Entry("unstamped", now), unstamped)

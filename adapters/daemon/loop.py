@@ -16,7 +16,7 @@ from adapters.daemon.intake import Intake
 from adapters.daemon.problems import Problems
 from adapters.influx.lines import Lines
 from adapters.journal import Entry
-from adapters.mqtt.client import Link
+from adapters.mqtt.client import Link, Message
 from adapters.mqtt.payloads import Decoder
 from adapters.site import MqttSection
 from adapters.store.outbox import INFLUX, Outbox
@@ -27,11 +27,11 @@ from monitor.times import SECOND
 log = logging.getLogger(__name__)
 
 _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.5, 30.0, 30.0  # seconds
+_MOST_QUEUED, _THROTTLED = 30_000, 20.0  # readings, and seconds
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
 _ROOM = 2**21  # bytes that must fit on the disk before intake starts again
 _COUNTERS = ("messages", "readings", "duplicates", "garbage", "unused", "retained", "points_refused", "points_dropped")
-_MISSTAMPED = ("stamped in the future", "stamped before 1980")
 
 
 class Daemon:
@@ -43,14 +43,13 @@ class Daemon:
         self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]
         self._announcer = Announcer(site.site.name, Outbox(engine.database))
         decoder = Decoder(site.settings.signal_names, mqtt.map, site.site.zone)
-        self._intake = Intake(engine, decoder, self._announcer.topics)
+        self._intake = Intake(engine, decoder, mqtt.topics, self._announcer.topics)
         self._connect = partial(Link, mqtt, site.site.name, self._announcer.will)
         self._link = self._connect()
         self._fit: tuple[str, Future[Fitted | BaselineError]] | None = None
         self._clock_offset: int | None = None
-        self._ticked = self._looked = self._beat_at = 0.0
+        self._ticked = self._looked = self._polled = self._beat_at = 0.0
         self._stated_problems: dict[str, str] | None = None
-        self._misstamped = self._count_misstamped()
 
     def run(self) -> None:
         for courier in self._couriers:
@@ -71,7 +70,7 @@ class Daemon:
             courier.join(max(deadline - time.monotonic(), 0))
 
     def _step(self) -> None:
-        messages = self._link.poll(_POLL)
+        messages = self._receive()
         now, moment = self._now(), time.monotonic()
         if messages:
             self._intake.take(messages, now)
@@ -85,12 +84,21 @@ class Daemon:
         self._run_fits(now)
         self._engine.answer_requests()
         self._announcer.step(self._link.connection)
+        self._problems.note("alarm topic", self._announcer.fault)
         self._engine.tidy()
         self._problems.note("broker", self._link.fault)
         if (standing := self._problems.standing) != self._stated_problems:
             self._engine.notes.state("problems", standing)
             self._stated_problems, self._beat_at = standing, 0.0
         self._show_life()
+
+    def _receive(self) -> list[Message]:
+        """A backlog that would pile up behind fits stays with the broker, but for what keeps the connection alive."""
+        if self._fit and time.monotonic() < self._polled + _THROTTLED and self._engine.monitor.queued > _MOST_QUEUED:
+            time.sleep(_POLL)
+            return []
+        self._polled = time.monotonic()
+        return self._link.poll(_POLL)
 
     def _now(self) -> int:
         """After a start, or a jump of the clock, the time since the last reading says nothing about the sensors."""
@@ -117,9 +125,6 @@ class Daemon:
             self._fit = channel, Future()
             Thread(target=_fit, args=(job, self._fit[1]), daemon=True).start()
 
-    def _count_misstamped(self) -> int:
-        return sum(self._engine.monitor.set_aside.get(reason, 0) for reason in _MISSTAMPED)
-
     def _show_life(self, storing: bool = True) -> None:
         site, problems = self._engine.site.site.name, self._problems
         for text in problems.to_tell():
@@ -128,12 +133,7 @@ class Daemon:
                 courier.passing.extend([notice] * (courier.name != INFLUX))
         if time.monotonic() < self._beat_at:
             return
-        self._beat_at, misstamped = time.monotonic() + _HEARTBEAT, self._count_misstamped()
-        text = (
-            "readings are stamped in the future or before 1980, and set aside. Check the gateway's and loggers' clocks"
-        )
-        problems.note("clock", text if misstamped > self._misstamped else None)
-        self._misstamped = misstamped
+        self._beat_at = time.monotonic() + _HEARTBEAT
         systemd.tell(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
         for courier in (own for own in self._couriers if own.name == INFLUX):
             now, counters = time.time_ns(), self._engine.notes.counters()

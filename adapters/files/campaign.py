@@ -4,6 +4,7 @@ import hashlib
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -92,20 +93,34 @@ def _read(path: Path, options: ReadOptions) -> _File:
         return _journal(path)
     source = open_source(path, options.encoding)
     file = _File(Account(_name(path), source.sha256, source.form), [], set())
-    account, failures = file.account, []
+    account, failures, sheets = file.account, [], list[str]()
     for sheet in source.sheets:
         before = account.rows - account.set_aside.total - account.used
         try:
             for table in tables_in(sheet, account, options):
                 file.signals.extend(table.finish())
+                sheets += [sheet.name] * (len(file.signals) - len(sheets))
                 file.orders.update(filter(None, [table.order]))
         except NoTableError as error:
             failures.append(error)
             rest = account.rows - account.set_aside.total - account.used - before
             account.set_aside.add(f'in sheet "{sheet.name}", which holds no table with times', range(1, rest + 1))
     if not any(len(signal.readings) for _, signal in file.signals):
-        raise failures[0] if failures else InputError("it holds times but no readings")
+        raise failures[0] if failures else InputError("it holds times but no readings under its headings")
+    pairs = combinations(file.signals, 2) if len(set(sheets)) > 1 else ()
+    clashing = {name for (name, one), (same, other) in pairs if name == same and _differ(one.readings, other.readings)}
+    for index, (name, signal) in enumerate(file.signals):
+        file.signals[index] = f"{sheets[index]} {name}" if name in clashing else name, signal
     return file
+
+
+def _differ(one: Series, other: Series) -> bool:
+    """Two sheets with the same heading, for the same period and with other readings, are of two sensors."""
+    if not (len(one) and len(other)):
+        return False
+    shared = one[(one.times >= other.times.min()) & (one.times <= other.times.max())]
+    same = np.isin(shared.times, other.times) & np.isin(shared.values, other.values)
+    return len(shared) > 2 and bool(same.mean() < 0.5)
 
 
 def _journal(path: Path) -> _File:

@@ -9,13 +9,13 @@ from datetime import tzinfo
 from adapters.errors import InputError
 from adapters.files.numbers import is_missing, number_in
 from adapters.files.source import Row
-from adapters.files.stamps import counted_time, is_clock, is_stamp, is_written_time, zone_in
+from adapters.files.stamps import counted_time, is_stamp, is_written_time, zone_in
+from adapters.files.time_columns import cell_at, clock_column, clock_unit, ends_time, refuse_pairs, time_columns
 from adapters.files.units import is_unit, unit_in_row, without_unit
 
 _TIME_WORD = re.compile(r"time|date|stamp|epoch|unix|zeit|datum|fecha|heure|hora|tijd|^(?:ts?|day|data|tid)$", re.I)
 _TIME_NAME = re.compile(r"_?(?:date)?[ _/-]?(?:time)?(?:stamp)?", re.I)
 _ZONE_WORD = re.compile(r"time ?zone|zeitzone|utc offset|^#? ?tz\b", re.I)
-_JUDGED_ROWS = 40
 
 
 class NoTableError(InputError):
@@ -34,6 +34,8 @@ class Layout:
     units: list[str]
     zone: tzinfo | str | None
     heading_rows: list[list[str]]
+    clock_unit: int = 0  # seconds, where the time of day is a plain number
+    endings: tuple[int, ...] = ()  # columns that end the time, as with PM or +01:00
 
     def under(self, headings: list[str]) -> "Layout":
         """The table goes on under other headings, among which are those of its time."""
@@ -43,6 +45,7 @@ class Layout:
             time=names.index(self.names[self.time]),
             clock=None if self.clock is None else names.index(self.names[self.clock]),
             names=names,
+            endings=tuple(names.index(self.names[own]) for own in self.endings if self.names[own] in names),
             units=[units.get(name) or without_unit(name)[1] for name in names],
             heading_rows=[trimmed(tidy(headings)), *self.heading_rows[1:]],
         )
@@ -56,14 +59,10 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
-def _cell(cells: list[str], column: int) -> str:
-    return cells[column] if column < len(cells) else ""
-
-
 def find_layout(head: list[Row]) -> Layout:
     """`head` are the sheet's first rows that are not blank."""
     rows = [tidy(cells) for _, cells in head]
-    candidates = _time_columns(rows)
+    candidates = time_columns(rows)
     if not candidates:
         raise NoTableError(_no_time(head, rows))
     first = min(_first_data(rows, column, counted) for column, counted in candidates.items())
@@ -75,50 +74,38 @@ def find_layout(head: list[Row]) -> Layout:
         headings[0] = headings[0] if headings[0] == "#" else headings[0].removeprefix("#").strip()
 
     def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
-        name, varies = _cell(headings, column), len({_cell(row, column) for row in data}) > 1
+        name, varies = cell_at(headings, column), len({cell_at(row, column) for row in data}) > 1
         exact = bool(name and _TIME_NAME.fullmatch(name))
         return bool(_TIME_WORD.search(name)) and varies, exact, varies, not candidates[column], -column
 
     time = max(candidates, key=rank)
-    if candidates[time] and headings and time and not _TIME_WORD.search(_cell(headings, time)):
+    if candidates[time] and headings and time and not _TIME_WORD.search(cell_at(headings, time)):
         raise NoTableError(_no_time(head, rows))
-    clock = None if candidates[time] else _clock_column(data, time, headings)
-    if clock == time + 1 and len(headings) == used[-1] and not _TIME_WORD.search(_cell(headings, clock)):
+    clock = None if candidates[time] else clock_column(data, time, headings)
+    refuse_pairs(data, headings, time, list(candidates))
+    if clock == time + 1 and len(headings) == used[-1] and not _TIME_WORD.search(cell_at(headings, clock)):
         headings.insert(clock, "clock")  # a space is the separator, and also stands within the time
     below = [row for row in rows[header + 1 : first] if any(row)] if header is not None else []
     names, units = _names(headings or [""] * (used[-1] + 1), rows[header - 1] if header else [], below, time)
-    places = [_cell(row, column) for row in [headings, *below] for column in (time, clock) if column is not None]
+    places = [cell_at(row, column) for row in [headings, *below] for column in (time, clock) if column is not None]
     places += [" ".join(row) for row in rows[:header] if row and _ZONE_WORD.search(" ".join(row))]
+    endings = tuple(column for column in used if column not in (time, clock) and ends_time(data, column))
+    places += [
+        cell_at(data[0], own) for own in used if _ZONE_WORD.search(cell_at(headings, own)) and own not in endings
+    ]
     zone = next(filter(None, map(zone_in, places)), None)
     above = [trimmed(row) for row in (headings, *rows[:first])]
-    return Layout(first, time, clock, candidates[time], names, units, zone, above)
-
-
-def _time_columns(rows: list[list[str]]) -> dict[int, bool]:
-    """Each column that holds times in most of the last rows, and whether those are numbers."""
-    last, columns = rows[-_JUDGED_ROWS:], {}
-    for column in range(max(map(len, last), default=0)):
-        cells = [_cell(row, column) for row in last]
-        written = sum(map(is_written_time, cells))
-        numbers = [cell for cell in cells if number_in(cell)]
-        named = any(re.search("date|time", _cell(row, column), re.I) for row in rows[:_JUDGED_ROWS])
-        counted = sum(bool(counted_time(cell)) and (is_stamp(cell) or named) for cell in numbers)
-        needed = max(sum(any(map(number_in, row)) for row in last) / 2, 1)
-        if counted >= needed and counted > written and counted >= 0.9 * len(numbers):
-            columns[column] = True
-        elif written >= needed:
-            columns[column] = False
-    return columns
+    return Layout(first, time, clock, candidates[time], names, units, zone, above, clock_unit(data, clock), endings)
 
 
 def _first_data(rows: list[list[str]], column: int, counted: bool) -> int:
     """The start of the first run of timed rows with a value in it. A preamble's own dates have none, or stand alone."""
-    timed = [bool((counted_time if counted else is_written_time)(_cell(row, column))) for row in rows]
+    timed = [bool((counted_time if counted else is_written_time)(cell_at(row, column))) for row in rows]
     starts = [index for index, own in enumerate(timed) if own and not (index and timed[index - 1])]
     for start in starts:
         end = timed.index(False, start) if False in timed[start:] else len(rows)
         cells = (cell for row in rows[start:end] for index, cell in enumerate(row) if index != column)
-        headed = end < len(rows) and any(_TIME_WORD.search(_cell(row, column)) for row in rows[end : end + 20])
+        headed = end < len(rows) and any(_TIME_WORD.search(cell_at(row, column)) for row in rows[end : end + 20])
         if any(number_in(cell) or is_missing(cell) for cell in cells) and (end - start > 1 or not headed):
             return start
     return starts[-1]
@@ -128,12 +115,12 @@ def _header(above: list[list[str]], used: list[int], times: list[int]) -> int | 
     """Of the rows above the data, the one that most looks like names. None if the data has no heading."""
 
     def filled(row: list[str]) -> int:
-        return sum(bool(_cell(row, column)) for column in used)
+        return sum(bool(cell_at(row, column)) for column in used)
 
     def rank(index: int) -> tuple[bool, bool, int, int]:
-        cells = {_cell(above[index], column) for column in used}
+        cells = {cell_at(above[index], column) for column in used}
         names = sum(not (is_unit(cell) or number_in(cell) or is_stamp(cell)) for cell in cells if cell)
-        timed = any(_TIME_WORD.search(cell) and cell != "TS" for cell in (_cell(above[index], c) for c in times))
+        timed = any(_TIME_WORD.search(cell) and cell != "TS" for cell in (cell_at(above[index], c) for c in times))
         return (
             not re.match(r"#(?:group|datatype|default)$", above[index][0]),
             timed,
@@ -144,24 +131,6 @@ def _header(above: list[list[str]], used: list[int], times: list[int]) -> int | 
     fullest = max(map(filled, above), default=0)
     wide = [index for index, row in enumerate(above) if 2 * filled(row) >= fullest and len(row) > 1 and filled(row)]
     return max(wide, key=rank, default=None)
-
-
-def _clock_column(data: list[list[str]], time: int, headings: list[str]) -> int | None:
-    if any(":" in _cell(row, time) and not re.search(r"[ T]00:00(:00)?Z?$", row[time]) for row in data[:_JUDGED_ROWS]):
-        return None
-    for column in sorted(range(max(map(len, data))), key=lambda column: (abs(column - time), column < time))[1:]:
-        cells = [cell for row in data[:_JUDGED_ROWS] if (cell := _cell(row, column))]
-        named = re.match(r"(?:time|zeit|uhrzeit|heure|hora|hhmm)", _cell(headings, column), re.I)
-        clocks = sum(is_clock(full_clock(cell)) and (":" in cell or bool(named)) for cell in cells)
-        if 2 * clocks > len(data[:_JUDGED_ROWS]):
-            return column
-    return None
-
-
-def full_clock(cell: str) -> str:
-    """A spreadsheet drops the leading zeros of 0615."""
-    cell = cell.strip()
-    return cell.zfill(4 if len(cell) <= 4 else 6) if cell.isdigit() else cell
 
 
 def _names(headings: list[str], over: list[str], below: list[list[str]], time: int) -> tuple[list[str], list[str]]:
@@ -182,14 +151,14 @@ def _names(headings: list[str], over: list[str], below: list[list[str]], time: i
             names = _joined(over + [""] * (len(names) - len(over)), names, time)
     units = next((row for row in below[:2] if is_units(row)), [])
     names = _unique(names)
-    return names, [unit_in_row(_cell(units, column)) or without_unit(name)[1] for column, name in enumerate(names)]
+    return names, [unit_in_row(cell_at(units, column)) or without_unit(name)[1] for column, name in enumerate(names)]
 
 
 def _joined(groups: list[str], members: list[str], time: int) -> list[str]:
     names, group = [], ""
     for column, own in enumerate(groups):
         group = own or group
-        member = _cell(members, column)
+        member = cell_at(members, column)
         names.append(f"{group if member else own} {member}".strip())
         group = "" if column == time else group
     return names
@@ -207,13 +176,15 @@ def _unique(headings: list[str]) -> list[str]:
 
 
 def _no_time(head: list[Row], rows: list[list[str]]) -> str:
-    if not any(number_in(cell) for row in rows for cell in row) and len(rows) < 5:
+    if len(rows) < 5 and not any(re.search(r"\d", cell) for row in rows[1:] for cell in row):
         return "it holds no rows of data"
     for index, row in enumerate(rows[:-1]):
         if named := [column for column, cell in enumerate(row) if len(row) > 1 and _TIME_WORD.search(cell)]:
-            line, cell = head[index + 1][0], _cell(rows[index + 1], named[0])[:60]
+            line, cell = head[index + 1][0], cell_at(rows[index + 1], named[0])[:60]
             return (
                 f', line {line}, column "{row[named[0]]}": "{cell}" cannot be read as a time. '
                 "Write times like 2025-03-19T06:15:00Z or 19/03/2025 06:15, or as an epoch"
             )
+    if any("\0" in cell for cell in rows[0]):
+        return "it seems to be UTF-16 without a byte-order mark. Pass --encoding utf-16-le"
     return "no column holds times. The table needs one, with values like 2025-03-19T06:15:00Z or 19/03/2025 06:15"

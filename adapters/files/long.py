@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from adapters.files.layout import tidy
-from monitor.arrays import Ints
+from monitor.arrays import Floats, Ints
 
 MOST_SIGNALS = 5000
 VALUE = re.compile(r"_?(?:value|val|reading|wert|messwert|valeur|valor)(?: ?[(\[].*)?", re.I)
 UNIT = re.compile(r"_?(?:units?|einheit)", re.I)
 _NAME = re.compile(
-    r"_?(?:series|signal|sensor|channel|field|metric|variable|parameter|point|instrument|gauge|tag|name|id|node|device)"
+    r"_?(?:series|signal|sensor|channel|field|metric|variable|parameter|point|instrument|gauge|tag|name|id|node|device"
+    r"|entity|prism|target|station|location|probe|punkt|messstelle|kanal)"
     r"(?:[ _]?(?:id|name|no\.?))?",
     re.I,
 )
@@ -46,11 +47,12 @@ class LabelColumn:
 
 
 def groups(
-    times: Ints, labels: list[LabelColumn], numeric: set[str], one_value: bool
+    times: Ints, labels: list[LabelColumn], numeric: dict[str, Floats], one_value: bool
 ) -> tuple[dict[str, Ints], set[str]]:
     """The rows of each signal by its name, and the headings of the columns that name them. Empty for a wide table.
 
-    A column names signals if it tells apart rows of the same time, or if it is headed like "sensor" and holds words.
+    A column names signals if it tells apart rows of the same time, or values that would otherwise jump to and fro,
+    or if it is headed like "sensor" and holds words.
     """
     keys: list[LabelColumn] = []
     group = np.zeros(len(times), np.int64)
@@ -62,6 +64,10 @@ def groups(
         apart = len(np.unique(np.column_stack((times, refined)), axis=0)) if distinct < len(times) else distinct
         splits, repeats = refined.max() > group.max(), 2 * len(label.texts) <= len(times) or apart > distinct
         named = label.names_signals and repeats and (one_value or label.heading not in numeric)
+        if splits and repeats and not named and label.heading not in numeric:
+            named = any(
+                _usual_change(times, own, group) > 3 * _usual_change(times, own, refined) for own in numeric.values()
+            )
         if apart - distinct > len(times) / 10 or (named and (splits or (one_value and not keys))):
             keys.append(label)
             group, distinct = refined, apart
@@ -72,3 +78,9 @@ def groups(
     rows = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
     names = [" ".join(texts[codes[own[0]]] for texts, codes in columns).strip() or "unnamed" for own in rows]
     return dict(zip(names, rows, strict=True)), {key.heading for key in keys}
+
+
+def _usual_change(times: Ints, values: Floats, group: Ints) -> float:
+    order = np.lexsort((times, group))
+    changes = np.abs(np.diff(values[order]))[np.diff(group[order]) == 0]
+    return float(np.mean(changes)) if len(changes := changes[np.isfinite(changes)]) > 5 else np.nan

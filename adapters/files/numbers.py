@@ -122,7 +122,10 @@ class NumberColumn:
         values, self._values = np.concatenate(self._values), []
         for mark in ".,":
             if len(rows := self._rows_of(mark)) and self._decimal(mark, stated, in_file) != mark:
-                values[rows] = np.round(values[rows] * 1000)
+                # Where the column's other numbers are far too small for that, its decimal mark changed on the way.
+                others = np.nanmax(np.abs(np.delete(values, rows)), initial=0)
+                if not self.marks or others >= 20 * np.abs(values[rows]).min():
+                    values[rows] = np.round(values[rows] * 1000)
         units = Counter({what[5:]: len(self._rows_of(what)) for what in self._odd if what.startswith("unit ")})
         units[""] = int(np.isfinite(values).sum()) - units.total()
         unit = units.most_common(1)[0][0]

@@ -9,7 +9,7 @@ from adapters.files.account import Account
 from adapters.files.layout import Layout, find_layout, tidy, trimmed
 from adapters.files.options import ReadOptions
 from adapters.files.source import Row, Sheet
-from adapters.files.stamps import counted_time, split
+from adapters.files.stamps import counted_time, is_stamp, split
 from adapters.files.table import Table
 
 _HEAD = 600  # rows in which the table must have begun
@@ -19,6 +19,8 @@ _CELLS_AT_ONCE = 40_000
 def tables_in(sheet: Sheet, account: Account, options: ReadOptions) -> Iterator[Table]:
     """One table, and a further one wherever other headings follow."""
     rows = _filled(sheet.rows, account)
+    if sheet.separator == " ":
+        rows = ((line, _with_units_attached(trimmed(cells))) for line, cells in rows)
     head = list(islice(rows, _HEAD))
     layout = find_layout(head)
     account.set_aside.add("title, headings and units", [line for line, _ in head[: layout.start]])
@@ -41,6 +43,9 @@ def tables_in(sheet: Sheet, account: Account, options: ReadOptions) -> Iterator[
             if len(cells) > width and len(trimmed(cells)) > width and trimmed(tidy(cells)) not in layout.heading_rows:
                 account.set_aside.add("more cells than headings", [line])
                 continue
+            if sheet.separator == " " and len(cells) < len(table.layout.heading_rows[0]) and any(map(is_stamp, cells)):
+                account.set_aside.add("a cell is blank, and between spaces there is no telling which", [line])
+                continue
         chunk.append((line, cells))
         if len(chunk) * width >= _CELLS_AT_ONCE:
             _add(table, chunk, account)
@@ -57,11 +62,23 @@ def _filled(rows: Iterator[Row], account: Account) -> Iterator[Row]:
             account.set_aside.add("empty", [row[0]])
 
 
+def _with_units_attached(cells: list[str]) -> list[str]:
+    """Between spaces, "Tip (mm)" is one heading."""
+    joined = cells[:1]
+    for cell in cells[1:]:
+        if re.match(r"[(\[]\D", cell) and joined[-1][:1].isalpha() and joined[-1][-1] not in ")]":
+            joined[-1] += f" {cell}"
+        else:
+            joined.append(cell)
+    return joined
+
+
 def _add(table: Table, chunk: list[Row], account: Account) -> None:
     named = len(table.layout.heading_rows[0])
     for (line, cells), timed in zip(chunk, table.add(chunk).tolist(), strict=True):
         if not timed:
             repeated = trimmed(tidy(cells)) in table.layout.heading_rows
+            table.restarts += [line] * repeated
             account.set_aside.add("headings repeated" if repeated else "no readable time", [line])
         elif len(cells) < named:
             account.remarks.add("fewer cells than headings; the last were taken as empty", [line])

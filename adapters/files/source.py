@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from charset_normalizer import from_bytes
-from python_calamine import CalamineError, load_workbook
+from python_calamine import CalamineError, CalamineWorkbook
 
 from adapters.errors import InputError
 from adapters.files.stamps import is_stamp
@@ -116,7 +116,7 @@ def _rows(lines: Iterator[str], separator: str) -> Iterator[Row]:
 
 def _workbook(data: bytes) -> list[Sheet]:
     try:
-        book = load_workbook(io.BytesIO(data), load_merged_cells=False)  # type: ignore[call-arg]
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         tables = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"the workbook cannot be opened ({error}). Save it again, as xlsx or CSV") from None

@@ -15,7 +15,7 @@ FIRST_YEAR, LAST_YEAR = 1800, 2200
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = (
-    r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?|(?:19|20)\d\d[01]\d[0-3]\d"
+    r"\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?|(?:19|20)\d\d(?:[01]\d[0-3]\d|-[01]\d(?=\s*$))"
     rf"|\d{{1,4}}(?:st|nd|rd|th|\.)?[-/ ]?{_MONTH}[-/, ]*\d{{1,4}}"
     rf"|{_MONTH}[-/ ]\d{{1,2}}(?:st|nd|rd|th)?[-/, ]+\d{{2,4}}"
 )
@@ -66,7 +66,9 @@ def day_of(text: str, order: DateOrder) -> int | None:
     (1, 31, 1, None)
     """
     parts = re.findall(r"\d+|[a-z]{3}(?=[a-z]*)", re.sub(r"(?<=[a-z]{3})[a-z]+", "", text.lower()))
-    if len(parts) == 1:
+    if len(parts) == 2:
+        parts.append("1")
+    elif len(parts) == 1:
         parts = [text[:4], text[4:6], text[6:]]
     if len(parts[0]) == 4 or (order == "ymd" and len(parts[2]) <= 2 and parts[0].isdigit() and parts[1].isdigit()):
         year, month, day = parts

@@ -8,16 +8,18 @@ import numpy as np
 
 from adapters.errors import InputError, at
 from adapters.files.account import Account, Signal
-from adapters.files.layout import Layout, full_clock
+from adapters.files.layout import Layout
 from adapters.files.long import UNIT, VALUE, LabelColumn, groups
 from adapters.files.numbers import NumberColumn, Numbers, is_missing, number_in
 from adapters.files.options import DateOrder, ReadOptions
 from adapters.files.source import Row
 from adapters.files.stamps import split
-from adapters.files.times import NO_TIME, AmbiguousDatesError, Stamps, TimeColumn, in_utc
+from adapters.files.time_columns import full_clock
+from adapters.files.times import NO_TIME, AmbiguousDatesError, Stamps, TimeColumn, far_from_the_rest, in_utc
 from adapters.files.units import without_unit
 from monitor import Series
-from monitor.arrays import Ints, Mask
+from monitor.arrays import Floats, Ints, Mask
+from monitor.times import DAY, iso
 
 
 class Table:
@@ -26,16 +28,23 @@ class Table:
         self.order: DateOrder | None = None
         self._times = TimeColumn(layout.counted)
         self._lines: list[Ints] = []
-        self._numbers = {c: NumberColumn() for c in range(len(layout.names)) if c not in (layout.time, layout.clock)}
+        self._numbers = {
+            c: NumberColumn() for c in range(len(layout.names)) if c not in (layout.time, layout.clock, *layout.endings)
+        }
         self._labels: dict[int, LabelColumn] = {}
+        self._date = ""  # the latest, for rows that leave it blank
+        self.restarts: list[int] = []  # lines on which the headings are repeated
 
     def time_of(self, cells: list[str]) -> str:
-        time, clock = self.layout.time, self.layout.clock
-        if len(cells) <= max(time, clock or 0):
+        layout = self.layout
+        if len(cells) <= layout.time or len(cells) <= (layout.clock or 0):
             return ""
-        if clock is None:
-            return cells[time]
-        return f"{date[0]} {full_clock(cells[clock]) or '?'}" if (date := split(cells[time])) else ""
+        text = cells[layout.time]
+        if layout.clock is not None:
+            date = split(text if text.strip() else self._date)
+            self._date = date[0] if date else self._date
+            text = f"{date[0]} {full_clock(cells[layout.clock], layout.clock_unit) or '?'}" if date else ""
+        return " ".join([text, *(cells[own] for own in layout.endings if own < len(cells))]) if layout.endings else text
 
     def add(self, rows: list[Row]) -> Mask:
         """Take the rows that have a time, and say which they were. None is wider than the headings."""
@@ -74,13 +83,15 @@ class Table:
         for column, own in self._numbers.items():
             with at(f', column "{names[column]}"'):
                 numbers[column] = own.finish(self._options.decimal, marks)
-        numeric = {c for c, own in numbers.items() if len(own.unreadable) <= np.isfinite(own.values).sum()}
+        numeric = {c for c, own in numbers.items() if min(len(own.unreadable), 3) <= np.isfinite(own.values).sum()}
         values = [column for column in numeric if VALUE.fullmatch(names[column])]
-        rows_of, keys = groups(stamps.times, list(self._labels.values()), {names[c] for c in numeric}, len(values) == 1)
+        rows_of, keys = groups(
+            stamps.times, list(self._labels.values()), {names[c]: numbers[c].values for c in numeric}, len(values) == 1
+        )
         signals = sorted(values if keys and len(values) == 1 else numeric - {c for c in numeric if names[c] in keys})
         signals = [c for c in signals if np.isfinite(numbers[c].values).any() or len(numbers[c].missing)]
         if texts := [f'"{names[c]}"' for c in sorted(numbers.keys() - numeric) if names[c] not in keys]:
-            self._account.note(f"Columns that hold no numbers: {', '.join(texts)}.")
+            self._account.note(f'Times are from "{names[self.layout.time]}". Without numbers: {", ".join(texts)}.')
         if keys:
             self._account.note(f"A long table, whose signals are named by {', '.join(sorted(keys))}.")
         for column in signals:
@@ -88,6 +99,8 @@ class Table:
         for group, rows in (rows_of or {"": np.arange(len(lines))}).items():
             rows, times = self._in_order(stamps, rows, lines)
             self._account.used += len(rows)
+            if signals and (self.restarts or not (times % DAY).any()):
+                self._refuse_mixtures(times, lines[rows], np.nan_to_num(numbers[signals[-1]].values[rows]))
             for column in signals:
                 name = group if keys and len(signals) == 1 else f"{group} {names[column]}".strip()
                 unit = self._unit_of(rows) or self.layout.units[column] or without_unit(name)[1]
@@ -132,8 +145,30 @@ class Table:
             times[local] = in_utc(times[local], self._zone())
         if (lost := times == NO_TIME).any():
             aside.add("a time that the change of the clocks skipped, or repeated with no telling", lines[rows[lost]])
-            return rows[~lost], times[~lost]
+            rows, times = rows[~lost], times[~lost]
+        if (stray := far_from_the_rest(times)).any():
+            aside.add("dated years away from all the rest", lines[rows[stray]])
+            rows, times = rows[~stray], times[~stray]
         return rows, times
+
+    def _refuse_mixtures(self, times: Ints, lines: Ints, values: Floats) -> None:
+        """Rows that would pass for one signal's, but cannot be."""
+
+        def readings(rows: Mask | slice) -> set[tuple[int, float]]:
+            return set(zip(times[rows].tolist(), values[rows].tolist(), strict=True))
+
+        for line in self.restarts:
+            later = lines > line
+            if later.all() or not later.any() or (first := int(times[later][0])) >= times[~later][-1]:
+                continue
+            again = readings(later & (times >= times[~later].min()) & (times <= times[~later].max()))
+            if len(again) > 2 and 2 * len(again & readings(~later)) < len(again):
+                raise InputError(
+                    f", line {line}: under the same headings the times start again at {iso(first)}, with other "
+                    "readings. If the blocks are different sensors, give each its own heading"
+                )
+        if not (times % DAY).any() and 2 * len(np.unique(times)) < len(readings(slice(None))):
+            raise InputError('most dates have several rows, and no column gives their time of day. Head it "time"')
 
     def _unit_of(self, rows: Ints) -> str:
         for label in self._labels.values():

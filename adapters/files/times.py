@@ -10,12 +10,13 @@ from adapters.errors import InputError
 from adapters.files.options import DateOrder
 from adapters.files.stamps import ORDERS, clock_of, counted_time, day_of, split
 from monitor.arrays import Ints, Mask
-from monitor.times import DAY, HOUR, to_datetime
+from monitor.times import DAY, HOUR, YEAR, to_datetime
 
 NO_TIME = np.iinfo(np.int64).min
 _COUNTED = "1970-01-01"  # the date from which a time given as a number counts
 _MIXED = 0.1  # share of the rows that settle the order, above which those that contradict it are no slips
 _FAR_LONGER = 20
+_STRAY = 5 * YEAR
 
 
 class AmbiguousDatesError(InputError):
@@ -115,3 +116,16 @@ def in_utc(local: Ints, zone: tzinfo) -> Ints:
         again = np.append(False, (np.maximum.accumulate(own)[:-1] >= own[1:]) | np.maximum.accumulate(np.diff(own) < 0))
         times[night] = np.where(again, later[night], times[night]) if again.any() else NO_TIME
     return times
+
+
+def far_from_the_rest(times: Ints) -> Mask:
+    """A few times that a reset clock or a slip of the finger put years away, and many times the record's length."""
+    if len(times) < 8 or int(times.max()) - int(times.min()) < _STRAY:
+        return np.zeros(len(times), bool)
+    ordered = np.sort(times)
+    low, high = ordered[len(times) // 4], ordered[3 * len(times) // 4]
+    gaps = np.flatnonzero(np.diff(ordered.astype(float)) > max(_STRAY, _FAR_LONGER * (float(high) - float(low))))
+    first = max((ordered[gap + 1] for gap in gaps if ordered[gap] < low), default=ordered[0])
+    last = min((ordered[gap] for gap in gaps if ordered[gap] >= high), default=ordered[-1])
+    stray: Mask = (times < first) | (times > last)
+    return stray

@@ -22,7 +22,7 @@ from adapters.errors import InputError, UnavailableError
 from adapters.site import MqttSection, secret
 
 WINDOW = 1000  # messages that the broker may send before any is acknowledged
-_BYTES_AT_ONCE = 2 * 2**20
+_BYTES_AT_ONCE = 2**17
 _KEEPALIVE = 60
 _NEVER_EXPIRES = 0xFFFFFFFF
 _LONGEST_PAUSE = 15.0
@@ -65,7 +65,8 @@ class Connection:
 
     def __init__(self, settings: MqttSection, client_id: str, will: tuple[str, str] | None = None) -> None:
         self._settings, self._lasting, self._inbox = settings, will is not None, list[Message]()
-        self.ready, self.published = False, set[int]()
+        self.ready = False
+        self.published: dict[int, str | None] = {}  # by message id: why the broker refused it, if it did
         self.fault: str | None = None
         v5 = settings.version == "5"
         self._client = client = paho.Client(
@@ -128,7 +129,7 @@ class Connection:
         self._inbox.append(Message(topic, bytes(own.payload), time.time_ns(), bool(own.retain), own.mid, own.qos))
 
     def _on_publish(self, client: paho.Client, _: Any, mid: int, reason: Any, properties: Any) -> None:
-        self.published.add(mid)
+        self.published[mid] = str(reason) if reason.is_failure else None
 
     def poll(self, seconds: float) -> list[Message]:
         """Wait that long for a message, and then take all that have arrived, up to a window."""
@@ -167,6 +168,8 @@ class Connection:
             if self.fault:
                 raise UnavailableError(self.fault)
             self.poll(0.05)
+        if mid and (reason := self.published[mid]):
+            raise UnavailableError(f"the broker refused a message: {reason}. Let this user write to that topic")
 
     def close(self) -> None:
         if self._opening.done():

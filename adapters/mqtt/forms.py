@@ -30,7 +30,7 @@ def records(message: Any, topic: str, arrival: float) -> Iterator[Record]:
 
 def _record(message: Any, topic: str) -> Record:
     if not isinstance(message, dict):
-        return Record(message, None, {topic: message, topic.rpartition("/")[2]: message})
+        return Record(message, None, _by_topic(topic, message))
     if isinstance(uplink := message.get("uplink_message"), dict):  # The Things Stack
         device = _inside(message, "end_device_ids").get("device_id")
         return Record(message, message.get("received_at"), _prefixed(device, _inside(uplink, "decoded_payload")))
@@ -42,9 +42,11 @@ def _record(message: Any, topic: str) -> Record:
         return Record(message, time, _prefixed(message["name"], message["fields"]))
     if time is None:
         time = next((value for key, value in message.items() if key.lower() in (*_TIME_KEYS, "datetime")), None)
-    return Record(
-        message, time, message | {topic.rpartition("/")[2]: message["value"]} if "value" in message else message
-    )
+    return Record(message, time, message | _by_topic(topic, message["value"]) if "value" in message else message)
+
+
+def _by_topic(topic: str, value: Any) -> dict[str, Any]:
+    return {topic: value, topic.rpartition("/")[2]: value}
 
 
 def _inside(message: dict[str, Any], key: str) -> dict[str, Any]:

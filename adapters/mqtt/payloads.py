@@ -23,6 +23,7 @@ class Decoded:
     """A message may hold both readings and a `fault`. With neither, it was for someone else."""
 
     readings: list[tuple[str, int, float]] = field(default_factory=list)
+    unstamped: list[tuple[str, int, float]] = field(default_factory=list)  # with the time of arrival
     fault: str | None = None
 
 
@@ -68,7 +69,7 @@ class Decoder:
                 if stamp is not last_stamp:
                     time, last_stamp = arrival if stamp is None else time_of(stamp, self._zone, arrival), stamp
                 if math.isfinite(number := _number(raw) * scale + offset):
-                    decoded.readings.append((name, time, number))
+                    (decoded.unstamped if stamp is None else decoded.readings).append((name, time, number))
             except (ValueError, OverflowError) as error:
                 decoded.fault = f'"{name}": {error}'
 

@@ -9,7 +9,7 @@ from adapters.journal import apply, begin, read_journal
 from adapters.outcome import Collector, Outcome, owned_by
 from adapters.replay.output import Output
 from adapters.summary import Summary
-from monitor import Action, Settings, StateError
+from monitor import Action, Monitor, Settings, StateError
 
 
 def recorded(path: Path) -> tuple[Settings, list[Action]]:
@@ -28,12 +28,17 @@ def recorded(path: Path) -> tuple[Settings, list[Action]]:
 
 def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[Outcome], None] | None) -> Summary:
     entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
+    earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
     with at(str(path)):
         try:
             monitor = begin(first := next(entries))
         except StateError as error:
             raise InputError(str(error)) from None
         for entry in entries:
+            if entry.kind == "settings":
+                left = {own["name"] for own in entry.body["settings"]["channels"]}
+                gone = {own.name for own in monitor.settings.channels} - left
+                earlier |= dict.fromkeys(gone, Monitor.restore(monitor.save(), defer_fits=True)) if gone else {}
             collector.add(apply(monitor, entry))
     collector.add(monitor.flush())
     while jobs := monitor.jobs:
@@ -43,4 +48,8 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[Outco
     owners = owned_by(monitor.settings.channels)
     for status in monitor.status():
         output.add(collector.outcome(monitor, status, owners[status.channel]), [])
+    for name in sorted(earlier.keys() - owners.keys()):
+        status = next(own for own in earlier[name].status() if own.channel == name)
+        outcome = collector.outcome(earlier[name], status, {name}, current=False)
+        output.add(outcome, ["This channel was since removed from the settings."])
     return output.finish()

@@ -64,7 +64,7 @@ class Inputs:
             yield Entry("state", 0, self._parts(snapshot))
         names = self._signals()
         for number, kind, clock, body in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
-            readings = self._readings(number, names) if kind in ("readings", "history") else {}
+            readings = self._readings(number, names) if kind in ("readings", "unstamped", "history") else {}
             yield Entry(kind, clock, body and json.loads(body), readings)
 
     def whole(self) -> Iterator[Entry]:

@@ -67,7 +67,8 @@ class Board:
         for condition in conditions:
             time, kind = condition.time, condition.kind
             if condition.text is None:
-                events += self.change(self.latest(kind), time, "clear")
+                if alarm := self.standing.get(self.latest(kind)):
+                    events += self.change(alarm.id, time, "clear", message=f"{alarm.message} Cleared: It works again.")
             elif self.latest(kind) not in self.standing:
                 text = f"the sensor {condition.text}."
                 events += self.raise_alarm(kind, time, condition.onset, "sensor", kind, "yellow", text)

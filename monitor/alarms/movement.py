@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from monitor.alarms.board import Board
 from monitor.alarms.wording import Forecast, is_growing, known_rate, lead, outlook
 from monitor.detection.fault import GONE, INSIGNIFICANT, Departure
 from monitor.detection.limits import AMBER, INSIDE, Crossing, level_of
 from monitor.events import LEVELS, Event
+from monitor.model.model import LEVEL
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR
 from monitor.watch import Finding, Review
@@ -45,6 +47,8 @@ class Movement:
     kind: str = "limit"
     onset: int | None = None
     found: int = 0  # time of the latest finding
+    reviewed: int = 0
+    trail: list[float] = field(default_factory=list)  # the level at the last few reviews
     episodes: list[Episode] = field(default_factory=list)
     size_level: int = INSIDE
     rate_level: int = INSIDE
@@ -53,7 +57,10 @@ class Movement:
     def review(self, review: Review, board: Board) -> list[Event]:
         if review.gone:
             return self.settle(review.time, board)
-        self.now, time, finding, events = review.departure, review.time, review.finding, []
+        time, finding, events = review.time, review.finding, []
+        if review.resumed and self.episodes and (jump := self._jump_in_gap(review, review.resumed)):
+            finding = jump
+        self.now, self.reviewed = self._with_observed_rate(review), time
         further = bool(finding and self.episodes and self._is_further(finding, time))
         if finding:
             if further or (not self.episodes and (finding.abrupt or self.onset is None)):
@@ -90,7 +97,7 @@ class Movement:
         self.kind, self.rate_level, self.warned = "limit", INSIDE, INSIDE
         if self.size_level:
             return []
-        self.now, self.onset = Departure(), None
+        self.now, self.onset, self.trail = Departure(), None, []
         return [event for _ in list(self.episodes) for event in self._clear(time, board, note)]
 
     def acknowledged(self) -> None:
@@ -102,6 +109,23 @@ class Movement:
         plain = abs(now.level) > INSIGNIFICANT * now.level_error or abs(now.swing) > INSIGNIFICANT * now.swing_error
         grew = finding is not None and now.amplitude > finding.before.amplitude
         return bool(self.rate_level) or (now.amplitude > self.settings.tolerance and (plain or grew))
+
+    def _with_observed_rate(self, review: Review) -> Departure:
+        """Runaway creep outpaces the tracked rate, and is found as change after change: take the rate from those."""
+        now, self.trail = review.departure, [*self.trail[-3:], review.departure.level]
+        rises = [(after - before) * math.copysign(1, now.level) for before, after in pairwise(self.trail)]
+        if is_growing(now) or len(rises) < 3 or min(rises) < now.level_error or review.time <= self.reviewed:
+            return now
+        rate = math.copysign(rises[-1], now.level) * YEAR / (review.time - self.reviewed)
+        return replace(now, rate=rate, rate_error=abs(rate) / (INSIGNIFICANT + 1))
+
+    def _jump_in_gap(self, review: Review, resumed: int) -> Finding | None:
+        """Over a gap the tracked fault is free to move, so the tests would take a second step for more of the first."""
+        before, after = self.now, review.departure
+        grown = before.rate * (review.time - self.reviewed) / YEAR * is_growing(before)
+        unexpected = abs(after.level - before.level - grown)
+        plain = unexpected > max(INSIGNIFICANT * max(before.level_error, after.level_error), before.amplitude / 4)
+        return Finding(LEVEL, resumed, before, abrupt=True) if plain else None
 
     def _is_further(self, finding: Finding, time: int) -> bool:
         """A sudden step after a quiet spell, which is neither a return nor the old fault's own growth."""

@@ -81,7 +81,7 @@ def lead(settings: ChannelSettings, kind: str, onset: int, now: Departure, befor
         return (
             f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}: "
             f"{amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
-            f"and {figure(now.size, '+')} {unit} now."
+            f"and {now.size:+.{_decimals(max(abs(now.size), now.amplitude))}f} {unit} now."
         )
     if before:
         further = amount(now.level - before.level, now.level_error, unit)

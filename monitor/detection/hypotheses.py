@@ -115,7 +115,7 @@ class Scan:
             a, b, kinds = np.abs(a[rows, columns]), b[rows, columns], self._kinds[columns]
             ages = np.abs(update.days[rows] - self._onsets[columns]) + thresholds.step
             values = a / np.sqrt(b * (1 + b * (kinds == GAIN) * GAIN_DOUBT**2))
-            passed = values > thresholds.at(ages, kinds)
+            passed = (values > thresholds.at(ages, kinds)) & ((kinds != RATE) | (ages > 2.5 * thresholds.step))
             if thresholds.least and passed.any():
                 raw = (self._signatures * update.innovations[:count, None]).cumsum(axis=0)[rows, columns]
                 raw += np.append(known.sums[1], np.zeros(count))[columns]

@@ -7,6 +7,7 @@ from monitor.times import MINUTE
 
 _INTERVALS = 16  # the usual interval is the median of this many
 _MISSED = 5
+_PAUSES = 16
 _SHORTEST_SILENCE = 15 * MINUTE
 _SLOW_MEMORY = 100  # of its own intervals, for which a slower pace may come back
 
@@ -20,13 +21,13 @@ class Pace:
     intervals: list[int] = field(default_factory=list)
     settled: bool = False
     slowest: tuple[int, int] = (0, 0)  # the longest usual interval of late, and when it last held
-    pauses: list[tuple[int, int]] = field(default_factory=list)  # the end and length of the last three
+    pauses: list[tuple[int, int]] = field(default_factory=list)  # the end and length of the last few
 
     def note(self, time: int) -> None:
         if self.last is not None:
             elapsed = time - self.last
             if elapsed > 3 * self.interval > 0:
-                self.pauses = [*self.pauses[-2:], (time, elapsed)]
+                self.pauses = [*self.pauses[1 - _PAUSES :], (time, elapsed)]
             self.intervals.append(elapsed)
             if len(self.intervals) == _INTERVALS:
                 self.interval, self.intervals, self.settled = median_high(self.intervals), [], True
@@ -50,9 +51,9 @@ class Pace:
 
     @property
     def patience(self) -> int | None:
-        """How long a silence is still normal. Three like pauses in short order are a habit, as of a burst logger."""
+        """How long a silence is still normal. Pauses that keep coming are a habit, as of nights and weekends."""
         if self.last is None or not self.interval:
             return None
-        habit = min(length for _, length in self.pauses) if len(self.pauses) == 3 else 0
-        kept_up = habit and self.last - self.pauses[0][0] < 12 * habit
-        return max(_MISSED * self.interval, 3 * self.slowest[0], _SHORTEST_SILENCE, 2 * habit if kept_up else 0)
+        pauses = [length for end, length in self.pauses if self.last - end < 12 * length]
+        habit = sorted(pauses)[-2] if len(pauses) > 2 else 0
+        return max(_MISSED * self.interval, 3 * self.slowest[0], _SHORTEST_SILENCE, 2 * habit)

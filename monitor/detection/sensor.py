@@ -9,11 +9,12 @@ from monitor.arrays import Floats, Ints
 from monitor.detection.pace import Pace
 from monitor.readings import Series
 from monitor.settings import SignalSettings
-from monitor.times import DAY, HOUR, NEVER, nanoseconds, spoken, spoken_duration
+from monitor.times import DAY, HOUR, MINUTE, NEVER, nanoseconds, spoken, spoken_duration
 
 GOOD, SUSPECT, INVALID = range(3)
 
-LOGGER_CODES = {-99999.0, -9999.0, -7999.0, -6999.0, -999.0, 9999.0, 99999.0, 32767.0, -32768.0, 65535.0}
+LOGGER_CODES = {sign * code for code in (999.9, 999.99, 6999, 7999, 9999, 9999.9, 99999) for sign in (-1.0, 1.0)}
+LOGGER_CODES |= {-999.0, 32767.0, -32768.0, 65535.0}
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
 _WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
 LARGEST_VALUE = 1e15
@@ -56,6 +57,8 @@ class Sensor:
     drives: bool
     pace: Pace = field(default_factory=Pace)
     arrivals: Pace = field(default_factory=Pace)
+    heard: int | None = None  # by the clock, the latest arrival of a usable reading
+    misdated: int = -1  # and of one that was late or had an impossible time
     faults: list[str] = field(default_factory=list)
     count: int = 0  # of valid readings
     first: int = 0
@@ -72,6 +75,7 @@ class Sensor:
     repeats: int = 0
     repeating_since: int = 0
     longest: int = 0  # run of repeats that was no fault
+    changes: int = 0  # of value
     invalid: int = 0  # readings in a row
     invalid_since: int = 0
     valid: int = 0
@@ -131,6 +135,7 @@ class Sensor:
             int(times[-1 - repeats[-1]]),
         )
         self.count, self.jerks = self.count + len(values), (self.jerks << len(values)) % 2**_JERKS_KEPT
+        self.changes += len(values) - int(np.count_nonzero(repeats))
         self.recent += values.tolist()
         self._profile()
         return repeats
@@ -146,14 +151,22 @@ class Sensor:
             return []
         return self._silent(self.pace.last + patience, self.pace.last, f"no reading since {spoken(self.pace.last)}")
 
+    def hear(self, now: int) -> None:
+        """A reading with a usable time has arrived. Those within a minute count as one upload."""
+        if self.arrivals.last is None or now - self.arrivals.last >= MINUTE:
+            self.arrivals.note(now)
+        self.heard = now
+
     def silence_by_clock(self, now: int, listening_since: int) -> list[Condition]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
-        heard = self.arrivals.last
         usual = max(self.pace.patience or 0, self.arrivals.patience or 0) or _NEVER_HEARD
-        if now <= max(heard or 0, listening_since) + (self._patience(usual) or 0):
+        if now <= max(self.heard or 0, listening_since) + (self._patience(usual) or 0):
             return []
-        text = f"nothing has arrived since {spoken(heard)}" if heard else "no reading has arrived yet"
-        return self._silent(now, heard or listening_since, text)
+        last = self.heard or self.pace.last
+        text = f"no reading has arrived {f'since {spoken(last)}' if last else 'yet'}"
+        if self.misdated > max(self.heard or 0, listening_since - 1):
+            text += " but ones dated in the past or the future, so check the logger's and the gateway's clocks"
+        return self._silent(now, last or listening_since, text)
 
     def _patience(self, usual: int | None) -> int | None:
         return usual if self.settings.silent_after is None else nanoseconds(self.settings.silent_after)
@@ -194,9 +207,10 @@ class Sensor:
                 return SUSPECT
         else:
             if self.repeats:
-                self.longest = self.longest if "stuck" in self.faults else max(self.longest, self.repeats)
+                if "stuck" not in self.faults or self._is_slow:
+                    self.longest = max(self.longest, self.repeats)
                 self._end("stuck", time, conditions)
-            self.value, self.repeats, self.repeating_since = value, 0, time
+            self.value, self.repeats, self.repeating_since, self.changes = value, 0, time, self.changes + 1
         self.count += 1
         self.recent.append(value)
         if not self.count % _LOOK_EVERY:
@@ -217,10 +231,12 @@ class Sensor:
             return "a logger's code for no value"
         if not self.drives:
             return None
-        if value in _THERMOMETER_CODES and leap > 10:
-            return "the code of a failed thermometer"
+        if value in _THERMOMETER_CODES and leap > max(10, 2 * self.jump):
+            return "the code of a failed thermometer. If that is real, set its range"
         if _WRAPPED[0] < value < _WRAPPED[1] and far and (self.value is not None or self.invalid < _RECOVERY):
             return "as a thermometer does that reports frost as an unsigned number"
+        if self.low == 0 < value:  # rain and traffic have no usual size
+            return None
         # A short history says little of what is possible, so there a new level is believed once it lasts.
         if self.jump and far and leap > 10 * self.jump and (self._seasoned(time) or self.invalid < _RECOVERY):
             return f"far beyond the {self.low:g} to {self.high:g} seen so far. If that is real, set its range"
@@ -234,15 +250,21 @@ class Sensor:
         """Rain, sunshine and traffic rest at zero."""
         return self.settings.may_repeat or (self.drives and self.value == 0 == self.low)
 
+    @property
+    def _is_slow(self) -> bool:
+        """It holds most of its values, as a coarse gauge or a stepped load does."""
+        return 2 * self.changes < self.count
+
     def _frozen(self, time: int, conditions: list[Condition]) -> bool:
         """Repeats are judged against this sensor's longest so far, so a coarse one may repeat for days."""
-        coarse, lasted = self.longest >= 3, time - self.repeating_since
-        if self._may_repeat or self.count < 3 * _LOOK_EVERY or self.repeats <= max(1, 2 * self.longest):
+        coarse, lasted = self.longest >= 3 or self._is_slow, time - self.repeating_since
+        if self._may_repeat or self.changes < 3 * _LOOK_EVERY or self.repeats <= max(1, 2 * self.longest):
             return False
         if self.repeats >= max(5, 4 * self.longest) and (not coarse or lasted >= DAY):
             text = f"is stuck: it has read {self.value:g} since {spoken(self.repeating_since)}"
             self._begin(Condition(time, "stuck", self.repeating_since, text), conditions)
-        return not coarse or lasted >= HOUR
+        # Readings are doubted ahead of the alarm only where that follows within a day.
+        return "stuck" in self.faults or not coarse or (lasted >= HOUR and 4 * self.longest * self.pace.interval <= DAY)
 
     def _drift(self) -> int:
         """In thousandths. The range seen so far stands for about five standard deviations."""
@@ -256,7 +278,8 @@ class Sensor:
         jerk = abs(first - 2 * second + third) > _JERK * self.bend
         if not (jerk or self.jerks):
             return False
-        jerk = jerk and self._seasoned(time) and self.pace.interval < 1.5 * self.profiled_interval
+        smooth = self.low != 0 and _JERK * self.bend < (self.high - self.low) * 0.6
+        jerk = jerk and smooth and self._seasoned(time) and self.pace.interval < 1.5 * self.profiled_interval
         self.jerks = (self.jerks << 1 | (jerk and not self.settings.range)) % 2**_JERKS_KEPT
         if self.jerks.bit_count() > _JERKS_KEPT // 3:
             text = "has grown noisy: it jumps far more than it used to. If that is real, set its range"

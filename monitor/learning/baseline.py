@@ -17,7 +17,7 @@ from monitor.settings import ChannelSettings
 from monitor.times import DAY, DAYS_A_YEAR, spoken
 
 FEWEST_READINGS = 30
-_MOST_ROWS = 6000
+_MOST_ROWS = 4400  # half of a year's hourly readings
 _RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
 _VALIDATION_ROWS = 100
 _SEASONAL_DOUBT = 0.5  # the share of a trend that may be the seasons', if the baseline saw none of the year
@@ -33,7 +33,6 @@ class Baseline:
 
     seen: int = 0
     stride: int = 1
-    numbers: Ints = field(default_factory=no_ints)
     times: Ints = field(default_factory=no_ints)
     values: Floats = field(default_factory=no_floats)
     reference: Floats = field(default_factory=no_floats)  # features are held as small differences from this
@@ -45,15 +44,23 @@ class Baseline:
         self.driver_intervals = intervals[-1].tolist()
         if not self.seen:
             self.reference, self.features = features[0].copy(), np.empty((0, features.shape[1]), np.float32)
-        numbers = np.concatenate([self.numbers, self.seen + np.arange(len(times))])
+        arrived = self.seen + np.arange(len(times))
+        new = arrived // _RUN % self.stride == 0
         self.seen += len(times)
+        if new.any():
+            self.times = np.concatenate([self.times, times[new]])
+            self.values = np.concatenate([self.values, values[new]])
+            self.features = np.concatenate([self.features, (features[new] - self.reference).astype(np.float32)])
         while self.seen > _MOST_ROWS * self.stride:
-            self.stride *= 2
-        kept = numbers // _RUN % self.stride == 0
-        self.numbers = numbers[kept]
-        self.times = np.concatenate([self.times, times])[kept]
-        self.values = np.concatenate([self.values, values])[kept]
-        self.features = np.concatenate([self.features, (features - self.reference).astype(np.float32)])[kept]
+            kept, self.stride = np.arange(len(self.times)) // _RUN % 2 == 0, 2 * self.stride
+            self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
+
+    @property
+    def numbers(self) -> Ints:
+        """Each row's place among all the readings seen."""
+        runs, within = np.divmod(np.arange(len(self.times)), _RUN)
+        numbers: Ints = runs * self.stride * _RUN + within
+        return numbers
 
 
 @dataclass(frozen=True)
@@ -75,6 +82,7 @@ class Fitted:
     first: int
     last: int
     readings: int
+    driver_intervals: Ints
     outliers: int
     error: float  # root mean square, on the baseline itself
     trend: tuple[float, float] | None  # a year, and its standard error
@@ -143,6 +151,7 @@ def _fit(job: FitJob) -> Fitted:
         first=int(baseline.times[0]),
         last=origin,
         readings=baseline.seen,
+        driver_intervals=np.array(baseline.driver_intervals, np.int64),
         outliers=int(np.sum(~search.kept)) * baseline.stride,
         error=float(np.sqrt(np.mean(residuals**2)) * spread),
         trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
@@ -191,7 +200,7 @@ def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
     with_end = fit.whiten(
         loadings(noise.spans, record.scale) * noise.variances * np.exp(record.days[:, None] / noise.spans)
     )
-    ties = -with_end.T @ fit.white_jacobian
+    ties = -with_end.T @ fit.white_jacobian()
     place = np.zeros((layout.size, len(fit.weights)))
     place[layout.weights, : model.network.size] = np.eye(model.network.size)
     place[layout.accepted.start + RATE, model.network.size] = trend

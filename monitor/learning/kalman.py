@@ -70,6 +70,11 @@ class Estimate:
         covariance = self.covariance + variance * np.outer(direction, direction)
         return replace(self, mean=self.mean + size * direction, covariance=covariance)
 
+    def mended(self) -> "Estimate":
+        """Rounding, after variances of very unlike size, has left the covariance indefinite."""
+        values, axes = np.linalg.eigh(self.covariance)
+        return replace(self, covariance=axes * np.maximum(np.abs(values), 1e-12 * values.max()) @ axes.T)
+
     def mapped(self, matrix: Floats) -> "Estimate":
         return replace(self, mean=matrix @ self.mean, covariance=matrix @ self.covariance @ matrix.T)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.learning.baseline import Fitted
-from monitor.learning.damping import RULES
+from monitor.learning.damping import RULES, Damping
 from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs, Model
@@ -66,8 +66,13 @@ class WindowLearner:
     window: list[tuple[Estimate, Inputs]] = field(default_factory=list)
     name: Literal["lm"] = "lm"
 
+    @property
+    def rule(self) -> Damping:
+        """The prior already damps every direction by 1, and each refit starts near its answer."""
+        return replace(RULES[self.damping], start=1e-3)
+
     def learn(self, fitted: Fitted, start: Estimate, batch: Inputs, filtered: Estimate | None) -> Estimate:
-        self.window.append((start, batch))
+        self.window.append((start, batch.copy()))
         while len(self.window) > 1 and (
             sum(len(part) for _, part in self.window) > self.size
             or (batch.days[-1] - self.window[0][1].days[0]) * start.rates.max() > LONGEST_RUN
@@ -76,9 +81,9 @@ class WindowLearner:
         inputs = Inputs.join([part for _, part in self.window])
         prior = aged(fitted, self.window[0][0], batch.days[0] - inputs.days[0]).at(inputs.days[0])
         fit = WindowFit(fitted, prior, start.mean[fitted.model.layout.weights], inputs)
-        problem, rule = Problem(fit.residuals, fit.jacobian), RULES[self.damping]
+        problem = Problem(fit.residuals, fit.jacobian)
         best = minimise(
-            problem, fit.start, rule, steps=_WINDOW_STEPS, tolerance=WINDOW_TOLERANCE, validation=fit.validation
+            problem, fit.start, self.rule, steps=_WINDOW_STEPS, tolerance=WINDOW_TOLERANCE, validation=fit.validation
         )
         return fit.estimate(best.weights)
 

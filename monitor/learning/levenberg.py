@@ -52,6 +52,7 @@ def descend(
     while True:
         jacobian = problem.jacobian(here.weights)
         normal, gradient = jacobian.T @ jacobian, jacobian.T @ residuals
+        del jacobian  # or two would be held while the next is built
         if scaled:
             metric = np.maximum(metric, normal.diagonal())
         gain = 0.0

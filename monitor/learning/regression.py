@@ -1,7 +1,8 @@
 """One candidate model on the baseline: its weights by generalised least squares, its noise by likelihood."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
@@ -36,6 +37,11 @@ class Record:
     def sampling(self) -> Sampling:
         return Sampling(self.days, self.spans, self.scale)
 
+    @cached_property
+    def whitener(self) -> Callable[[Noise], Whitener]:
+        """The latest is kept, for the candidates that share a noise model; more would cost a gateway's memory."""
+        return lru_cache(1)(partial(Whitener, self.sampling))
+
 
 def prior_spreads(network: Network, extra_terms: int) -> Floats:
     spreads = np.full(network.size + extra_terms, _OFFSET_SPREAD)
@@ -62,22 +68,27 @@ class Regression:
     def jacobian(self, weights: Floats) -> Floats:
         return np.hstack([self.network.linearise(weights[: self.network.size], self.record.z)[1], self.terms])
 
-    @cached_property
+    @property
     def whiten(self) -> Whitener:
-        return Whitener(self.record.sampling, self.noise)
+        return self.record.whitener(self.noise)
 
     @cached_property
     def innovations(self) -> Floats:
         return self.whiten(self.residuals(self.weights))
 
-    @cached_property
     def white_jacobian(self) -> Floats:
         return self.whiten(self.jacobian(self.weights))
 
     @cached_property
+    def information(self) -> Floats:
+        """What the data alone say of the weights."""
+        jacobian = self.white_jacobian()
+        return jacobian.T @ jacobian
+
+    @cached_property
     def root(self) -> Floats:
         """R, where R'R is the covariance of the weights."""
-        return inverse_root(self.white_jacobian.T @ self.white_jacobian + np.diag(self.spreads**-2))
+        return inverse_root(self.information + np.diag(self.spreads**-2))
 
     @property
     def covariance(self) -> Floats:
@@ -123,7 +134,7 @@ class Regression:
         """
         record, count = self.record, len(self.record.days)
         # Only the directions that the data determine use up degrees of freedom; their span is enough.
-        shares, axes = np.linalg.eigh(self.root @ self.white_jacobian.T @ self.white_jacobian @ self.root.T)
+        shares, axes = np.linalg.eigh(self.root @ self.information @ self.root.T)
         basis = self.jacobian(self.weights) @ self.root.T @ axes[:, shares > 0.5][:, -(count // 2) :]
         columns, freedom = np.column_stack([basis, self.residuals(self.weights)]), count - basis.shape[1]
 
@@ -167,9 +178,9 @@ class Regression:
 
     def significance(self, candidates: Floats) -> Floats:
         """The t-value that each column of `candidates` would have as a further term."""
-        white = self.whiten(candidates)
-        explained = self.root @ (self.white_jacobian.T @ white)
+        white, jacobian = self.whiten(candidates), self.white_jacobian()
+        explained = self.root @ (jacobian.T @ white)
         information = np.sum(white**2, axis=0) - np.sum(explained**2, axis=0)
-        slack = self.root @ (self.white_jacobian.T @ self.innovations - self.weights / self.spreads**2)
+        slack = self.root @ (jacobian.T @ self.innovations - self.weights / self.spreads**2)
         values: Floats = (self.innovations @ white - slack @ explained) / np.sqrt(np.maximum(information, 1e-9))
         return values

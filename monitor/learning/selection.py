@@ -121,7 +121,7 @@ class Selection:
         for part, old in zip(new, smaller.network.split(smaller.weights[: smaller.network.size]), strict=True):
             part[: len(old)] = old[: len(part)]
         start = replace(smaller, network=network, spreads=spreads, weights=weights)
-        return start.with_weights_fitted(20, RULES[self.options.damping])
+        return start.with_weights_fitted(40, RULES[self.options.damping])
 
     def _with_steps(self, fit: Regression) -> Regression:
         """Add a term for each sudden, lasting shift, which would otherwise pass for slow noise."""

@@ -67,6 +67,9 @@ class Inputs:
     def __getitem__(self, rows: slice | Mask) -> "Inputs":
         return Inputs(*[column[rows] for column in vars(self).values()])
 
+    def copy(self) -> "Inputs":
+        return Inputs(*[column.copy() for column in vars(self).values()])
+
     @staticmethod
     def join(parts: "list[Inputs]") -> "Inputs":
         if len(parts) == 1:

@@ -1,17 +1,18 @@
 """Coloured noise: white noise plus first-order Gauss-Markov terms, at any spacing of readings."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Ints
 
 _BLOCK = 40  # readings whitened by one small Cholesky factor
 _FAST = 1.0  # days; terms faster than this vary with the drivers as the white noise does
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Noise:
     """Cov(s, t) = white [s = t] + sum of variances[k] exp(-|s - t| / spans[k]); spans are in days."""
 
@@ -38,6 +39,11 @@ def inverse_root(covariance: Floats) -> Floats:
     return inverse
 
 
+@cache
+def _lower_triangle(size: int) -> tuple[Ints, ...]:
+    return np.tril_indices(size)
+
+
 class Sampling:
     """What the noise covariance of a record owes to its times alone, in blocks of readings."""
 
@@ -48,7 +54,8 @@ class Sampling:
         for start in range(0, len(days), _BLOCK):
             rows = slice(start, start + _BLOCK)
             t, loads = days[rows], loadings(spans, scale[rows])
-            within = np.exp(-np.abs(t[:, None] - t)[:, :, None] / spans) * loads[:, None] * loads
+            later, earlier = _lower_triangle(len(t))
+            within = np.exp((t[earlier] - t[later])[:, None] / spans) * loads[later] * loads[earlier]
             from_start = loads * np.exp((before - t)[:, None] / spans)
             to_end = loads * np.exp((t - t[-1])[:, None] / spans)
             self.blocks.append((rows, within, from_start, to_end, np.exp((before - t[-1]) / spans), scale[rows] ** 2))
@@ -65,7 +72,8 @@ class Whitener:
         known = np.zeros((self._terms, self._terms))  # stationary covariance of the terms, less the filtered one
         for rows, within, from_start, to_end, decay, white in sampling.blocks:
             explained = from_start @ known
-            covariance = within @ noise.variances - explained @ from_start.T
+            covariance = -explained @ from_start.T
+            covariance[_lower_triangle(len(white))] += within @ noise.variances
             covariance.flat[:: len(white) + 1] += noise.white * white
             root = inverse_root(covariance)
             gain = root @ (to_end * noise.variances - explained * decay)

@@ -23,7 +23,7 @@ from scripts.servers import Broker, Daemon, Influx, wait_until
 
 START, STEP = 1_577_836_800 * 10**9, 10 * MINUTE
 BASELINE, BACKLOG = 3000, 100_000
-CHANNELS, ROWS, LONG_BASELINE = 100, 15_000, 4900  # just under the size at which a baseline is thinned
+CHANNELS, ROWS, LONG_BASELINE = 100, 15_000, 4380  # just under the size at which a baseline is thinned
 
 
 def _site(folder, broker, influx, channels, until, mqtt=""):

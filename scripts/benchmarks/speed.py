@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 
 from adapters.cantilever import simulate
 from monitor import Monitor
-from monitor.learning.damping import RULES
 from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs
@@ -36,7 +35,7 @@ def armed(learner):
 
 
 def watch_of(monitor):
-    return monitor._state.channels["deflection"].armed.watch
+    return monitor._flow.state.channels["deflection"].armed.watch
 
 
 def timed(function, *arguments, **options):
@@ -76,7 +75,7 @@ def refit(watch):
         minimise,
         Problem(fit.residuals, fit.jacobian),
         fit.start,
-        RULES[watch.learner.damping],
+        watch.learner.rule,
         tolerance=WINDOW_TOLERANCE,
     )
     theirs, found = timed(least_squares, fit.residuals, fit.start, fit.jacobian, method="lm", ftol=WINDOW_TOLERANCE)

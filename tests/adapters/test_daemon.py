@@ -64,7 +64,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
         daemon.stop(signal.SIGKILL)
         wait_until(lambda: b"lost" in listener.heard[-1].payload if listener.heard else False, "the last will")
         assert "NOT running" in deformon("status", site).out
-        assert "Recorded" in deformon("rezero", site, "tip", "--reason", "new gauge").out
+        assert "Recorded" in deformon("rezero", site, "tip", "--reason", "new gauge", "--at", rows[800]["time"]).out
         broker.publish("bridge/logger", [row | {"deflection": row["deflection"] + 50} for row in rows[800:]])
         status = daemon.start().wait_for(has_read(rows[-1]), "the rest")
         assert (status["alarms"], status["channels"]["tip"]["state"]) == ([], "healthy")
@@ -193,6 +193,30 @@ def test_tls_with_a_client_certificate_and_a_password(tmp_path, monkeypatch):
             daemon.wait_for(lambda now: not now["problems"], "a connection")
             deformon("simulate", "--mqtt", site(), "--length", "10d")
             daemon.wait_for(lambda now: now["counters"].get("readings") == 720, "the readings")
+
+
+def test_an_alarm_that_the_broker_refuses_is_kept_and_an_old_subscription_is_ignored(tmp_path):
+    required("mosquitto")
+    (tmp_path / "rules").write_text(
+        "".join(f"topic readwrite {own}\n" for own in ("bridge/#", "old/#", "deformon/+/status"))
+    )
+    rows, channel = (
+        messages(tmp_path),
+        '[[channel]]\nname = "tip"\nresponse = "deflection"\nlimits.value.red = [90, 99]',
+    )
+    with Broker(tmp_path / "broker", f"allow_anonymous true\nacl_file {tmp_path / 'rules'}") as broker:
+        site = site_file(tmp_path, broker.port, channel=channel)
+        site.write_text(site.read_text().replace("bridge/#", "old/#"))
+        with Daemon(site) as daemon:
+            daemon.wait_online(broker).stop()
+            site_file(tmp_path, broker.port, channel=channel)
+            daemon.start().wait_online(broker)
+            broker.publish("old/logger", rows[5:9])
+            broker.publish("bridge/logger", rows[:5])
+            status = daemon.wait_for(lambda now: now["problems"], "the refusal")
+        assert "Let this user write" in deformon("check", site, "--test-alarm", expect=1).out
+    assert "refuses alarms" in status["problems"][0]
+    assert (status["outbox"], status["counters"]["readings"]) == ({"mqtt": 1}, 5)
 
 
 def test_check_tries_every_connection_and_sends_a_test_alarm(broker, influx, database, tmp_path, monkeypatch):

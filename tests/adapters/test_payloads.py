@@ -37,7 +37,7 @@ def test_flat_json_with_any_kind_of_time_and_numbers_as_text(stamp):
 
 def test_a_list_a_missing_value_and_a_missing_time():
     decoded = decode([{"time": ISO, "a": 1, "b": None}, {"a": "NaN", "b": 2}])
-    assert (decoded.readings, decoded.fault) == ([("a", TIME, 1), ("b", NOW, 2)], None)
+    assert (decoded.readings, decoded.unstamped, decoded.fault) == ([("a", TIME, 1)], [("b", NOW, 2)], None)
 
 
 def test_a_time_without_a_zone_is_the_sites():
@@ -45,10 +45,10 @@ def test_a_time_without_a_zone_is_the_sites():
 
 
 def test_a_bare_number_is_named_by_its_topic_or_by_the_mapping():
-    assert decode(b" +1.5\n", topic="site/a").readings == [("a", NOW, 1.5)]
+    assert decode(b" +1.5\n", topic="site/a").unstamped == [("a", NOW, 1.5)]
     mapping = [{"signal": "b", "topic": "site/+/raw", "scale": 0.1, "offset": -2}]
-    assert decode(b"30", mapping=mapping, topic="site/7/raw").readings == [("b", NOW, 1)]
-    assert decode(b"30", mapping=mapping, topic="site/7/b").readings == []
+    assert decode(b"30", mapping=mapping, topic="site/7/raw").unstamped == [("b", NOW, 1)]
+    assert decode(b"30", mapping=mapping, topic="site/7/b").unstamped == []
 
 
 def test_senml():

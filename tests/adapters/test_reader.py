@@ -109,6 +109,13 @@ SAME = {
     "24:00": with_times("2025-03-19 06:00", "2025-03-19 18:00", "2025-03-19 24:00"),
     "date and time apart": with_times("19/03/2025,06:00", "19/03/2025,18:00", "19/03/2025,24:00", heading="Date,Time"),
     "a clock as a number": with_times("20250319,600", "20250319,1800", "20250320,0", heading="date,time"),
+    "hours": with_times("2025-03-19,6", "2025-03-19,18", "2025-03-20,0", heading="Date,Hour"),
+    "shares of a day": with_times("2025-03-19,0.25", "2025-03-19,0.75", "2025-03-20,0", heading="Date,Time"),
+    "the date once a day": with_times("2025-03-19,06:00", ",18:00", "2025-03-20,00:00", heading="Date,Time"),
+    "PM apart": with_times("3/19/2025,6:00,AM", "3/19/2025,6:00,PM", "3/20/2025,12:00,AM", heading="Date,Time,Half"),
+    "a zone column": with_times(
+        "2025-03-19 07:00,CET", "2025-03-19 19:00,CET", "2025-03-20 02:00,CEST", heading="Time,Zone"
+    ),
     "epoch seconds": with_times(1742364000, 1742407200.0, "1.7424288e9", heading="ts"),
     "epoch ms, us and ns": with_times(1742364000000, 1742407200000000, 1742428800000000000),
     "spreadsheet days": with_times(45735.25, 45735.75, 45736, heading="Date"),
@@ -169,6 +176,11 @@ def test_what_is_ambiguous_is_refused_with_the_option_that_settles_it(read, cont
         (TEXT.replace(",1.5", ',"1.5'), "line 2: a quotation mark is never closed"),
         (gzip.compress(TEXT.encode())[:-9], "gzip file is damaged"),
         (b"PK\x03\x04 no workbook", "workbook cannot be opened"),
+        (with_times(2503190600, 2503191800, 2503200000), '"2503190600" cannot be read as a time'),
+        (with_times(*["2025-03-19"] * 3), "no column gives their time of day"),
+        ("time,a,time,b\n2025-03-19,1,2025-03-21,5\n2025-03-20,2,2025-03-22,6\n", "columns 1 and 3 each hold"),
+        (f"Gauge 1\n{TEXT}Gauge 2\n" + TEXT.replace("0\n", "7\n"), "line 7: under the same headings"),
+        (TEXT.encode("utf-16-le"), "Pass --encoding utf-16-le"),
         ("time,a\n2025-03-19,NaN\n", "no readings"),
     ],
 )
@@ -213,6 +225,46 @@ def test_thousands_are_told_from_decimals_by_the_other_rows(read):
         1234.5,
     ]
     assert read('time,a\n2025-03-19,"1,234"\n2025-03-20,999.5\n').signals["a"].readings.values.tolist() == [1234, 999.5]
+
+
+def test_a_decimal_mark_that_changes_on_the_way_does_not_multiply_by_a_thousand(read):
+    assert read("time;a\n2025-03-19;0.538\n2025-03-20;2,090\n").signals["a"].readings.values.tolist() == [0.538, 2.09]
+
+
+def test_sensors_that_take_turns_or_have_a_sheet_each_are_not_merged(read):
+    rows = [
+        (f"2025-03-19 {hour}:0{turn}", name, turn * 9 + hour / 10)
+        for hour in range(10, 20)
+        for turn, name in enumerate("AB")
+    ]
+    assert list(
+        read("time,where,dE\n" + "".join(f"{time},{name},{value}\n" for time, name, value in rows)).signals
+    ) == ["A", "B"]
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for own in "AB":
+        sheet = book.create_sheet(own)
+        for row in [("Date", "Reading"), *((time, value) for time, name, value in rows if name == own)]:
+            sheet.append(row)
+    book.save(file)
+    assert list(read(file.getvalue()).signals) == ["A Reading", "B Reading"]
+
+
+def test_between_spaces_a_blank_cell_shifts_no_value_and_a_unit_stays_with_its_name(read):
+    campaign = read("time   Tip (mm)   Air (C)\n2025-03-19   1   10\n2025-03-20       20\n2025-03-21   3   30\n")
+    assert {name: own.readings.values.tolist() for name, own in campaign.signals.items()} == {
+        "Tip (mm)": [1, 3],
+        "Air (C)": [10, 30],
+    }
+
+
+def test_rows_from_a_reset_clock_are_set_aside_and_a_column_of_mostly_words_keeps_its_numbers(read):
+    rows = "".join(f"2025-03-{day},{day if day > 24 else 'not installed'}\n" for day in range(10, 30))
+    campaign = read(f"time,a\n2000-01-01,1\n{rows}2052-03-01,2\n")
+    assert campaign.accounts[0].set_aside["dated years away from all the rest"].lines == [2, 23]
+    assert (campaign.signals["a"].readings.values.tolist(), campaign.signals["a"].unreadable) == (
+        [25, 26, 27, 28, 29],
+        15,
+    )
 
 
 def test_names_and_units(read):

@@ -58,6 +58,14 @@ def test_changed_settings_never_silently_discard_a_model_or_an_alarm(seeded, tmp
     assert "Cleared: the settings changed" in (tmp_path / "report.html").read_text()
 
 
+def test_a_removed_channels_history_is_still_in_the_export(seeded, tmp_path):
+    reopen(site_file(tmp_path, channel=CHANNEL.replace("tip", "new")), ["tip"])
+    deformon("export", seeded, "--out", tmp_path)
+    deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path)
+    assert pd.read_csv(tmp_path / "alarms.csv").id.tolist() == ["tip-movement-1"]
+    assert pd.read_csv(tmp_path / "predictions.csv").channel.value_counts().to_dict() == {"tip": 960}
+
+
 def overwrite(path, offset, data):
     with path.open("r+b") as file:
         file.seek(offset)

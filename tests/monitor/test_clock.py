@@ -1,10 +1,12 @@
 """Live readings: the clock is an input."""
 
 import numpy as np
+import pytest
 
 from monitor import Flag
+from monitor.readings import as_series
 from monitor.times import DAY, HOUR, SECOND, YEAR
-from tests.monitor.structure import STEP, Run, armed, at, record
+from tests.monitor.structure import STEP, Run, action, armed, at, record, settings
 
 
 def live(arrivals, until=None, **options):
@@ -62,6 +64,67 @@ def test_a_late_reading_is_kept_flagged_and_checked_against_limits():
     run = live([*arrivals(4), (at(4), at(2) + HOUR, "deflection", 70.0)], limits={"value": {"red": 50}})
     assert (run.rows.flags[-1], run.rows.observed[-1]) == (Flag.LATE, 70)
     assert [(alarm.kind, alarm.level) for alarm in run.alarms] == [("limit", "red")]
+
+
+@pytest.mark.parametrize("error", [-20 * YEAR, YEAR])
+def test_a_logger_whose_clock_goes_wrong_is_not_taken_for_alive(error):
+    run = live([(now, time + error * (time > at(3)), *rest) for now, time, *rest in arrivals(6)], until=at(6))
+    assert (run.monitor.status()[0].state, len(run.calls("sensor"))) == ("blind", 3)
+    assert "check the logger's and the gateway's clocks" in run.alarms[0].message
+
+
+def test_a_gateway_whose_clock_ran_ahead_for_one_reading_blocks_nothing():
+    monitor, events = armed(), []
+    for _, time, signal, value in sorted(arrivals(10)):
+        now = time + YEAR * (time == at(3))
+        events += monitor.take_unstamped(as_series(now, {signal: value}), now)
+        events += monitor.tick(now + 5 * SECOND) if signal == "t_top" else []
+    run = Run(monitor, events)
+    assert (Flag.LATE in run.rows.flags, [alarm.raised < at(7.5) for alarm in run.movement]) == (False, [True])
+
+
+def test_bare_numbers_are_joined_in_any_order_and_a_backlog_of_them_is_not_judged():
+    monitor, events, (times, days, columns) = armed(), [], record(1, 20)
+    for row, time in enumerate(times.tolist()):
+        now = at(12) - 10**9 + row * 10**5 if 8 <= days[row] < 12 else time
+        for offset, name in enumerate(("deflection", "t_top", "t_bottom")):
+            events += monitor.take_unstamped(as_series(now + offset * 10**4, {name: columns[name][row]}), now + 10**5)
+        events += monitor.tick(now + 6 * SECOND) if now == time else []
+    run = Run(monitor, events)
+    assert (run.movement, np.count_nonzero(run.rows.flags == Flag.LATE)) == ([], 32)
+    np.testing.assert_allclose(run.rows.predicted[:40], live(arrivals(10)).rows.predicted[:40], atol=1e-8)
+
+
+def test_a_logger_that_uploads_in_bursts_is_silent_once_at_most_and_its_drivers_are_waited_for():
+    rng = np.random.default_rng(2)
+
+    def daily(time, signal):
+        return (
+            0
+            if signal == "deflection"
+            else DAY - time % DAY + time % DAY // STEP * SECOND + int(rng.uniform(0, SECOND))
+        )
+
+    run = live(arrivals(20, daily))
+    assert max(sum(alarm.channel == name for alarm in run.alarms) for name in ("t_top", "t_bottom")) <= 1
+    assert Flag.NO_DRIVER not in run.rows.flags[32:]
+
+
+def test_a_rezero_takes_no_zero_from_older_readings_still_on_their_way():
+    monitor, (times, days, columns) = armed(), record(1, 10)
+    columns["deflection"] += 12 * (days >= 5)
+    events = monitor.tick(at(10)) + monitor.act(action("rezero", 5)) + monitor.feed(times, columns, at(10))
+    run = Run(monitor, events + monitor.flush())
+    assert (run.movement, abs(run.rows.departure[-20:].mean()) < 1) == ([], True)
+
+
+def test_a_removed_drivers_readings_and_a_removed_channels_actions_go_with_them():
+    monitor = armed()
+    monitor.feed(at(2), {"t_bottom": 5.0}, at(2))
+    monitor.act(action("rezero", 3))
+    monitor.reconfigure(settings(name="other", drivers=["t_top"]), discard=["tip"])
+    monitor.feed(at(4), {"t_top": 5.0, "deflection": 1.0}, at(4))
+    assert Run(monitor, monitor.tick(at(4) + 5 * SECOND)).rows.observed.tolist() == [1]
 
 
 def test_silence_is_found_by_the_clock_but_not_for_the_time_nobody_listened():

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from adapters.cantilever import follow
 from monitor import Flag
 from monitor.times import DAY
 from tests.monitor.structure import at, watch
@@ -98,6 +99,16 @@ def test_a_step_during_a_gap_is_found_when_readings_resume(learner):
     assert alarm.size == pytest.approx(4, rel=0.15)
 
 
+def test_a_second_step_during_a_gap_is_a_second_alarm():
+    def change(days, columns):
+        columns["deflection"][(days > 50) & (days < 200)] = np.nan
+        return 5 * (days >= 30) + 4 * (days >= 100)
+
+    _, second = watch(230, change).movement
+    assert at(200) <= second.raised < at(208)
+    assert second.size == pytest.approx(9, rel=0.1)
+
+
 def test_one_or_two_wild_readings_are_outliers():
     run = watch(100, lambda days, _: 40.0 * (np.arange(len(days)) % 61 < 2), limits={"departure": {"red": 10}})
     wild = np.arange(len(run.rows.times)) % 61 < 2
@@ -126,7 +137,7 @@ def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
         cold = -25 * np.exp(-(((days - 40) / 8) ** 2))
         columns["t_top"] += cold
         columns["t_bottom"] += cold
-        return 0.12 * cold - 0.002 * cold**2
+        return follow(days, 0.12 * cold - 0.002 * cold**2, 3)
 
     run, usual = watch(80, cold_spell), watch(80)
     coldest = np.abs(run.rows.times - at(40)) < 2 * DAY
@@ -134,6 +145,12 @@ def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
     assert (run.rows.flags[coldest] == Flag.NOVEL).all()
     assert run.rows.sigma[coldest].min() > usual.rows.sigma[coldest].max()
     assert watch(80, lambda days, own: cold_spell(days, own) + 8 * (days >= 40)).movement[0].raised < at(42)
+
+
+@pytest.mark.parametrize("days_left", [0.5, 1, 2])
+def test_runaway_creep_is_said_to_grow(days_left):
+    alarm = watch(100, lambda days, _: 30 * days_left / (100 + days_left - days)).movement[-1]
+    assert ("Growing at +" in alarm.message, alarm.rate > 300) == (True, True)
 
 
 def test_a_rate_limit_is_passed_only_by_a_rate_surely_beyond_it():

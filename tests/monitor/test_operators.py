@@ -1,9 +1,10 @@
+import numpy as np
 import pytest
 from pydantic import ValidationError
 
 from monitor import Action, ActionTaken
 from monitor.times import to_datetime
-from tests.monitor.structure import action, armed, at, watch
+from tests.monitor.structure import Run, action, armed, at, record, watch
 
 LIMITS = {"departure": {"amber": 8, "red": 15}}
 
@@ -57,11 +58,24 @@ def test_a_replaced_sensor_raises_nothing_and_hides_no_earlier_movement():
     assert (alarm.cleared, alarm.size) == (None, pytest.approx(5, abs=1))
 
 
-def test_a_rezero_just_after_the_jump_clears_its_alarm():
-    run = watch(120, lambda days, _: 30 * (days >= 60), [action("rezero", 62)])
-    (alarm,) = run.movement
-    assert at(62) <= alarm.cleared < at(63)
-    assert ledger(run)[0].forgiven == pytest.approx(30, abs=1)
+@pytest.mark.parametrize(("stated", "forgiven"), [(59.9, 30), (62, 0)])
+def test_a_rezero_given_later_forgives_only_a_jump_after_its_stated_time(stated, forgiven):
+    monitor, (times, days, columns) = armed(), record(1, 80)
+    columns["deflection"] += 30 * (days >= 60)
+    first, rest = (
+        (times[rows], {name: own[rows] for name, own in columns.items()}) for rows in (days < 62, days >= 62)
+    )
+    run = Run(monitor, monitor.feed(*first) + monitor.act(action("rezero", stated)) + monitor.feed(*rest))
+    assert ledger(run)[0].forgiven == pytest.approx(forgiven, abs=1.2)
+    assert [alarm.cleared is not None for alarm in run.movement] == [bool(forgiven)]
+
+
+def test_a_rezero_that_waits_for_a_driver_does_not_switch_off_the_limits():
+    def change(days, columns):
+        columns["t_top"][days > 19] = np.nan
+        return 100 * (days > 25)
+
+    assert watch(30, change, [action("rezero", 20)], limits={"value": {"red": 50}}).calls() == [("raised", "red")]
 
 
 def test_limits_on_the_value_follow_a_new_zero():

@@ -136,7 +136,7 @@ def test_no_value_can_break_the_state(learner, spells, signals):
 def test_years_of_constant_input_leave_the_covariance_positive_and_the_memory_bounded(learner):
     monitor = armed(learner, {name: {"may_repeat": True} for name in ("t_top", "t_bottom")})
     times, rng, sizes = at(1) + 6 * HOUR * np.arange(20 * 1461), np.random.default_rng(0), []
-    watch = monitor._state.channels["tip"].armed.watch
+    watch = monitor._flow.state.channels["tip"].armed.watch
     learned = slice(0, watch.fitted.model.layout.hinges.stop)
     for rows in np.split(times, 4):
         monitor.feed(

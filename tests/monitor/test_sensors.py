@@ -70,6 +70,30 @@ def test_a_coarse_sensor_that_rightly_repeats_is_not_stuck():
     assert Run(monitor, monitor.feed(times, columns) + monitor.finish()).alarms == []
 
 
+def test_a_driver_that_slows_down_is_not_held_for_longer_than_in_the_baseline():
+    def change(days, columns):
+        columns["t_top"][(days > 150) & (np.arange(len(days)) % 3 > 0)] = np.nan
+
+    run = watch(230, change)
+    assert (run.rows.flags[-60:] == Flag.NO_DRIVER).sum() == 20
+
+
+def test_a_storm_is_no_fault_of_the_rain_gauge():
+    times, rng = at(-60) + HOUR * np.arange(80 * 24), RNG(4)
+    rain = rng.exponential(1.5, len(times)) * (rng.random(len(times)) < 0.1)
+    rain[1600:1604] = 45, 60, 55, 50
+    monitor = Monitor(settings(drivers=["rain"]))
+    run = Run(monitor, monitor.feed(times, {"rain": rain, "deflection": 0.05 * rain + rng.normal(0, 0.1, len(times))}))
+    assert (run.alarms, run.rows.flags[1601]) == ([], Flag.NOVEL)
+
+
+def test_nights_and_weekends_without_readings_become_a_habit():
+    hours = np.arange(120 * 24)
+    times = at(-200) + HOUR * hours[(hours % 24 < 9) & (hours // 24 % 7 < 5)]
+    monitor = Monitor(settings(drivers=[]))
+    assert 1 <= len(Run(monitor, monitor.feed(times, {"deflection": RNG(2).normal(size=len(times))})).alarms) <= 5
+
+
 def test_weekly_readings_after_a_spell_of_daily_ones_are_no_silence():
     times = at(-900) + DAY * np.cumsum([7] * 40 + [1] * 40 + [7] * 10)
     monitor = Monitor(settings(drivers=[]))

@@ -49,7 +49,7 @@ function timeTicks(from, to, most) {
 class Plot {
   constructor(figure, [from, to], values, gap) {
     figure.querySelector("svg")?.remove();
-    Object.assign(this, { from, to, gap, width: figure.clientWidth, height: HEIGHTS[figure.dataset.plot] });
+    Object.assign(this, { from, to, gap, width: Math.max(figure.clientWidth, 200), height: HEIGHTS[figure.dataset.plot] });
     const finite = values.filter(Number.isFinite);
     const low = finite.reduce((a, b) => Math.min(a, b), finite[0] ?? 0), high = finite.reduce((a, b) => Math.max(a, b), low);
     const margin = (high - low) * 0.06 || Math.abs(high) * 0.01 || 1;
