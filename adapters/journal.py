@@ -11,6 +11,7 @@ import numpy as np
 from adapters.errors import InputError
 from monitor import Action, Event, Monitor, Series, Settings
 from monitor.learning.baseline import BaselineError, Fitted
+from monitor.state import fit_from_plain, fit_to_plain
 
 FORMAT = 1
 _MARK = "deformon_journal"
@@ -32,6 +33,11 @@ def settings_entry(clock: int, settings: Settings, discard: Iterable[str] = ()) 
     return Entry("settings", clock, {"settings": settings.model_dump(mode="json"), "discard": sorted(discard)})
 
 
+def install_entry(clock: int, channel: str, fit: Fitted | BaselineError) -> Entry:
+    """With the fit itself, so that neither a restart nor a replay has to repeat it."""
+    return Entry("install", clock, {"channel": channel, "fit": fit_to_plain(fit)})
+
+
 def begin(entry: Entry) -> Monitor:
     """From a journal's first entry."""
     if entry.kind == "state":
@@ -39,8 +45,7 @@ def begin(entry: Entry) -> Monitor:
     return Monitor(entry.body["settings"], defer_fits=True)
 
 
-def apply(monitor: Monitor, entry: Entry, fit: Fitted | BaselineError | None = None) -> list[Event]:
-    """`fit` is the result that an `install` entry stands for, if it is at hand."""
+def apply(monitor: Monitor, entry: Entry) -> list[Event]:
     match entry.kind:
         case "settings":
             return monitor.reconfigure(Settings.model_validate(entry.body["settings"]), entry.body["discard"])
@@ -58,8 +63,8 @@ def apply(monitor: Monitor, entry: Entry, fit: Fitted | BaselineError | None = N
             return monitor.tick(entry.clock)
         case "action":
             return monitor.act(Action.model_validate(entry.body))
-        case "install" if job := monitor.jobs.get(entry.body):
-            return monitor.install(entry.body, fit or job.run())
+        case "install" if entry.body["channel"] in monitor.jobs:
+            return monitor.install(entry.body["channel"], fit_from_plain(entry.body["fit"]))
     return []
 
 

@@ -96,11 +96,17 @@ class Channel:
             events += armed.movement.cross(Crossing(time, time, 0, 0), self.board)
         return events
 
-    def align(self, count: int, drivers: list[Driver]) -> None:
-        """The first `count` waiting readings have all the drivers that they will get."""
-        if count:
-            self.queue.append(Aligned.of(self.waiting[:count], drivers))
-            self.waiting = self.waiting[count:] if count < len(self.waiting) else Responses()
+    def align(self, count: int, drivers: list[Driver], like: Aligned | None) -> Aligned | None:
+        """The first `count` waiting readings have all the drivers that they will get.
+
+        `like` is what another channel with these drivers was just given, whose arrays serve if the times agree.
+        """
+        if not count:
+            return like
+        ready, self.waiting = self.waiting[:count], self.waiting[count:] if count < len(self.waiting) else Responses()
+        same = like and np.array_equal(like.responses.times, ready.times)
+        self.queue.append(replace(like, responses=ready) if like and same else Aligned.of(ready, drivers))
+        return self.queue[-1]
 
     def advance(self) -> list[Event]:
         """Work through the queue, with each action in its place, until it is empty or a fit is due."""
@@ -182,7 +188,7 @@ class Channel:
                 return events
             text = f"is not watched yet: {result}. It goes on learning, and tries again from {spoken(self.retry_at)}."
             return events + board.raise_alarm("baseline", time, time, "system", "baseline", "amber", text)
-        movement = Movement(self.settings, round(result.model.step * DAY))
+        movement = Movement(self.settings, round(result.model.step * DAY), result.tolerance(self.settings))
         self.armed, self.baseline = Armed(Watch.start(self.settings, result), movement), Baseline()
         self.zero += sum(shift.size for shift in result.shifts if shift.declared)
         return [BaselineEnded(self.settings.name, time), *board.change(board.latest("baseline"), time, "clear")]

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.alarms.board import Board, owner_of
-from monitor.alignment import Driver
+from monitor.alignment import Aligned, Driver
 from monitor.channel import Channel
 from monitor.detection.sensor import Sensor
 from monitor.events import ActionTaken, AlarmChange, Event
+from monitor.learning.baseline import Baseline
 from monitor.readings import Series
 from monitor.settings import Action
 from monitor.state import State
@@ -92,10 +93,17 @@ class Flow:
 
     def advance(self, reached: int) -> list[Event]:
         state, events = self.state, []
+        # Channels of one logger have the same drivers at the same times, and so can share their arrays.
+        aligned: dict[tuple[str, ...], Aligned | None] = {}
+        baselines: dict[tuple[str, ...], Baseline] = {}
         for channel in state.channels.values():
             if len(channel.waiting):
-                channel.align(self._ready(channel, reached), [state.drivers[name] for name in channel.settings.drivers])
+                names = channel.settings.drivers
+                drivers = [state.drivers[name] for name in names]
+                aligned[names] = channel.align(self._ready(channel, reached), drivers, aligned.get(names))
                 events += self.run(channel)
+                if channel.baseline.seen:
+                    channel.baseline.share(baselines.setdefault(names, channel.baseline))
         for name, channels in self._driven.items():
             needed = [int(c.waiting.times[0]) if len(c.waiting) else c.sensor.pace.last for c in channels]
             state.drivers[name].forget_before(None if None in needed else min(filter(None, needed), default=0))

@@ -11,6 +11,7 @@ from monitor.alarms.board import Board, owner_of
 from monitor.alignment import Driver
 from monitor.channel import Channel
 from monitor.detection.sensor import Sensor
+from monitor.learning.baseline import BaselineError, Fitted
 from monitor.sequencer import Sequencer
 from monitor.settings import Action, ChannelSettings, Settings, SignalSettings
 from monitor.times import from_datetime
@@ -82,6 +83,7 @@ class State:
         channel.settings = settings
         if armed := channel.armed:
             armed.watch, armed.movement.settings = replace(armed.watch, settings=settings), settings
+            armed.movement.tolerance = armed.watch.fitted.tolerance(settings)
         return channel
 
 
@@ -132,3 +134,16 @@ def from_parts(saved: Iterable[Any]) -> State:
     if list(state.channels) != [channel.name for channel in state.settings.channels]:
         raise StateError("the state is damaged: a channel is missing")
     return state
+
+
+@cache
+def _fit_adapter() -> TypeAdapter[Fitted]:
+    return TypeAdapter(Fitted)
+
+
+def fit_to_plain(fit: Fitted | BaselineError) -> Any:
+    return str(fit) if isinstance(fit, BaselineError) else _fit_adapter().dump_python(fit, mode="json")
+
+
+def fit_from_plain(saved: Any) -> Fitted | BaselineError:
+    return BaselineError(saved) if isinstance(saved, str) else _fit_adapter().validate_python(saved)

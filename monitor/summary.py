@@ -113,7 +113,7 @@ class Learned:
 
 
 def learned_by(watch: Watch) -> Learned:
-    fitted, model, tolerance = watch.fitted, watch.fitted.model, watch.settings.tolerance
+    fitted, model, tolerance = watch.fitted, watch.fitted.model, watch.fitted.tolerance(watch.settings)
     deviations = np.sqrt(model.noise.variances) * model.response_spread
     return Learned(
         fitted.first,

@@ -109,7 +109,9 @@ class Watch:
     @cached_property
     def thresholds(self) -> Thresholds:
         model, settings = self.fitted.model, self.settings
-        least = min(_NEGLIGIBLE * settings.tolerance / model.response_spread, _PLAIN * model.noise.deviation)
+        least = min(
+            _NEGLIGIBLE * self.fitted.tolerance(settings) / model.response_spread, _PLAIN * model.noise.deviation
+        )
         return Thresholds(settings.false_alarms_per_year, model.step, -model.day(self.fitted.first), least)
 
     @cached_property
@@ -134,7 +136,7 @@ class Watch:
         count = len(inputs)
         predicted, sigma, innovations = np.empty((3, count))
         judged = Judged(predicted, sigma, innovations, np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
-        gates = np.where(frozen, -1, _GATES[np.minimum(repeats, 2)])
+        gates = np.where(frozen, -1, _GATES[np.minimum(repeats, 0 if self.fitted.resolution else 2)])
         done = 0
         while done < count:
             if self.batch and inputs.days[done] > self.batch.deadline:
@@ -330,15 +332,15 @@ class Watch:
             weights = np.where(rejected, 1e6, factor / self.factor)
             inputs, self.factor = replace(inputs, white=inputs.white * weights), factor
         whole = days * self._fastest < LONGEST_RUN
-        if self.fault or not whole:  # the fault's process noise lies between the batches
-            self.learner.forget()
+        learner = self.learner
+        if self.fault or not whole:  # the fault's process noise lies between the batches, so no window can span them
+            learner.forget()
+            learner = KalmanLearner()
         if whole:
             try:
-                self.estimate = self.learner.learn(
-                    self.fitted, batch.start, inputs, filtered if verdict == "pass" else None
-                )
+                self.estimate = learner.learn(self.fitted, batch.start, inputs, filtered if verdict == "pass" else None)
             except np.linalg.LinAlgError:  # the filter's own estimate stands
-                self.learner.forget()
+                learner.forget()
         if self.fault:
             results.append(self._review(self.fault))
 

@@ -22,7 +22,6 @@ from adapters.store.results import Results
 from adapters.store.retention import Retention
 from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, StateError
 from monitor.events import LEVELS
-from monitor.learning.baseline import BaselineError, Fitted
 
 log = logging.getLogger(__name__)
 
@@ -85,17 +84,15 @@ class Engine:
         self.unstated = False
         self._status_due = time.monotonic() + _STATUS_SECONDS_A_CHANNEL * len(self.monitor.settings.channels)
 
-    def record(
-        self, entry: Entry, readings: list[Reading] | None = None, fit: Fitted | BaselineError | None = None
-    ) -> list[Event]:
+    def record(self, entry: Entry, readings: list[Reading] | None = None) -> list[Event]:
         """Inside a transaction."""
         number, entry = self._inputs.append(entry, readings or [])
         if readings:
             new = sum(map(len, entry.readings.values()))
             self.notes.count({"readings": new, "duplicates": len(readings) - new})
         started = time.monotonic()
-        events = apply(self.monitor, entry, fit)
-        self._work += time.monotonic() - started + (_LEAST_WORK / 2 if fit else 0)
+        events = apply(self.monitor, entry)
+        self._work += time.monotonic() - started
         if self.site.influx:
             lines = Lines(self.site.site.name, transitions=self._results.transitions).of(events)
             while parcel := list(islice(lines, _LINES_IN_A_PARCEL)):

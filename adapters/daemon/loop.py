@@ -1,5 +1,6 @@
 """The daemon's loop: receive, commit, acknowledge; then the clock, fits, operators' requests and the heartbeat."""
 
+import ctypes
 import json
 import logging
 import sqlite3
@@ -15,7 +16,7 @@ from adapters.daemon.engine import Engine
 from adapters.daemon.intake import Intake
 from adapters.daemon.problems import Problems
 from adapters.influx.lines import Lines
-from adapters.journal import Entry
+from adapters.journal import Entry, install_entry
 from adapters.mqtt.client import Link, Message
 from adapters.mqtt.payloads import Decoder
 from adapters.site import MqttSection
@@ -28,6 +29,7 @@ log = logging.getLogger(__name__)
 
 _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.5, 30.0, 30.0  # seconds
 _MOST_QUEUED, _THROTTLED = 30_000, 20.0  # readings, and seconds
+_M_ARENA_MAX = -8
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
 _ROOM = 2**21  # bytes that must fit on the disk before intake starts again
@@ -52,6 +54,9 @@ class Daemon:
         self._stated_problems: dict[str, str] | None = None
 
     def run(self) -> None:
+        # With one arena for all threads, what a baseline fit has freed serves the rest of the daemon (glibc only).
+        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+            mallopt(_M_ARENA_MAX, 1)
         for courier in self._couriers:
             courier.start()
         systemd.tell("READY=1")
@@ -109,9 +114,9 @@ class Daemon:
         self._clock_offset = offset
         return now
 
-    def _record(self, entry: Entry, fit: Fitted | BaselineError | None = None) -> None:
+    def _record(self, entry: Entry) -> None:
         with self._engine.transaction():
-            events = self._engine.record(entry, fit=fit)
+            events = self._engine.record(entry)
         if any(isinstance(event, AlarmChange | BaselineEnded) for event in events):
             self._beat_at = 0.0
 
@@ -119,7 +124,7 @@ class Daemon:
         """One at a time, on another thread. Only that channel's readings wait for it."""
         if self._fit and self._fit[1].done():
             (channel, result), self._fit = self._fit, None
-            self._record(Entry("install", now, channel), result.result())
+            self._record(install_entry(now, channel, result.result()))
         if not self._fit and (jobs := self._engine.monitor.jobs):
             channel, job = next(iter(jobs.items()))
             self._fit = channel, Future()

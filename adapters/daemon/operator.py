@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 
 from adapters.daemon.engine import Engine, open_engine
 from adapters.errors import InputError
-from adapters.journal import Entry
+from adapters.journal import Entry, install_entry
 from adapters.replay.tasks import in_stretches
 from adapters.site import Site
 from adapters.store.database import LockedError, connect, is_locked
@@ -72,7 +72,7 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
 def _fit_all(engine: Engine) -> None:
     while jobs := engine.monitor.jobs:
         for channel, job in jobs.items():
-            fit = job.run()
+            entry = install_entry(time.time_ns(), channel, job.run())
             with engine.transaction():
-                engine.record(Entry("install", time.time_ns(), channel), fit=fit)
+                engine.record(entry)
     engine.tidy()

@@ -64,10 +64,9 @@ def groups(
         apart = len(np.unique(np.column_stack((times, refined)), axis=0)) if distinct < len(times) else distinct
         splits, repeats = refined.max() > group.max(), 2 * len(label.texts) <= len(times) or apart > distinct
         named = label.names_signals and repeats and (one_value or label.heading not in numeric)
-        if splits and repeats and not named and label.heading not in numeric:
-            named = any(
-                _usual_change(times, own, group) > 3 * _usual_change(times, own, refined) for own in numeric.values()
-            )
+        if splits and repeats and not named:
+            others = [own for heading, own in numeric.items() if heading != label.heading]
+            named = any(_usual_change(times, own, group) > 3 * _usual_change(times, own, refined) for own in others)
         if apart - distinct > len(times) / 10 or (named and (splits or (one_value and not keys))):
             keys.append(label)
             group, distinct = refined, apart

@@ -19,6 +19,12 @@ from monitor.sequencer import CLOCK_SLACK
 Reading = tuple[str, int, float]  # signal, time and value
 
 
+def _packed(text: bytes) -> bytes:
+    """Arrays of floats have no repeats to find, and looking for them would hold up the daemon."""
+    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
+    return packer.compress(text) + packer.flush()
+
+
 class Inputs:
     def __init__(self, database: Connection) -> None:
         self._database = database
@@ -92,7 +98,7 @@ class Inputs:
         number = self.last
         if self.latest_snapshot < number:
             self._database.execute("DELETE FROM snapshots WHERE NOT kept")
-            bodies = (zlib.compress(json.dumps(part).encode(), 1) for part in monitor.save_in_parts())
+            bodies = (_packed(json.dumps(part).encode()) for part in monitor.save_in_parts())
             rows = ((number, index, body) for index, body in enumerate(bodies))
             self._database.executemany("INSERT INTO snapshots VALUES (?, ?, 0, ?)", rows)
         if kept:

@@ -43,6 +43,7 @@ class Episode:
 class Movement:
     settings: ChannelSettings
     step: int  # usual time between readings
+    tolerance: float
     now: Departure = field(default_factory=Departure)
     kind: str = "limit"
     onset: int | None = None
@@ -108,7 +109,7 @@ class Movement:
         now = self.now
         plain = abs(now.level) > INSIGNIFICANT * now.level_error or abs(now.swing) > INSIGNIFICANT * now.swing_error
         grew = finding is not None and now.amplitude > finding.before.amplitude
-        return bool(self.rate_level) or (now.amplitude > self.settings.tolerance and (plain or grew))
+        return bool(self.rate_level) or (now.amplitude > self.tolerance and (plain or grew))
 
     def _with_observed_rate(self, review: Review) -> Departure:
         """Runaway creep outpaces the tracked rate, and is found as change after change: take the rate from those."""
@@ -131,7 +132,7 @@ class Movement:
         """A sudden step after a quiet spell, which is neither a return nor the old fault's own growth."""
         before, after = finding.before.level, self.now.level
         outward = abs(after) > abs(before) if after * before > 0 else abs(after) > GONE * abs(before)
-        least = max(self.settings.tolerance, abs(before) / 4 if is_growing(finding.before) else 0)
+        least = max(self.tolerance, abs(before) / 4 if is_growing(finding.before) else 0)
         quiet = min(max(DAY, _QUIET[0] * self.step), _QUIET[1] * self.step)
         return finding.abrupt and outward and abs(after - before) > least and time - self.found > quiet
 
@@ -204,7 +205,7 @@ class Movement:
     def _clear_what_returned(self, time: int, board: Board) -> list[Event]:
         """Once a batch: later steps may go while the first stays, or everything may sink under the tolerance."""
         now, limited = self.now, self.size_level or self.rate_level
-        harmless = now.amplitude < _UNDER_TOLERANCE * self.settings.tolerance and not limited
+        harmless = now.amplitude < _UNDER_TOLERANCE * self.tolerance and not limited
         for episode in self.episodes:
             returned = episode.before and episode.share(now) < GONE * episode.peak
             episode.calm = episode.calm + 1 if harmless or returned else 0

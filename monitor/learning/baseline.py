@@ -55,6 +55,12 @@ class Baseline:
             kept, self.stride = np.arange(len(self.times)) // _RUN % 2 == 0, 2 * self.stride
             self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
 
+    def share(self, other: "Baseline") -> None:
+        """Hold the other's arrays in place of equal ones. None is ever changed in place."""
+        if self.features is not other.features and np.array_equal(self.features, other.features):
+            self.features = other.features
+            self.times = other.times if np.array_equal(self.times, other.times) else self.times
+
     @property
     def numbers(self) -> Ints:
         """Each row's place among all the readings seen."""
@@ -84,6 +90,7 @@ class Fitted:
     readings: int
     driver_intervals: Ints
     outliers: int
+    resolution: float  # of a sensor so coarse that it mostly repeats its value; otherwise 0
     error: float  # root mean square, on the baseline itself
     trend: tuple[float, float] | None  # a year, and its standard error
     shifts: list[Shift]
@@ -93,6 +100,10 @@ class Fitted:
     sample_z: Floats  # a fixed set of inputs that spans the baseline
     sample_targets: Floats
     plain: Floats  # intercept and slopes of a least-squares line on the same inputs, in the response's unit
+
+    def tolerance(self, settings: ChannelSettings) -> float:
+        """A coarse sensor that flips to its next value has not shown movement."""
+        return max(settings.tolerance, 1.5 * self.resolution)
 
 
 @dataclass(frozen=True)
@@ -153,6 +164,7 @@ def _fit(job: FitJob) -> Fitted:
         readings=baseline.seen,
         driver_intervals=np.array(baseline.driver_intervals, np.int64),
         outliers=int(np.sum(~search.kept)) * baseline.stride,
+        resolution=_resolution(baseline.values),
         error=float(np.sqrt(np.mean(residuals**2)) * spread),
         trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
         shifts=sorted(shifts, key=lambda shift: shift.time),
@@ -214,6 +226,11 @@ def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
     rate = layout.accepted.start + RATE
     covariance[rate, rate] += (_SEASONAL_DOUBT * mean[rate] * max(1 + record.days[0] / DAYS_A_YEAR, 0)) ** 2
     return Estimate(0.0, mean, covariance, 1 / model.spans, model.variances)
+
+
+def _resolution(values: Floats) -> float:
+    changes = np.abs(np.diff(values))
+    return float(np.quantile(changes[changes > 0], 0.25)) if np.mean(changes == 0) > 0.5 else 0.0
 
 
 def _excursion(residuals: Floats) -> float:

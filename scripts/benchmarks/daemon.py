@@ -104,7 +104,7 @@ def memory(folder, influx):
     columns["c0"][LONG_BASELINE + 20 :] += 20
     messages = _messages(times, columns)
     with Broker(folder / "broker") as broker:
-        site = _site(folder, broker, influx, names, [2000] + [LONG_BASELINE] * (CHANNELS - 1), 'reorder = "1s"')
+        site = _site(folder, broker, influx, names, [2000] + [LONG_BASELINE] * (CHANNELS - 1))
         with Daemon(site) as daemon:
             daemon.wait_online(broker)
             broker.publish("bench/logger", messages[: LONG_BASELINE + 10])
@@ -113,7 +113,7 @@ def memory(folder, influx):
             broker.publish("bench/logger", messages[LONG_BASELINE + 10 : LONG_BASELINE + 30])
             wait_until(lambda: any(b"c0-movement" in own.payload for own in listener.heard), "the alarm", pause=0.01)
             waiting = sum(own["state"] == "learning" for own in daemon.status()["channels"].values())
-            print(f"an alarm took {time.monotonic() - started:.1f} s, 1 s of it `reorder`, with {waiting} fits to do")
+            print(f"an alarm took {time.monotonic() - started:.1f} s, 5 s of it `reorder`, with {waiting} fits to do")
             daemon.wait_for(lambda now: all(c["state"] != "learning" for c in now["channels"].values()), "fits", 3000)
             for rows in np.array_split(np.arange(LONG_BASELINE + 30, ROWS), 5):
                 broker.publish("bench/logger", messages[rows[0] : rows[-1] + 1])

@@ -76,8 +76,8 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
     assert "the alarm stands" in past
     deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path / "again")
     actions = json.loads((tmp_path / "again/summary.json").read_text())["actions"]
-    assert [own["kind"] for own in actions] == ["ack", "shelve", "rebaseline", "rezero"]
-    assert (actions[2]["accepted"], actions[3]["forgiven"]) == (
+    assert [own["kind"] for own in actions] == ["rezero", "ack", "shelve", "rebaseline"]
+    assert (actions[3]["accepted"], actions[0]["forgiven"]) == (
         status["channels"]["tip"]["accepted"],
         pytest.approx(50, abs=1.5),
     )

@@ -12,7 +12,7 @@ import pytest
 
 from adapters.daemon.engine import open_engine
 from adapters.errors import InputError
-from adapters.journal import Entry
+from adapters.journal import Entry, install_entry
 from adapters.site import load_site
 from adapters.store.retention import size_of
 from monitor.times import DAY, HOUR
@@ -109,8 +109,8 @@ def test_the_store_keeps_to_its_size_and_what_is_left_still_replays(tmp_path):
                 engine.record(Entry("resume", now))
                 engine.record(Entry("readings", now), rows)
                 engine.record(Entry("tick", now + 10**10))
-                for name in engine.monitor.jobs:
-                    engine.record(Entry("install", now + 10**10, name))
+                for name, job in engine.monitor.jobs.items():
+                    engine.record(install_entry(now + 10**10, name, job.run()))
             for _ in range(6):
                 engine.tidy()
             sizes.append(size_of(engine.database))

@@ -95,7 +95,7 @@ def test_bare_numbers_are_joined_in_any_order_and_a_backlog_of_them_is_not_judge
     np.testing.assert_allclose(run.rows.predicted[:40], live(arrivals(10)).rows.predicted[:40], atol=1e-8)
 
 
-def test_a_logger_that_uploads_in_bursts_is_silent_once_at_most_and_its_drivers_are_waited_for():
+def test_a_logger_that_uploads_in_bursts_is_silent_only_until_that_is_a_habit_and_its_drivers_are_waited_for():
     rng = np.random.default_rng(2)
 
     def daily(time, signal):
@@ -106,7 +106,7 @@ def test_a_logger_that_uploads_in_bursts_is_silent_once_at_most_and_its_drivers_
         )
 
     run = live(arrivals(20, daily))
-    assert max(sum(alarm.channel == name for alarm in run.alarms) for name in ("t_top", "t_bottom")) <= 1
+    assert max(sum(alarm.channel == name for alarm in run.alarms) for name in ("t_top", "t_bottom")) == 2
     assert Flag.NO_DRIVER not in run.rows.flags[32:]
 
 

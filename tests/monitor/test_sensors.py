@@ -70,6 +70,17 @@ def test_a_coarse_sensor_that_rightly_repeats_is_not_stuck():
     assert Run(monitor, monitor.feed(times, columns) + monitor.finish()).alarms == []
 
 
+def test_a_gauge_that_moves_by_less_than_its_resolution_alarms_only_for_more():
+    times, _, columns = record(-90, 200)
+    coarse = 0.004 * columns["t_bottom"] + RNG(5).normal(0, 0.005, len(times))
+    columns["deflection"], monitor = (
+        (coarse + 0.4 * (times > at(170))).round(1),
+        Monitor(settings(drivers=["t_top", "t_bottom"])),
+    )
+    (alarm,) = Run(monitor, monitor.feed(times, columns) + monitor.finish()).movement
+    assert at(170) < alarm.raised < at(172)
+
+
 def test_a_driver_that_slows_down_is_not_held_for_longer_than_in_the_baseline():
     def change(days, columns):
         columns["t_top"][(days > 150) & (np.arange(len(days)) % 3 > 0)] = np.nan
