@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from itertools import accumulate
 
 from monitor.readings import Series
 from monitor.times import MINUTE, from_datetime
 
 EARLIEST = from_datetime(datetime(1980, 2, 1, tzinfo=UTC))  # a logger with no clock counts from 1970 or from 1980
 CLOCK_SLACK = 5 * MINUTE
+_MOST_AT_ONCE = 30_000  # readings that one tick releases, about, which bounds the memory that a backlog takes
 MOST_AHEAD = 100_000  # readings of one signal kept for a clock that is behind
 
 
@@ -55,6 +57,9 @@ class Sequencer:
         """What has been held for `wait`, and with it each earlier reading of the same signal and of its drivers."""
         for name in list(self.ahead):
             self._catch_up(name, now)
+        sizes = sorted((arrival, len(part)) for parts in self.held.values() for arrival, part in parts)
+        totals = zip(sizes, accumulate(size for _, size in sizes), strict=True)
+        wait = max(wait, next((now - arrival for (arrival, _), total in totals if total > _MOST_AT_ONCE), 0))
         through: dict[str, int] = {}
         for name, parts in self.held.items():
             # An arrival later than now means that the clock was set back.

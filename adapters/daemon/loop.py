@@ -1,6 +1,5 @@
 """The daemon's loop: receive, commit, acknowledge; then the clock, fits, operators' requests and the heartbeat."""
 
-import ctypes
 import json
 import logging
 import sqlite3
@@ -9,7 +8,7 @@ from concurrent.futures import Future
 from functools import partial
 from threading import Event, Thread
 
-from adapters.daemon import systemd
+from adapters.daemon import host
 from adapters.daemon.announcer import Announcer
 from adapters.daemon.couriers import Courier, influx_sink, notify_sink
 from adapters.daemon.engine import Engine
@@ -27,9 +26,8 @@ from monitor.times import SECOND
 
 log = logging.getLogger(__name__)
 
-_POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.5, 30.0, 30.0  # seconds
+_POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.25, 30.0, 30.0  # seconds
 _MOST_QUEUED, _THROTTLED = 30_000, 20.0  # readings, and seconds
-_M_ARENA_MAX = -8
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
 _ROOM = 2**21  # bytes that must fit on the disk before intake starts again
@@ -54,19 +52,17 @@ class Daemon:
         self._stated_problems: dict[str, str] | None = None
 
     def run(self) -> None:
-        # With one arena for all threads, what a baseline fit has freed serves the rest of the daemon (glibc only).
-        if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-            mallopt(_M_ARENA_MAX, 1)
+        host.keep_the_heap_compact()
         for courier in self._couriers:
             courier.start()
-        systemd.tell("READY=1")
+        host.tell_systemd("READY=1")
         log.info("watching %s: %d channel(s)", self._engine.site.site.name, len(self._engine.site.channel))
         while not self._stop.is_set():
             try:
                 self._step()
             except sqlite3.OperationalError as error:
                 self._wait_for_the_disk(error)
-        systemd.tell("STOPPING=1")
+        host.tell_systemd("STOPPING=1")
         for courier in self._couriers:
             courier.stop()
         self._announcer.leave(self._link.connection, "stopped")
@@ -139,7 +135,7 @@ class Daemon:
         if time.monotonic() < self._beat_at:
             return
         self._beat_at = time.monotonic() + _HEARTBEAT
-        systemd.tell(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
+        host.tell_systemd(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
         for courier in (own for own in self._couriers if own.name == INFLUX):
             now, counters = time.time_ns(), self._engine.notes.counters()
             fields = {name: counters.get(name, 0) for name in _COUNTERS} | {
