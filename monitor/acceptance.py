@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.detection import fault as faults
+from monitor.detection.findings import Finding
 from monitor.learning.learners import observations
 from monitor.model.model import LEVEL, Inputs
 from monitor.settings import Action
 from monitor.times import DAY, from_datetime
-from monitor.watch import Finding, Watch
+from monitor.watch import Watch
 
 ZERO_READINGS = 3
 _SOON = 7 * DAY  # a jump this soon after the stated time, or within three readings, is the new sensor's

@@ -10,6 +10,7 @@ from monitor.alarms.board import Board
 from monitor.alarms.movement import Movement
 from monitor.alarms.wording import NAMES, figure
 from monitor.alignment import Aligned, Driver, Responses, reach_of
+from monitor.detection.findings import Finding, Review
 from monitor.detection.limits import Crossing, Limiter, edge_of
 from monitor.detection.sensor import GOOD, INVALID, LARGEST_VALUE, SUSPECT, Condition, Sensor
 from monitor.events import LEVELS, ActionTaken, BaselineEnded, BatchTest, Event, Flag, Predictions
@@ -17,7 +18,7 @@ from monitor.learning.baseline import Baseline, BaselineError, FitJob, Fitted
 from monitor.readings import Series
 from monitor.settings import Action, ChannelSettings
 from monitor.times import DAY, NEVER, from_datetime, nanoseconds, spoken
-from monitor.watch import Finding, Review, Watch
+from monitor.watch import Watch
 
 DEFAULT_BASELINE = timedelta(days=60)
 DEFAULT_READINGS = 100  # and the default baseline goes on until it holds this many

@@ -10,6 +10,7 @@ from monitor.arrays import Floats, Mask
 from monitor.detection import fault as faults
 from monitor.detection.compatibility import Compatibility, bounds, calibrated_band, reweighted, single_outliers
 from monitor.detection.fault import Departure, Fault
+from monitor.detection.findings import Finding, Review
 from monitor.detection.hypotheses import Found, Hypotheses, Scan
 from monitor.detection.roughness import TAIL, roughness
 from monitor.detection.thresholds import Thresholds
@@ -23,8 +24,8 @@ from monitor.settings import ChannelSettings
 GATE = 4.0  # an innovation beyond this is not learned from
 _GATES = np.array([GATE, 3.5, 2.0])  # by how often the value came just before: the sensor may have frozen
 _AGEING_DAYS = 20.0  # between additions of process noise
-_LONG_GAP = 10  # readings
-_ERRATIC = 8  # readings
+_LONG_GAP = 10  # readings missed, over which a tracked fault may have changed unseen
+_ERRATIC = 8  # readings within which a wild one on the other side casts doubt on a run
 _BATCH, _SMALLEST_BATCH, _BATCH_DAYS = 50, 5, 30.0
 _LONGEST_BATCH = 2.5  # a batch ends early once it has taken this many times its usual time
 ROUGH = 2.2  # scatter above this multiple of the baseline's weighs the reading down at once
@@ -32,27 +33,6 @@ _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen any
 # A fault is left untracked only if it is under this share of the tolerance and this multiple of the noise.
 _NEGLIGIBLE, _PLAIN = 0.5, 2.0
 MEDIAN_SIZE = 0.6745  # of a standard normal variable
-
-
-@dataclass(frozen=True)
-class Finding:
-    """A change of the departure that began at `onset`. `kind` is LEVEL, RATE or GAIN."""
-
-    kind: int
-    onset: int
-    before: Departure
-    abrupt: bool
-
-
-@dataclass(frozen=True)
-class Review:
-    """The departure as it stands at a finding or at the end of a batch. `gone`: the structure has come back."""
-
-    time: int
-    departure: Departure
-    finding: Finding | None = None
-    gone: bool = False
-    resumed: int | None = None  # when readings came again, if there was a long gap since the last review
 
 
 @dataclass
@@ -270,7 +250,7 @@ class Watch:
             variance = min(4 * max(scatter, spread**2), (faults.WIDEST * self.fitted.model.noise.deviation) ** 2)
             return Found(LEVEL, float(held[0].days[0]), error, jump, variance)
         self.held, self.held_residuals = [], []
-        for earlier in held:
+        for earlier in (own for own in held if own.days[0] >= self.estimate.day):  # others lie before a long gap
             if found := self._learn(batch, self._update(batch, earlier), earlier)[1]:
                 return found
         return None
@@ -286,12 +266,9 @@ class Watch:
         if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
             before = replace(before, level=self.departure.level - found.size * model.response_spread)
         abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= _BATCH * model.step
-        finding, resumed, self.resumed = (
-            Finding(found.kind, model.time(found.onset), before, abrupt),
-            self.resumed,
-            None,
-        )
-        results.append(Review(self.time, self.departure, finding, resumed=resumed))
+        finding = Finding(found.kind, model.time(found.onset), before, abrupt)
+        results.append(Review(self.time, self.departure, finding, resumed=self.resumed))
+        self.resumed = None
 
     def restart(self, estimate: Estimate) -> None:
         """Go on from a state that has explained the evidence so far."""

@@ -7,12 +7,12 @@ from itertools import pairwise
 from monitor.alarms.board import Board
 from monitor.alarms.wording import Forecast, is_growing, known_rate, lead, outlook
 from monitor.detection.fault import GONE, INSIGNIFICANT, Departure
+from monitor.detection.findings import Finding, Review
 from monitor.detection.limits import AMBER, INSIDE, Crossing, level_of
 from monitor.events import LEVELS, Event
 from monitor.model.model import LEVEL
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR
-from monitor.watch import Finding, Review
 
 _KINDS = ("step", "drift", "response")  # by LEVEL, RATE and GAIN
 _WORSE = 1.5  # growth since a person was last called that calls them again

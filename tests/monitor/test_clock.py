@@ -1,9 +1,11 @@
 """Live readings: the clock is an input."""
 
+import json
+
 import numpy as np
 import pytest
 
-from monitor import Flag
+from monitor import Flag, Monitor
 from monitor.readings import as_series
 from monitor.times import DAY, HOUR, SECOND, YEAR
 from tests.monitor.structure import STEP, Run, action, armed, at, record, settings
@@ -136,3 +138,36 @@ def test_silence_is_found_by_the_clock_but_not_for_the_time_nobody_listened():
     monitor.resume(at(30))
     assert monitor.tick(at(30) + STEP) == []
     assert len(monitor.tick(at(30) + DAY)) == 3
+
+
+def disorder(learner, seed):
+    """Gaps, bursts, jumps of the clock, wild values and actions in any order. Returns the monitor and its events."""
+    monitor, rng, events = (
+        armed(learner, limits={"value": {"red": 60}, "departure": {"amber": 5}}),
+        np.random.default_rng(seed),
+        [],
+    )
+    (_, _, columns), time, offset = record(1, 100), at(1), 0.0
+    for row in range(250):
+        time += int(rng.choice([STEP, 10**6, 12 * STEP, 200 * DAY, -40 * DAY], p=[0.86, 0.08, 0.03, 0.015, 0.015]))
+        offset = rng.choice([offset, 0, 2.5, -7, 1e4], p=[0.88, 0.05, 0.03, 0.03, 0.01])
+        values = {name: own[row] for name, own in columns.items() if rng.random() < 0.97}
+        values["deflection"] = values.get("deflection", 0) + offset + rng.standard_cauchy() * 0.1
+        take = monitor.take_unstamped if rng.random() < 0.3 else monitor.take
+        events += take(as_series(time, values), time) + monitor.tick(time + int(rng.choice([0, 6, 70])) * SECOND)
+        if rng.random() < 0.03:
+            events += monitor.act(
+                action(rng.choice(["ack", "rezero", "rebaseline"]), (time - at(0)) / DAY - rng.random())
+            )
+        if rng.random() < 0.02:
+            monitor = Monitor.restore(json.loads(json.dumps(monitor.save(), allow_nan=False)))
+    return monitor, events
+
+
+@pytest.mark.parametrize("learner", ["ekf", "lm"])
+@pytest.mark.parametrize("seed", range(4))
+def test_no_disorder_of_inputs_breaks_the_monitor(learner, seed):
+    run = Run(*disorder(learner, seed))
+    judged = np.isin(run.rows.flags, [Flag.OK, Flag.NOVEL, Flag.OUTLIER])
+    assert judged.any()
+    assert np.isfinite([run.rows.predicted[judged], run.rows.sigma[judged], run.rows.innovation[judged]]).all()
