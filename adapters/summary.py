@@ -15,6 +15,7 @@ from monitor.summary import Learned, Status
 from monitor.times import NEVER, iso, spoken
 
 FORMAT = 1
+_ROWS_AT_ONCE = 50_000
 
 
 def counted(count: int, noun: str) -> str:
@@ -102,9 +103,13 @@ def _accuracy(outcome: Outcome) -> Accuracy | None:
             calm &= (rows.times < alarm.onset) | (rows.times > (alarm.cleared or NEVER))
     if not calm.any():
         return None
-    errors = rows.departure[calm]
-    own, plain = (float(np.sqrt(np.mean(e**2))) for e in (errors, rows.observed[calm] - rows.plain[calm]))
-    return Accuracy(len(errors), own, plain, float(np.mean(np.abs(errors) < 1.96 * rows.sigma[calm])))
+    sums, count = np.zeros(3), int(calm.sum())
+    for start in range(0, len(calm), _ROWS_AT_ONCE):
+        part = rows[start + np.flatnonzero(calm[start : start + _ROWS_AT_ONCE])]
+        errors, plain = part.departure, part.observed - part.plain
+        sums += errors @ errors, plain @ plain, np.count_nonzero(np.abs(errors) < 1.96 * part.sigma)
+    own, theirs, inside = (sums / count).tolist()
+    return Accuracy(count, own**0.5, theirs**0.5, inside)
 
 
 @dataclass

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints
 from monitor.readings import Series
@@ -50,19 +51,19 @@ class Predictions:
     sigma: Floats
     innovation: Floats
     plain: Floats
-    flags: Ints
+    flags: NDArray[np.int8]
 
     @property
     def departure(self) -> Floats:
         return self.observed - self.predicted
 
-    def __getitem__(self, rows: slice) -> "Predictions":
+    def __getitem__(self, rows: slice | Ints) -> "Predictions":
         return Predictions(self.channel, *(column[rows] for column in list(vars(self).values())[1:]))
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
         predicted, sigma, innovation, plain = np.full((4, len(readings)), np.nan)
-        flags = np.full(len(readings), int(flag))
+        flags = np.full(len(readings), int(flag), np.int8)
         return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags)
 
 

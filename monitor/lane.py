@@ -8,6 +8,7 @@ of a batch, or at anything unusual, it gives up, and the monitor takes all its r
 import math
 
 import numpy as np
+from scipy.linalg.blas import daxpy
 
 from monitor.arrays import Floats, Ints
 from monitor.channel import Armed, Channel
@@ -21,7 +22,7 @@ from monitor.readings import Series
 from monitor.times import DAY
 from monitor.watch import GATE, MEDIAN_SIZE, ROUGH
 
-_FLAGS = (Flag.OK.value, Flag.NOVEL.value)
+_FLAGS = np.array([Flag.OK], np.int8), np.array([Flag.NOVEL], np.int8)
 _MARGIN = 0.999  # a reading this near to any threshold is left to the monitor, whose rounding may differ
 _SMOOTH = _MARGIN * ROUGH * MEDIAN_SIZE * math.sqrt(6)
 
@@ -89,13 +90,14 @@ class Lane:
     def _features(self, elapsed: int, values: Floats) -> Floats:
         """As `Averages.advance`, for all drivers at once: their features, and then their missing shares."""
         if elapsed != self._elapsed:
-            self._elapsed, self._keep = elapsed, np.exp(elapsed / (-DAY * LAGS))
-            self._weight = -np.expm1(elapsed / (-DAY * LAGS))
+            exponents = np.broadcast_to(elapsed / (-DAY * LAGS), self._sums.shape)
+            self._elapsed, self._keep, self._weight = elapsed, np.exp(exponents), -np.expm1(exponents)
         self._added[:, 0, 0] = self._rows[0, :, 0] = values
         self._sums *= self._keep
         self._sums += self._added * self._weight
         weights = self._sums[:, 1]
-        self._rows[0, :, 1:], self._rows[1, :, 1:] = self._sums[:, 0] / weights, 1.0 - weights
+        np.divide(self._sums[:, 0], weights, self._rows[0, :, 1:])
+        np.subtract(1.0, weights, self._rows[1, :, 1:])
         return self._rows.reshape(2, -1)
 
 
@@ -130,10 +132,13 @@ class _Preview:
             [drivers.index(name) * PER_DRIVER + np.arange(PER_DRIVER) for name in channel.settings.drivers], int
         ).ravel()
         self._predictor, self._weights = watch.predictor(batch), batch.start.mean[model.layout.weights]
+        self._intercept, self._slopes = float(watch.fitted.plain[0]), watch.fitted.plain[1:]
+        limits = channel.settings.limits
+        self._value_band, self._departure_band = limits.value.inner, limits.departure.inner
         self._residuals, self._bends = watch.tail[-2:].tolist(), np.abs(np.diff(watch.tail, 2)).tolist()
 
     def of(self, time: int, times: Ints, value: float, rows: Floats) -> Predictions | None:
-        watch, model, layout, limits = self._watch, self._model, self._model.layout, self.channel.settings.limits
+        watch, model, layout = self._watch, self._model, self._model.layout
         day, own = model.day(time), rows.take(self._columns, axis=1)
         if self._count == len(self._whitened) or day > self._batch.deadline:
             return None
@@ -147,17 +152,17 @@ class _Preview:
         coloured = loads * model.variances
         variance = float(start[:-2].dot(design[layout.healthy]) + coloured.dot(loads)) + white * watch.factor
         departure = (target - healthy) * model.response_spread
-        (low, high), (least, most) = limits.value.inner, limits.departure.inner
+        (low, high), (least, most) = self._value_band, self._departure_band
         inside = low <= value - self.channel.zero <= high and least < departure / _MARGIN < most
         if not inside or self._is_rough(target - healthy - fault, white):
             return None
         innovation = self._innovation(day, design, coloured, target, white * watch.factor)
         if innovation is None:
             return None
-        plain = watch.fitted.plain[0] + z[0].dot(watch.fitted.plain[1:])
+        plain = self._intercept + z.dot(self._slopes).item()
         sigma = watch.band * math.sqrt(variance) * model.response_spread
         row = np.array((value, value - departure, sigma, innovation, plain))
-        flags = np.array((_FLAGS[beyond.item() > 0],))
+        flags = _FLAGS[beyond.item() > 0].copy()
         return Predictions(self.channel.settings.name, times, row[:1], row[1:2], row[2:3], row[3:4], row[4:], flags)
 
     def _is_rough(self, residual: float, white: float) -> bool:
@@ -182,7 +187,7 @@ class _Preview:
         row = np.divide(row, math.sqrt(variance), self._whitened[count])
         self._count, self._onsets[self._old + count] = count + 1, day
         innovation, signatures = float(row[-1]), row[size:-1]
-        self._a += signatures * min(max(innovation, -CLIP), CLIP)
+        daxpy(signatures, self._a, a=min(max(innovation, -CLIP), CLIP))
         self._b += signatures * signatures
         if len(near := (self._a * self._a > self._b * self._lowest).nonzero()[0]):
             thresholds = self._watch.thresholds

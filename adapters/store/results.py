@@ -47,7 +47,7 @@ class Results:
         rows = np.frombuffer(b"".join(body for (body,) in self._database.execute(query, (channel, start, end))), _ROW)
         if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
             figures = {name: rows[name] for name in _FIGURES}
-            yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int64), **figures)
+            yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)
         query = "SELECT body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
         yield from (_BATCH.validate_json(body) for (body,) in self._database.execute(query, (channel, start, end)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from monitor.arrays import Floats
 
 _RANGE = np.log(4.0)  # the scale stays within this factor of the usual
+_ONE = np.ones(1)
 _EDGE = 2.5  # inputs are clipped here, so that the scale does not extrapolate
 
 
@@ -18,7 +19,7 @@ class ScatterModel:
 
     def scale(self, z: Floats) -> Floats:
         if not len(self.coefficients):
-            return np.ones(len(z))
+            return _ONE.repeat(len(z))
         scale: Floats = np.exp(np.clip(_terms(z) @ self.coefficients, -_RANGE / 2, _RANGE))
         return scale
 
