@@ -9,7 +9,7 @@ from monitor.times import MINUTE, from_datetime
 
 EARLIEST = from_datetime(datetime(1980, 2, 1, tzinfo=UTC))  # a logger with no clock counts from 1970 or from 1980
 CLOCK_SLACK = 5 * MINUTE
-_MOST_AT_ONCE = 30_000  # readings that one tick releases, about, which bounds the memory that a backlog takes
+_MOST_AT_ONCE = 20_000  # readings that one tick releases, about, which bounds the memory that a backlog takes
 MOST_AHEAD = 100_000  # readings of one signal kept for a clock that is behind
 
 

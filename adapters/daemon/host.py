@@ -1,4 +1,4 @@
-"""What the daemon asks of Linux. Both calls do nothing where there is no systemd, or no glibc."""
+"""What the daemon asks of Linux. These calls do nothing where there is no systemd, or no glibc."""
 
 import ctypes
 import os
@@ -13,6 +13,11 @@ def keep_the_heap_compact() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for option, value in _MALLOC_OPTIONS.items():
             mallopt(option, value)
+
+
+def return_free_memory() -> None:
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def tell_systemd(state: str) -> None:

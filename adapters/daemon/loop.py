@@ -124,6 +124,7 @@ class Daemon:
         if not self._fit and (jobs := self._engine.monitor.jobs):
             channel, job = next(iter(jobs.items()))
             self._fit = channel, Future()
+            host.return_free_memory()
             Thread(target=_fit, args=(job, self._fit[1]), daemon=True).start()
 
     def _show_life(self, storing: bool = True) -> None:
@@ -135,6 +136,7 @@ class Daemon:
         if time.monotonic() < self._beat_at:
             return
         self._beat_at = time.monotonic() + _HEARTBEAT
+        host.return_free_memory()
         host.tell_systemd(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
         for courier in (own for own in self._couriers if own.name == INFLUX):
             now, counters = time.time_ns(), self._engine.notes.counters()

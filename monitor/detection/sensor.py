@@ -290,6 +290,9 @@ class Sensor:
         return "noise" in self.faults or (self.jerks % 2**6).bit_count() > 3  # one spike makes three
 
     def _profile(self) -> None:
+        if not self.drives:  # only a driver is judged by how it usually changes
+            del self.recent[:-2]
+            return
         if self.count > _SEASONED and self.count % _PROFILE_EVERY:
             return
         del self.recent[:-_PROFILE_EVERY]

@@ -103,10 +103,10 @@ def variant(data, name):
 
 
 def run(out, seeds=100):
-    errors, difference = {name: [] for name in VARIANTS}, 0.0
+    errors, differences = {name: [] for name in VARIANTS}, []
     for data in map(Cantilever, range(seeds)):
         lm, ekf = np.array(list(lm_and_constrained(data))).swapaxes(0, 1)
-        difference = max(difference, np.abs(lm - ekf).max())
+        differences.append(np.abs(lm - ekf).max(axis=1))
         for name, weights in zip(VARIANTS, [lm, ekf, *(variant(data, name) for name in VARIANTS[2:])], strict=True):
             errors[name].append([data.error(own) for own in weights])
     figure, (upper, lower) = plt.subplots(2, figsize=(8, 6.5), sharex=True, sharey=True, layout="constrained")
@@ -124,7 +124,9 @@ def run(out, seeds=100):
     upper.set_title(f"A 1-3-1 net on the cantilever: median and quartiles of {seeds} seeds")
     lower.set_xlabel(f"iteration (batches of {BATCH})")
     figure.savefig(out / "horvath.png", dpi=100)
-    yield f"Largest difference between LM's and the constrained filter's weights: {difference:.0e}\n"
+    early, alike = np.max(np.array(differences)[:, :DAMPED]), np.sum(np.max(differences, axis=1) < 1e-4)
+    yield f"LM's and the constrained filter's weights differ by at most {early:.0e} in the first {DAMPED} iterations,"
+    yield f"and by under 1e-4 through all {ITERATIONS} in {alike} of {seeds} seeds.\n"
     yield "| Variant | Median error at iteration 20, mm | At 100 | 90th percentile at 100 |\n|---|---|---|---|"
     for name, own in errors.items():
         early, last = np.array(own)[:, 19], np.array(own)[:, -1]
