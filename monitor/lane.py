@@ -18,6 +18,7 @@ from monitor.detection.sensor import GOOD, Condition
 from monitor.events import DriverReadings, Event, Flag, Predictions
 from monitor.flow import Flow
 from monitor.model.features import LAGS, PER_DRIVER
+from monitor.model.model import FARTHEST
 from monitor.readings import Series
 from monitor.times import DAY
 from monitor.watch import GATE, MEDIAN_SIZE, ROUGH
@@ -125,7 +126,7 @@ class _Preview:
         errors = known.errors * watch.estimate.transition(prior.day)[:, None]
         self._state = np.concatenate((prior.covariance, errors, np.zeros((len(errors), room)), -prior.mean[:, None]), 1)
         self._whitened, self._count = np.empty((room, self._state.shape[1])), 0
-        self._a, self._b = (np.append(known.sums[row], np.zeros(room)) for row in (0, 2))
+        self._a, _, self._b = np.concatenate((known.sums, np.zeros((3, room))), axis=1)
         self._kinds, self._onsets = np.append(known.kinds, np.zeros(room, int)), np.append(known.onsets, np.zeros(room))
         self._lowest, self._old = watch.thresholds.lowest_squares[self._kinds], len(known.kinds)
         self._columns = np.array(
@@ -154,7 +155,7 @@ class _Preview:
         departure = (target - healthy) * model.response_spread
         (low, high), (least, most) = self._value_band, self._departure_band
         inside = low <= value - self.channel.zero <= high and least < departure / _MARGIN < most
-        if not inside or self._is_rough(target - healthy - fault, white):
+        if not inside or beyond.item() > FARTHEST / 2 or self._is_rough(target - healthy - fault, white):
             return None
         innovation = self._innovation(day, design, coloured, target, white * watch.factor)
         if innovation is None:

@@ -13,7 +13,7 @@ from monitor.model.scatter import ScatterModel
 from monitor.times import DAY, DAYS_A_YEAR
 
 DOUBT_SPAN = 3.0  # days over which the error from an outage or from new weather stays alike
-_FARTHEST, _LARGEST = 200.0, 1e6  # standard deviations of an input and of the response: more would cost the digits
+FARTHEST, _LARGEST = 200.0, 1e6  # standard deviations of an input and of the response: more would cost the digits
 _NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond the baseline's range
 
 
@@ -116,8 +116,7 @@ class Model:
         return self.origin + round(day * DAY / 10**6) * 10**6
 
     def standardise(self, features: Floats) -> Floats:
-        z = (features.take(self.columns, axis=1) - self.feature_means) / self.feature_spreads
-        return np.minimum(np.maximum(z, -_FARTHEST, out=z), _FARTHEST, out=z)
+        return (features.take(self.columns, axis=1) - self.feature_means) / self.feature_spreads
 
     @cached_property
     def _constant_design(self) -> Floats:
@@ -139,7 +138,7 @@ class Model:
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
-        z, days = self.standardise(features), (times - self.origin) / DAY
+        z, days = self.standardise(features).clip(-FARTHEST, FARTHEST), (times - self.origin) / DAY
         design, scale, beyond = self.regressors(days, z, missing)
         targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY
