@@ -145,6 +145,6 @@ def _effects(watch: Watch) -> list[Effect]:
     for driver, own in zip(watch.settings.drivers, slopes.reshape(-1, PER_DRIVER), strict=True):
         response = own[0] - np.expm1(-days[:, None] / LAGS) @ own[1:]
         peak = float(response[np.abs(response).argmax()])
-        lag = float(days[np.argmax(response * peak >= (1 - 1 / np.e) * peak**2)])
+        lag = float(days[np.argmax(response * peak >= -np.expm1(-1) * peak**2)])
         effects.append(Effect(driver, float(own[0]), peak, float(own.sum()), lag))
     return effects
