@@ -1,7 +1,7 @@
 """A `Monitor`'s events, gathered by channel: what result files, reports and notebooks are made from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from monitor import (
 )
 from monitor.summary import Learned, Status
 
-_COLUMNS = ("times", "observed", "predicted", "sigma", "innovation", "plain", "flags")
+_COLUMNS = [column.name for column in fields(Predictions) if column.name != "channel"]
 _SMALL_PARTS = 256  # single readings are joined once there are this many
 
 

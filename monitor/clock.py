@@ -22,11 +22,7 @@ def arrive(flow: Flow, readings: Mapping[str, Series], now: int) -> list[Event]:
 def arrive_unstamped(flow: Flow, readings: Mapping[str, Series], now: int) -> list[Event]:
     state, events = flow.state, []
     _set_clock(flow, now)
-    rows = [
-        (*row, name)
-        for name, own in readings.items()
-        for row in zip(own.times.tolist(), own.values.tolist(), strict=True)
-    ]
+    rows = [(*row, name) for name, own in readings.items() for row in own.pairs()]
     for arrival, value, name in sorted(rows):
         pace = flow.sensors[name][0].pace
         since = arrival - max(state.sequencer.latest(name), pace.last or 0)
@@ -35,7 +31,7 @@ def arrive_unstamped(flow: Flow, readings: Mapping[str, Series], now: int) -> li
             late = Series(np.array([arrival]), np.array([value]))
             events += [event for channel in flow.responding.get(name, []) for event in channel.receive_late(late)]
         else:
-            time = state.sequencer.in_cycle(name, arrival, nanoseconds(flow.state.settings.reorder))
+            time = state.sequencer.in_cycle(name, arrival, nanoseconds(state.settings.reorder))
             events += _hold(flow, name, Series(np.array([time]), np.array([value])), now)
     return events
 
@@ -61,7 +57,7 @@ def tick(flow: Flow, now: int) -> list[Event]:
     state = flow.state
     _set_clock(flow, now)
     events = [event for board in flow.boards if board.shelves for event in board.expire(now)]
-    events += flow.process(state.sequencer.release(now, nanoseconds(flow.state.settings.reorder), flow.drivers_of))
+    events += flow.process(state.sequencer.release(now, nanoseconds(state.settings.reorder), flow.drivers_of))
     for owner in flow.owners:
         events += owner.board.sensor_conditions(owner.sensor.silence_by_clock(now, state.listening_since))
     return events

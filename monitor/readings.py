@@ -1,7 +1,7 @@
 """What goes into a `Monitor`: each signal's readings, as arrays."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
@@ -27,6 +27,10 @@ class Series:
 
     def __getitem__(self, rows: slice | Mask | Ints) -> "Series":
         return Series(self.times[rows], self.values[rows])
+
+    def pairs(self) -> Iterator[tuple[int, float]]:
+        """Each time with its value, as plain Python numbers."""
+        return zip(self.times.tolist(), self.values.tolist(), strict=True)
 
     def split(self, time: int) -> tuple["Series", "Series"]:
         """The readings before `time`, and the rest. The series must be in order."""

@@ -8,6 +8,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 DAYS_A_YEAR = 365.25
 YEAR = int(DAYS_A_YEAR * DAY)
+ALL_SEASONS = 0.9 * DAYS_A_YEAR  # days beyond which a record counts as having seen the whole year
 NEVER = 2**63 - 1
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)

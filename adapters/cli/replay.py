@@ -107,6 +107,7 @@ def _from_options(
 def _differing(journal: Path, site: "Site | None", channel: dict[str, Any]) -> "Site | None":
     """None if the journal is to be replayed as it happened; otherwise the site, with the journal's actions."""
     from adapters.replay.history import recorded
+    from monitor.alarms.board import owner_of
 
     settings, actions = recorded(journal)
     if not site and channel:
@@ -114,7 +115,7 @@ def _differing(journal: Path, site: "Site | None", channel: dict[str, Any]) -> "
     if not site or site.settings == settings:
         return None
     names = {name for own in site.channel for name in (own.name, *own.drivers)}
-    kept = [action for action in actions if action.target in names or action.target.rsplit("-", 2)[0] in names]
+    kept = [action for action in actions if action.target in names or owner_of(action.target) in names]
     return site.model_copy(update={"action": (*site.action, *kept)})
 
 

@@ -55,10 +55,8 @@ def _store(site: Site) -> str:
 
 def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, listen: float) -> str:
     connection = Connection(settings, f"deformon-check-{os.urandom(4).hex()}")
-    decoder, signals = (
-        Decoder(site.settings.signal_names, settings.map, site.site.zone),
-        set(site.settings.signal_names),
-    )
+    signals = site.settings.signal_names
+    decoder = Decoder(signals, settings.map, site.site.zone)
     try:
         connection.wait_for()
         if notice:

@@ -51,11 +51,7 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
             raise InputError(f"the store in {site.site.state_dir} has live readings. History can seed only a new site")
         engine.announces = False
         for part in in_stretches(readings):
-            rows = [
-                (name, *row)
-                for name, own in part.items()
-                for row in zip(own.times.tolist(), own.values.tolist(), strict=True)
-            ]
+            rows = [(name, *row) for name, own in part.items() for row in own.pairs()]
             with engine.transaction():
                 engine.record(Entry("history", time.time_ns()), rows)
                 engine.notes.state("seeded", engine.notes.counters()["readings"])

@@ -55,8 +55,7 @@ class Lines:
                     yield from self._predictions(event)
                 case DriverReadings(signal, readings):
                     key = f"driver,{self._tags},signal={_tag(signal)}"
-                    pairs = zip(readings.times.tolist(), readings.values.tolist(), strict=True)
-                    yield from (f"{key} value={value!r} {time}" for time, value in pairs)
+                    yield from (f"{key} value={value!r} {time}" for time, value in readings.pairs())
                 case BatchTest():
                     keys = ("statistic", "dof", "lower", "upper", "verdict", "outliers")
                     yield self._line("compatibility", event.channel, {k: getattr(event, k) for k in keys}, event.time)

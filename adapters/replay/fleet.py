@@ -4,7 +4,7 @@ import logging
 import multiprocessing
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -96,11 +96,8 @@ def replay(jobs: list[Job], workers: Workers, progress: Callable[[int, int], obj
         running.popleft()()
 
 
-def _steps(
-    jobs: Iterable[Job], workers: Workers, progress: Callable[[int, int], object]
-) -> Iterator[Callable[[], None]]:
+def _steps(jobs: list[Job], workers: Workers, progress: Callable[[int, int], object]) -> Iterator[Callable[[], None]]:
     """Submit each task in turn, and yield what collects it."""
-    jobs = list(jobs)
     for job in jobs:
         try:
             planned, output = job.start()

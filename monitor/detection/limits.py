@@ -50,7 +50,7 @@ class Limiter:
             self.last, self.above = int(readings.times[-1]), []
             return []
         crossings = []
-        for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
+        for time, value in readings.pairs():
             if crossing := self._rise(limit, time, value) or self._fall(limit, time, value):
                 self.level, self.above, self.below = crossing.level, [], []
                 crossings.append(crossing)
@@ -60,7 +60,7 @@ class Limiter:
     def late(self, limit: Limit, readings: Series) -> list[Crossing]:
         """A late reading has no neighbours to confirm it, so it counts alone. It can only raise the level."""
         crossings = []
-        for time, value in zip(readings.times.tolist(), readings.values.tolist(), strict=True):
+        for time, value in readings.pairs():
             if (level := level_of(limit, value)) > self.level:
                 self.level, self.above, self.below = level, [], []
                 crossings.append(Crossing(time, time, level, value))

@@ -93,8 +93,7 @@ class Sensor:
                 size = _FEW
                 continue
             else:
-                pairs = zip(part.times.tolist(), part.values.tolist(), strict=True)
-                own.T[:] = [self.take(time, value, conditions) for time, value in pairs]
+                own.T[:] = [self.take(time, value, conditions) for time, value in part.pairs()]
             done += len(part)
         return Checked(rows[0], rows[1], rows[2], rows[3] / 1000, conditions)
 

@@ -14,7 +14,7 @@ from monitor.model.frontier import SLOPE_SPREAD, Frontier
 from monitor.model.model import RATE, Model
 from monitor.model.noise import loadings
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, DAYS_A_YEAR, spoken
+from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR, spoken
 
 FEWEST_READINGS = 30
 _MOST_ROWS = 4400  # half of a year's hourly readings
@@ -145,7 +145,7 @@ def _fit(job: FitJob) -> Fitted:
     network, size = fit.network, fit.network.size
     slopes = network.slopes(fit.weights[:size], z)
     exposure = (slopes.T @ slopes) * (z.T @ z) / len(z) ** 2
-    frontier = Frontier.around(z, columns, length > 0.9 * DAYS_A_YEAR)
+    frontier = Frontier.around(z, columns, length > ALL_SEASONS)
     model = Model(
         origin, step, columns, means, spreads, centre, spread, network, exposure, frontier, fit.noise, search.scatter
     )

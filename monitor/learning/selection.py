@@ -12,7 +12,7 @@ from monitor.model.network import Network
 from monitor.model.noise import Noise
 from monitor.model.scatter import ScatterModel
 from monitor.settings import ModelSettings
-from monitor.times import DAYS_A_YEAR
+from monitor.times import ALL_SEASONS, DAYS_A_YEAR
 
 _HIDDEN_UNITS = (2, 4)
 _STARTS = 2
@@ -149,7 +149,7 @@ class Selection:
         """Keep the trend only if it stands out from the calibrated noise. What it explains raises no alarm."""
         honest, index, days = calibrated(fit), fit.network.size, fit.record.days
         value = abs(honest.weights[index]) / honest.covariance[index, index] ** 0.5
-        if np.ptp(days) > 0.9 * DAYS_A_YEAR:
+        if np.ptp(days) > ALL_SEASONS:
             believed = value > _TREND_T
         else:
             kinks = np.maximum(days[:, None] - np.quantile(days, [0.3, 0.5, 0.7]), 0) / DAYS_A_YEAR
