@@ -4,11 +4,13 @@ Each connection has a paho client of its own. An acknowledgement can so never re
 message id would mean another message.
 """
 
+import os
 import re
 import socket
 import ssl
 import time
 from concurrent.futures import Future
+from contextlib import suppress
 from threading import Thread
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -27,6 +29,7 @@ _KEEPALIVE = 60
 _NEVER_EXPIRES = 0xFFFFFFFF
 _LONGEST_PAUSE = 15.0
 _ANSWER_SECONDS = 15
+_LINGER_SECONDS = 1
 
 
 class Message(NamedTuple):
@@ -172,9 +175,16 @@ class Connection:
             raise UnavailableError(f"the broker refused a message: {reason}. Let this user write to that topic")
 
     def close(self) -> None:
-        if self._opening.done():
+        """The broker must hang up first: closing on unread data is a reset, for which it would send the will."""
+        if not self._opening.done() or not (own := self._client.socket()):
+            return
+        with socket.socket(fileno=os.dup(own.fileno())) as lingering, suppress(OSError):
             self._client.disconnect()
             self._client.loop(0)
+            deadline = time.monotonic() + _LINGER_SECONDS
+            lingering.settimeout(_LINGER_SECONDS)
+            while not self.fault and time.monotonic() < deadline and lingering.recv(_BYTES_AT_ONCE):
+                pass
 
 
 class Link:

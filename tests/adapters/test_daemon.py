@@ -6,11 +6,14 @@ import resource
 import signal
 import socket
 import subprocess
+from threading import Timer
 
 import pandas as pd
 import pytest
 import trustme
 
+from adapters.mqtt.client import Connection
+from adapters.site import MqttSection
 from scripts import faults
 from scripts.servers import DEFORMON, Broker, Daemon, free_port, program, wait_until
 from tests.adapters.commands import deformon
@@ -245,3 +248,19 @@ def test_kills_restarts_and_an_outage_lose_nothing(tmp_path, version):
     required("mosquitto")
     required("influxd")
     assert faults.run(tmp_path, 3000, kills=4, restarts=1, version=version)["points in InfluxDB"] == 3000
+
+
+def test_leaving_amid_a_stream_of_messages_is_not_taken_for_a_crash(broker):
+    listener = broker.client("status")
+    connection = Connection(MqttSection(port=broker.port, topics=("stream",)), "leaver", ("status", "lost"))
+    connection.wait_for()
+    broker.publish("stream", [b"unread"] * 5)
+    # The broker is held, so that it has something to write before it reads the farewell.
+    broker.process.send_signal(signal.SIGSTOP)
+    os.waitpid(broker.process.pid, os.WUNTRACED)
+    connection.publish("status", "leaving")
+    Timer(0.2, broker.process.send_signal, [signal.SIGCONT]).start()
+    connection.close()
+    broker.publish("status", [b"end"])
+    wait_until(lambda: listener.heard[-1].payload == b"end", "the last message")
+    assert [own.payload for own in listener.heard] == [b"leaving", b"end"]
