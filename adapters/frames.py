@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
 from adapters.files.options import ReadOptions
 from adapters.files.results import ALARMS, BATCHES, PREDICTIONS
-from adapters.outcome import Outcome
 from adapters.replay.output import Output
 from adapters.replay.tasks import tasks_for, with_baselines
 from adapters.site import validated
@@ -31,7 +31,7 @@ class Results:
     alarms: pd.DataFrame
     summary: dict[str, Any]
     _whole: Summary
-    _outcomes: list[tuple[Outcome, list[str]]]
+    _channels: list[tuple[ChannelResult, list[str]]]
 
     def __repr__(self) -> str:
         return self._whole.as_text()
@@ -39,8 +39,8 @@ class Results:
     def save(self, folder: str | Path) -> None:
         """Write what `deformon replay` writes, the report included."""
         output = Output(Path(folder), Summary(self._whole.settings, notes=self._whole.notes), True, None)
-        for outcome, notes in self._outcomes:
-            output.add(outcome, notes)
+        for result, notes in self._channels:
+            output.add(result, notes)
         output.finish()
 
 
@@ -71,20 +71,19 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
         readings[name], repeated = _series(frame, name, times)
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
     settings, chosen = with_baselines(settings, readings)
-    summary, outcomes = Summary(settings, notes=notes), []
-    for task in tasks_for(settings, readings):
-        outcome = task.run()
-        if outcome.problem:
-            raise InputError(f"{outcome.settings.name}: {outcome.problem}")
-        outcomes.append((outcome, [chosen[outcome.settings.name]] if outcome.settings.name in chosen else []))
-        summary.add(*outcomes[-1])
+    summary, channel_results = Summary(settings, notes=notes), []
+    for result in (result for task in tasks_for(settings, readings) for result in task.run()):
+        if result.problem:
+            raise InputError(f"{result.settings.name}: {result.problem}")
+        channel_results.append((result, [chosen[result.settings.name]] if result.settings.name in chosen else []))
+        summary.add(*channel_results[-1])
     return Results(
-        pd.concat([_predictions(outcome) for outcome, _ in outcomes], ignore_index=True),
-        _table([asdict(batch) for outcome, _ in outcomes for batch in outcome.batches], BATCHES, ["time"]),
+        pd.concat([_predictions(result) for result, _ in channel_results], ignore_index=True),
+        _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES, ["time"]),
         _table([asdict(a) | {"class": a.category} for a in summary.alarms], ALARMS, ["raised", "cleared", "onset"]),
         summary.as_json(),
         summary,
-        outcomes,
+        channel_results,
     )
 
 
@@ -96,17 +95,17 @@ def _series(frame: pd.DataFrame, name: str, times: np.ndarray) -> tuple[Series, 
         values = frame.iloc[:, names.index(name)].to_numpy(float, na_value=np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f'"{name}" holds something other than numbers ({error}): see pandas.to_numeric') from None
-    valid = np.flatnonzero(np.isfinite(values))
-    kept = valid[np.unique(times[valid], return_index=True)[1]]
-    return Series(times[kept], values[kept]), len(valid) - len(kept)
+    valid = Series(times, values)[np.isfinite(values)]
+    kept = valid.without_repeats()
+    return kept, len(valid) - len(kept)
 
 
 def _times(times: Any) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(np.array(times, "datetime64[ns]"), tz="UTC")
 
 
-def _predictions(outcome: Outcome) -> pd.DataFrame:
-    rows = outcome.predictions
+def _predictions(result: ChannelResult) -> pd.DataFrame:
+    rows = result.predictions
     figures = {name: getattr(rows, name) for name in PREDICTIONS[2:-1]}
     return pd.DataFrame(
         {"time": _times(rows.times), "channel": rows.channel, **figures, "flag": FLAG_NAMES[rows.flags]}

@@ -1,36 +1,72 @@
 """A site's journal: every input that its `Monitor` had, in order. Feeding it again gives the same history."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from adapters.errors import InputError
-from monitor import Action, Event, Monitor, Series, Settings
+from monitor import Action, Event, Monitor, Series, Settings, StateError
 from monitor.learning.baseline import BaselineError, Fitted
-from monitor.state import fit_from_plain, fit_to_plain
+from monitor.monitor import METHOD
+from monitor.saved.schema import VERSION
+from monitor.saved.state import fit_from_plain, fit_to_plain, from_plain, to_plain
 
-FORMAT = 1
+FORMAT = 2
 _MARK = "deformon_journal"
+_UNSTATED = {1: {"method": 1, "format": 1}}  # by the journal's format: what its lines leave out
+_REQUIRED, _OPTIONAL = {"kind", "clock", "method", "format"}, {"body", "readings"}
 
 Kind = Literal["state", "settings", "history", "seeded", "resume", "readings", "unstamped", "tick", "action", "install"]
+KINDS = get_args(Kind)
+BODY_KEYS = {"settings": {"settings", "discard"}, "install": {"channel", "fit"}}
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`clock` is the gateway's. `history` is readings from files; `state` begins a journal whose start was pruned."""
+    """`clock` is the gateway's, `method` the one that judged the entry, and `format` the version of its body's schema.
+
+    `history` is readings from files. A `state` begins a journal whose start was pruned, and marks each upgrade.
+    """
 
     kind: Kind
     clock: int
     body: Any = None
     readings: Mapping[str, Series] = field(default_factory=dict)
+    method: int = METHOD
+    format: int = VERSION
+
+    def __post_init__(self) -> None:
+        if self.kind not in KINDS:
+            raise StateError(f'the journal has an entry of the unknown kind "{self.kind}"')
+        if self.format > VERSION or self.method > METHOD:
+            raise StateError("the journal has entries from a newer deformon")
+        if self.kind in BODY_KEYS:
+            _check_keys(self.body, BODY_KEYS[self.kind])
+
+    @property
+    def settings(self) -> Settings:
+        settings: Settings = from_plain("settings", self.body["settings"], self.format)
+        return settings
+
+    @property
+    def action(self) -> Action:
+        action: Action = from_plain("action", self.body, self.format)
+        return action
+
+
+def _check_keys(given: Collection[str], required: set[str], optional: Collection[str] = ()) -> None:
+    if unknown := set(given) - required - set(optional):
+        raise StateError(f'the journal is damaged: the key "{min(unknown)}" is unknown')
+    if missing := required - set(given):
+        raise StateError(f'the journal is damaged: the key "{min(missing)}" is missing')
 
 
 def settings_entry(clock: int, settings: Settings, discard: Iterable[str] = ()) -> Entry:
-    return Entry("settings", clock, {"settings": settings.model_dump(mode="json"), "discard": sorted(discard)})
+    return Entry("settings", clock, {"settings": to_plain("settings", settings), "discard": sorted(discard)})
 
 
 def install_entry(clock: int, channel: str, fit: Fitted | BaselineError) -> Entry:
@@ -39,16 +75,18 @@ def install_entry(clock: int, channel: str, fit: Fitted | BaselineError) -> Entr
 
 
 def begin(entry: Entry) -> Monitor:
-    """From a journal's first entry."""
+    """From a journal's first entry, or any `state`."""
     if entry.kind == "state":
         return Monitor.restore(entry.body, defer_fits=True)
-    return Monitor(entry.body["settings"], defer_fits=True)
+    if entry.kind != "settings":
+        raise StateError("the journal's beginning is missing")
+    return Monitor(entry.settings, defer_fits=True)
 
 
 def apply(monitor: Monitor, entry: Entry) -> list[Event]:
     match entry.kind:
         case "settings":
-            return monitor.reconfigure(Settings.model_validate(entry.body["settings"]), entry.body["discard"])
+            return monitor.reconfigure(entry.settings, entry.body["discard"])
         case "history":
             return monitor.take(entry.readings)
         case "seeded":
@@ -62,9 +100,10 @@ def apply(monitor: Monitor, entry: Entry) -> list[Event]:
         case "tick":
             return monitor.tick(entry.clock)
         case "action":
-            return monitor.act(Action.model_validate(entry.body))
-        case "install" if entry.body["channel"] in monitor.jobs:
-            return monitor.install(entry.body["channel"], fit_from_plain(entry.body["fit"]))
+            return monitor.carry_out(entry.action)
+        case "install" if job := monitor.jobs.get(entry.body["channel"]):
+            fit = fit_from_plain(entry.body["fit"], entry.format, job.settings.drivers)
+            return monitor.install(job.settings.name, fit)
     return []
 
 
@@ -75,7 +114,7 @@ def write_journal(path: Path, entries: Iterable[Entry]) -> int:
         print(json.dumps({_MARK: FORMAT}), file=file)
         for entry in entries:
             readings = {name: [own.times.tolist(), own.values.tolist()] for name, own in entry.readings.items()}
-            line = {"kind": entry.kind, "clock": entry.clock, "body": entry.body, "readings": readings}
+            line = vars(entry) | {"readings": readings}
             print(json.dumps({key: own for key, own in line.items() if own not in (None, {})}, default=list), file=file)
             count += sum(map(len, entry.readings.values()))
     return count
@@ -88,20 +127,27 @@ def is_journal(path: Path) -> bool:
         return _MARK.encode() in file.read(32)
 
 
-def read_journal(path: Path) -> Iterator[Entry]:
+def read_journal(path: Path, kinds: Collection[Kind] = KINDS) -> Iterator[Entry]:
+    """The lines of other `kinds` are passed over unparsed."""
+    unwanted = tuple(f'{{"kind": "{kind}"'.encode() for kind in KINDS if kind not in kinds)
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            try:
-                own = json.loads(line)
-                if number > 1:
-                    pairs = own.get("readings", {}).items()
-                    readings = {name: Series(np.array(t, np.int64), np.array(v, float)) for name, (t, v) in pairs}
-                    entry = Entry(own["kind"], own["clock"], own.get("body"), readings)
-                elif own[_MARK] > FORMAT:
-                    raise InputError(f"the journal has format {own[_MARK]}, from a newer deformon")
-            except InputError:
-                raise
-            except (ValueError, KeyError, TypeError, AttributeError):
-                raise InputError(f", line {number}: the journal is damaged or cut off. Export it again") from None
-            if number > 1:
-                yield entry
+        number = 1
+        try:
+            if (version := json.loads(file.readline())[_MARK]) > FORMAT:
+                raise InputError(f"the journal has format {version}, from a newer deformon")
+            for line in file:
+                number += 1
+                if not line.startswith(unwanted):
+                    yield _entry(_UNSTATED.get(version, {}) | json.loads(line))
+        except InputError:
+            raise
+        except StateError as error:
+            raise InputError(f", line {number}: {error}") from None
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise InputError(f", line {number}: the journal is damaged or cut off. Export it again") from None
+
+
+def _entry(line: dict[str, Any]) -> Entry:
+    _check_keys(line, _REQUIRED, _OPTIONAL)
+    pairs = line.pop("readings", {}).items()
+    return Entry(**line, readings={name: Series(np.array(t, np.int64), np.array(v, float)) for name, (t, v) in pairs})

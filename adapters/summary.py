@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from adapters.channel_result import ChannelResult
 from adapters.files.account import Account, Signal
-from adapters.outcome import Outcome
 from monitor import ActionTaken, Alarm, ChannelSettings, Flag, Settings
-from monitor.alarms.wording import figure, listed
+from monitor.alarms.figures import figure, listed
 from monitor.events import FLAG_NAMES, LEVELS
-from monitor.summary import Learned, Status
+from monitor.learned import Learned
+from monitor.status import Status
 from monitor.times import NEVER, iso, spoken
 
 FORMAT = 1
@@ -23,7 +24,7 @@ def counted(count: int, noun: str) -> str:
     >>> counted(1, "alarm"), counted(12000, "reading")
     ('1 alarm', '12,000 readings')
     """
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _few(names: list[str]) -> str:
@@ -54,20 +55,20 @@ class ChannelSummary:
     problem: str | None
 
     @staticmethod
-    def of(outcome: Outcome, notes: list[str]) -> "ChannelSummary":
-        rows, learned, verdicts = outcome.predictions, outcome.learned, [batch.verdict for batch in outcome.batches]
+    def of(result: ChannelResult, notes: list[str]) -> "ChannelSummary":
+        rows, learned, verdicts = result.predictions, result.learned, [batch.verdict for batch in result.batches]
         flags = np.bincount(rows.flags, minlength=len(FLAG_NAMES)).tolist()
         return ChannelSummary(
-            outcome.settings,
-            outcome.status,
+            result.settings,
+            result.status,
             learned,
-            _accuracy(outcome),
+            _accuracy(result),
             (int(rows.times.min()), int(rows.times.max())) if len(rows.times) else None,
             {name: count for name, count in zip(FLAG_NAMES.tolist(), flags, strict=True) if count},
             {verdict: verdicts.count(verdict) for verdict in ("pass", "high", "low")},
-            [alarm for alarm in outcome.alarms if alarm.channel == outcome.settings.name],
-            notes + (learned.notes(outcome.settings.unit) if learned else []),
-            outcome.problem,
+            [alarm for alarm in result.alarms if alarm.channel == result.settings.name],
+            notes + (learned.notes(result.settings.unit) if learned else []),
+            result.problem,
         )
 
     @property
@@ -95,10 +96,10 @@ class ChannelSummary:
 STATES = ("healthy", "learning", "alarm cleared", "blind", "not watched", *(f"{level} alarm" for level in LEVELS))
 
 
-def _accuracy(outcome: Outcome) -> Accuracy | None:
-    rows = outcome.predictions
+def _accuracy(result: ChannelResult) -> Accuracy | None:
+    rows = result.predictions
     calm = (rows.flags == Flag.OK) | (rows.flags == Flag.NOVEL)
-    for alarm in outcome.alarms:
+    for alarm in result.alarms:
         if alarm.category == "movement":
             calm &= (rows.times < alarm.onset) | (rows.times > (alarm.cleared or NEVER))
     if not calm.any():
@@ -122,10 +123,10 @@ class Summary:
     alarms: list[Alarm] = field(default_factory=list)
     ledger: list[ActionTaken] = field(default_factory=list)
 
-    def add(self, outcome: Outcome, notes: list[str]) -> ChannelSummary:
-        self.channels.append(ChannelSummary.of(outcome, notes))
-        self.alarms = sorted([*self.alarms, *outcome.alarms], key=lambda alarm: (alarm.raised, alarm.id))
-        self.ledger = sorted([*self.ledger, *outcome.ledger], key=lambda entry: entry.action.time.timestamp())
+    def add(self, result: ChannelResult, notes: list[str]) -> ChannelSummary:
+        self.channels.append(ChannelSummary.of(result, notes))
+        self.alarms = sorted([*self.alarms, *result.alarms], key=lambda alarm: (alarm.raised, alarm.id))
+        self.ledger = sorted([*self.ledger, *result.ledger], key=lambda entry: entry.action.time.timestamp())
         return self.channels[-1]
 
     @property
@@ -216,7 +217,7 @@ def _channel_text(channel: ChannelSummary) -> list[str]:
 
 
 def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
-    result: dict[str, Any] = {
+    plain: dict[str, Any] = {
         "state": channel.status.state,
         "level": channel.status.level,
         "unit": channel.settings.unit,
@@ -229,13 +230,13 @@ def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
         "baseline": None,
     }
     if not (learned := channel.learned):
-        return result
+        return plain
     model = asdict(learned)
     baseline = {key: model.pop(key) for key in ("readings", "outliers", "trend", "shifts")}
     baseline |= {"first": iso(model.pop("first")), "last": iso(model.pop("last"))}
     baseline["shifts"] = [shift | {"time": iso(shift["time"])} for shift in baseline["shifts"]]
     model["tests"] = [asdict(test) | {"p": test.p} for test in learned.tests]
-    return result | {
+    return plain | {
         "baseline": baseline,
         "error": {"baseline": model.pop("error"), "after": channel.accuracy and asdict(channel.accuracy)},
         "smallest_step": model.pop("smallest_step"),

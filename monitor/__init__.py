@@ -1,5 +1,6 @@
 """The science of deformon: no file, socket, clock or thread. Start from `Monitor`."""
 
+from monitor.errors import StateError
 from monitor.events import (
     ActionTaken,
     Alarm,
@@ -14,7 +15,6 @@ from monitor.events import (
 from monitor.monitor import Monitor
 from monitor.readings import Series
 from monitor.settings import Action, ChannelSettings, Settings
-from monitor.state import StateError
 
 __all__ = [
     "Action",

@@ -5,16 +5,19 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from monitor import clock
-from monitor.events import Alarm, Event
-from monitor.flow import Flow
-from monitor.lane import Lane, untold
+from monitor.events import ActionTaken, Alarm, Event
+from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import BaselineError, FitJob, Fitted
-from monitor.readings import Series, as_series, as_single, as_times
+from monitor.readings import Series, as_series, as_times
+from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, Settings, nearest
-from monitor.state import State, from_parts, to_parts
-from monitor.summary import Learned, Status, learned_by, status_of
-from monitor.times import NEVER, from_datetime
+from monitor.site.changes import kept_under
+from monitor.site.live import LiveFeed
+from monitor.site.pipeline import Pipeline
+from monitor.status import Status, status_of
+from monitor.times import NEVER
+
+METHOD = 1  # it rises whenever the same inputs may give other alarms or predictions than they did
 
 
 class Monitor:
@@ -26,19 +29,11 @@ class Monitor:
     """
 
     def __init__(self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False) -> None:
-        self._use(State.new(Settings.model_validate(settings)), defer_fits)
+        self._use(LiveFeed(Pipeline.new(Settings.model_validate(settings))), defer_fits)
 
-    def _use(self, state: State, defer_fits: bool) -> None:
-        self._behind_lane, self._defer_fits = Flow(state, defer_fits), defer_fits
-        self._lane: Lane | None = None
-
-    @property
-    def _flow(self) -> Flow:
-        """Whoever looks finds the readings that were only previewed worked into the state."""
-        lane, self._lane = self._lane, None
-        if lane:
-            self._behind_lane.process(lane.readings())
-        return self._behind_lane
+    def _use(self, live: LiveFeed, defer_fits: bool) -> None:
+        self._live, self._pipeline = live, live.pipeline
+        self._pipeline.defers_fits = defer_fits
 
     def save(self) -> list[dict[str, Any]]:
         """Plain data, fit for JSON."""
@@ -46,7 +41,7 @@ class Monitor:
 
     def save_in_parts(self) -> Iterator[dict[str, Any]]:
         """The same, one item at a time."""
-        return to_parts(self._flow.state)
+        return to_parts(self._live)
 
     @classmethod
     def restore(cls, saved: Iterable[Any], *, defer_fits: bool = False) -> Self:
@@ -56,74 +51,57 @@ class Monitor:
 
     def reconfigure(self, settings: Settings, discard: Iterable[str] = ()) -> list[Event]:
         """Take other settings. Raises StateError if they would cost a model or an alarm, unless `discard` allows it."""
-        state, boards = self._flow.state, self._flow.boards
-        state.adopt(settings, discard)
-        self._use(state, self._defer_fits)
-        time, events = state.clock or state.latest or 0, []
-        for board in [board for board in boards if not any(board is kept for kept in self._flow.boards)]:
-            for name, alarm in list(board.standing.items()):
-                events += board.change(name, time, "clear", message=f"{alarm.message} Cleared: the settings changed.")
-        return events + [event for channel in state.channels.values() for event in channel.drop_unset_limits(time)]
+        kept = kept_under(settings, self._pipeline.channels, set(discard))
+        self._live.sequencer.keep_only(set(settings.signal_names))
+        return self._pipeline.adopt(settings, kept)
+
+    def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
+        """Stand by what people were told, though the latest inputs have been judged again by another method.
+
+        `told` has each alarm as they last heard of it, cleared or not. Any other alarm is raised anew if it is due.
+        """
+        self._pipeline.uphold(told, ledger)
 
     @property
     def settings(self) -> Settings:
-        return self._behind_lane.state.settings
+        return self._pipeline.settings
 
     @property
     def set_aside(self) -> dict[str, int]:
         """How many readings were not taken in order, by reason."""
-        return dict(self._flow.state.set_aside)
+        return dict(self._pipeline.set_aside)
 
     @property
     def next_due(self) -> int:
         """The time of the first tick that would judge a waiting reading; NEVER if none waits."""
-        return clock.next_due(self._flow)
+        return self._live.next_due
 
     def status(self) -> list[Status]:
-        return [status_of(channel) for channel in self._flow.state.channels.values()]
+        intake, channels = self._pipeline.intake, self._pipeline.channels
+        return [status_of(own, intake.last_response(name), intake.is_silent(name)) for name, own in channels.items()]
 
     def alarms(self) -> list[Alarm]:
         """Those that stand, with their sizes as of the latest reading."""
-        of_drivers = [alarm for driver in self._flow.own_drivers for alarm in driver.board.standing.values()]
+        of_drivers = [alarm for alarms in self._pipeline.driver_alarms.values() for alarm in alarms.standing.values()]
         return [alarm for status in self.status() for alarm in status.alarms] + of_drivers
 
     def learned(self, channel: str) -> Learned | None:
         """What the channel's baseline taught, once it is fitted."""
-        armed = self._flow.state.channels[channel].armed
-        return learned_by(armed.watch) if armed else None
+        armed = self._pipeline.channels[channel].armed
+        return learned_from(armed.detector.fitted, armed.settings) if armed else None
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
         """One reading or arrays of them, for any of the signals. NaN is no reading."""
-        if (
-            now is None
-            and (single := as_single(times, values))
-            and single[1].keys() == self._behind_lane.sensors.keys()
-        ):
-            return self._feed_single(*single)
         return self.take(as_series(times, values), None if now is None else int(as_times(now)[0]))
-
-    def _feed_single(self, time: int, values: dict[str, float]) -> list[Event]:
-        lane = self._lane or Lane.open(self._behind_lane)
-        self._lane = None
-        if lane and (events := lane.preview(time, values)):
-            self._lane = lane
-            return events
-        if not lane or not lane.times:
-            return self.take(as_series(time, values))
-        if time <= (told := lane.times[-1]):
-            self._flow.process(lane.readings())
-            return self.take(as_series(time, values))
-        lane.add(time, values)
-        return [own for event in self._flow.process(lane.readings()) if (own := untold(event, told))]
 
     def take(self, readings: Mapping[str, Series], now: int | None = None) -> list[Event]:
         """Like `feed`, for signals that each have their own times."""
         for name in readings:
-            if name not in self._flow.sensors:
+            if name not in self._pipeline.intake.channels_of:
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, self.settings.signal_names)}')
         if now is None:
-            return self._flow.process({name: series.in_order() for name, series in readings.items()})
-        return clock.arrive(self._flow, readings, now)
+            return self._pipeline.process({name: series.in_order() for name, series in readings.items()})
+        return self._live.arrive(readings, now)
 
     def take_unstamped(self, readings: Mapping[str, Series], now: int) -> list[Event]:
         """Readings whose times are only those of their arrival.
@@ -131,57 +109,54 @@ class Monitor:
         Any that come far faster than usual were queued somewhere, so when they were measured is unknown. They are
         treated as late ones are.
         """
-        return clock.arrive_unstamped(self._flow, readings, now)
+        return self._live.arrive_unstamped(readings, now)
 
     def tick(self, now: Any) -> list[Event]:
         """The clock has moved on: judge the readings that have waited, find silent sensors, and end shelvings."""
-        return clock.tick(self._flow, int(as_times(now)[0]))
+        return self._live.tick(int(as_times(now)[0]))
 
     def resume(self, now: int) -> None:
         """Nobody was listening until now, or the clock was set: silence counts from here."""
-        clock.resume(self._flow, now)
+        self._live.resume(now)
 
     def act(self, action: Action) -> list[Event]:
         """Take an operator's decision now or, if it is dated after the latest reading and the clock, at its time."""
-        state = self._flow.state
         self.check(action)
-        if from_datetime(action.time) > max(state.clock or -NEVER, state.latest or -NEVER):
-            state.schedule = sorted([*state.schedule, action], key=lambda action: from_datetime(action.time))
-            return []
-        return self._flow.apply(action)
+        return self.carry_out(action)
+
+    def carry_out(self, action: Action) -> list[Event]:
+        """The same for one that was checked when it was given. If its alarm does not stand, the ledger says so."""
+        return self._pipeline.act(action)
 
     def check(self, action: Action) -> None:
         """Raises ValueError unless the action's target exists."""
-        known = list(self._flow.state.channels)
-        if action.kind in ("ack", "shelve"):
-            known = [name for board in self._flow.boards for name in (board.owner, *board.standing)]
+        known, what = list(self._pipeline.channels), "channel"
+        if action.handles_alarms:
+            known = [name for owner, alarms in self._pipeline.alarm_lists.items() for name in (owner, *alarms.standing)]
+            what = "channel, driver or standing alarm"
         if action.target not in known:
-            what = "channel, driver or standing alarm" if action.kind in ("ack", "shelve") else "channel"
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
 
     def flush(self) -> list[Event]:
         """No earlier reading will come: judge all that wait."""
-        return self._flow.process(self._flow.state.sequencer.release_all()) + self._flow.advance(NEVER)
+        return self._live.flush()
 
     def finish(self, end: int | None = None) -> list[Event]:
         """The record is over, at `end` or its last reading: flush, test each last batch and take the actions left."""
-        state, events = self._flow.state, self.flush()
+        events = self.flush()
         if end is not None:
-            events += self._flow.process({}, end)
-        events += [event for channel in state.channels.values() for event in channel.finish()]
-        while state.schedule:
-            events += self._flow.apply(state.schedule.pop(0))
-        return events
+            events += self._pipeline.process({}, end)
+        events += [event for channel in self._pipeline.channels.values() for event in channel.finish()]
+        return events + self._pipeline.apply_scheduled(NEVER)
 
     @property
     def jobs(self) -> dict[str, FitJob]:
-        return {name: job for name, channel in self._flow.state.channels.items() if (job := channel.job)}
+        return {name: job for name, channel in self._pipeline.channels.items() if (job := channel.job)}
 
     @property
     def queued(self) -> int:
         """How many readings wait for those fits."""
-        return sum(len(part) for channel in self._flow.state.channels.values() for part in channel.queue)
+        return sum(len(part) for channel in self._pipeline.channels.values() for part in channel.queue)
 
     def install(self, channel: str, result: Fitted | BaselineError) -> list[Event]:
-        own = self._flow.state.channels[channel]
-        return own.install(result) + self._flow.run(own)
+        return self._pipeline.install(channel, result)

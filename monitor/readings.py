@@ -1,6 +1,5 @@
 """What goes into a `Monitor`: each signal's readings, as arrays."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -11,8 +10,6 @@ from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
 from monitor.times import from_datetime
-
-_ONE_TIME, _ONE_VALUE = (int, np.integer, datetime, np.datetime64), (float, int)
 
 
 @dataclass(frozen=True)
@@ -39,6 +36,12 @@ class Series:
 
     def in_order(self) -> "Series":
         return self if len(self) < 2 else self[self.times.argsort(kind="stable")]
+
+    def without_repeats(self) -> "Series":
+        """In order, with the first reading of each time."""
+        if (self.times[1:] > self.times[:-1]).all():
+            return self
+        return self[np.unique(self.times, return_index=True)[1]]
 
     @staticmethod
     def join(parts: "Iterable[Series]") -> "Series":
@@ -70,11 +73,3 @@ def as_series(times: Any, values: Mapping[str, ArrayLike]) -> dict[str, Series]:
         finite = np.isfinite(array)
         readings[name] = Series(stamps, array) if finite.all() else Series(stamps[finite], array[finite])
     return readings
-
-
-def as_single(time: Any, values: Mapping[str, Any]) -> tuple[int, dict[str, float]] | None:
-    """The time and the values, if this is one plain reading of each signal."""
-    if not isinstance(time, _ONE_TIME):
-        return None
-    plain = {name: float(own) for name, own in values.items() if isinstance(own, _ONE_VALUE) and math.isfinite(own)}
-    return (time if type(time) is int else int(as_times(time)[0]), plain) if len(plain) == len(values) else None

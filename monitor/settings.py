@@ -167,6 +167,15 @@ class SignalSettings(Section):
         return self
 
 
+def channel_of_alarm(alarm: str) -> str:
+    """The channel or driver in an alarm's id. Other text is returned as it is.
+
+    >>> channel_of_alarm("pier-2-movement-1"), channel_of_alarm("pier-2")
+    ('pier-2', 'pier-2')
+    """
+    return re.sub(r"-[a-z]+-\d+$", "", alarm)
+
+
 class Action(Section):
     """An operator's decision. `target` is a channel or, to acknowledge or shelve, also a driver or an alarm's id."""
 
@@ -176,6 +185,11 @@ class Action(Section):
     by: Name
     reason: str = Field("", max_length=1000)
     until: Moment | None = None
+
+    @property
+    def handles_alarms(self) -> bool:
+        """Rather than changing what a channel takes as normal."""
+        return self.kind in ("ack", "shelve")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -206,6 +220,14 @@ class Settings(Section):
     def signal_names(self) -> list[str]:
         return list(dict.fromkeys([*self.driver_names, *(channel.response for channel in self.channels)]))
 
+    def _targets_of(self, action: Action) -> list[str]:
+        return [channel.name for channel in self.channels] + (self.driver_names if action.handles_alarms else [])
+
+    def owner_of(self, action: Action) -> str | None:
+        """The channel or driver that the action is for, if these settings have it."""
+        names = [action.target, channel_of_alarm(action.target)] if action.handles_alarms else [action.target]
+        return next((name for name in names if name in self._targets_of(action)), None)
+
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         names, signals = [channel.name for channel in self.channels], self.signal_names
@@ -220,12 +242,9 @@ class Settings(Section):
             if name not in signals:
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, signals)}')
         for action in self.actions:
-            handles_alarm = action.kind in ("ack", "shelve")
-            known = [*names, *sorted(drivers)] if handles_alarm else names
-            if action.target not in known and not (
-                handles_alarm and re.sub(r"-[a-z]+-\d+$", "", action.target) in known
-            ):
-                raise ValueError(f'no channel is named "{action.target}".{nearest(action.target, known)}')
+            if not self.owner_of(action):
+                hint = nearest(action.target, self._targets_of(action))
+                raise ValueError(f'no channel is named "{action.target}".{hint}')
         return self
 
 

@@ -53,4 +53,4 @@ def spoken_duration(duration: float) -> str:
     for unit, name in ((YEAR, "years"), (DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
         if duration >= 2 * unit:
             return f"{round(duration / unit, 1 if duration < 10 * unit else 0):g} {name}"
-    return f"{duration / SECOND:.3g} second{'s' * (duration != SECOND)}"
+    return "1 second" if duration == SECOND else f"{duration / SECOND:.3g} seconds"

@@ -7,7 +7,19 @@ import pytest
 
 import monitor
 
-PURE = {"monitor", "numpy", "scipy", "pydantic", "base64", "collections", "dataclasses", "datetime", "difflib", "enum"}
+PURE = {
+    "monitor",
+    "numpy",
+    "scipy",
+    "pydantic",
+    "base64",
+    "collections",
+    "copy",
+    "dataclasses",
+    "datetime",
+    "difflib",
+    "enum",
+}
 PURE |= {"functools", "itertools", "math", "re", "statistics", "typing"}
 
 

@@ -12,7 +12,7 @@ from adapters.cli.shared import DateOrder, Decimal, Encoding, Timezone, given, p
 from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
-    from adapters.outcome import Outcome
+    from adapters.channel_result import ChannelResult
     from adapters.replay.fleet import Job
     from adapters.site import Site
     from adapters.summary import Summary
@@ -107,19 +107,18 @@ def _from_options(
 def _differing(journal: Path, site: "Site | None", channel: dict[str, Any]) -> "Site | None":
     """None if the journal is to be replayed as it happened; otherwise the site, with the journal's actions."""
     from adapters.replay.history import recorded
-    from monitor.alarms.board import owner_of
 
-    settings, actions = recorded(journal)
-    if not site and channel:
-        raise InputError("to replay a journal under other settings, give --config or --response as well")
-    if not site or site.settings == settings:
+    if not site:
+        if channel:
+            raise InputError("to replay a journal under other settings, give --config or --response as well")
         return None
-    names = {name for own in site.channel for name in (own.name, *own.drivers)}
-    kept = [action for action in actions if action.target in names or owner_of(action.target) in names]
-    return site.model_copy(update={"action": (*site.action, *kept)})
+    recorded_settings, actions = recorded(journal)
+    if (settings := site.settings) == recorded_settings:
+        return None
+    return site.model_copy(update={"action": (*site.action, *filter(settings.owner_of, actions))})
 
 
-def _sender(run: str, site: "Site | None") -> Callable[["Outcome"], None]:
+def _sender(run: str, site: "Site | None") -> Callable[["ChannelResult"], None]:
     from adapters.influx.lines import LIVE, Lines
     from adapters.influx.writer import Writer
 

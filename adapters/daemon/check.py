@@ -13,7 +13,7 @@ from adapters.mqtt.client import Connection, own_topic
 from adapters.mqtt.payloads import Decoder
 from adapters.site import InfluxSection, MqttSection, NotifySection, Site
 from adapters.store.database import NAME
-from adapters.store.reader import load_monitor, reading
+from adapters.store.reader import load_monitor, reading, require_own_store
 from monitor import StateError
 
 _TEST = {"change": "test", "class": "system", "level": "yellow", "calls": True}
@@ -43,13 +43,12 @@ def _store(site: Site) -> str:
         return f"will be made in {folder}"
     with reading(folder) as database:
         monitor = load_monitor(database, folder)
-    if monitor and monitor.settings.site != site.site.name:
-        raise InputError(f'it is that of the site "{monitor.settings.site}"')
-    try:
-        if monitor:
+    if monitor:
+        require_own_store(monitor.settings, site)
+        try:
             monitor.reconfigure(site.settings)
-    except StateError as error:
-        raise InputError(str(error)) from None
+        except StateError as error:
+            raise InputError(str(error)) from None
     return f"{folder / NAME} opens, and fits these settings"
 
 
@@ -75,7 +74,9 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
             f"{count} message(s) came in {listen:g} s, but none with {', '.join(sorted(unheard)[:12])}.{fault} "
             "Check the topics, the mapping, and that the broker lets this user read"
         )
-    return "connected and subscribed" + "; every signal was heard" * bool(listen) + "; sent a test alarm" * bool(notice)
+    heard = "; every signal was heard" if listen else ""
+    sent = "; sent a test alarm" if notice else ""
+    return f"connected and subscribed{heard}{sent}"
 
 
 def _influx(settings: InfluxSection, site: str) -> str:

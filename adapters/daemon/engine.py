@@ -17,7 +17,7 @@ from adapters.store import database as store
 from adapters.store.inputs import Inputs, Reading
 from adapters.store.notes import Notes
 from adapters.store.outbox import INFLUX, MQTT, Outbox
-from adapters.store.reader import load_monitor
+from adapters.store.reader import load_monitor, require_own_store
 from adapters.store.results import Results
 from adapters.store.retention import Retention
 from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, StateError
@@ -41,12 +41,16 @@ class Engine:
         self.monitor = self._loaded()
 
     def _loaded(self) -> Monitor:
+        """An earlier release's store is migrated here, in one transaction."""
         started = time.monotonic()
-        if monitor := load_monitor(self.database, self.site.site.state_dir):
-            self._work = time.monotonic() - started
-            return monitor
-        first = settings_entry(time.time_ns(), self.site.settings)
         with store.transaction(self.database):
+            store.migrate(self.database, write=True)
+            monitor = load_monitor(self.database, self.site.site.state_dir)
+            self._work = time.monotonic() - started
+            self._inputs.upgrade(monitor, time.time_ns())
+            if monitor:
+                return monitor
+            first = settings_entry(time.time_ns(), self.site.settings)
             self._inputs.declare(self.site.settings.signal_names)
             self._inputs.append(first, [])
         return begin(first)
@@ -56,12 +60,9 @@ class Engine:
         self.monitor = self._loaded()
 
     def adopt_settings(self, discard: Iterable[str], rename: bool) -> None:
-        old, new, folder = self.monitor.settings, self.site.settings, self.site.site.state_dir
-        if old.site != new.site and not rename:
-            raise InputError(
-                f'the store in {folder} is that of the site "{old.site}". Give each site its own state_dir or, if it '
-                "was renamed, run once with --rename"
-            )
+        old, new = self.monitor.settings, self.site.settings
+        if not rename:
+            require_own_store(old, self.site)
         if unknown := set(discard) - {channel.name for channel in old.channels}:
             raise InputError(f'--discard: the store has no channel "{min(unknown)}"')
         if old != new or discard:
@@ -114,7 +115,9 @@ class Engine:
         else:
             log.log(logging.WARNING if event.calls else logging.INFO, "%s: %s", event.change, event.alarm.message)
             body = json.dumps(alarm_json(event.alarm, self.site.site.name, event))
-            for sink in [MQTT] * bool(self.site.mqtt) + (self._to_call(event) if event.calls else []):
+            topic = [MQTT] if self.site.mqtt else []
+            people = self._to_call(event) if event.calls else []
+            for sink in topic + people:
                 self._outbox.add(sink, self._inputs.last, body)
 
     def _to_call(self, change: AlarmChange) -> list[str]:

@@ -132,7 +132,8 @@ class Daemon:
         for text in problems.to_tell():
             notice = json.dumps({"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"})
             for courier in self._couriers:
-                courier.passing.extend([notice] * (courier.name != INFLUX))
+                if courier.name != INFLUX:
+                    courier.passing.append(notice)
         if time.monotonic() < self._beat_at:
             return
         self._beat_at = time.monotonic() + _HEARTBEAT

@@ -12,7 +12,7 @@ from adapters.site import Site
 from adapters.store.database import LockedError, connect, is_locked
 from adapters.store.notes import Notes
 from monitor import Action, AlarmChange, Series
-from monitor.sequencer import CLOCK_SLACK
+from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.times import spoken
 
 _PATIENCE = 60.0  # seconds

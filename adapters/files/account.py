@@ -19,7 +19,7 @@ class Tally:
 
     def __str__(self) -> str:
         more = ", ..." if self.count > 8 else ""
-        return f"line{'s' * (self.count > 1)} {', '.join(map(str, self.lines[:8]))}{more}"
+        return f"{'lines' if self.count > 1 else 'line'} {', '.join(map(str, self.lines[:8]))}{more}"
 
 
 class Tallies(dict[str, Tally]):

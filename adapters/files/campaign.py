@@ -19,7 +19,7 @@ from adapters.files.times import AmbiguousDatesError
 from adapters.files.units import without_unit
 from adapters.journal import is_journal, read_journal
 from monitor import Series
-from monitor.sequencer import CLOCK_SLACK, EARLIEST
+from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.settings import nearest
 
 
@@ -147,10 +147,8 @@ def _merged(name: str, parts: list[Signal]) -> Signal:
         raise InputError(f'"{name}" is in {units[0]} in one table and in {units[1]} in another. Convert one of them')
     readings = Series.join(part.readings for part in parts)
     missing, unreadable = sum(part.missing for part in parts), sum(part.unreadable for part in parts)
-    signal = Signal(readings, max(units, key=len, default=""), missing, unreadable)
-    if (readings.times[1:] <= readings.times[:-1]).any():
-        readings = readings.in_order()
-        first = np.append(True, np.diff(readings.times) > 0)
-        signal.readings, signal.duplicates = readings[first], int((~first).sum())
-        signal.conflicts = int((readings.values != signal.readings.values[first.cumsum() - 1]).sum())
+    kept = readings.without_repeats()
+    signal = Signal(kept, max(units, key=len, default=""), missing, unreadable, duplicates=len(readings) - len(kept))
+    if signal.duplicates:
+        signal.conflicts = int((readings.values != kept.values[kept.times.searchsorted(readings.times)]).sum())
     return signal

@@ -10,7 +10,7 @@ import numpy as np
 
 from adapters.errors import InputError
 from monitor.arrays import Floats, Ints, Mask
-from monitor.detection.sensor import LOGGER_CODES
+from monitor.sensors.range import LOGGER_CODES
 
 _MISSING = re.compile(
     r"[-+]?(?:nan|inf(?:inity)?)|null|none|nil|n/?a|n\.a\.?|n/?d|nat|<na>|not av\.?|not available|no ?data|missing"

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adapters.outcome import Outcome
+from adapters.channel_result import ChannelResult
 from monitor import Alarm, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.events import FLAG_NAMES
@@ -44,13 +44,13 @@ def begin_results(folder: Path) -> None:
     write_rows(folder / "batches.csv", [BATCHES])
 
 
-def add_results(folder: Path, outcome: Outcome) -> None:
-    name, rows = as_text(outcome.settings.name), outcome.predictions
+def add_results(folder: Path, result: ChannelResult) -> None:
+    name, rows = as_text(result.settings.name), result.predictions
     for start in range(0, len(rows.times), _ROWS_AT_ONCE):
         write_rows(folder / "predictions.csv", _prediction_rows(name, rows, slice(start, start + _ROWS_AT_ONCE)), True)
     batches = (
         (iso(b.time), name, f"{b.statistic:.6g}", b.dof, f"{b.lower:.6g}", f"{b.upper:.6g}", b.verdict, b.outliers)
-        for b in outcome.batches
+        for b in result.batches
     )
     write_rows(folder / "batches.csv", batches, True)
 

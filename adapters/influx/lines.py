@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from monitor import AlarmChange, BatchTest, DriverReadings, Event, Flag, Predictions
 from monitor.events import FLAG_NAMES, LEVELS
-from monitor.summary import Status
+from monitor.status import Status
 
 LIVE = "live"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]|\\(?=\\*(?:[ ,=]|$))")

@@ -9,9 +9,9 @@ from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
+from adapters.channel_result import ChannelResult
 from adapters.errors import InputError, UnavailableError
 from adapters.influx.lines import Lines
-from adapters.outcome import Outcome
 from adapters.site import InfluxSection, secret
 
 LINES_AT_ONCE = 5000
@@ -78,9 +78,9 @@ class Writer:
         text = " ".join(f"{error.status} {body}".split())
         return (text.replace(self._secret, "***") if self._secret else text)[:300]
 
-    def send(self, lines: Lines, outcome: Outcome) -> None:
+    def send(self, lines: Lines, result: ChannelResult) -> None:
         """A replay's results."""
-        pending = lines.of([outcome.predictions, *outcome.drivers, *outcome.batches, *outcome.changes])
+        pending = lines.of([result.predictions, *result.drivers, *result.batches, *result.changes])
         while part := list(islice(pending, LINES_AT_ONCE)):
             if rejected := self.write(part):
                 raise UnavailableError(f"{self._url} refused {len(rejected)} points: {rejected[0][1]}")

@@ -12,8 +12,8 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
-from adapters.outcome import Outcome
 from adapters.replay.output import Output
 from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
@@ -32,7 +32,7 @@ class Job:
     files: list[Path]
     folder: Path
     report: bool = True
-    sender: Callable[[Site], Callable[[Outcome], None]] | None = None
+    sender: Callable[[Site], Callable[[ChannelResult], None]] | None = None
     summary: Summary | None = field(default=None, init=False)
     error: Exception | None = field(default=None, init=False)
 
@@ -73,14 +73,14 @@ class Workers(ExitStack):
             self._executor = client.get_executor(pure=False)
         return super().__enter__()
 
-    def submit(self, task: Task, alone: bool, progress: Callable[[int], object]) -> Callable[[], Outcome]:
-        """What gives the task's outcome when it is called."""
+    def submit(self, task: Task, alone: bool, progress: Callable[[int], object]) -> Callable[[], list[ChannelResult]]:
+        """What gives the task's results when it is called."""
         if not self._executor and (alone or self.count == 1):
             return partial(task.run, progress)
         if not self._executor:
             self._executor = pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"))
             self.callback(pool.shutdown, cancel_futures=True)
-        future: Future[Outcome] = self._executor.submit(Task.run, task)
+        future: Future[list[ChannelResult]] = self._executor.submit(Task.run, task)
         future.add_done_callback(lambda _: progress(task.size))
         return future.result
 
@@ -103,18 +103,20 @@ def _steps(jobs: list[Job], workers: Workers, progress: Callable[[int, int], obj
             planned, output = job.start()
             progress(0, sum(task.size for task in planned.tasks))
             for task in planned.tasks:
-                result = workers.submit(task, len(jobs) == len(planned.tasks) == 1, lambda done: progress(done, 0))
-                yield partial(_collect, job, output, planned.notes, result, task is planned.tasks[-1])
+                wait = workers.submit(task, len(jobs) == len(planned.tasks) == 1, lambda done: progress(done, 0))
+                yield partial(_collect, job, output, planned.notes, wait, task is planned.tasks[-1])
         except Exception as error:
             job.fail(error)
 
 
-def _collect(job: Job, output: Output, notes: dict[str, list[str]], result: Callable[[], Outcome], last: bool) -> None:
+def _collect(
+    job: Job, output: Output, notes: dict[str, list[str]], wait: Callable[[], list[ChannelResult]], last: bool
+) -> None:
     if job.error:
         return
     try:
-        outcome = result()
-        output.add(outcome, notes[outcome.settings.name])
+        for result in wait():
+            output.add(result, notes[result.settings.name])
         job.summary = output.finish() if last else None
     except Exception as error:
         job.fail(error)

@@ -1,55 +1,87 @@
 """A site's exported journal, replayed input for input: the daemon's own history, with its operators' actions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
 from adapters.journal import apply, begin, read_journal
-from adapters.outcome import Collector, Outcome, owned_by
 from adapters.replay.output import Output
 from adapters.summary import Summary
-from monitor import Action, Monitor, Settings, StateError
+from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
+from monitor.monitor import METHOD
+from monitor.times import spoken
 
 
 def recorded(path: Path) -> tuple[Settings, list[Action]]:
     """The settings in force at the journal's end, and the actions taken from the command line."""
     settings, actions = None, []
-    with at(str(path)):
-        for entry in read_journal(path):
-            if entry.kind in ("state", "settings"):
+    with _reading(path):
+        for entry in read_journal(path, ("state", "settings", "action")):
+            if entry.kind == "action":
+                actions.append(entry.action)
+            else:
                 settings = begin(entry).settings
-            elif entry.kind == "action":
-                actions.append(Action.model_validate(entry.body))
         if not settings:
             raise InputError("the journal is empty")
     return settings, actions
 
 
-def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[Outcome], None] | None) -> Summary:
-    entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
-    earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
     with at(str(path)):
         try:
-            monitor = begin(first := next(entries))
+            yield
         except StateError as error:
             raise InputError(str(error)) from None
+
+
+def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[Event]:
+    """The alarms that today's method raised, and that did not stand in the daemon when it was upgraded."""
+    standing, note = {alarm.id for alarm in daemon.alarms()}, " Cleared: It did not stand when the daemon was upgraded."
+    alarms = [alarm for alarm in judged_anew.alarms() if alarm.id not in standing]
+    ended = [replace(alarm, state="cleared", cleared=time, message=alarm.message + note) for alarm in alarms]
+    return [AlarmChange(time, "cleared", False, alarm) for alarm in ended]
+
+
+def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[ChannelResult], None] | None) -> Summary:
+    entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
+    earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
+    other_method_until = None
+    with _reading(path):
+        if not (first := next(entries, None)):
+            raise InputError("the journal is empty")
+        monitor = begin(first)
         for entry in entries:
-            if entry.kind == "settings":
-                left = {own["name"] for own in entry.body["settings"]["channels"]}
-                gone = {own.name for own in monitor.settings.channels} - left
+            if entry.method != METHOD:
+                other_method_until = entry.clock
+            if entry.kind == "state":
+                before, monitor = monitor, begin(entry)
+                collector.add(_ended_by_upgrade(before, monitor, entry.clock))
+            elif entry.kind == "settings":
+                gone = {own.name for own in monitor.settings.channels} - {own.name for own in entry.settings.channels}
                 earlier |= dict.fromkeys(gone, Monitor.restore(monitor.save(), defer_fits=True)) if gone else {}
             collector.add(apply(monitor, entry))
     collector.add(monitor.flush())
     while jobs := monitor.jobs:
         collector.add(event for channel, job in jobs.items() for event in monitor.install(channel, job.run()))
-    notes = ["The journal's oldest part was pruned; it starts from the state saved then."] * (first.kind == "state")
+    notes = []
+    if first.kind == "state":
+        notes.append("The journal's oldest part was pruned; it starts from the state saved then.")
+    if other_method_until:
+        notes.append(
+            f"Until {spoken(other_method_until)} the daemon used an earlier method. Those readings were judged anew "
+            "here; `deformon report` shows what it said of them at the time."
+        )
     output = Output(folder, Summary(monitor.settings, [journal_account(path)], notes=notes), report, send)
     owners = owned_by(monitor.settings.channels)
     for status in monitor.status():
-        output.add(collector.outcome(monitor, status, owners[status.channel]), [])
+        output.add(collector.result(monitor, status, owners[status.channel]), [])
     for name in sorted(earlier.keys() - owners.keys()):
         status = next(own for own in earlier[name].status() if own.channel == name)
-        outcome = collector.outcome(earlier[name], status, {name}, current=False)
-        output.add(outcome, ["This channel was since removed from the settings."])
+        result = collector.result(earlier[name], status, {name}, current=False)
+        output.add(result, ["This channel was since removed from the settings."])
     return output.finish()

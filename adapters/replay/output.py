@@ -1,12 +1,12 @@
-"""Where a replay's outcomes go: the files in its folder and, if asked, InfluxDB."""
+"""Where a replay's channel_results go: the files in its folder and, if asked, InfluxDB."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 
+from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.results import add_results, begin_results, write_alarms
-from adapters.outcome import Outcome
 from adapters.report.page import Report
 from adapters.summary import Summary
 
@@ -16,7 +16,9 @@ _FILES = ("predictions.csv", "batches.csv", "alarms.csv", "summary.json", "repor
 class Output:
     """Nothing of an earlier replay is left beside this one's results."""
 
-    def __init__(self, folder: Path, summary: Summary, report: bool, send: Callable[[Outcome], None] | None) -> None:
+    def __init__(
+        self, folder: Path, summary: Summary, report: bool, send: Callable[[ChannelResult], None] | None
+    ) -> None:
         self.folder, self.summary, self._send = folder, summary, send
         self._report = Report(summary) if report else None
         inputs = {Path(account.name).resolve() for account in summary.accounts}
@@ -30,13 +32,13 @@ class Output:
         except OSError as error:
             raise InputError(f"{folder}: cannot be written: {error.strerror}. Choose another --out") from None
 
-    def add(self, outcome: Outcome, notes: list[str]) -> None:
-        channel = self.summary.add(outcome, notes)
-        add_results(self.folder, outcome)
+    def add(self, result: ChannelResult, notes: list[str]) -> None:
+        channel = self.summary.add(result, notes)
+        add_results(self.folder, result)
         if self._report:
-            self._report.add(channel, outcome)
+            self._report.add(channel, result)
         if self._send:
-            self._send(outcome)
+            self._send(result)
 
     def finish(self) -> Summary:
         write_alarms(self.folder, self.summary.alarms)

@@ -1,15 +1,14 @@
-"""A campaign as one task for each channel. A task is self-contained, so it can run in another process or machine."""
+"""A campaign as tasks of one or more channels. Each is self-contained, so it can run in another process or machine."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
-from adapters.outcome import Collector, Outcome, owned_by
 from monitor import ChannelSettings, Monitor, Series, Settings
-from monitor.alarms.board import owner_of
 from monitor.learning.baseline import FEWEST_READINGS
 from monitor.times import NEVER, YEAR, from_datetime, spoken, to_datetime
 
@@ -19,25 +18,28 @@ _AMPLE_READINGS, _USUAL_READINGS = 200, 100
 
 @dataclass(frozen=True)
 class Task:
-    settings: Settings  # with one channel
+    settings: Settings  # with the channels that are judged together
     readings: Mapping[str, Series]
     end: int  # of the whole campaign, which tells whether a sensor fell silent
-    owners: set[str]
+    owners: dict[str, set[str]]  # by channel: whose alarms it reports
     keep_drivers: bool = False
 
     @property
     def size(self) -> int:
-        return len(self.readings[self.settings.channels[0].response])
+        return self._responses_in(self.readings)
 
-    def run(self, progress: Callable[[int], object] = int) -> Outcome:
-        """`progress` is told how many more of the response's readings are done."""
+    def _responses_in(self, readings: Mapping[str, Series]) -> int:
+        return sum(len(readings[channel.response]) for channel in self.settings.channels)
+
+    def run(self, progress: Callable[[int], object] = int) -> list[ChannelResult]:
+        """`progress` is told how many more of the responses' readings are done."""
         monitor, collector = Monitor(self.settings), Collector(self.keep_drivers)
         with threadpool_limits(1):  # threads only slow down matrices this small
             for part in in_stretches(self.readings):
                 collector.add(monitor.take(part))
-                progress(len(part[self.settings.channels[0].response]))
+                progress(self._responses_in(part))
             collector.add(monitor.finish(self.end))
-        return collector.outcome(monitor, monitor.status()[0], self.owners)
+        return [collector.result(monitor, status, self.owners[status.channel]) for status in monitor.status()]
 
 
 def in_stretches(readings: Mapping[str, Series]) -> Iterator[dict[str, Series]]:
@@ -50,26 +52,32 @@ def in_stretches(readings: Mapping[str, Series]) -> Iterator[dict[str, Series]]:
         rest = {name: after for name, (_, after) in halves.items()}
 
 
-def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: bool = False) -> list[Task]:
+def tasks_for(
+    settings: Settings,
+    readings: Mapping[str, Series],
+    keep_drivers: bool = False,
+    together: Iterable[tuple[ChannelSettings, ...]] | None = None,
+) -> list[Task]:
+    """One task for each set of channels in `together`. By default each channel is alone."""
     for name in settings.signal_names:
         if not len(readings[name]):
             raise InputError(f'"{name}" has no valid reading')
-    end, tasks = max(int(readings[name].times[-1]) for name in settings.signal_names), []
-    for channel, owners in zip(settings.channels, owned_by(settings.channels).values(), strict=True):
-        signals = (channel.response, *channel.drivers)
+    end = max(int(readings[name].times[-1]) for name in settings.signal_names)
+    owners, actions, tasks = (
+        owned_by(settings.channels),
+        [(own, settings.owner_of(own)) for own in settings.actions],
+        [],
+    )
+    for channels in together or [(channel,) for channel in settings.channels]:
+        series = {name: readings[name] for channel in channels for name in (channel.response, *channel.drivers)}
+        owned = {channel.name: owners[channel.name] for channel in channels}
         own = {
-            "channels": (channel,),
-            "signals": {name: sensor for name, sensor in settings.signals.items() if name in signals},
-            "actions": tuple(action for action in settings.actions if _owner(action.target, settings) in owners),
+            "channels": channels,
+            "signals": {name: sensor for name, sensor in settings.signals.items() if name in series},
+            "actions": tuple(action for action, owner in actions if any(owner in names for names in owned.values())),
         }
-        series = {name: readings[name] for name in signals}
-        tasks.append(Task(settings.model_copy(update=own), series, end, owners, keep_drivers))
+        tasks.append(Task(settings.model_copy(update=own), series, end, owned, keep_drivers))
     return tasks
-
-
-def _owner(target: str, settings: Settings) -> str:
-    named = any(target in (channel.name, *channel.drivers) for channel in settings.channels)
-    return target if named else owner_of(target)
 
 
 def with_baselines(settings: Settings, readings: Mapping[str, Series]) -> tuple[Settings, dict[str, str]]:

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from adapters.outcome import Outcome
+from adapters.channel_result import ChannelResult
 from adapters.report.series import plot_data
 from adapters.summary import STATES, ChannelSummary, Summary, counted
-from monitor.alarms.wording import figure, listed
+from monitor.alarms.figures import figure, listed
 from monitor.times import DAY, from_datetime, spoken, spoken_duration, to_datetime
 
 _ROWS_IN_ALL = 160_000  # 34 bytes each in the page
@@ -45,8 +45,8 @@ class Report:
         self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.channels), _FEWEST_ROWS), _MOST_ROWS)
         self._sections: list[tuple[ChannelSummary, dict[str, Any]]] = []
 
-    def add(self, channel: ChannelSummary, outcome: Outcome) -> None:
-        self._sections.append((channel, plot_data(outcome, self._rows)))
+    def add(self, channel: ChannelSummary, result: ChannelResult) -> None:
+        self._sections.append((channel, plot_data(result, self._rows)))
 
     def write(self, path: Path) -> None:
         sections = sorted(self._sections, key=lambda section: -section[0].urgency)

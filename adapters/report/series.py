@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from adapters.outcome import Outcome
+from adapters.channel_result import ChannelResult
 from monitor import Flag, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.events import FLAG_NAMES
@@ -41,18 +41,16 @@ def _packed(values: Any, kind: str) -> str:
     return b64encode(np.asarray(values).astype(kind).tobytes()).decode()
 
 
-def plot_data(outcome: Outcome, most: int) -> dict[str, Any]:
+def plot_data(result: ChannelResult, most: int) -> dict[str, Any]:
     """Readings are given as differences from `centre`, which single precision holds well enough."""
-    rows, limits = outcome.predictions, outcome.settings.limits
+    rows, limits = result.predictions, result.settings.limits
     if (rows.times[1:] < rows.times[:-1]).any():
         rows = rows[rows.times.argsort(kind="stable")]
     kept, stretch = extremes(rows.times, lambda part: _plotted(rows[part]), most)
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
     centre, step = (float(np.median(own)) if len(own) else 0.0 for own in (shown.observed, steps))
-    batches = np.array([(b.statistic / b.dof, b.lower / b.dof, b.upper / b.dof) for b in outcome.batches]).reshape(
-        -1, 3
-    )
-    ends = np.array([batch.time for batch in outcome.batches], np.int64)
+    batches = np.array([(b.statistic / b.dof, b.lower / b.dof, b.upper / b.dof) for b in result.batches]).reshape(-1, 3)
+    ends = np.array([batch.time for batch in result.batches], np.int64)
     tested = extremes(ends, lambda part: [batches[part, 0]], most // 10)[0]
     figures = {
         "observed": shown.observed - centre,
@@ -62,7 +60,7 @@ def plot_data(outcome: Outcome, most: int) -> dict[str, Any]:
         **dict(zip(("statistic", "lower", "upper"), batches[tested].T, strict=True)),
     }
     return {
-        "unit": outcome.settings.unit,
+        "unit": result.settings.unit,
         "centre": centre,
         "thinned": len(kept) < len(rows.times),
         "gap": max(6 * step, 2.5 * stretch) / _MILLISECOND,
@@ -71,7 +69,7 @@ def plot_data(outcome: Outcome, most: int) -> dict[str, Any]:
         "flag": _packed(shown.flags, "u1"),
         "flagNames": FLAG_NAMES.tolist(),
         "figures": {name: _packed(np.clip(values, -1e30, 1e30), "<f4") for name, values in figures.items()},
-        "baseline": [time / _MILLISECOND for time in (own.first, own.last)] if (own := outcome.learned) else None,
+        "baseline": [time / _MILLISECOND for time in (own.first, own.last)] if (own := result.learned) else None,
         "limits": {key: getattr(limits, key).model_dump(exclude_none=True) for key in ("value", "departure")},
         "alarms": [
             {
@@ -80,7 +78,7 @@ def plot_data(outcome: Outcome, most: int) -> dict[str, Any]:
                 "raised": alarm.raised / _MILLISECOND,
                 "cleared": alarm.cleared and alarm.cleared / _MILLISECOND,
             }
-            for alarm in outcome.alarms
+            for alarm in result.alarms
             if alarm.category == "movement"
         ],
     }

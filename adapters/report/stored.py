@@ -6,7 +6,7 @@ from pathlib import Path
 from adapters.errors import InputError
 from adapters.files.account import Account
 from adapters.report.page import Report
-from adapters.store.reader import load_monitor, outcomes, reading
+from adapters.store.reader import channel_results, load_monitor, reading
 from adapters.summary import Summary
 
 
@@ -18,9 +18,9 @@ def write_report(folder: Path, start: int, end: int, path: Path) -> Summary:
             monitor.settings, notes=["`deformon export` writes the journal from which `replay` repeats it."]
         )
         report, checksum, count = Report(summary), hashlib.sha256(), 0
-        for outcome in outcomes(database, monitor, start, end):
-            report.add(summary.add(outcome, []), outcome)
-            rows = outcome.predictions
+        for result in channel_results(database, monitor, start, end):
+            report.add(summary.add(result, []), result)
+            rows = result.predictions
             checksum.update(rows.times.astype("<i8").tobytes() + rows.observed.astype("<f8").tobytes())
             count += len(rows.times)
     summary.accounts.append(Account("The responses in the store", checksum.hexdigest(), "a store", count, count))

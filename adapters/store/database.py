@@ -9,7 +9,7 @@ from pathlib import Path
 
 from adapters.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 NAME = "deformon.sqlite"
 _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
@@ -37,8 +37,17 @@ CREATE TABLE set_aside (id INTEGER PRIMARY KEY, clock INTEGER, source TEXT, reas
 CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NULL, reply TEXT);
 CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
+CREATE TABLE versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL);
 PRAGMA journal_mode = WAL;
 """
+
+# From each format to the next. What they add goes in `{place}`, so that a reader can have it without writing.
+MIGRATIONS = {
+    1: (
+        "CREATE TABLE {place}.versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL)",
+        "INSERT INTO {place}.versions VALUES (0, 1, 1)",
+    ),
+}
 
 
 def create(folder: Path) -> None:
@@ -70,6 +79,8 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
             )
             if application != _APPLICATION:
                 raise sqlite3.DatabaseError("it is no store of deformon")
+            if version < 1:
+                raise sqlite3.DatabaseError("it has no format")
             if version > FORMAT:
                 raise InputError(f"{path} has format {version}, from a newer deformon; this one reads up to {FORMAT}")
             if thorough and (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
@@ -81,8 +92,20 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
     database = sqlite3.connect(
         address + ("rw" if write else "ro"), _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
-    database.executescript("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16000000;")
+    database.executescript(
+        "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16000000;"
+    )
     return database
+
+
+def migrate(database: sqlite3.Connection, *, write: bool) -> None:
+    """Inside the caller's transaction. Without `write` the file is left alone, and only looks migrated."""
+    version = database.execute("PRAGMA user_version").fetchone()[0]
+    for step in range(version, FORMAT):
+        for statement in MIGRATIONS[step]:
+            database.execute(statement.format(place="main" if write else "temp"))
+    if write and version < FORMAT:
+        database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def damaged(folder: Path, cause: object) -> InputError:

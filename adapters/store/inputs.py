@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Connection
@@ -13,8 +14,11 @@ import numpy as np
 
 from adapters.journal import Entry, apply, begin
 from adapters.store.notes import Notes
+from adapters.store.results import Results
+from adapters.store.versions import Versions
 from monitor import Monitor, Series
-from monitor.sequencer import CLOCK_SLACK
+from monitor.intake.sequencer import CLOCK_SLACK
+from monitor.monitor import METHOD
 
 Reading = tuple[str, int, float]  # signal, time and value
 
@@ -29,11 +33,19 @@ class Inputs:
     def __init__(self, database: Connection) -> None:
         self._database = database
 
-    def _signals(self) -> dict[int, str]:
-        return dict(self._database.execute("SELECT signal, name FROM signals"))
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        return dict(self._database.execute("SELECT name, signal FROM signals"))
+
+    @cached_property
+    def _names(self) -> dict[int, str]:
+        return {signal: name for name, signal in self._ids.items()}
 
     def declare(self, signals: list[str]) -> None:
-        self._database.executemany("INSERT OR IGNORE INTO signals (name) VALUES (?)", zip(signals))
+        for name in signals:
+            if name not in self._ids:
+                signal = self._database.execute("INSERT INTO signals (name) VALUES (?)", (name,)).lastrowid or 0
+                self._ids[name], self._names[signal] = signal, name
 
     @property
     def last(self) -> int:
@@ -50,28 +62,28 @@ class Inputs:
         number = self.last
         if not readings:
             return number, entry
-        names, future = self._signals(), entry.clock + CLOCK_SLACK
-        ids = {name: signal for signal, name in names.items()}
+        ids, future = self._ids, entry.clock + CLOCK_SLACK
         rows = ((number, ids[name], time, value, time >= future) for name, time, value in readings)
         self._database.executemany("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
-        return number, replace(entry, readings=self._readings(number, names))
+        return number, replace(entry, readings=self._readings(number))
 
-    def _readings(self, number: int, names: dict[int, str]) -> dict[str, Series]:
+    def _readings(self, number: int) -> dict[str, Series]:
         query = "SELECT signal, time, value FROM readings WHERE entry = ? ORDER BY signal, time"
         readings = {}
         for signal, rows in groupby(self._database.execute(query, (number,)), itemgetter(0)):
             _, times, values = zip(*rows, strict=True)
-            readings[names[signal]] = Series(np.array(times, np.int64), np.array(values, float))
+            readings[self._names[signal]] = Series(np.array(times, np.int64), np.array(values, float))
         return readings
 
     def entries(self, snapshot: int) -> Iterator[Entry]:
         """From the snapshot taken after that entry on. With 0, from the beginning."""
+        versions = Versions(self._database)
         if snapshot:
-            yield Entry("state", 0, self._parts(snapshot))
-        names = self._signals()
-        for number, kind, clock, body in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
-            readings = self._readings(number, names) if kind in ("readings", "unstamped", "history") else {}
-            yield Entry(kind, clock, body and json.loads(body), readings)
+            yield Entry("state", 0, self._parts(snapshot), {}, *versions.of(snapshot))
+        for number, kind, clock, text in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
+            readings = self._readings(number) if kind in ("readings", "unstamped", "history") else {}
+            body = self._parts(number) if kind == "state" else text and json.loads(text)
+            yield Entry(kind, clock, body, readings, *versions.of(number))
 
     def whole(self) -> Iterator[Entry]:
         return self.entries(Notes(self._database).fact("horizon") or 0)
@@ -85,13 +97,32 @@ class Inputs:
         return int(self._database.execute("SELECT coalesce(max(entry), 0) FROM snapshots").fetchone()[0])
 
     def load(self) -> Monitor | None:
-        entries = self.entries(self.latest_snapshot)
+        """The events of the entries since the snapshot are dropped, since they were committed with them.
+
+        If another method judged those entries, what was committed then holds, and not what this one makes of them.
+        """
+        snapshot, results = self.latest_snapshot, Results(self._database)
+        entries = self.entries(snapshot)
         if not (first := next(entries, None)):
             return None
-        monitor = begin(first)
+        monitor, methods = begin(first), set()
+        standing = monitor.alarms()
         for entry in entries:
             apply(monitor, entry)
+            methods.add(entry.method)
+        if methods - {METHOD}:
+            told = [*standing, *(change.alarm for change in results.changes(after=snapshot))]
+            monitor.uphold(list({alarm.id: alarm for alarm in told}.values()), results.ledger(after=snapshot))
         return monitor
+
+    def upgrade(self, monitor: Monitor | None, clock: int) -> None:
+        """Go on in today's method and format. A snapshot marks the change, so no tail spans it."""
+        versions = Versions(self._database)
+        if not versions.is_current:
+            versions.begin_current(self.last + 1)
+            if monitor:
+                self.append(Entry("state", clock), [])
+                self.snapshot(monitor, kept=True)
 
     def snapshot(self, monitor: Monitor, kept: bool) -> None:
         """One that is `kept` outlives the next, as a place at which old history can be cut off."""

@@ -7,12 +7,13 @@ from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
-from adapters.outcome import Collector, Outcome, owned_by
-from adapters.store.database import connect, damaged
+from adapters.site import Site
+from adapters.store.database import connect, damaged, migrate
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
-from monitor import Flag, Monitor, StateError
+from monitor import Flag, Monitor, Settings, StateError
 from monitor.times import NEVER
 
 
@@ -21,7 +22,11 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
     """The store as it is at this moment, however long the reading takes."""
     with closing(connect(folder, write=False)) as database:
         database.execute("BEGIN")
-        yield database
+        migrate(database, write=False)
+        try:
+            yield database
+        except StateError as error:
+            raise InputError(f"the store in {folder} cannot be read: {error}") from None
 
 
 def load_monitor(database: sqlite3.Connection, folder: Path) -> Monitor | None:
@@ -33,19 +38,27 @@ def load_monitor(database: sqlite3.Connection, folder: Path) -> Monitor | None:
         raise damaged(folder, error) from None
 
 
-def outcomes(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[Outcome]:
+def require_own_store(stored: Settings, site: Site) -> None:
+    if stored.site != site.site.name:
+        raise InputError(
+            f'the store in {site.site.state_dir} is that of the site "{stored.site}". Give each site its own '
+            "state_dir or, if it was renamed, run once with --rename"
+        )
+
+
+def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
     """Each channel from `start` to before `end`, with the alarms that stood in that time as they stood at its end."""
-    results, collector, owners = Results(database), Collector(), owned_by(monitor.settings.channels)
-    changes = results.changes(end)
+    stored, collector, owners = Results(database), Collector(), owned_by(monitor.settings.channels)
+    changes = stored.changes(end)
     over = {change.alarm.id for change in changes if (change.alarm.cleared or NEVER) < start}
-    collector.add([*(change for change in changes if change.alarm.id not in over), *results.ledger(end)])
+    collector.add([*(change for change in changes if change.alarm.id not in over), *stored.ledger(end)])
     for status in monitor.status():
-        collector.add(results.of_channel(status.channel, start, end))
+        collector.add(stored.of_channel(status.channel, start, end))
         is_past = end <= (status.last_reading or 0)
-        outcome = collector.outcome(monitor, status, owners[status.channel], current=not is_past)
+        result = collector.result(monitor, status, owners[status.channel], current=not is_past)
         if is_past:
-            flags = outcome.predictions.flags
+            flags = result.predictions.flags
             blind = not len(flags) or flags[-1] in (Flag.NO_DRIVER, Flag.SENSOR)
-            outcome.status = replace(status, state="blind" if blind else "healthy")
-            outcome.learned = outcome.learned if outcome.learned and outcome.learned.last < end else None
-        yield outcome
+            result.status = replace(status, state="blind" if blind else "healthy")
+            result.learned = result.learned if result.learned and result.learned.last < end else None
+        yield result

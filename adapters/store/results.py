@@ -1,17 +1,20 @@
 """What the monitor made of a site's readings, as it said it at the time."""
 
+import json
 from collections.abc import Iterator
 from sqlite3 import Connection
+from typing import Any
 
 import numpy as np
-from pydantic import TypeAdapter
 
+from adapters.store.versions import Versions
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Flag, Predictions
-from monitor.times import from_datetime
+from monitor.saved.migrations import Subject
+from monitor.saved.state import from_plain, to_plain
+from monitor.times import NEVER, from_datetime
 
 _FIGURES = ("observed", "predicted", "sigma", "innovation", "plain")
-_ROW = np.dtype([("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")])
-_BATCH, _CHANGE, _ACTION = TypeAdapter(BatchTest), TypeAdapter(AlarmChange), TypeAdapter(ActionTaken)
+ROW = np.dtype([("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")])
 
 
 class Results:
@@ -23,19 +26,19 @@ class Results:
         for event in events:
             match event:
                 case Predictions() if event.flags[0] != Flag.FUTURE:
-                    rows = np.empty(len(event.times), _ROW)
+                    rows = np.empty(len(event.times), ROW)
                     for name in ("times", *_FIGURES, "flags"):
                         rows[name] = getattr(event, name)
                     span = int(event.times[0]), int(event.times[-1])
                     run("INSERT INTO predictions VALUES (?, ?, ?, ?, ?)", (entry, event.channel, *span, rows.tobytes()))
                 case BatchTest():
-                    body = _BATCH.dump_json(event).decode()
+                    body = _text("batch test", event)
                     run("INSERT INTO batches VALUES (?, ?, ?, ?)", (entry, event.channel, event.time, body))
                 case AlarmChange():
-                    run("INSERT INTO alarms VALUES (?, ?, ?)", (entry, event.time, _CHANGE.dump_json(event).decode()))
+                    run("INSERT INTO alarms VALUES (?, ?, ?)", (entry, event.time, _text("alarm change", event)))
                 case ActionTaken():
                     time = from_datetime(event.action.time)
-                    run("INSERT INTO ledger VALUES (?, ?, ?)", (entry, time, _ACTION.dump_json(event).decode()))
+                    run("INSERT INTO ledger VALUES (?, ?, ?)", (entry, time, _text("ledger entry", event)))
 
     @property
     def transitions(self) -> int:
@@ -44,17 +47,26 @@ class Results:
     def of_channel(self, channel: str, start: int, end: int) -> Iterator[Event]:
         """Its predictions and batches from `start` to before `end`."""
         query = "SELECT body FROM predictions WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
-        rows = np.frombuffer(b"".join(body for (body,) in self._database.execute(query, (channel, start, end))), _ROW)
+        rows = np.frombuffer(b"".join(body for (body,) in self._database.execute(query, (channel, start, end))), ROW)
         if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
             figures = {name: rows[name] for name in _FIGURES}
             yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)
-        query = "SELECT body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
-        yield from (_BATCH.validate_json(body) for (body,) in self._database.execute(query, (channel, start, end)))
+        query = "SELECT entry, body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
+        yield from self._read("batch test", query, channel, start, end)
 
-    def changes(self, end: int) -> list[AlarmChange]:
-        rows = self._database.execute("SELECT body FROM alarms WHERE time < ? ORDER BY rowid", (end,))
-        return [_CHANGE.validate_json(body) for (body,) in rows]
+    def changes(self, end: int = NEVER, after: int = 0) -> list[AlarmChange]:
+        """Those before the time `end`, and from entries later than `after`."""
+        query = "SELECT entry, body FROM alarms WHERE time < ? AND entry > ? ORDER BY rowid"
+        return self._read("alarm change", query, end, after)
 
-    def ledger(self, end: int) -> list[ActionTaken]:
-        rows = self._database.execute("SELECT body FROM ledger WHERE time < ? ORDER BY rowid", (end,))
-        return [_ACTION.validate_json(body) for (body,) in rows]
+    def ledger(self, end: int = NEVER, after: int = 0) -> list[ActionTaken]:
+        query = "SELECT entry, body FROM ledger WHERE time < ? AND entry > ? ORDER BY rowid"
+        return self._read("ledger entry", query, end, after)
+
+    def _read(self, subject: Subject, query: str, *values: object) -> list[Any]:
+        versions, rows = Versions(self._database), self._database.execute(query, values)
+        return [from_plain(subject, json.loads(body), versions.of(entry).format) for entry, body in rows]
+
+
+def _text(subject: Subject, event: Event) -> str:
+    return json.dumps(to_plain(subject, event), separators=(",", ":"))

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from monitor.alarms.board import Board
+from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.wording import Forecast, is_growing, known_rate, lead, outlook
-from monitor.detection.fault import GONE, INSIGNIFICANT, Departure
-from monitor.detection.findings import Finding, Review
-from monitor.detection.limits import AMBER, INSIDE, Crossing, level_of
-from monitor.events import LEVELS, Event
+from monitor.channel.fault import GONE, INSIGNIFICANT, Departure
+from monitor.channel.findings import Finding, Review
+from monitor.channel.limits import AMBER, INSIDE, Crossing, edge_of, level_of
+from monitor.events import LEVELS, Alarm, Event
 from monitor.model.model import LEVEL
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR
@@ -55,9 +55,9 @@ class Movement:
     rate_level: int = INSIDE
     warned: int = INSIDE  # the limit whose approach has been announced
 
-    def review(self, review: Review, board: Board) -> list[Event]:
+    def review(self, review: Review, alarms: AlarmList) -> list[Event]:
         if review.gone:
-            return self.settle(review.time, board)
+            return self.settle(review.time, alarms)
         time, finding, events = review.time, review.finding, []
         if review.resumed and self.episodes and (jump := self._jump_in_gap(review, review.resumed)):
             finding = jump
@@ -68,38 +68,64 @@ class Movement:
                 self.kind, self.onset = _KINDS[finding.kind], finding.onset
             self.found = time
         else:
-            events += self._clear_what_returned(time, board)
+            events += self._clear_what_returned(time, alarms)
         if not further:
             self._judge_kind(time)
         self._judge_rate()
         if finding and further:
-            return events + self._raise(time, board, finding.before)
+            return events + self._raise(time, alarms, finding.before)
         if self.episodes:
-            return events + self._revise(time, board)
-        return events + (self._raise(time, board, None) if self._matters(finding) else [])
+            return events + self._revise(time, alarms)
+        return events + (self._raise(time, alarms, None) if self._matters(finding) else [])
 
-    def cross(self, crossing: Crossing, board: Board) -> list[Event]:
+    def cross(self, crossing: Crossing, alarms: AlarmList) -> list[Event]:
         """The observed departure passed a limit, or came back. That counts whatever the tests say."""
         if crossing.level > self.size_level:
             self.found = crossing.time  # a step that is found next is this same event
         self.size_level = crossing.level
         if self.onset is None or self.kind == "limit":
             if not crossing.level:
-                return self.settle(crossing.time, board)
+                return self.settle(crossing.time, alarms)
             self.now, self.onset = Departure(crossing.value, crossing.value), self.onset or crossing.onset
         elif crossing.level > level_of(self.settings.limits.departure, self.now.size):
             self.now = replace(self.now, size=crossing.value, level=self.now.level + crossing.value - self.now.size)
         if self.episodes:
-            return self._revise(crossing.time, board)
-        return self._raise(crossing.time, board, None) if crossing.level else []
+            return self._revise(crossing.time, alarms)
+        return self._raise(crossing.time, alarms, None) if crossing.level else []
 
-    def settle(self, time: int, board: Board, note: str = "The structure has come back.") -> list[Event]:
+    def settle(self, time: int, alarms: AlarmList, note: str = "The structure has come back.") -> list[Event]:
         """The fault is no more. A departure that is past its limit all the same keeps its alarm."""
         self.kind, self.rate_level, self.warned = "limit", INSIDE, INSIDE
         if self.size_level:
             return []
         self.now, self.onset, self.trail = Departure(), None, []
-        return [event for _ in list(self.episodes) for event in self._clear(time, board, note)]
+        return [event for _ in list(self.episodes) for event in self._clear(time, alarms, note)]
+
+    def forgive(self, time: int, alarms: AlarmList, note: str) -> list[Event]:
+        """A person has accepted it all, past a limit or not."""
+        self.size_level = INSIDE
+        return self.settle(time, alarms, note)
+
+    def adopt(self, settings: ChannelSettings, tolerance: float) -> None:
+        self.settings, self.tolerance = settings, tolerance
+        if edge_of(settings.limits.rate, self.rate_level, 0) is None:
+            self.rate_level = INSIDE
+
+    def with_size(self, alarms: list[Alarm], size: float) -> list[Alarm]:
+        """Those alarms, with the figures of its own brought up to the latest reading."""
+        own = {episode.alarm for episode in self.episodes}
+        return [replace(alarm, size=size, rate=known_rate(self.now)) if alarm.id in own else alarm for alarm in alarms]
+
+    def uphold(self, alarms: AlarmList) -> None:
+        """Have an episode for each movement alarm that stands, and for no other."""
+        known, self.episodes = {episode.alarm: episode for episode in self.episodes}, []
+        for alarm in alarms.of_family("movement"):
+            size, text = alarm.size or 0.0, alarm.message.removeprefix(alarms.say(""))
+            before = Departure(self.episodes[-1].told, self.episodes[-1].told) if self.episodes else None
+            self.episodes.append(known.get(alarm.id) or Episode(alarm.id, before, abs(size), size, text))
+            self.kind, self.onset = alarm.kind, alarm.onset
+        if not self.episodes:
+            self.size_level = INSIDE
 
     def acknowledged(self) -> None:
         for episode in self.episodes:
@@ -175,34 +201,36 @@ class Movement:
     def _level(self) -> int:
         return max(self.size_level, self.rate_level, min(self.warned, AMBER))
 
-    def _raise(self, time: int, board: Board, before: Departure | None) -> list[Event]:
+    def _raise(self, time: int, alarms: AlarmList, before: Departure | None) -> list[Event]:
         self._approaching()
         first, text, sizes = self._figures(time, before)
         onset = min(time, self.onset or time)
-        events = board.raise_alarm("movement", time, onset, "movement", self.kind, LEVELS[self._level], text, **sizes)
-        self.episodes.append(Episode(board.latest("movement"), before, self.now.amplitude, self.now.size, first))
+        events = alarms.raise_alarm("movement", time, onset, "movement", self.kind, LEVELS[self._level], text, **sizes)
+        self.episodes.append(
+            Episode(alarms.of_family("movement")[-1].id, before, self.now.amplitude, self.now.size, first)
+        )
         self.episodes[-1].peak = self.episodes[-1].share(self.now)
         return events
 
-    def _revise(self, time: int, board: Board) -> list[Event]:
+    def _revise(self, time: int, alarms: AlarmList) -> list[Event]:
         now, approaching = self.now, self._approaching()
         *earlier, episode = self.episodes
         for other in earlier:
-            board.refresh(other.alarm, size=now.size)
+            alarms.refresh(other.alarm, size=now.size)
         first, text, sizes = self._figures(time, episode.before)
         if episode.share(now) > episode.peak:
             episode.peak, episode.height = episode.share(now), first
-        alarm, error = board.standing[episode.alarm], max(now.level_error, now.swing_error)
-        fields = {"kind": self.kind, "level": LEVELS[self._level], "message": board.say(text), **sizes}
+        alarm, error = alarms.standing[episode.alarm], max(now.level_error, now.swing_error)
+        fields = {"kind": self.kind, "level": LEVELS[self._level], "message": alarms.say(text), **sizes}
         worse = approaching or now.amplitude > max(_WORSE * episode.called, episode.called + INSIGNIFICANT * error)
         news = self.kind != "response" and abs(now.size - episode.told) > max(_NEWS * abs(episode.told), error)
         if not (worse or news or (alarm.kind, alarm.level) != (fields["kind"], fields["level"])):
-            board.refresh(episode.alarm, **fields)
+            alarms.refresh(episode.alarm, **fields)
             return []
         episode.told, episode.called = now.size, max(now.amplitude, episode.called) if worse else episode.called
-        return board.change(episode.alarm, time, "worsen" if worse else "revise", **fields)
+        return alarms.change(episode.alarm, time, "worsen" if worse else "revise", **fields)
 
-    def _clear_what_returned(self, time: int, board: Board) -> list[Event]:
+    def _clear_what_returned(self, time: int, alarms: AlarmList) -> list[Event]:
         """Once a batch: later steps may go while the first stays, or everything may sink under the tolerance."""
         now, limited = self.now, self.size_level or self.rate_level
         harmless = now.amplitude < _UNDER_TOLERANCE * self.tolerance and not limited
@@ -211,12 +239,12 @@ class Movement:
             episode.calm = episode.calm + 1 if harmless or returned else 0
         kept = next((index for index, episode in enumerate(self.episodes) if episode.calm >= 2), len(self.episodes))
         note = "Back within tolerance." if harmless else "This step has gone again."
-        events = [event for _ in self.episodes[kept:] for event in self._clear(time, board, note)]
+        events = [event for _ in self.episodes[kept:] for event in self._clear(time, alarms, note)]
         if events and self.episodes:
-            first = board.standing[self.episodes[-1].alarm]
+            first = alarms.standing[self.episodes[-1].alarm]
             self.kind, self.onset = first.kind, first.onset
         return events
 
-    def _clear(self, time: int, board: Board, note: str) -> list[Event]:
+    def _clear(self, time: int, alarms: AlarmList, note: str) -> list[Event]:
         episode = self.episodes.pop()
-        return board.change(episode.alarm, time, "clear", message=board.say(f"{episode.height} Cleared: {note}"))
+        return alarms.change(episode.alarm, time, "clear", message=alarms.say(f"{episode.height} Cleared: {note}"))

@@ -1,41 +1,15 @@
-"""What a movement alarm says. A figure after ± is two standard errors."""
+"""What a movement alarm says."""
 
-import math
 from dataclasses import dataclass
 
-from monitor.detection.fault import INSIGNIFICANT, Departure
-from monitor.detection.limits import AMBER, RED, edge_of, level_of
+from monitor.alarms.figures import amount, decimals_for, figure, listed
+from monitor.channel.fault import INSIGNIFICANT, Departure
+from monitor.channel.limits import AMBER, RED, edge_of, level_of
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR, spoken, spoken_duration
 
 NAMES = {AMBER: "amber", RED: "red"}
 _YOUNG = 30 * DAY  # the rate of a younger departure is told by the day
-
-
-def figure(value: float, sign: str = "") -> str:
-    """Two significant digits, and never an exponent.
-
-    >>> figure(3.14159, "+"), figure(-0.03049), figure(1234.5), figure(0)
-    ('+3.1', '-0.030', '1234', '0.0')
-    """
-    return f"{value:{sign}.{_decimals(value)}f}"
-
-
-def _decimals(value: float) -> int:
-    return min(max(1 - math.floor(math.log10(abs(value) or 1)), 0), 12)
-
-
-def amount(value: float, error: float, unit: str) -> str:
-    """
-    >>> amount(3.14, 0.2, "mm"), amount(-12.34, 0.03, "mm a year")
-    ('+3.1 mm (± 0.4)', '-12.34 mm a year (± 0.06)')
-    """
-    decimals = max(_decimals(value), min(_decimals(2 * error) - 1, _decimals(value) + 2))
-    return f"{value:+.{decimals}f} {unit} (± {2 * error:.{decimals}f})"
-
-
-def listed(names: list[str] | tuple[str, ...]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def is_growing(departure: Departure) -> bool:
@@ -74,14 +48,15 @@ def lead(settings: ChannelSettings, kind: str, onset: int, now: Departure, befor
     """What happened. `before` is the departure that an earlier alarm already tells of."""
     unit, drivers = settings.unit, listed(settings.drivers)
     since = f"since about {spoken(onset)}"
-    beyond = f", beyond what {drivers} explain{'s' * (len(settings.drivers) == 1)}" if drivers else ""
+    explain = "explains" if len(settings.drivers) == 1 else "explain"
+    beyond = f", beyond what {drivers} {explain}" if drivers else ""
     if kind == "response":
         shifted = abs(now.level) > INSIGNIFICANT * now.level_error
         shift = f", {amount(now.level, now.level_error, unit)} on average" if shifted else ""
         return (
             f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}: "
             f"{amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
-            f"and {now.size:+.{_decimals(max(abs(now.size), now.amplitude))}f} {unit} now."
+            f"and {now.size:+.{decimals_for(max(abs(now.size), now.amplitude))}f} {unit} now."
         )
     if before:
         further = amount(now.level - before.level, now.level_error, unit)

@@ -1,72 +1,30 @@
 """The baseline: the readings that define a healthy structure, and the pure job that fits a model to them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Singles, no_floats, no_ints
+from monitor.arrays import Floats, Ints
+from monitor.learning.history import RUN, History
 from monitor.learning.kalman import Estimate
 from monitor.learning.regression import Record, Regression
 from monitor.learning.selection import Selection
 from monitor.learning.significance import Significance, pruned
-from monitor.model.features import LAGS, PER_DRIVER
-from monitor.model.frontier import SLOPE_SPREAD, Frontier
+from monitor.model.features import Feature
+from monitor.model.hinges import SLOPE_SPREAD, Hinges
 from monitor.model.model import RATE, Model
 from monitor.model.noise import loadings
 from monitor.settings import ChannelSettings
 from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR, spoken
 
 FEWEST_READINGS = 30
-_MOST_ROWS = 4400  # half of a year's hourly readings
-_RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
+_LAGS_IN_A_BASELINE = 8
 _VALIDATION_ROWS = 100
 _SEASONAL_DOUBT = 0.5  # the share of a trend that may be the seasons', if the baseline saw none of the year
 
 
 class BaselineError(ValueError):
     """The baseline cannot define a model. The message names the cause."""
-
-
-@dataclass
-class Baseline:
-    """At most `_MOST_ROWS` readings spread evenly over all that were seen."""
-
-    seen: int = 0
-    stride: int = 1
-    times: Ints = field(default_factory=no_ints)
-    values: Floats = field(default_factory=no_floats)
-    reference: Floats = field(default_factory=no_floats)  # features are held as small differences from this
-    features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
-    breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
-    driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
-
-    def add(self, times: Ints, values: Floats, features: Floats, intervals: Ints) -> None:
-        self.driver_intervals = intervals[-1].tolist()
-        if not self.seen:
-            self.reference, self.features = features[0].copy(), np.empty((0, features.shape[1]), np.float32)
-        arrived = self.seen + np.arange(len(times))
-        new = arrived // _RUN % self.stride == 0
-        self.seen += len(times)
-        if new.any():
-            self.times = np.concatenate([self.times, times[new]])
-            self.values = np.concatenate([self.values, values[new]])
-            self.features = np.concatenate([self.features, (features[new] - self.reference).astype(np.float32)])
-        while self.seen > _MOST_ROWS * self.stride:
-            kept, self.stride = np.arange(len(self.times)) // _RUN % 2 == 0, 2 * self.stride
-            self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
-
-    def share(self, other: "Baseline") -> None:
-        """Hold the other's arrays in place of equal ones. None is ever changed in place."""
-        if self.features is not other.features and np.array_equal(self.features, other.features):
-            self.features = other.features
-            self.times = other.times if np.array_equal(self.times, other.times) else self.times
-
-    @property
-    def numbers(self) -> Ints:
-        """Each row's place among all the readings seen."""
-        runs, within = np.divmod(np.arange(len(self.times)), _RUN)
-        numbers: Ints = runs * self.stride * _RUN + within
-        return numbers
 
 
 @dataclass(frozen=True)
@@ -95,7 +53,6 @@ class Fitted:
     trend: tuple[float, float] | None  # a year, and its standard error
     shifts: list[Shift]
     tests: list[Significance]
-    excursion: float  # the largest lasting residual, in its own standard deviations
     largest_jump: float  # of the residuals, that lasted
     sample_z: Floats  # a fixed set of inputs that spans the baseline
     sample_targets: Floats
@@ -111,7 +68,7 @@ class FitJob:
     """Pure and self-contained: the caller may run it on another thread or machine."""
 
     settings: ChannelSettings
-    baseline: Baseline
+    history: History
 
     def run(self) -> Fitted | BaselineError:
         try:
@@ -123,31 +80,34 @@ class FitJob:
 
 
 def _fit(job: FitJob) -> Fitted:
-    baseline, options = job.baseline, job.settings.model
+    baseline, options = job.history, job.settings.model
     _check(job)
-    origin, features = int(baseline.times[-1]), baseline.features + baseline.reference
+    origin = int(baseline.times[-1])
     days = (baseline.times - origin) / DAY
     step, length = float(np.median(np.diff(days)[np.diff(baseline.numbers) == 1])), float(np.ptp(days))
-    columns = _columns(job, length)
-    means, spreads = features[:, columns].mean(axis=0), features[:, columns].std(axis=0)
+    names = _features(job, length)
+    features = baseline.columns(names)
+    means, spreads = features.mean(axis=0), features.std(axis=0)
     centre = float(np.median(baseline.values))
     spread = float(np.std(np.clip(baseline.values, *np.quantile(baseline.values, [0.02, 0.98]))))
     spread = spread or float(np.std(baseline.values))
-    z, targets = (features[:, columns] - means) / spreads, (baseline.values - centre) / spread
+    z, targets = (features - means) / spreads, (baseline.values - centre) / spread
     spans = 2 * step * 5.0 ** np.arange(12 if options.coloured_noise else 0)
     spans = spans[(spans < length / 2) | (spans == 2 * step)]
     rounding = max(np.diff(np.unique(targets)).min() ** 2 / 12, 1e-8)
     declared = sorted({(time - origin) / DAY for time in baseline.breaks if baseline.times[0] < time <= origin})
     search = Selection(Record(days, z, targets, np.ones(len(days)), spans, rounding), options, list(declared))
     fixed_units = options.hidden_units is not None or not options.linear_path
-    fit, tests = pruned(search.choose(), columns // PER_DRIVER, fixed_units)
+    fit, tests = pruned(
+        search.choose(), np.array([job.settings.drivers.index(name.driver) for name in names], int), fixed_units
+    )
     fit = search.settle(fit)
     network, size = fit.network, fit.network.size
     slopes = network.slopes(fit.weights[:size], z)
     exposure = (slopes.T @ slopes) * (z.T @ z) / len(z) ** 2
-    frontier = Frontier.around(z, columns, length > ALL_SEASONS)
+    hinges = Hinges.around(z, names, length > ALL_SEASONS)
     model = Model(
-        origin, step, columns, means, spreads, centre, spread, network, exposure, frontier, fit.noise, search.scatter
+        origin, step, names, means, spreads, centre, spread, network, exposure, hinges, fit.noise, search.scatter
     )
     sizes, errors = fit.weights[size:] * spread, np.sqrt(fit.covariance.diagonal()[size:]) * spread
     shifts = [
@@ -169,7 +129,6 @@ def _fit(job: FitJob) -> Fitted:
         trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
         shifts=sorted(shifts, key=lambda shift: shift.time),
         tests=tests,
-        excursion=_excursion(residuals / fit.record.scale),
         largest_jump=_largest_jump(residuals, baseline.numbers[search.kept]),
         sample_z=fit.record.z[sample],
         sample_targets=(fit.record.targets - fit.terms @ fit.weights[size:])[sample],
@@ -178,17 +137,17 @@ def _fit(job: FitJob) -> Fitted:
 
 
 def _check(job: FitJob) -> None:
-    baseline, settings = job.baseline, job.settings
+    baseline, settings = job.history, job.settings
     if baseline.seen < FEWEST_READINGS:
         period = f" ({spoken(baseline.times[0])} to {spoken(baseline.times[-1])})" if baseline.seen else ""
         raise BaselineError(
             f'the baseline is too short: it holds {baseline.seen} readings of "{settings.response}" with all '
             f"drivers present{period}, and needs at least {FEWEST_READINGS}. Learn for longer"
         )
-    for index, driver in enumerate(settings.drivers):
-        if not np.ptp(baseline.features[:, index * PER_DRIVER]):
+    for driver in settings.drivers:
+        if not np.ptp(values := baseline.columns([Feature(driver, 0.0)])):
             raise BaselineError(
-                f'the driver "{driver}" is constant ({baseline.reference[index * PER_DRIVER]:g}) throughout the '
+                f'the driver "{driver}" is constant ({values[0, 0]:g}) throughout the '
                 "baseline, so its effect cannot be learned. Leave it out, or learn on a period in which it varies"
             )
     if not np.ptp(baseline.values):
@@ -197,13 +156,14 @@ def _check(job: FitJob) -> None:
         )
 
 
-def _columns(job: FitJob, length: float) -> Ints:
+def _features(job: FitJob, length: float) -> list[Feature]:
     """Each driver, with the lags that its rate resolves and that the baseline is long enough to show."""
-    columns = []
-    for index, interval in enumerate(job.baseline.driver_intervals):
-        useful = (interval <= LAGS * DAY) & (length > 8 * LAGS) & job.settings.model.lags
-        columns += [index * PER_DRIVER, *(index * PER_DRIVER + 1 + np.flatnonzero(useful))]
-    return np.array(columns, np.int64)
+    intervals = dict(zip(job.settings.drivers, job.history.driver_intervals, strict=True))
+
+    def is_useful(driver: str, lag: float) -> bool:
+        return job.settings.model.lags and intervals[driver] <= lag * DAY and length > _LAGS_IN_A_BASELINE * lag
+
+    return [feature for feature in job.history.names if not feature.lag or is_useful(*feature)]
 
 
 def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
@@ -221,7 +181,7 @@ def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
     place[terms], mean[terms] = ties, with_end.T @ fit.innovations
     covariance = place @ fit.covariance @ place.T
     covariance[terms, terms] += np.diag(noise.variances) - with_end.T @ with_end
-    covariance[layout.hinges, layout.hinges] = np.eye(len(model.frontier.knots)) * SLOPE_SPREAD**2
+    covariance[layout.hinges, layout.hinges] = np.eye(len(model.hinges.knots)) * SLOPE_SPREAD**2
     covariance[-1, -1] = 1
     rate = layout.accepted.start + RATE
     covariance[rate, rate] += (_SEASONAL_DOUBT * mean[rate] * max(1 + record.days[0] / DAYS_A_YEAR, 0)) ** 2
@@ -233,13 +193,8 @@ def _resolution(values: Floats) -> float:
     return float(np.quantile(changes[changes > 0], 0.25)) if np.mean(changes == 0) > 0.5 else 0.0
 
 
-def _excursion(residuals: Floats) -> float:
-    lasting = np.median(np.lib.stride_tricks.sliding_window_view(residuals, 5), axis=1)
-    return float(np.abs(lasting).max() / max(np.std(residuals), 1e-12))
-
-
 def _largest_jump(residuals: Floats, numbers: Ints) -> float:
     """From one reading to the median of the next three, where thinning has left them together."""
     after = np.median(np.lib.stride_tricks.sliding_window_view(residuals[1:], 3), axis=1)
-    together = numbers[3:] - numbers[:-3] <= _RUN
+    together = numbers[3:] - numbers[:-3] <= RUN
     return float(np.abs(after - residuals[:-3])[together].max(initial=0))

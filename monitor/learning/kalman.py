@@ -32,7 +32,10 @@ class Observations:
 
 @dataclass
 class Estimate:
-    """The state's mean and covariance at `day`. `rates` (per day) and `variances` describe the noise states."""
+    """The state's mean and covariance at `day`. `rates` (per day) and `variances` describe the noise states.
+
+    The fastest of those comes first.
+    """
 
     day: float
     mean: Floats
@@ -43,6 +46,10 @@ class Estimate:
     @property
     def noise(self) -> slice:
         return slice(len(self.mean) - len(self.rates), None)
+
+    def time_constants(self, days: float) -> float:
+        """Of the fastest noise, in that time."""
+        return days * self.rates.item(0)
 
     def transition(self, day: float) -> Floats:
         """The diagonal of the transition matrix from now to `day`."""

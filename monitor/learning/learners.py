@@ -12,6 +12,7 @@ from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs, Model
 from monitor.model.noise import inverse_root
+from monitor.settings import ChannelSettings
 from monitor.times import DAYS_A_YEAR
 
 _MEMORY = 10 * DAYS_A_YEAR  # days in which what is known of the weights fades to what the baseline told
@@ -75,7 +76,7 @@ class WindowLearner:
         self.window.append((start, batch.copy()))
         while len(self.window) > 1 and (
             sum(len(part) for _, part in self.window) > self.size
-            or (batch.days[-1] - self.window[0][1].days[0]) * start.rates.max() > LONGEST_RUN
+            or start.time_constants(batch.days[-1] - self.window[0][1].days[0]) > LONGEST_RUN
         ):
             del self.window[0]
         inputs = Inputs.join([part for _, part in self.window])
@@ -140,3 +141,9 @@ class WindowFit:
 
 
 Learner = KalmanLearner | WindowLearner
+
+
+def learner_for(settings: ChannelSettings) -> Learner:
+    return (
+        KalmanLearner() if settings.learner == "ekf" else WindowLearner(settings.model.window, settings.model.damping)
+    )

@@ -6,14 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
-from monitor.model.frontier import Frontier
+from monitor.model.features import Feature
+from monitor.model.hinges import Hinges
 from monitor.model.network import Network
 from monitor.model.noise import Noise, loadings
 from monitor.model.scatter import ScatterModel
 from monitor.times import DAY, DAYS_A_YEAR
 
 DOUBT_SPAN = 3.0  # days over which the error from an outage or from new weather stays alike
-FARTHEST, _LARGEST = 200.0, 1e6  # standard deviations of an input and of the response: more would cost the digits
+_FARTHEST, _LARGEST = 200.0, 1e6  # standard deviations of an input and of the response: more would cost the digits
 _NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond the baseline's range
 
 
@@ -83,20 +84,20 @@ class Model:
 
     origin: int
     step: float  # usual days between readings
-    columns: Ints  # the features in use
+    features: list[Feature]  # the network's inputs
     feature_means: Floats
     feature_spreads: Floats
     response_mean: float
     response_spread: float
     network: Network
     exposure: Floats  # (inputs, inputs): the covariance of their contributions to the response
-    frontier: Frontier
+    hinges: Hinges
     noise: Noise
     scatter: ScatterModel
 
     @cached_property
     def layout(self) -> Layout:
-        ends = np.cumsum([0, self.network.size, len(self.frontier.knots), 3, 3, len(self.noise.spans) + 1]).tolist()
+        ends = np.cumsum([0, self.network.size, len(self.hinges.knots), 3, 3, len(self.noise.spans) + 1]).tolist()
         return Layout(*map(slice, ends[:-1], ends[1:]))
 
     @cached_property
@@ -108,15 +109,17 @@ class Model:
     def variances(self) -> Floats:
         return np.append(self.noise.variances, 1.0)
 
+    @property
+    def interval(self) -> int:
+        """`step`, in nanoseconds."""
+        return round(self.step * DAY)
+
     def day(self, time: int) -> float:
         return (time - self.origin) / DAY
 
     def time(self, day: float) -> int:
         """Rounded to the millisecond, which a day's float holds exactly enough."""
         return self.origin + round(day * DAY / 10**6) * 10**6
-
-    def standardise(self, features: Floats) -> Floats:
-        return (features.take(self.columns, axis=1) - self.feature_means) / self.feature_spreads
 
     @cached_property
     def _constant_design(self) -> Floats:
@@ -125,21 +128,23 @@ class Model:
         row[layout.noise] = 1
         return row[None]
 
-    def regressors(self, days: Floats, z: Floats, missing: Floats) -> tuple[Floats, Floats, Floats]:
-        """The design but for the columns that depend on the weights, the fast noise's scale, and `Frontier.beyond`."""
+    def _regressors(self, days: Floats, z: Floats, missing: Floats) -> tuple[Floats, Floats, Floats]:
+        """The design but for the columns that depend on the weights, the fast noise's scale, and `Hinges.beyond`."""
         layout, design = self.layout, self._constant_design.repeat(len(days), axis=0)
-        beyond, scale, lost = self.frontier.beyond(z), self.scatter.scale(z), missing.take(self.columns, axis=1)
-        design[:, layout.hinges] = self.frontier.terms(z)
+        beyond, scale = self.hinges.beyond(z), self.scatter.scale(z)
+        design[:, layout.hinges] = self.hinges.terms(z)
         design[:, layout.accepted.start + RATE] = design[:, layout.fault.start + RATE] = days / DAYS_A_YEAR
         if len(self.scatter.coefficients):
             design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
-        design[:, -1] = np.hypot(np.sqrt(np.abs(np.vecdot(lost.dot(self.exposure), lost))), _NOVEL_DOUBT * beyond)
+        outage = np.sqrt(np.abs(np.vecdot(missing.dot(self.exposure), missing)))
+        design[:, -1] = np.hypot(outage, _NOVEL_DOUBT * beyond)
         return design, scale, beyond
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
-        z, days = self.standardise(features).clip(-FARTHEST, FARTHEST), (times - self.origin) / DAY
-        design, scale, beyond = self.regressors(days, z, missing)
+        z = ((features - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
+        days = (times - self.origin) / DAY
+        design, scale, beyond = self._regressors(days, z, missing)
         targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY
         keep, squares = np.exp(elapsed[:, None] / -self.spans), design[:, self.layout.noise] ** 2

@@ -16,7 +16,7 @@ from monitor import Monitor
 from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs
-from monitor.times import HOUR, to_datetime
+from monitor.times import HOUR, SECOND, to_datetime
 
 ROUNDS, BASELINE, BULK, SINGLE = 9, 8760, 20_000, 1000
 TIMES = 1_704_067_200 * 10**9 + HOUR * np.arange(BASELINE + 300 + BULK)
@@ -34,8 +34,8 @@ def armed(learner):
     return monitor
 
 
-def watch_of(monitor):
-    return monitor._flow.state.channels["deflection"].armed.watch
+def detector_of(monitor):
+    return monitor._pipeline.channels["deflection"].armed.detector
 
 
 def timed(function, *arguments, **options):
@@ -50,9 +50,18 @@ def bulk(saved):
 
 
 def single(saved):
+    """As the daemon feeds them: each signal in a call of its own, with the clock, and a tick when one is due."""
     monitor, rows = Monitor.restore(saved), range(len(TIMES) - BULK, len(TIMES) - BULK + SINGLE)
-    readings = [(int(TIMES[row]), {name: float(own[row]) for name, own in COLUMNS.items()}) for row in rows]
-    return timed(lambda: [monitor.feed(*reading) for reading in readings] + monitor.flush())[0] / SINGLE
+    messages = [(int(TIMES[row]), name, float(own[row])) for row in rows for name, own in COLUMNS.items()]
+
+    def feed():
+        for stamp, name, value in messages:
+            while (due := monitor.next_due) <= stamp:
+                monitor.tick(due)
+            monitor.feed(stamp, {name: value}, stamp + SECOND)
+        monitor.flush()
+
+    return timed(feed)[0] / SINGLE
 
 
 def filterpy(fitted):
@@ -67,15 +76,15 @@ def filterpy(fitted):
     return timed(lambda: [ekf.update(y, jacobian, network.predict, args=z, hx_args=z) for z, y in rows])[0] / len(rows)
 
 
-def refit(watch):
+def refit(detector):
     """Seconds and final cost of ours and then of scipy's, from the window's prior to the same tolerance."""
-    prior, inputs = watch.learner.window[0][0], Inputs.join([part for _, part in watch.learner.window])
-    fit = WindowFit(watch.fitted, prior.at(inputs.days[0]), prior.mean[watch.fitted.model.layout.weights], inputs)
+    prior, inputs = detector.learner.window[0][0], Inputs.join([part for _, part in detector.learner.window])
+    fit = WindowFit(detector.fitted, prior.at(inputs.days[0]), prior.mean[detector.fitted.model.layout.weights], inputs)
     ours, best = timed(
         minimise,
         Problem(fit.residuals, fit.jacobian),
         fit.start,
-        watch.learner.rule,
+        detector.learner.rule,
         tolerance=WINDOW_TOLERANCE,
     )
     theirs, found = timed(least_squares, fit.residuals, fit.start, fit.jacobian, method="lm", ftol=WINDOW_TOLERANCE)
@@ -83,14 +92,14 @@ def refit(watch):
 
 
 def main():
-    monitor, windowed = armed("ekf"), watch_of(armed("lm"))
-    saved, fitted = json.loads(json.dumps(monitor.save())), watch_of(monitor).fitted
+    monitor, windowed = armed("ekf"), detector_of(armed("lm"))
+    saved, fitted = json.loads(json.dumps(monitor.save())), detector_of(monitor).fitted
     rounds = np.array([(filterpy(fitted), bulk(saved), single(saved), *refit(windowed)) for _ in range(ROUNDS)])
     peer, in_bulk, singly, ours, theirs, our_cost, their_cost = rounds.min(axis=0)
     print(f"{fitted.model.network.size} weights, {fitted.model.layout.size} states; the best of {ROUNDS} rounds")
     print(f"filterpy's update: {peer * 1e6:.0f} us a reading")
     print(f"in bulk: {in_bulk * 1e6:.1f} us, 1/{peer / in_bulk:.1f} of filterpy's")
-    print(f"singly: {singly * 1e6:.0f} us, {singly / peer:.2f} times filterpy's")
+    print(f"singly: {singly * 1e6:.0f} us for a response and its two drivers, {singly / peer:.2f} times filterpy's")
     print(
         f"window refit: {ours * 1e3:.2f} ms, {ours / theirs:.2f} times scipy's; costs {our_cost:.2f}, {their_cost:.2f}"
     )

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from adapters.cantilever import BENDING, weather
-from monitor.detection.compatibility import Compatibility, reweighted, single_outliers
+from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
 from monitor.learning.damping import MATLAB
 from monitor.learning.kalman import Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, descend

@@ -10,8 +10,12 @@ import pytest
 
 from adapters import frames
 from adapters.errors import InputError
+from adapters.replay.tasks import tasks_for
 from adapters.site import load_site
+from monitor import Settings
+from monitor.readings import as_series
 from tests.adapters.commands import CHANNEL, WATCH, campaign, deformon
+from tests.monitor.structure import action, record
 
 ROOT = Path(__file__).parents[2]
 
@@ -168,3 +172,22 @@ def test_the_python_pages_examples_run(tmp_path, monkeypatch, capsys):
         exec(example, names)
     assert capsys.readouterr().out.count("moved +") >= len(examples) >= 2
     assert (tmp_path / "results/report.html").exists()
+
+
+def test_a_task_of_several_channels_gives_what_each_gives_alone():
+    times, days, columns = record(-30, 20)
+    columns |= {"other": columns["deflection"] + 6 * (days > 5)}
+    columns["t_top"][(days > 8) & (days < 10)] = -127
+    channels = [
+        {"response": name, "drivers": ["t_top", "t_bottom"], "learn_for": "30d"} for name in ("deflection", "other")
+    ]
+    settings, readings = Settings(channels=channels, actions=[action("ack", 12, "other")]), as_series(times, columns)
+    (task,) = tasks_for(settings, readings, together=[settings.channels])
+    alone = [result for own in tasks_for(settings, readings) for result in own.run()]
+    assert [[alarm.kind for alarm in result.alarms] for result in alone] == [["range"], ["step"]]
+    for one, other in zip(task.run(), alone, strict=True):
+        assert [(own.id, own.state, own.message) for own in one.alarms] == [
+            (a.id, a.state, a.message) for a in other.alarms
+        ]
+        assert one.ledger == other.ledger
+        np.testing.assert_allclose(one.predictions.predicted, other.predictions.predicted)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import sync_playwright
 
-from adapters.outcome import Collector
+from adapters.channel_result import Collector
 from adapters.report.page import Report
 from adapters.report.series import plot_data
 from adapters.summary import Summary
@@ -65,17 +65,17 @@ def test_the_report_opens_offline_draws_zooms_and_keeps_names_as_text(browser, t
 
 def test_a_million_readings_give_a_small_report_that_keeps_the_extremes(browser, tmp_path):
     run, collector = watch(10), Collector()
-    outcome = collector.outcome(run.monitor, run.monitor.status()[0], {"tip"})
+    result = collector.result(run.monitor, run.monitor.status()[0], {"tip"})
     times, noise = at(0) + MINUTE * np.arange(10**6), np.random.default_rng(0).normal(size=(2, 10**6))
     noise[0, [123_457, 876_543]] = 77, -55
     rows = Predictions("tip", times, noise[0], 0 * noise[0], 1 + 0 * noise[0], noise[1], noise[1], 0 * times)
     batches = [BatchTest("tip", time, 50.0, 50, 32.4, 71.4, "pass", 0, 1.0) for time in times[::50].tolist()]
-    outcome, summary = replace(outcome, predictions=rows, batches=batches), Summary(run.monitor.settings)
+    result, summary = replace(result, predictions=rows, batches=batches), Summary(run.monitor.settings)
     report = Report(summary)
-    report.add(summary.add(outcome, []), outcome)
+    report.add(summary.add(result, []), result)
     report.write(tmp_path / "report.html")
     assert (tmp_path / "report.html").stat().st_size < 10**7
-    kept = np.frombuffer(base64.b64decode(plot_data(outcome, 1000)["figures"]["departure"]), "<f4")
+    kept = np.frombuffer(base64.b64decode(plot_data(result, 1000)["figures"]["departure"]), "<f4")
     assert (len(kept) <= 1002, kept.max(), kept.min()) == (True, 77, -55)
     page, trouble = opened(browser, tmp_path / "report.html", 1280)
     assert (page.locator("path.observed").count(), trouble) == (3, [])

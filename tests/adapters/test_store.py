@@ -85,7 +85,7 @@ def edit(path, statement):
         (lambda path: overwrite(path, 0, b"something else"), "is damaged"),
         (lambda path: overwrite(path, 4096 * 30, b"\xff" * 9000), "is damaged"),
         (lambda path: edit(path, "UPDATE snapshots SET body = x'00' WHERE part = 1"), "is damaged"),
-        (lambda path: edit(path, "PRAGMA user_version = 2"), "from a newer deformon"),
+        (lambda path: edit(path, "PRAGMA user_version = 99"), "from a newer deformon"),
     ],
 )
 def test_a_damaged_or_newer_store_is_refused_and_left_untouched(seeded, tmp_path, harm, cause):

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, least_squares
 
-from monitor.detection.compatibility import Compatibility, reweighted, single_outliers
+from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
 from monitor.learning.damping import FLETCHER, MATLAB
 from monitor.learning.kalman import Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, descend, minimise

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from monitor import BatchTest, DriverReadings, Flag, Monitor, StateError
+from monitor import BatchTest, Flag, Monitor, StateError
 from monitor.times import DAY, HOUR, to_datetime
 from tests.monitor.structure import Run, action, armed, at, record, settings
 
@@ -65,27 +65,6 @@ def test_one_by_one_equals_all_at_once_through_the_baseline_too(learner):
     assert_same(whole, fed(Monitor(settings(learner=learner)), times, columns, [100, 239, 240, 241], restore=True))
 
 
-@pytest.mark.parametrize("limits", [{}, {"departure": {"amber": 4}, "value": {"red": [-30, 9]}}])
-def test_plain_single_readings_take_the_fast_lane_to_the_same_result(learner, limits):
-    def monitor():
-        own = armed(learner, limits=limits)
-        own.act(action("ack", 15))
-        return own
-
-    (times, columns), single, events, previewed = eventful(1, 120), monitor(), [], 0
-    columns["deflection"] += 1.2 * (times > at(80))
-    for row, time in enumerate(times.tolist()):
-        events += single.feed(time, {name: float(own[row]) for name, own in columns.items()})
-        previewed += single._lane is not None
-        single = Monitor.restore(single.save()) if row % 211 == 0 else single
-    whole, run = fed(monitor(), times, columns), Run(single, events + single.finish())
-    assert previewed > len(times) / 2
-    assert len(whole.movement) > 1
-    assert_same(whole, run)
-    np.testing.assert_allclose(whole.rows.plain, run.rows.plain)
-    assert len({sum(len(e.readings) for e in own.events if isinstance(e, DriverReadings)) for own in (whole, run)}) == 1
-
-
 @pytest.mark.parametrize("row", [0, 17, 49, 50, 130])
 def test_a_prediction_never_depends_on_a_later_reading_or_its_own(learner, row):
     times, columns = eventful(1, 40)
@@ -136,14 +115,17 @@ def test_no_value_can_break_the_state(learner, spells, signals):
 def test_years_of_constant_input_leave_the_covariance_positive_and_the_memory_bounded(learner):
     monitor = armed(learner, {name: {"may_repeat": True} for name in ("t_top", "t_bottom")})
     times, rng, sizes = at(1) + 6 * HOUR * np.arange(20 * 1461), np.random.default_rng(0), []
-    watch = monitor._flow.state.channels["tip"].armed.watch
-    learned = slice(0, watch.fitted.model.layout.hinges.stop)
+    detector = monitor._pipeline.channels["tip"].armed.detector
+    learned = slice(0, detector.fitted.model.layout.hinges.stop)
     for rows in np.split(times, 4):
         monitor.feed(
             rows, {"t_top": rows * 0 + 10.0, "t_bottom": rows * 0 + 10.0, "deflection": rng.normal(0, 0.5, len(rows))}
         )
         sizes.append(len(json.dumps(monitor.save())))
-    covariance, start = watch.estimate.covariance[learned, learned], watch.fitted.start.covariance[learned, learned]
+    covariance, start = (
+        detector.filter.estimate.covariance[learned, learned],
+        detector.fitted.start.covariance[learned, learned],
+    )
     assert np.linalg.eigvalsh(covariance).min() > 0
     assert (covariance.diagonal() <= 1.01 * start.diagonal()).all()
     assert sizes[-1] < 1.3 * sizes[0]
@@ -163,7 +145,7 @@ def test_a_damaged_or_newer_state_is_refused(learner):
     for saved, cause in (
         ([head | {"version": 99}, channel], "newer deformon"),
         ([head], "a channel is missing"),
-        ([head, channel | {"sensor": 1}], "damaged at sensor"),
+        ([head, channel | {"response": 1}], "damaged at response"),
         ({"a": 1}, "no saved state"),
     ):
         with pytest.raises(StateError, match=cause):

@@ -1,0 +1,111 @@
+"""A `Monitor`'s events, gathered by channel: what result files, reports and notebooks are made from."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+
+import numpy as np
+
+from monitor import (
+    ActionTaken,
+    Alarm,
+    AlarmChange,
+    BaselineEnded,
+    BatchTest,
+    ChannelSettings,
+    DriverReadings,
+    Event,
+    Flag,
+    Monitor,
+    Predictions,
+    Series,
+)
+from monitor.learned import Learned
+from monitor.status import Status
+
+_COLUMNS = [column.name for column in fields(Predictions) if column.name != "channel"]
+_SMALL_PARTS = 256  # single readings are joined once there are this many
+
+
+@dataclass
+class ChannelResult:
+    """One channel's results. `alarms` and `ledger` include those of the drivers that it answers for."""
+
+    settings: ChannelSettings
+    status: Status
+    learned: Learned | None
+    predictions: Predictions
+    batches: list[BatchTest]
+    changes: list[AlarmChange]
+    alarms: list[Alarm]
+    ledger: list[ActionTaken]
+    drivers: list[DriverReadings] = field(default_factory=list)
+    problem: str | None = None  # why the baseline could not be fitted
+
+
+def joined(channel: str, parts: list[Predictions]) -> Predictions:
+    parts = parts or [Predictions.unjudged(channel, Series(), Flag.LEARNING)]
+    return Predictions(channel, *(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
+
+
+def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list[Alarm]:
+    """Each alarm as it was last heard of, in the order raised."""
+    alarms = {change.alarm.id: change.alarm for change in changes}
+    alarms |= {alarm.id: alarm for alarm in standing}
+    return sorted(alarms.values(), key=lambda alarm: (alarm.raised, alarm.id))
+
+
+def owned_by(channels: Iterable[ChannelSettings]) -> dict[str, set[str]]:
+    """Each channel's own name, and those of the drivers that no earlier channel uses and no channel watches."""
+    channels, owners = list(channels), {}
+    taken = {channel.response for channel in channels}
+    for channel in channels:
+        owners[channel.name] = {channel.name} | set(channel.drivers) - taken
+        taken |= set(channel.drivers)
+    return owners
+
+
+class Collector:
+    def __init__(self, keep_drivers: bool = False) -> None:
+        self._keep_drivers = keep_drivers
+        self._predictions: dict[str, list[Predictions]] = {}
+        self._batches: dict[str, list[BatchTest]] = {}
+        self._problems: dict[str, str] = {}
+        self._changes: list[AlarmChange] = []
+        self._ledger: list[ActionTaken] = []
+        self._drivers: list[DriverReadings] = []
+
+    def add(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Predictions() if event.flags[0] != Flag.FUTURE:  # such a reading comes again if its time was right
+                    parts = self._predictions.setdefault(event.channel, [])
+                    parts.append(event)
+                    if len(parts) >= _SMALL_PARTS and len(parts[-_SMALL_PARTS].times) < _SMALL_PARTS:
+                        parts[-_SMALL_PARTS:] = [joined(event.channel, parts[-_SMALL_PARTS:])]
+                case BatchTest():
+                    self._batches.setdefault(event.channel, []).append(event)
+                case AlarmChange():
+                    self._changes.append(event)
+                case ActionTaken():
+                    self._ledger.append(event)
+                case BaselineEnded() if event.problem:
+                    self._problems.setdefault(event.channel, event.problem)
+                case DriverReadings() if self._keep_drivers:
+                    self._drivers.append(event)
+
+    def result(self, monitor: Monitor, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
+        """With `current`, standing alarms have the figures of the latest reading."""
+        name = status.channel
+        changes = [change for change in self._changes if change.alarm.channel in owners]
+        return ChannelResult(
+            next(channel for channel in monitor.settings.channels if channel.name == name),
+            status,
+            monitor.learned(name),
+            joined(name, self._predictions.pop(name, [])),
+            self._batches.pop(name, []),
+            changes,
+            latest_alarms(changes, (alarm for alarm in monitor.alarms() if current and alarm.channel in owners)),
+            [entry for entry in self._ledger if entry.channel in owners],
+            [readings for readings in self._drivers if readings.signal in owners],
+            self._problems.get(name),
+        )

@@ -1,0 +1,23 @@
+"""The alarm of a limit on the value itself, which needs no model."""
+
+from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.wording import NAMES
+from monitor.channel.limits import Crossing, edge_of
+from monitor.events import LEVELS, Event
+from monitor.settings import ChannelSettings
+
+
+def value_alarms(crossings: list[Crossing], settings: ChannelSettings, alarms: AlarmList) -> list[Event]:
+    events, unit = [], settings.unit
+    for crossing in crossings:
+        standing, time, level = alarms.of_family("limit"), crossing.time, LEVELS[crossing.level]
+        if not crossing.level:
+            events += alarms.clear(standing, time)
+            continue
+        edge = edge_of(settings.limits.value, crossing.level, crossing.value)
+        text = f"reads {crossing.value:g} {unit}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}."
+        if standing:
+            events += alarms.change(standing[0].id, time, "revise", level=level, message=alarms.say(text))
+        else:
+            events += alarms.raise_alarm("limit", time, crossing.onset, "movement", "limit", level, text)
+    return events

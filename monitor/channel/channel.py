@@ -1,0 +1,179 @@
+"""One channel: its readings and its operators' decisions in order of time, first to learn and then to be judged."""
+
+from dataclasses import dataclass, field
+
+from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.figures import figure
+from monitor.alarms.value_limit import value_alarms
+from monitor.channel.armed import Armed
+from monitor.channel.limits import INSIDE, Crossing, Limiter
+from monitor.channel.rezero import Rezero
+from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Predictions
+from monitor.intake.alignment import Aligned
+from monitor.learning.baseline import BaselineError, FitJob, Fitted
+from monitor.learning.history import History
+from monitor.learning.period import BaselinePeriod
+from monitor.readings import Series
+from monitor.sensors.verdicts import GOOD, INVALID
+from monitor.settings import Action, ChannelSettings
+from monitor.times import NEVER, from_datetime, spoken
+
+_CHUNK = 1000  # readings whose design matrix is built at once
+
+
+@dataclass
+class Channel:
+    settings: ChannelSettings
+    alarms: AlarmList
+    value_limiter: Limiter = field(default_factory=Limiter)
+    queue: list[Aligned] = field(default_factory=list)  # readings that wait for a fit
+    actions: list[Action] = field(default_factory=list)  # that wait for the readings before them
+    history: History = field(default_factory=History)
+    period: BaselinePeriod = field(default_factory=BaselinePeriod)
+    fit_due: int | None = None  # the time of the reading before which a fit is awaited
+    armed: Armed | None = None
+    rezero: Rezero | None = None
+    zero: float = 0.0  # what rezeroing has added to the readings
+    accepted: float = 0.0  # all the movement that people have accepted
+    flag: int = Flag.LEARNING.value  # of the latest reading
+
+    def receive(self, readings: Aligned) -> None:
+        self.queue.append(readings)
+
+    def receive_action(self, action: Action) -> None:
+        self.actions.append(action)
+
+    def advance(self, waiting_from: int) -> list[Event]:
+        """Work through the queue, with each action in its place, until it is empty or a fit is due.
+
+        Readings from `waiting_from` on have yet to be received.
+        """
+        events: list[Event] = []
+        while self.fit_due is None:
+            next_reading = int(self.queue[0].responses.times[0]) if self.queue else waiting_from
+            next_action = from_datetime(self.actions[0].time) if self.actions else NEVER
+            if self.actions and next_action <= next_reading:
+                events += self._act(self.actions.pop(0))
+            elif self.queue:
+                events += self._take(self.queue.pop(0), next_action)
+            else:
+                break
+        return events
+
+    def _take(self, readings: Aligned, until: int) -> list[Event]:
+        """Take the first of these that can be treated alike, and put the rest back."""
+        times, rezero, zero = readings.responses.times, self.rezero, self.zero
+        if rezero and rezero.time > times[0]:  # these are still the old sensor's
+            until, rezero = min(until, rezero.time), None
+        part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
+        if not self.armed:
+            rows, events = self._learn(part), list[Event]()
+        elif rezero:
+            rows, events = self._measure_zero(self.armed, rezero, part)
+        else:
+            rows, events = self.armed.judge(part, self.alarms)
+        done = len(rows.times)
+        if done < len(readings):
+            self.queue.insert(0, readings[done:])
+        if self.armed:
+            self.flag = int(rows.flags[-1])
+        if (limit := self.settings.limits.value).is_set:
+            valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] != INVALID]
+            valid = valid[rezero.excused(len(valid)) :] if rezero else valid
+            events += value_alarms(self.value_limiter.advance(limit, valid), self.settings, self.alarms)
+        return [rows, *events] if done else events
+
+    def check_late(self, readings: Series) -> list[Event]:
+        crossings = self.value_limiter.late(
+            self.settings.limits.value, Series(readings.times, readings.values - self.zero)
+        )
+        return value_alarms(crossings, self.settings, self.alarms)
+
+    @property
+    def learn_until(self) -> int | None:
+        return None if self.armed else self.period.end(self.settings, self.history)
+
+    def _learn(self, part: Aligned) -> Predictions:
+        times, usable = part.responses.times, part.driven & (part.responses.verdicts == GOOD)
+        if self.settings.learn_from:
+            usable &= times >= from_datetime(self.settings.learn_from)
+        count, is_over = self.period.within(self.settings, self.history, times, usable)
+        if is_over:
+            self.fit_due = int(times[count])
+        if usable[:count].any():
+            self.history.add(part[:count][usable[:count]])
+        return part[:count].unjudged(self.settings.name, Flag.LEARNING)
+
+    @property
+    def job(self) -> FitJob | None:
+        return None if self.fit_due is None else FitJob(self.settings, self.history)
+
+    def install(self, fit: Fitted | BaselineError) -> list[Event]:
+        time, self.fit_due = self.fit_due or 0, None
+        name, standing = self.settings.name, self.alarms.of_family("baseline")
+        if isinstance(fit, Fitted):
+            self.armed, self.history = Armed.start(self.settings, fit), History()
+            self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
+            return [BaselineEnded(name, time), *self.alarms.clear(standing, time)]
+        retry_at = self.period.postpone(self.settings, self.history, time)
+        text = f"is not watched yet: {fit}. It goes on learning, and tries again from {spoken(retry_at)}."
+        raised = (
+            [] if standing else self.alarms.raise_alarm("baseline", time, time, "system", "baseline", "amber", text)
+        )
+        return [BaselineEnded(name, time, str(fit)), *raised]
+
+    def _act(self, action: Action) -> list[Event]:
+        time, unit = from_datetime(action.time), self.settings.unit
+        if not self.armed:
+            self.history.breaks.append(time)
+            return [self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)]
+        if action.kind == "rezero":
+            self.rezero = Rezero(action)
+            return []
+        forgiven, events = self.armed.accept(time, f"Accepted by {action.by}.", self.alarms)
+        self.accepted += forgiven
+        text = f"{figure(forgiven, '+')} {unit} accepted; {figure(self.accepted, '+')} {unit} in all."
+        return [self._ledger(action, text, forgiven), *events]
+
+    def _measure_zero(self, armed: Armed, rezero: Rezero, part: Aligned) -> tuple[Predictions, list[Event]]:
+        rows, offsets = armed.offsets(part, rezero.needed)
+        rezero.add(offsets)
+        if rezero.needed:
+            return rows, []
+        offset, text, events = armed.take_zero(rezero, self.alarms)
+        self.zero, self.rezero = self.zero + offset, None
+        return rows, [self._ledger(rezero.action, text, offset), *events]
+
+    def _ledger(self, action: Action, text: str, forgiven: float | None) -> ActionTaken:
+        message = self.alarms.say(f"{action.kind} by {action.by} ({action.reason}): {text}")
+        return ActionTaken(action, self.settings.name, message, forgiven, self.accepted)
+
+    def acknowledged(self) -> None:
+        if self.armed:
+            self.armed.acknowledged()
+
+    def adopt(self, settings: ChannelSettings, time: int) -> list[Event]:
+        """Take other settings. A limit that is gone, or has lost the level that stood, holds no alarm."""
+        self.settings, events = settings, []
+        if not self.value_limiter.fits(settings.limits.value):
+            self.value_limiter = Limiter()
+            events = value_alarms([Crossing(time, time, INSIDE, 0)], settings, self.alarms)
+        return events + (self.armed.adopt(settings, time, self.alarms) if self.armed else [])
+
+    def uphold(self, ledger: list[ActionTaken]) -> None:
+        """Follow the alarms that stand, and the total that the ledger last gave."""
+        levels = [LEVELS.index(alarm.level) for alarm in self.alarms.of_family("limit")]
+        self.value_limiter.level = max(levels, default=INSIDE)
+        totals = [entry.accepted for entry in ledger if entry.accepted is not None]
+        self.accepted = totals[-1] if totals else self.accepted
+        if self.armed:
+            self.armed.uphold(self.alarms)
+
+    def rewind(self, time: int) -> None:
+        self.queue = [part for own in self.queue if len(part := own[own.responses.times <= time])]
+        self.history.rewind(time)
+        if self.armed:
+            self.armed.rewind(time)
+
+    def finish(self) -> list[Event]:
+        return self.armed.finish(self.alarms) if self.armed else []

@@ -1,0 +1,159 @@
+"""The departure tests: Willsky and Jones's likelihood ratio, for "a step, a drift or a new response began then".
+
+Each hypothesis carries E, the error that a unit fault leaves in the filter's state. With H the design, K the gain
+and v the innovation: g = H E, E -= K g, a += g v, b += g g. Then a / b is the fault's size and a / sqrt(b) its test
+value. Whatever the filter learns of a fault is in E, so learning hides nothing from the test.
+"""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, no_floats, no_ints
+from monitor.channel.thresholds import Thresholds
+from monitor.learning.kalman import Update
+from monitor.model.model import GAIN, LEVEL, RATE
+from monitor.times import DAYS_A_YEAR
+
+GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
+_AGES = 0.99 * 1.7 ** np.arange(45)  # in readings: where the stretches of age begin
+CLIP = 2.5  # no reading counts for more as evidence, so that heavy tails cannot raise an alarm
+
+
+@dataclass(frozen=True)
+class FaultEstimate:
+    """A fault of `kind` LEVEL, RATE or GAIN, and the `error` that a unit of it has left in the state."""
+
+    kind: int
+    onset: float
+    error: Floats
+    size: float
+    variance: float
+
+
+@dataclass
+class Hypotheses:
+    """`errors` is (states, m). The rows of `sums` are a from clipped innovations, a, and b."""
+
+    errors: Floats
+    kinds: Ints = field(default_factory=no_ints)
+    onsets: Floats = field(default_factory=no_floats)  # days
+    sums: Floats = field(default_factory=lambda: np.empty((3, 0)))
+
+    @staticmethod
+    def none(states: int) -> "Hypotheses":
+        return Hypotheses(np.empty((states, 0)))
+
+    @property
+    def values(self) -> Floats:
+        values: Floats = np.abs(self.sums[0]) / np.sqrt(self.sums[2] + 1e-300)
+        return values
+
+    def likeliest(self) -> FaultEstimate | None:
+        if not np.count_nonzero(self.sums[2]):
+            return None
+        return self.estimate(int(self.values.argmax()))
+
+    def estimate(self, index: int) -> FaultEstimate:
+        _, a, b = self.sums[:, index].tolist()
+        return FaultEstimate(int(self.kinds[index]), float(self.onsets[index]), self.errors[:, index], a / b, 1 / b)
+
+    def decay(self, transition: Floats) -> None:
+        self.errors = self.errors * transition[:, None]
+
+    def prune(self, day: float, step: float) -> None:
+        kept = _likeliest(self.kinds, (day - self.onsets) / step, self.sums)
+        self.errors, self.sums = self.errors[:, kept], self.sums[:, kept]
+        self.kinds, self.onsets = self.kinds[kept], self.onsets[kept]
+
+    def add(self, kinds: list[int], onset: float, errors: Floats, evidence: float = 0, information: float = 0) -> None:
+        """`errors` is (states, len(kinds))."""
+        sums = np.empty((3, len(self.kinds) + len(kinds)))
+        sums[:2], sums[2] = evidence, information
+        sums[:, : len(self.kinds)] = self.sums
+        self.errors, self.sums = np.concatenate((self.errors, errors), axis=1), sums
+        self.kinds = np.array(self.kinds.tolist() + kinds)
+        self.onsets = np.array(self.onsets.tolist() + [onset] * len(kinds))
+
+
+def _likeliest(kinds: Ints, readings: Floats, sums: Floats) -> Ints:
+    """The likeliest of each kind in each stretch of age, so that their number grows with its logarithm."""
+    groups = _AGES.searchsorted(readings) * 3 + kinds
+    order = (groups + sums[0] * sums[0] / (sums[2] * 1e8 + 1e-300)).argsort(kind="stable")
+    last = np.empty(_AGES.size * 3 + 3, np.int64)
+    last.fill(-1)
+    last.put(groups.take(order), order)  # of each group the last stays
+    kept: Ints = last[last >= 0]
+    kept.sort()
+    return kept
+
+
+@cache
+def _running_sum(count: int) -> Floats:
+    """Of a start and `count` terms. As a matrix, which is faster than numpy's cumsum at these sizes."""
+    return np.tri(count, count + 1, 1)
+
+
+@cache
+def _steps(count: int) -> Ints:
+    return np.full(count, LEVEL)
+
+
+class Scan:
+    """All hypotheses, and a new step at each reading, tested after each of the first `count` readings of a run.
+
+    It stops at the first reading that takes one past its threshold, and `count` then says how far it came.
+    """
+
+    def __init__(self, known: Hypotheses, update: Update, count: int, thresholds: Thresholds) -> None:
+        self._known, self._update, self._step = known, update, thresholds.step
+        whiten, old, running = update.whiten[:count, :count], len(known.kinds), _running_sum(count)
+        # Row 0 of `terms` is what the sums start from; the others are the signatures and then their squares.
+        terms, weights = np.zeros((count + 1, old + count)), np.ones(count + 1)
+        terms[1:, :old], terms[1:, old:] = update.design[:count].dot(known.errors), running[:, 1:]
+        self._signatures = terms[1:] = whiten.dot(terms[1:])
+        terms[0, :old] = known.sums[0]
+        np.minimum(np.maximum(update.innovations[:count], -CLIP), CLIP, out=weights[1:])
+        self._a = a = (running * weights).dot(terms)
+        terms *= terms
+        terms[0, :old] = known.sums[2]
+        self._b = b = running.dot(terms)
+        self._onsets = np.concatenate((known.onsets, update.days[:count]))
+        self._kinds = np.concatenate((known.kinds, _steps(count)))
+        self.count, self._passed = count, -1
+        if np.count_nonzero(near := np.multiply(a, a, terms[1:]) > b * thresholds.lowest_squares.take(self._kinds)):
+            rows, columns = near.nonzero()
+            a, b, kinds = np.abs(a[rows, columns]), b[rows, columns], self._kinds[columns]
+            ages = np.abs(update.days[rows] - self._onsets[columns]) + thresholds.step
+            values = a / np.sqrt(b * (1 + b * (kinds == GAIN) * GAIN_DOUBT**2))
+            passed = (values > thresholds.at(ages, kinds)) & ((kinds != RATE) | (ages > 2.5 * thresholds.step))
+            if thresholds.least and passed.any():
+                raw = (self._signatures * update.innovations[:count, None]).cumsum(axis=0)[rows, columns]
+                raw += np.append(known.sums[1], np.zeros(count))[columns]
+                passed &= np.abs(raw) / b * np.where(kinds == RATE, ages / DAYS_A_YEAR, 1) > thresholds.least
+            if passed.any():
+                first = rows[passed][0]
+                self.count, self._passed = int(first) + 1, int(columns[np.argmax(values * (passed & (rows == first)))])
+
+    def after(self, gain: Floats, step: int, prune: bool) -> tuple[Hypotheses, FaultEstimate | None]:
+        """`gain` is the filter's over those readings, and `step` the state to which a step adds."""
+        known, count, old = self._known, self.count, len(self._known.kinds)
+        width, day = old + count, float(self._update.days[count - 1])
+        g, kinds, onsets = self._signatures[:count, :width], self._kinds[:width], self._onsets[:width]
+        sums = np.array(
+            (self._a[count - 1, :width], self._update.innovations[:count].dot(g), self._b[count - 1, :width])
+        )
+        sums[1, :old] += known.sums[1]
+        if not prune or self._passed >= 0:
+            kept = np.arange(width)
+        else:
+            kept = _likeliest(kinds, (day - onsets) / self._step, sums)
+            g, kinds, onsets, sums = g.take(kept, axis=1), kinds.take(kept), onsets.take(kept), sums.take(kept, axis=1)
+        older = int(kept.searchsorted(old))
+        errors = np.zeros((len(gain), len(kept)))
+        errors[:, :older], errors[step, older:] = known.errors.take(kept[:older], axis=1), 1
+        errors -= gain.dot(g)
+        errors[self._update.prior.noise] *= self._update.decay[count - 1, :, None]
+        now = Hypotheses(errors, kinds, onsets, sums)
+        return now, now.estimate(self._passed) if self._passed >= 0 else None

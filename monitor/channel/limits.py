@@ -1,0 +1,89 @@
+"""Amber and red limits, with persistence on the way out and hysteresis on the way back."""
+
+from dataclasses import dataclass, field
+
+from monitor.readings import Series
+from monitor.settings import Limit
+from monitor.times import DAY, HOUR
+
+INSIDE, AMBER, RED = range(3)
+
+_DEADBAND = 0.05  # of the band's width, or of the limit itself if that is less
+_IN_A_ROW = 3
+_SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait to be confirmed
+_OFF_DELAY = DAY  # or the daily cycle would raise and clear the alarm each day
+
+
+def level_of(limit: Limit, value: float, deadband: float = 0.0) -> int:
+    for level, band in ((RED, limit.red), (AMBER, limit.amber)):
+        if band:
+            low, high = (deadband * min(band[1] - band[0], abs(edge)) for edge in band)
+            if not band[0] + low <= value <= band[1] - high:
+                return level
+    return INSIDE
+
+
+def edge_of(limit: Limit, level: int, value: float) -> float | None:
+    """That level's limit on the side of `value`."""
+    band = limit.red if level == RED else limit.amber
+    return band[value >= sum(band) / 2 if not band[0] < 0 < band[1] else value >= 0] if band else None
+
+
+@dataclass(frozen=True)
+class Crossing:
+    time: int
+    onset: int
+    level: int
+    value: float
+
+
+@dataclass
+class Limiter:
+    level: int = INSIDE
+    last: int | None = None
+    above: list[tuple[int, int]] = field(default_factory=list)  # time and level of readings in a row past `level`
+    below: list[int] = field(default_factory=list)  # since when readings have been back, how many, their worst level
+
+    def advance(self, limit: Limit, readings: Series) -> list[Crossing]:
+        low, high = limit.inner
+        if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
+            self.last, self.above = int(readings.times[-1]), []
+            return []
+        crossings = []
+        for time, value in readings.pairs():
+            if crossing := self._rise(limit, time, value) or self._fall(limit, time, value):
+                self.level, self.above, self.below = crossing.level, [], []
+                crossings.append(crossing)
+            self.last = time
+        return crossings
+
+    def fits(self, limit: Limit) -> bool:
+        """Whether `limit` has the level that stands."""
+        return not self.level or edge_of(limit, self.level, 0) is not None
+
+    def late(self, limit: Limit, readings: Series) -> list[Crossing]:
+        """A late reading has no neighbours to confirm it, so it counts alone. It can only raise the level."""
+        crossings = []
+        for time, value in readings.pairs():
+            if (level := level_of(limit, value)) > self.level:
+                self.level, self.above, self.below = level, [], []
+                crossings.append(Crossing(time, time, level, value))
+        return crossings
+
+    def _rise(self, limit: Limit, time: int, value: float) -> Crossing | None:
+        level = level_of(limit, value)
+        self.above = [*self.above, (time, level)] if level > self.level else []
+        if self.above and self.last is not None and time - self.last >= _SPARSE:
+            return Crossing(time, time, level, value)
+        if len(self.above) >= _IN_A_ROW:
+            return Crossing(time, self.above[0][0], min(level for _, level in self.above), value)
+        return None
+
+    def _fall(self, limit: Limit, time: int, value: float) -> Crossing | None:
+        if not self.level or (level := level_of(limit, value, _DEADBAND)) >= self.level:
+            self.below = []
+            return None
+        since, count, worst = self.below or (time, 0, level)
+        self.below = [since, count + 1, max(worst, level)]
+        settled = count + 1 >= _IN_A_ROW and time - since >= _OFF_DELAY
+        return Crossing(time, since, max(worst, level), value) if settled else None

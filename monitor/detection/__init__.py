@@ -1,1 +1,0 @@
-"""Tests on readings: compatibility, outliers, departures, sensor faults and limits."""

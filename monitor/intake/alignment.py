@@ -1,0 +1,80 @@
+"""Joining drivers to responses on measurement time: each response takes the latest driver reading, if it is fresh."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
+from monitor.events import Flag, Predictions
+from monitor.intake.drivers import Driver
+from monitor.model.features import Feature
+from monitor.readings import Series
+from monitor.sensors.verdicts import GOOD
+
+
+@dataclass(frozen=True)
+class Responses:
+    """A response's readings with their sensor's verdicts, and the clock when each was passed on."""
+
+    times: Ints = field(default_factory=no_ints)
+    values: Floats = field(default_factory=no_floats)
+    verdicts: Ints = field(default_factory=no_ints)
+    repeats: Ints = field(default_factory=no_ints)
+    since: Ints = field(default_factory=no_ints)
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice | Mask) -> "Responses":
+        return Responses(*(column[rows] for column in vars(self).values()))
+
+    def then(self, later: "Responses") -> "Responses":
+        if not len(self):
+            return later
+        return Responses(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
+
+
+@dataclass(frozen=True)
+class Aligned:
+    """Responses with their drivers. `driven` marks those for which every driver was fresh."""
+
+    names: list[Feature]  # of the columns of `features` and `missing`
+    responses: Responses
+    features: Floats
+    missing: Floats  # the share of each feature that fell into an outage
+    intervals: Ints  # (n, drivers)
+    ages: Ints  # (n, drivers)
+    driven: Mask
+
+    @staticmethod
+    def of(responses: Responses, drivers: list[Driver]) -> "Aligned":
+        count = len(responses)
+        parts, driven = [np.empty((count, 2, 0))], np.ones(count, bool)
+        intervals, ages = np.empty((2, count, len(drivers)), np.int64)
+        for index, driver in enumerate(drivers):
+            rows, intervals[:, index], ages[:, index], fresh = driver.at(responses.times)
+            parts.append(rows)
+            driven &= fresh
+        rows, names = np.concatenate(parts, axis=2), [name for driver in drivers for name in driver.features]
+        return Aligned(names, responses, rows[:, 0], rows[:, 1], intervals, ages, driven)
+
+    def __len__(self) -> int:
+        return len(self.responses)
+
+    def __getitem__(self, rows: slice | Mask) -> "Aligned":
+        features, missing, intervals = self.features[rows], self.missing[rows], self.intervals[rows]
+        return Aligned(
+            self.names, self.responses[rows], features, missing, intervals, self.ages[rows], self.driven[rows]
+        )
+
+    def unjudged(self, channel: str, otherwise: Flag) -> Predictions:
+        """Rows with no prediction, flagged for a missing driver or a faulty sensor, or else as `otherwise`."""
+        rows = Predictions.unjudged(channel, Series(self.responses.times, self.responses.values), otherwise)
+        rows.flags[~self.driven] = Flag.NO_DRIVER
+        rows.flags[self.responses.verdicts != GOOD] = Flag.SENSOR
+        return rows
+
+    def select(self, names: list[Feature]) -> tuple[Floats, Floats]:
+        """Those features, and their missing shares."""
+        columns = [self.names.index(name) for name in names]
+        return self.features.take(columns, axis=1), self.missing.take(columns, axis=1)

@@ -1,0 +1,66 @@
+"""The readings that a channel is fitted on: a bounded sample, spread evenly over all that were seen."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Singles, no_floats, no_ints
+from monitor.intake.alignment import Aligned
+from monitor.model.features import Feature
+
+_MOST_ROWS = 4400  # half of a year's hourly readings
+RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
+
+
+@dataclass
+class History:
+    """One run in `stride` is kept. No array is ever changed in place, so channels can share them."""
+
+    seen: int = 0
+    stride: int = 1
+    times: Ints = field(default_factory=no_ints)
+    values: Floats = field(default_factory=no_floats)
+    names: list[Feature] = field(default_factory=list)  # of the columns of `features`
+    reference: Floats = field(default_factory=no_floats)  # features are held as small differences from this
+    features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
+    breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
+    driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
+
+    def add(self, part: Aligned) -> None:
+        if not self.seen:
+            self.names, self.reference = part.names, part.features[0].copy()
+            self.features = np.empty((0, len(self.names)), np.float32)
+        kept = (self.seen + np.arange(len(part))) // RUN % self.stride == 0
+        self.seen, self.driver_intervals = self.seen + len(part), part.intervals[-1].tolist()
+        if kept.any():
+            differences = part.select(self.names)[0][kept] - self.reference
+            self.times = np.concatenate([self.times, part.responses.times[kept]])
+            self.values = np.concatenate([self.values, part.responses.values[kept]])
+            self.features = np.concatenate([self.features, differences.astype(np.float32)])
+        while self.seen > _MOST_ROWS * self.stride:
+            kept, self.stride = np.arange(len(self.times)) // RUN % 2 == 0, 2 * self.stride
+            self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
+
+    def share(self, other: "History") -> None:
+        """Hold the other's arrays in place of equal ones."""
+        if self.features is not other.features and np.array_equal(self.features, other.features):
+            self.features = other.features
+            self.times = other.times if np.array_equal(self.times, other.times) else self.times
+
+    def rewind(self, time: int) -> None:
+        self.times = np.minimum(self.times, time)
+
+    def columns(self, names: list[Feature]) -> Floats:
+        indexes = [self.names.index(name) for name in names]
+        return self.features[:, indexes] + self.reference[indexes]
+
+    @property
+    def first(self) -> int | None:
+        return int(self.times[0]) if self.seen else None
+
+    @property
+    def numbers(self) -> Ints:
+        """Each row's place among all the readings seen."""
+        runs, within = np.divmod(np.arange(len(self.times)), RUN)
+        numbers: Ints = runs * self.stride * RUN + within
+        return numbers

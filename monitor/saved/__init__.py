@@ -1,0 +1,1 @@
+"""What is stored: its schema, its migrations, and the way between it and the working objects."""

@@ -1,0 +1,88 @@
+"""Which working object each record of the schema stands for.
+
+A record is filled from the object's attributes, and the object is built from the record's keys. To rename an attribute
+and keep the format, give the record's field the new name, with the stored key as its alias.
+"""
+
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from monitor import events, readings
+from monitor.alarms import alarm_list, movement
+from monitor.channel import armed, band, batch, channel, detector, fault, findings, hypotheses, jumps, limits, rezero
+from monitor.channel.filter import Filter
+from monitor.intake import alignment, drivers, intake, sequencer
+from monitor.learning import baseline, history, kalman, learners, period, significance
+from monitor.model import features, hinges, model, network, noise, scatter
+from monitor.saved import schema
+from monitor.saved.plain import Record
+from monitor.sensors import cadence, profile, sensor, silent, stuck
+from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
+from monitor.sensors.range import RangeCheck
+from monitor.settings import ChannelSettings
+
+WORKING: dict[type[Record], type] = {
+    schema.Cadence: cadence.Cadence,
+    schema.Profile: profile.Profile,
+    schema.SilenceCheck: silent.SilenceCheck,
+    schema.RangeCheck: RangeCheck,
+    schema.StuckCheck: stuck.StuckCheck,
+    schema.DriverNoiseCheck: DriverNoiseCheck,
+    schema.ResponseNoiseCheck: ResponseNoiseCheck,
+    schema.Sensor: sensor.Sensor,
+    schema.Series: readings.Series,
+    schema.Sequencer: sequencer.Sequencer,
+    schema.Feature: features.Feature,
+    schema.Averages: features.Averages,
+    schema.Driver: drivers.Driver,
+    schema.Responses: alignment.Responses,
+    schema.Response: intake.Response,
+    schema.Aligned: alignment.Aligned,
+    schema.Network: network.Network,
+    schema.Hinges: hinges.Hinges,
+    schema.Noise: noise.Noise,
+    schema.ScatterModel: scatter.ScatterModel,
+    schema.Model: model.Model,
+    schema.Inputs: model.Inputs,
+    schema.History: history.History,
+    schema.BaselinePeriod: period.BaselinePeriod,
+    schema.Estimate: kalman.Estimate,
+    schema.Shift: baseline.Shift,
+    schema.Significance: significance.Significance,
+    schema.Fitted: baseline.Fitted,
+    schema.KalmanLearner: learners.KalmanLearner,
+    schema.WindowLearner: learners.WindowLearner,
+    schema.Alarm: events.Alarm,
+    schema.AlarmList: alarm_list.AlarmList,
+    schema.Departure: fault.Departure,
+    schema.Episode: movement.Episode,
+    schema.Movement: movement.Movement,
+    schema.Hypotheses: hypotheses.Hypotheses,
+    schema.Filter: Filter,
+    schema.Batch: batch.Batch,
+    schema.Band: band.Band,
+    schema.WildRun: jumps.WildRun,
+    schema.Fault: fault.Fault,
+    schema.Detector: detector.Detector,
+    schema.Limiter: limits.Limiter,
+    schema.Finding: findings.Finding,
+    schema.Armed: armed.Armed,
+    schema.Rezero: rezero.Rezero,
+    schema.Channel: channel.Channel,
+    schema.BatchTest: events.BatchTest,
+    schema.AlarmChange: events.AlarmChange,
+    schema.ActionTaken: events.ActionTaken,
+}
+
+
+def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
+    """A channel's `settings` are stored once, and are given to each of its objects that holds them."""
+    if isinstance(stored, Record):
+        kind, arguments = WORKING[type(stored)], {key: working(value, settings) for key, value in stored}
+        holds_settings = is_dataclass(kind) and any(field.name == "settings" for field in fields(kind))
+        return kind(**{"settings": settings} | arguments) if holds_settings else kind(**arguments)
+    if isinstance(stored, dict):
+        return {key: working(value, settings) for key, value in stored.items()}
+    if isinstance(stored, list | tuple):
+        return type(stored)(working(value, settings) for value in stored)
+    return stored

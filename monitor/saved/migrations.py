@@ -1,0 +1,33 @@
+"""One migration for each version of the schema, from its plain data to that of the next.
+
+A migration moves the keys that it knows and carries the rest along, so that the schema can refuse an unknown one.
+It uses no working object and none of their constants, since those change and it must not.
+"""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any, Literal
+
+from monitor.errors import StateError
+from monitor.saved import from_1
+from monitor.saved.schema import VERSION
+
+Subject = Literal["site", "channel", "settings", "action", "fit", "alarm change", "batch test", "ledger entry"]
+
+# A subject that a migration does not name is the same in the next version.
+MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
+    1: {"site": from_1.site, "channel": from_1.channel, "fit": from_1.fit},
+}
+
+
+def migrated(subject: Subject, plain: Any, version: int) -> Any:
+    steps = [MIGRATIONS[own][subject] for own in range(version, VERSION) if subject in MIGRATIONS[own]]
+    plain = deepcopy(plain) if steps else plain
+    try:
+        for step in steps:
+            plain = step(plain)
+    except KeyError as error:
+        raise StateError(f'the stored {subject} is damaged: the key "{error.args[0]}" is missing') from None
+    except (AttributeError, IndexError, TypeError, ValueError) as error:
+        raise StateError(f"the stored {subject} is damaged: {error}") from None
+    return plain

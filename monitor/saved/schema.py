@@ -1,0 +1,487 @@
+"""All that is stored, written down apart from the working objects. Any change here needs a new VERSION.
+
+A saved state is a head, `{"version": VERSION, "site": Site}`, and then one `ChannelPart` for each channel. A journal
+holds `Settings`, `Action`s and `Fitted`s; a store also holds the last three records here. Settings have the keys of
+the site file. Times are nanoseconds since 1970, and days count from a model's `origin`. What each key means is said
+at the working object that `bindings.py` names for its record.
+"""
+
+from typing import Annotated, Literal
+
+from pydantic import Discriminator
+
+from monitor import settings
+from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
+
+VERSION = 2
+
+Settings = Annotated[settings.Settings, IN_FULL]
+ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
+SignalSettings = Annotated[settings.SignalSettings, IN_FULL]
+Action = Annotated[settings.Action, IN_FULL]
+
+
+# Sensors
+
+
+class Cadence(Record):
+    last: int | None
+    interval: int
+    intervals: list[int]
+    settled: bool
+    slowest: int
+    slowest_at: int
+    pauses: list[tuple[int, int]]
+
+
+class Profile(Record):
+    count: int
+    first: int
+    value: float | None
+    low: float
+    high: float
+    recent: list[float]
+    change: float
+    jump: float
+    bend: float
+    interval: int
+
+
+class SilenceCheck(Record):
+    failed: bool
+    readings: Cadence
+    arrivals: Cadence
+    heard: int | None
+    misdated: int
+
+
+class RangeCheck(Record):
+    failed: bool
+    invalid: int
+    invalid_since: int
+    valid: int
+
+
+class StuckCheck(Record):
+    failed: bool
+    repeats: int
+    since: int
+    longest: int
+    changes: int
+
+
+class DriverNoiseCheck(Record):
+    failed: bool
+    jerks: list[int]
+    noisy_at: int
+
+
+class ResponseNoiseCheck(Record):
+    rough: int
+    smooth: int
+
+
+class Sensor(Record):
+    settings: SignalSettings
+    drives: bool
+    profile: Profile
+    silence: SilenceCheck
+    range: RangeCheck
+    stuck: StuckCheck
+    noise: DriverNoiseCheck
+
+
+# Intake
+
+
+class Series(Record):
+    times: Ints
+    values: Floats
+
+
+class Sequencer(Record):
+    held: dict[str, list[tuple[int, Series]]]
+    ahead: dict[str, Series]
+    cycle: tuple[int, tuple[str, ...]]
+
+
+class Feature(Record):
+    driver: str
+    lag: float
+
+
+class Averages(Record):
+    lags: tuple[float, ...]
+    time: int | None
+    sums: Floats
+
+
+class Driver(Record):
+    name: str
+    sensor: Sensor
+    averages: Averages
+    times: Ints
+    fresh_until: Ints
+    intervals: Ints
+    rows: Floats
+
+
+class Responses(Record):
+    times: Ints
+    values: Floats
+    verdicts: Ints
+    repeats: Ints
+    since: Ints
+
+
+class Response(Record):
+    sensor: Sensor
+    waiting: Responses
+
+
+class Aligned(Record):
+    names: list[Feature]
+    responses: Responses
+    features: Floats
+    missing: Floats
+    intervals: Ints
+    ages: Ints
+    driven: Mask
+
+
+# The model
+
+
+class Network(Record):
+    inputs: int
+    hidden: int
+    linear_path: bool
+
+
+class Hinges(Record):
+    inputs: Ints
+    signs: Floats
+    knots: Floats
+    low: Floats
+    high: Floats
+
+
+class Noise(Record):
+    white: float
+    variances: Floats
+    spans: Floats
+
+
+class ScatterModel(Record):
+    coefficients: Floats
+
+
+class Model(Record):
+    origin: int
+    step: float
+    features: list[Feature]
+    feature_means: Floats
+    feature_spreads: Floats
+    response_mean: float
+    response_spread: float
+    network: Network
+    exposure: Floats
+    hinges: Hinges
+    noise: Noise
+    scatter: ScatterModel
+
+
+class Inputs(Record):
+    times: Ints
+    days: Floats
+    z: Floats
+    targets: Floats
+    design: Floats
+    white: Floats
+    coloured: Floats
+    bend: Floats
+    novel: Mask
+
+
+# Learning
+
+
+class History(Record):
+    seen: int
+    stride: int
+    times: Ints
+    values: Floats
+    names: list[Feature]
+    reference: Floats
+    features: Singles
+    breaks: list[int]
+    driver_intervals: list[int]
+
+
+class BaselinePeriod(Record):
+    retry_at: int | None
+
+
+class Estimate(Record):
+    day: float
+    mean: Floats
+    covariance: Floats
+    rates: Floats
+    variances: Floats
+
+
+class Shift(Record):
+    time: int
+    size: float
+    error: float
+    declared: bool
+
+
+class Significance(Record):
+    subject: Literal["driver", "unit", "weight"]
+    index: int
+    statistic: float
+    dof: float
+    pruned: bool
+
+
+class Fitted(Record):
+    model: Model
+    start: Estimate
+    first: int
+    last: int
+    readings: int
+    driver_intervals: Ints
+    outliers: int
+    resolution: float
+    error: float
+    trend: tuple[float, float] | None
+    shifts: list[Shift]
+    tests: list[Significance]
+    largest_jump: float
+    sample_z: Floats
+    sample_targets: Floats
+    plain: Floats
+
+
+class KalmanLearner(Record):
+    name: Literal["ekf"]
+
+
+class WindowLearner(Record):
+    name: Literal["lm"]
+    size: int
+    damping: str
+    window: list[tuple[Estimate, Inputs]]
+
+
+# Alarms
+
+
+class Alarm(Record):
+    id: str
+    channel: str
+    category: Literal["movement", "sensor", "system"]
+    kind: str
+    level: Literal["yellow", "amber", "red"]
+    state: Literal["raised", "acknowledged", "shelved", "cleared"]
+    raised: int
+    onset: int
+    message: str
+    size: float | None
+    rate: float | None
+    cleared: int | None
+
+
+class AlarmList(Record):
+    site: str
+    owner: str
+    standing: dict[str, Alarm]
+    counts: dict[str, int]
+    shelves: dict[str, int]
+
+
+class Departure(Record):
+    size: float
+    level: float
+    level_error: float
+    rate: float
+    rate_error: float
+    swing: float
+    swing_error: float
+    gain: float
+
+
+class Episode(Record):
+    alarm: str
+    before: Departure | None
+    called: float
+    told: float
+    height: str
+    peak: float
+    calm: int
+
+
+class Movement(Record):
+    step: int
+    tolerance: float
+    now: Departure
+    kind: str
+    onset: int | None
+    found: int
+    reviewed: int
+    trail: list[float]
+    episodes: list[Episode]
+    size_level: int
+    rate_level: int
+    warned: int
+
+
+# A channel
+
+
+class Hypotheses(Record):
+    errors: Floats
+    kinds: Ints
+    onsets: Floats
+    sums: Floats
+
+
+class Filter(Record):
+    estimate: Estimate
+    hypotheses: Hypotheses
+
+
+class Batch(Record):
+    start: Estimate
+    deadline: float
+    roughness: list[float]
+    learned: list[Inputs]
+    innovations: list[float]
+    missed: int
+
+
+class Band(Record):
+    factor: float
+
+
+class WildRun(Record):
+    readings: list[Inputs]
+    residuals: list[float]
+
+
+class Fault(Record):
+    changed: float
+    peak: float
+    calm: int
+
+
+class Detector(Record):
+    fitted: Fitted
+    filter: Filter
+    learner: Annotated[KalmanLearner | WindowLearner, Discriminator("name")]
+    time: int
+    batch: Batch | None
+    opened: float
+    aged_on: float
+    white_factor: float
+    band: Band
+    wild: WildRun
+    fault: Fault | None
+    resumed: int | None
+    residuals: Floats
+    output: float
+
+
+class Limiter(Record):
+    level: int
+    last: int | None
+    above: list[tuple[int, int]]
+    below: list[int]
+
+
+class Finding(Record):
+    kind: int
+    onset: int
+    before: Departure
+    abrupt: bool
+
+
+class Armed(Record):
+    detector: Detector
+    movement: Movement
+    departure_limiter: Limiter
+    noise: ResponseNoiseCheck
+    jumps: list[Finding]
+
+
+class Rezero(Record):
+    action: Action
+    offsets: list[float]
+    seen: int
+
+
+class Channel(Record):
+    settings: ChannelSettings
+    alarms: AlarmList
+    value_limiter: Limiter
+    queue: list[Aligned]
+    actions: list[Action]
+    history: History
+    period: BaselinePeriod
+    fit_due: int | None
+    armed: Armed | None
+    rezero: Rezero | None
+    zero: float
+    accepted: float
+    flag: int
+
+
+# The parts of a saved state
+
+
+class Site(Record):
+    settings: Settings
+    drivers: dict[str, Driver]
+    driver_alarms: dict[str, AlarmList]
+    sequencer: Sequencer
+    schedule: list[Action]
+    latest: int | None
+    clock: int | None
+    listening_since: int
+    set_aside: dict[str, int]
+
+
+class ChannelPart(Record):
+    response: Response
+    channel: Channel
+
+
+# Results
+
+
+class BatchTest(Record):
+    channel: str
+    time: int
+    statistic: float
+    dof: int
+    lower: float
+    upper: float
+    verdict: Literal["pass", "high", "low"]
+    outliers: int
+    roughness: float
+
+
+class AlarmChange(Record):
+    time: int
+    change: Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
+    calls: bool
+    alarm: Alarm
+
+
+class ActionTaken(Record):
+    action: Action
+    channel: str
+    message: str
+    forgiven: float | None
+    accepted: float | None

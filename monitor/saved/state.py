@@ -1,0 +1,116 @@
+"""From working objects to plain data in today's schema, and back from that of any version."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from monitor.errors import StateError
+from monitor.intake.intake import Intake
+from monitor.learning.baseline import BaselineError, Fitted
+from monitor.saved import schema
+from monitor.saved.bindings import working
+from monitor.saved.migrations import Subject, migrated
+from monitor.saved.plain import READING
+from monitor.saved.schema import VERSION
+from monitor.site.live import LiveFeed
+from monitor.site.pipeline import Pipeline
+from monitor.site.schedule import Schedule
+
+SUBJECTS: dict[Subject, Any] = {
+    "site": schema.Site,
+    "channel": schema.ChannelPart,
+    "settings": schema.Settings,
+    "action": schema.Action,
+    "fit": schema.Fitted,
+    "alarm change": schema.AlarmChange,
+    "batch test": schema.BatchTest,
+    "ledger entry": schema.ActionTaken,
+}
+
+
+@cache
+def _adapter(subject: Subject) -> TypeAdapter[Any]:
+    return TypeAdapter(SUBJECTS[subject])
+
+
+def to_plain(subject: Subject, value: Any) -> Any:
+    adapter = _adapter(subject)
+    return adapter.dump_python(adapter.validate_python(value, by_name=True), mode="json", by_alias=True)
+
+
+def from_plain(subject: Subject, plain: Any, version: int = VERSION) -> Any:
+    return working(_record(subject, plain, version))
+
+
+def _record(subject: Subject, plain: Any, version: int) -> Any:
+    try:
+        return _adapter(subject).validate_python(migrated(subject, plain, version), context=READING)
+    except ValidationError as error:
+        raise StateError(f"the stored {subject} is damaged{_cause(error)}") from None
+
+
+def _cause(error: ValidationError) -> str:
+    """An unknown key comes first, since a renamed one is also missing."""
+    first = min(error.errors(), key=lambda own: (own["type"] != "extra_forbidden", -len(own["loc"])))
+    path, cause = list(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
+    if first["type"] in ("missing", "extra_forbidden"):
+        cause = f'the key "{path.pop()}" is {"missing" if first["type"] == "missing" else "unknown"}'
+    return f" at {'.'.join(path)}: {cause}" if path else f": {cause}"
+
+
+def fit_to_plain(fit: Fitted | BaselineError) -> Any:
+    return str(fit) if isinstance(fit, BaselineError) else to_plain("fit", fit)
+
+
+def fit_from_plain(plain: Any, version: int, drivers: tuple[str, ...]) -> Fitted | BaselineError:
+    """A fit of version 1 numbers its features, so its channel's `drivers` are needed to name them."""
+    if isinstance(plain, str):
+        return BaselineError(plain)
+    fitted: Fitted = from_plain("fit", {"drivers": drivers, "fit": plain} if version == 1 else plain, version)
+    return fitted
+
+
+def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
+    """The site first and then each channel, so that a large site need not be held twice."""
+    pipeline = live.pipeline
+    site = {
+        "settings": pipeline.settings,
+        "drivers": pipeline.intake.drivers,
+        "driver_alarms": pipeline.driver_alarms,
+        "sequencer": live.sequencer,
+        "schedule": pipeline.schedule.actions,
+        "latest": pipeline.latest,
+        "clock": pipeline.clock,
+        "listening_since": live.listening_since,
+        "set_aside": pipeline.set_aside,
+    }
+    yield {"version": VERSION, "site": to_plain("site", site)}
+    for name, channel in pipeline.channels.items():
+        yield to_plain("channel", {"response": pipeline.intake.responses[name], "channel": channel})
+
+
+def from_parts(saved: Iterable[Any]) -> LiveFeed:
+    parts = iter(saved)
+    head = next(parts, None)
+    if not isinstance(head, dict) or not isinstance(version := head.get("version"), int) or version < 1:
+        raise StateError("this is no saved state of deformon")
+    if version > VERSION:
+        raise StateError(f"the state has format {version}, from a newer deformon; this one reads up to {VERSION}")
+    if unknown := head.keys() - {"version", "site"}:
+        raise StateError(f'the state is damaged: the key "{min(unknown)}" is unknown')
+    site: schema.Site = _record("site", head.get("site"), version)
+    responses, channels = {}, {}
+    for plain in parts:
+        part: schema.ChannelPart = _record("channel", plain, version)
+        settings = part.channel.settings
+        responses[settings.name], channels[settings.name] = working(part.response), working(part.channel, settings)
+    if list(channels) != [channel.name for channel in site.settings.channels]:
+        raise StateError("the state is damaged: a channel is missing")
+    if list(site.drivers) != site.settings.driver_names:
+        raise StateError("the state is damaged: a driver is missing")
+    intake = Intake(site.settings, working(site.drivers), responses)
+    alarms, schedule = working(site.driver_alarms), Schedule(site.schedule)
+    pipeline = Pipeline(site.settings, intake, channels, alarms, schedule, site.latest, site.clock, site.set_aside)
+    return LiveFeed(pipeline, working(site.sequencer), site.listening_since)

@@ -1,0 +1,66 @@
+"""How often a signal usually reports, and so how long a silence is still normal."""
+
+from dataclasses import dataclass, field
+from statistics import median_high
+
+from monitor.times import MINUTE
+
+_INTERVALS = 16  # the usual interval is the median of this many
+_MISSED = 5  # readings, which make a silence
+_SHORTEST_SILENCE = 15 * MINUTE
+_PAUSE = 3  # usual intervals, beyond which a wait is a pause
+_PAUSES_KEPT = 16
+_HABIT, _HABIT_MEMORY = 3, 12  # this many pauses, each within this many of its own lengths, are a habit
+_SLOW_MEMORY = 100  # of its own intervals, for which a slower cadence may come back
+
+
+@dataclass
+class Cadence:
+    """`interval` is 0 until two readings have come."""
+
+    last: int | None = None
+    interval: int = 0
+    intervals: list[int] = field(default_factory=list)
+    settled: bool = False
+    slowest: int = 0  # the longest usual interval of late
+    slowest_at: int = 0  # and when it last held
+    pauses: list[tuple[int, int]] = field(default_factory=list)  # the end and length of the last few
+
+    def note(self, time: int) -> None:
+        if self.last is not None:
+            elapsed = time - self.last
+            if self.interval and elapsed > _PAUSE * self.interval:
+                self.pauses = [*self.pauses, (time, elapsed)][-_PAUSES_KEPT:]
+            self.intervals.append(elapsed)
+            if len(self.intervals) == _INTERVALS:
+                self.interval, self.intervals, self.settled = median_high(self.intervals), [], True
+                if self.interval >= self.slowest or time - self.slowest_at > _SLOW_MEMORY * self.slowest:
+                    self.slowest, self.slowest_at = self.interval, time
+            elif not self.settled:
+                self.interval = median_high(self.intervals)
+        self.last = time
+
+    @property
+    def is_steady(self) -> bool:
+        return self.settled and self.slowest == self.interval and set(self.intervals) <= {self.interval}
+
+    def keep(self, count: int) -> None:
+        """Note `count` further readings, each at the usual interval, while it `is_steady`."""
+        self.last = (self.last or 0) + count * self.interval
+        blocks, left = divmod(len(self.intervals) + count, _INTERVALS)
+        self.intervals = [self.interval] * left
+        if blocks:
+            self.slowest_at = self.last - left * self.interval
+
+    def rewind(self, time: int) -> None:
+        if self.last is not None:
+            self.last = min(self.last, time)
+
+    @property
+    def patience(self) -> int | None:
+        """How long a silence is still normal. Pauses that keep coming are a habit, as of nights and weekends."""
+        if self.last is None or not self.interval:
+            return None
+        pauses = sorted(length for end, length in self.pauses if self.last - end < _HABIT_MEMORY * length)
+        habit = pauses[-2] if len(pauses) >= _HABIT else 0
+        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * habit)

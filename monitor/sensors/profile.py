@@ -1,0 +1,72 @@
+"""What a sensor has shown so far, which the checks take as usual for it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.times import DAY
+
+MEASURED_OVER = 512  # readings; the usual changes are measured anew after each run of this many
+_MEASURED_EARLY_EVERY = 16  # and more often until the sensor is seasoned
+_SEASONED_READINGS, _SEASONED_TIME = 256, 7 * DAY
+_LARGE = 64  # one change in this many is a large one
+_FADING = 0.9  # a calm spell should not make the next lively one a fault, so what is large falls slowly
+
+
+@dataclass
+class Profile:
+    count: int = 0  # of sound readings
+    first: int = 0  # the time of the first
+    value: float | None = None  # the latest
+    low: float = 0.0
+    high: float = 0.0
+    recent: list[float] = field(default_factory=list)
+    change: float = 0.0  # mean size of a change between readings
+    jump: float = 0.0  # a large one
+    bend: float = 0.0  # a large second difference
+    interval: int = 0  # between the readings on which those were measured
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+    @property
+    def has_many(self) -> bool:
+        return self.count >= _SEASONED_READINGS
+
+    def is_seasoned(self, time: int) -> bool:
+        return self.has_many and time - self.first >= _SEASONED_TIME
+
+    def has_seen(self, value: float) -> bool:
+        return self.value is not None and self.low <= value <= self.high
+
+    def widen(self, time: int, value: float) -> None:
+        if self.value is None:
+            self.first, self.low, self.high = time, value, value
+        self.low, self.high = min(self.low, value), max(self.high, value)
+
+    def add(self, values: list[float]) -> None:
+        self.count += len(values)
+        self.recent += values
+        self.value = values[-1]
+
+    @property
+    def is_due(self) -> bool:
+        return not self.count % (MEASURED_OVER if self.count > _SEASONED_READINGS else _MEASURED_EARLY_EVERY)
+
+    def keep_last(self, count: int) -> None:
+        del self.recent[:-count]
+
+    def measure_changes(self, interval: int) -> None:
+        changes = np.diff(self.recent)
+        jumps, bends = np.sort(np.abs(changes)), np.sort(np.abs(np.diff(changes)))
+        large = -1 - len(changes) // _LARGE
+        self.jump = max(float(jumps[large]), _FADING * self.jump)
+        self.bend = max(float(bends[large]), _FADING * self.bend)
+        self.change, self.interval = float(jumps.mean()), interval
+
+    def changes_to(self, values: Floats) -> Floats:
+        """Between the last two readings, and then to each of `values`."""
+        whole = np.concatenate((self.recent[-2:], values))
+        return whole[1:] - whole[:-1]

@@ -1,0 +1,65 @@
+"""A value that cannot be a measurement. A response is given every benefit of doubt, since it may really have moved."""
+
+import math
+from dataclasses import dataclass
+
+from monitor.sensors.profile import Profile
+from monitor.sensors.verdicts import Check, Condition
+from monitor.settings import SignalSettings
+
+LOGGER_CODES = {sign * code for code in (999.9, 999.99, 6999, 7999, 9999, 9999.9, 99999) for sign in (-1.0, 1.0)}
+LOGGER_CODES |= {-999.0, 32767.0, -32768.0, 65535.0}
+LARGEST_VALUE = 1e15
+_THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
+_THERMOMETER_LEAP = 10.0  # kelvin; a smaller change to such a value may be real
+_WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number
+_FAR = 3  # widths of the range seen so far
+_WILD = 10  # times a large change
+_LASTING = 12  # readings in a row, which end a fault or make a new level believable
+
+
+@dataclass
+class RangeCheck(Check):
+    invalid: int = 0  # readings in a row
+    invalid_since: int = 0
+    valid: int = 0  # since then
+
+    def why_impossible(
+        self, settings: SignalSettings, seen: Profile, drives: bool, time: int, value: float
+    ) -> str | None:
+        """For a value beyond all seen so far."""
+        if abs(value) > LARGEST_VALUE:
+            return "which is no measurement"
+        if settings.range:
+            low, high = settings.range
+            return None if low <= value <= high else f"outside its range of {low:g} to {high:g}"
+        far = seen.value is None or max(value - seen.high, seen.low - value) > _FAR * seen.width
+        if value in LOGGER_CODES and far:
+            return "a logger's code for no value"
+        return self._why_no_driver(seen, far, time, value) if drives else None
+
+    def _why_no_driver(self, seen: Profile, far: bool, time: int, value: float) -> str | None:
+        leap = math.inf if seen.value is None else abs(value - seen.value)
+        has_lasted = self.invalid >= _LASTING
+        if value in _THERMOMETER_CODES and leap > max(_THERMOMETER_LEAP, 2 * seen.jump):
+            return "the code of a failed thermometer. If that is real, set its range"
+        if _WRAPPED[0] < value < _WRAPPED[1] and far and not (seen.value is None and has_lasted):
+            return "as a thermometer does that reports frost as an unsigned number"
+        if seen.low == 0 < value:  # rain and traffic have no usual size
+            return None
+        # A short history says little of what is possible, so there a new level is believed once it lasts.
+        if seen.jump and far and leap > _WILD * seen.jump and (seen.is_seasoned(time) or not has_lasted):
+            return f"far beyond the {seen.low:g} to {seen.high:g} seen so far. If that is real, set its range"
+        return None
+
+    def reject(self, time: int, value: float, cause: str) -> list[Condition]:
+        if not self.invalid:
+            self.invalid_since = time
+        self.invalid, self.valid = self.invalid + 1, 0
+        return self._begin(Condition(time, "range", self.invalid_since, f"reads {value:g}, {cause}"))
+
+    def accept(self, time: int) -> list[Condition]:
+        if not self.failed:
+            return []
+        self.invalid, self.valid = 0, self.valid + 1
+        return self._end("range", time) if self.valid >= _LASTING else []

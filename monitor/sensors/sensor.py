@@ -1,0 +1,134 @@
+"""One signal's checks, in the order that a reading meets them: silent, out of range, stuck, and noisy."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.readings import Series
+from monitor.sensors.noise import DriverNoiseCheck
+from monitor.sensors.profile import MEASURED_OVER, Profile
+from monitor.sensors.range import LARGEST_VALUE, RangeCheck
+from monitor.sensors.silent import SilenceCheck
+from monitor.sensors.stuck import StuckCheck
+from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT, Check, Checked, Condition
+from monitor.settings import SignalSettings
+
+_WORTH_ARRAYS = 16  # fewer readings are quicker one by one
+_FEW = 64  # readings that are taken one by one, before more are tried at once
+
+
+@dataclass
+class Sensor:
+    settings: SignalSettings
+    drives: bool
+    profile: Profile = field(default_factory=Profile)
+    silence: SilenceCheck = field(default_factory=SilenceCheck)
+    range: RangeCheck = field(default_factory=RangeCheck)
+    stuck: StuckCheck = field(default_factory=StuckCheck)
+    noise: DriverNoiseCheck = field(default_factory=DriverNoiseCheck)
+
+    @property
+    def _checks(self) -> dict[str, Check]:
+        """By the kind of alarm that each raises."""
+        checks = {"silent": self.silence, "range": self.range, "stuck": self.stuck}
+        return checks | {"noise": self.noise} if self.drives else checks
+
+    @property
+    def last(self) -> int | None:
+        """The time of the latest reading."""
+        return self.silence.readings.last
+
+    @property
+    def interval(self) -> int:
+        return self.silence.readings.interval
+
+    def check(self, readings: Series) -> Checked:
+        """`readings` are in order, and later than any before."""
+        verdicts, repeats, intervals = np.full((3, len(readings)), GOOD, np.int64)
+        checked = Checked(verdicts, repeats, intervals, np.zeros(len(readings)), [])
+        done, size = 0, MEASURED_OVER
+        while done < len(readings):
+            until_measured = MEASURED_OVER - self.profile.count % MEASURED_OVER
+            rows = slice(done, min(done + size, done + until_measured, len(readings)))
+            if (uneventful := self._take_uneventful(readings[rows])) is not None:
+                repeats[rows], intervals[rows], size = uneventful, self.interval, MEASURED_OVER
+            elif size > _FEW:
+                size = _FEW
+                continue
+            else:
+                taken = [self._take(time, value, checked.conditions) for time, value in readings[rows].pairs()]
+                verdicts[rows], repeats[rows], intervals[rows], checked.drift[rows] = zip(*taken, strict=True)
+            done = rows.stop
+        return checked
+
+    def possible(self, readings: Series) -> Series:
+        """Those of readings out of order that may be measurements."""
+        low, high = self.settings.range or (-LARGEST_VALUE, LARGEST_VALUE)
+        return readings[(low <= readings.values) & (readings.values <= high)]
+
+    def uphold(self, kinds: Collection[str]) -> None:
+        """These are the faults that people know of. Any other is told if it shows again."""
+        for kind, check in self._checks.items():
+            check.failed = kind in kinds
+
+    def _take(self, time: int, value: float, conditions: list[Condition]) -> tuple[int, int, int, float]:
+        """One row of `Checked`."""
+        conditions += self.silence.take(self.settings, time)
+        verdict = self._verdict(time, value, conditions)
+        drift = self.stuck.unseen_drift(self.profile) if self.stuck.repeats and not self._may_repeat else 0.0
+        return verdict, self.stuck.repeats, self.interval, drift
+
+    def _verdict(self, time: int, value: float, conditions: list[Condition]) -> int:
+        seen = self.profile
+        if not seen.has_seen(value):
+            if cause := self.range.why_impossible(self.settings, seen, self.drives, time, value):
+                conditions += self.range.reject(time, value, cause)
+                return INVALID
+            seen.widen(time, value)
+        conditions += self.range.accept(time)
+        if value == seen.value:
+            frozen, begun = self.stuck.repeat(seen, self._may_repeat, self.interval, time)
+            conditions += begun
+            if frozen:
+                return SUSPECT
+        else:
+            conditions += self.stuck.change(seen, time)
+        self._add([value])
+        if not (self.drives and seen.bend):
+            return GOOD
+        noisy, changed = self.noise.take(seen, bool(self.settings.range), self.interval, time)
+        conditions += changed
+        return SUSPECT if noisy else GOOD
+
+    def _take_uneventful(self, part: Series) -> Ints | None:
+        """At once, readings in which `_take` would find nothing. Returns their repeats, or None if it might."""
+        seen, values = self.profile, part.values
+        if len(part) < _WORTH_ARRAYS or not seen.has_many or any(check.failed for check in self._checks.values()):
+            return None
+        if values.min() < seen.low or values.max() > seen.high:
+            return None
+        changes = seen.changes_to(values)
+        if not (self.silence.would_pass(self.settings, part.times) and self.noise.would_pass(seen, changes)):
+            return None
+        if (repeats := self.stuck.harmless_repeats(changes[1:])) is not None:
+            self.silence.readings.keep(len(part))
+            self.stuck.keep(part.times, repeats)
+            self._add(values.tolist())
+        return repeats
+
+    def _add(self, values: list[float]) -> None:
+        seen = self.profile
+        seen.add(values)
+        if not self.drives:  # only a driver is judged by how it usually changes
+            seen.keep_last(2)
+        elif seen.is_due:
+            seen.keep_last(MEASURED_OVER)
+            if not self.noise.spoils(seen):
+                seen.measure_changes(self.interval)
+
+    @property
+    def _may_repeat(self) -> bool:
+        """Rain, sunshine and traffic rest at zero."""
+        return self.settings.may_repeat or (self.drives and self.profile.value == 0 == self.profile.low)

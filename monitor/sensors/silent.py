@@ -1,0 +1,84 @@
+"""A sensor that has fallen silent: by the times of its readings in a replay, and by their arrival on a clock."""
+
+from dataclasses import dataclass, field
+
+from monitor.arrays import Ints
+from monitor.sensors.cadence import Cadence
+from monitor.sensors.verdicts import Check, Condition
+from monitor.settings import SignalSettings
+from monitor.times import DAY, MINUTE, NEVER, nanoseconds, spoken, spoken_duration
+
+_NEVER_HEARD = DAY  # the wait for a sensor whose cadence is not known
+_ONE_UPLOAD = MINUTE  # arrivals within this count as one
+
+
+def _patience(settings: SignalSettings, usual: int | None) -> int | None:
+    return usual if settings.silent_after is None else nanoseconds(settings.silent_after)
+
+
+@dataclass
+class SilenceCheck(Check):
+    readings: Cadence = field(default_factory=Cadence)
+    arrivals: Cadence = field(default_factory=Cadence)
+    heard: int | None = None  # by the clock, the latest arrival of a usable reading
+    misdated: int = -1  # and of one that was late or had an impossible time
+
+    def take(self, settings: SignalSettings, time: int) -> list[Condition]:
+        cadence, conditions = self.readings, []
+        if self.failed or settings.silent_after or time - (cadence.last or time) > cadence.interval:
+            conditions = self.by_readings(settings, time) + self._end("silent", time)
+        cadence.note(time)
+        return conditions
+
+    def would_pass(self, settings: SignalSettings, times: Ints) -> bool:
+        """Whether all of these come at the usual interval."""
+        cadence = self.readings
+        if not cadence.is_steady or (_patience(settings, None) or NEVER) < cadence.interval:
+            return False
+        first_is_due = times[0] - (cadence.last or 0) == cadence.interval
+        return bool(first_is_due and (times[1:] - times[:-1] == cadence.interval).all())
+
+    def by_readings(self, settings: SignalSettings, time: int) -> list[Condition]:
+        """Other signals have been read up to `time`."""
+        last, patience = self.readings.last, _patience(settings, self.readings.patience)
+        if last is None or patience is None or time <= last + patience:
+            return []
+        return self._silent(last + patience, last, f"no reading since {spoken(last)}")
+
+    def hear(self, now: int, newest: int | None) -> None:
+        """Readings have arrived, and `newest` is the latest of their times that is possible."""
+        if newest is None or newest <= (self.readings.last or 0):
+            self.misdated = now
+            return
+        if self.arrivals.last is None or now - self.arrivals.last >= _ONE_UPLOAD:
+            self.arrivals.note(now)
+        self.heard = now
+
+    def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
+        """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
+        usual = max(self.readings.patience or 0, self.arrivals.patience or 0) or _NEVER_HEARD
+        if now <= max(self.heard or 0, listening_since) + (_patience(settings, usual) or 0):
+            return []
+        last = self.heard or self.readings.last
+        text = f"no reading has arrived since {spoken(last)}" if last else "no reading has arrived yet"
+        if self.misdated > max(self.heard or 0, listening_since - 1):
+            text += " but ones dated in the past or the future, so check the logger's and the gateway's clocks"
+        return self._silent(now, last or listening_since, text)
+
+    def set_clock(self, now: int) -> None:
+        """Nothing can have arrived later than now."""
+        self.arrivals.rewind(now)
+        self.misdated = min(self.misdated, now)
+        if self.heard is not None:
+            self.heard = min(self.heard, now)
+
+    @property
+    def upload_wait(self) -> int:
+        """How long its readings may take to come, if they come in bursts and it has not fallen silent."""
+        in_bursts = self.arrivals.interval > 2 * max(self.readings.interval, _ONE_UPLOAD)
+        return self.arrivals.interval * 5 // 4 if in_bursts and not self.failed else 0
+
+    def _silent(self, time: int, onset: int, text: str) -> list[Condition]:
+        interval = self.readings.interval
+        usual = f"; it usually reports every {spoken_duration(interval)}" if interval else ""
+        return self._begin(Condition(time, "silent", onset, f"is silent: {text}{usual}"))

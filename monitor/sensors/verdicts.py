@@ -1,0 +1,47 @@
+"""What the sensor checks say."""
+
+from dataclasses import dataclass
+
+from monitor.arrays import Floats, Ints
+
+GOOD, SUSPECT, INVALID = range(3)
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A fault of `kind` that begins at `time` or, with no `text`, ends."""
+
+    time: int
+    kind: str
+    onset: int = 0
+    text: str | None = None
+
+
+@dataclass(frozen=True)
+class Checked:
+    """For each reading: its verdict, how often its value came just before, and the usual interval.
+
+    A SUSPECT reading is from a sensor that seems frozen, or from a driver that has grown noisy.
+    `drift` is how far the true value may have moved while the sensor repeated itself, in its standard deviations.
+    """
+
+    verdicts: Ints
+    repeats: Ints
+    intervals: Ints
+    drift: Floats
+    conditions: list[Condition]
+
+
+@dataclass
+class Check:
+    """A fault is told once when it begins, and once when it ends."""
+
+    failed: bool = False
+
+    def _begin(self, condition: Condition) -> list[Condition]:
+        known, self.failed = self.failed, True
+        return [] if known else [condition]
+
+    def _end(self, kind: str, time: int) -> list[Condition]:
+        known, self.failed = self.failed, False
+        return [Condition(time, kind)] if known else []

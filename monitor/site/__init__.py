@@ -1,0 +1,1 @@
+"""Across channels: the order of the stages, the clock, operators' actions and changes of settings."""

@@ -1,0 +1,83 @@
+"""Readings on a clock, which is an input: they are held until earlier ones have come, and silence is judged by it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.events import Event, Flag, Predictions
+from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST, Sequencer
+from monitor.readings import Series
+from monitor.site.pipeline import Pipeline
+from monitor.times import NEVER, SECOND, nanoseconds
+
+_FASTER = 10  # times its usual rate, at which a signal without times must have been queued somewhere
+
+
+@dataclass
+class LiveFeed:
+    """It stands before the pipeline, and passes on readings in order."""
+
+    pipeline: Pipeline
+    sequencer: Sequencer = field(default_factory=Sequencer)
+    listening_since: int = 0
+
+    @property
+    def _reorder(self) -> int:
+        return nanoseconds(self.pipeline.settings.reorder)
+
+    def arrive(self, readings: Mapping[str, Series], now: int) -> list[Event]:
+        self._set_clock(now)
+        return [event for name, series in readings.items() if len(series) for event in self._hold(name, series, now)]
+
+    def arrive_unstamped(self, readings: Mapping[str, Series], now: int) -> list[Event]:
+        intake, events = self.pipeline.intake, []
+        self._set_clock(now)
+        for arrival, value, name in sorted((*row, name) for name, own in readings.items() for row in own.pairs()):
+            since, usual = arrival - max(self.sequencer.latest(name), intake.last(name) or 0), intake.interval(name)
+            if usual >= SECOND and 0 <= since < usual // _FASTER:
+                events += self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")
+            else:
+                events += self._hold(name, _one(self.sequencer.in_cycle(name, arrival, self._reorder), value), now)
+        return events
+
+    def _hold(self, signal: str, series: Series, now: int) -> list[Event]:
+        pipeline, intake = self.pipeline, self.pipeline.intake
+        early, future = self.sequencer.hold(signal, series, now)
+        pipeline.count("stamped before 1980", len(early))
+        pipeline.count("stamped in the future", len(future))
+        possible = series.times[(series.times >= EARLIEST) & (series.times < now + CLOCK_SLACK)]
+        newest = int(possible.max()) if len(possible) else None
+        is_current = newest is not None and newest > now - CLOCK_SLACK
+        if is_current and (intake.last(signal) or 0) > now + CLOCK_SLACK:
+            pipeline.rewind(now - CLOCK_SLACK)
+        intake.hear(signal, now, newest)
+        return [Predictions.unjudged(name, future, Flag.FUTURE) for name in intake.channels_of[signal] if len(future)]
+
+    def tick(self, now: int) -> list[Event]:
+        pipeline, intake = self.pipeline, self.pipeline.intake
+        self._set_clock(now)
+        events = pipeline.end_shelvings(now)
+        events += pipeline.process(self.sequencer.release(now, self._reorder, intake.drivers_of))
+        return events + pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
+
+    def flush(self) -> list[Event]:
+        return self.pipeline.process(self.sequencer.release_all()) + self.pipeline.advance(NEVER)
+
+    @property
+    def next_due(self) -> int:
+        return min(self.sequencer.next_due(self._reorder), self.pipeline.intake.next_due)
+
+    def resume(self, now: int) -> None:
+        self.listening_since = now
+        self.pipeline.clock = now
+        self.pipeline.intake.set_clock(now)
+
+    def _set_clock(self, now: int) -> None:
+        if self.pipeline.clock is None or now < self.pipeline.clock:
+            self.resume(now)
+        self.pipeline.clock = now
+
+
+def _one(time: int, value: float) -> Series:
+    return Series(np.array([time]), np.array([value]))

@@ -1,0 +1,198 @@
+"""What any release stored opens whole, and carries on as it would have."""
+
+import gzip
+import json
+import multiprocessing
+import os
+import signal
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+import pytest
+
+from adapters.daemon.engine import open_engine
+from adapters.journal import Entry
+from adapters.store import database as store
+from adapters.store.inputs import Inputs
+from adapters.store.results import Results
+from monitor import AlarmChange, Monitor
+from monitor.channel.detector import Detector
+from monitor.channel.thresholds import Thresholds
+from monitor.sensors.silent import SilenceCheck
+from monitor.times import MINUTE, SECOND
+from scripts.stored_examples import standing
+from tests.adapters.commands import deformon
+from tests.stored.examples import EXAMPLES, assert_carries_on, each_example, killed_site, unpacked
+
+RECORDS = ("readings", "predictions", "batches", "alarms", "ledger", "outbox")
+
+
+def contents(site, tables=RECORDS):
+    with closing(store.connect(site.site.state_dir, write=False)) as database:
+        return {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+
+
+def layout(database):
+    return sorted(database.execute("SELECT name, sql FROM sqlite_master")), *database.execute("PRAGMA user_version")
+
+
+def feed(engine, further):
+    events = []
+    for time, values in further:
+        with engine.transaction():
+            engine.record(Entry("readings", time + SECOND), [(name, time, value) for name, value in values.items()])
+            events += engine.record(Entry("tick", time + 2 * MINUTE))
+    return events
+
+
+@each_example
+def test_a_saved_monitor_carries_on_and_again_once_saved_anew(example):
+    monitor = Monitor.restore(unpacked(example / "monitor.json.gz"), defer_fits=True)
+    again = Monitor.restore(json.loads(json.dumps(monitor.save())), defer_fits=True)
+    assert list(monitor.jobs) == ["due"]
+    assert_carries_on(monitor, example)
+    assert_carries_on(again, example)
+
+
+@each_example
+def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
+    site = killed_site(example, tmp_path)
+    before = contents(site)
+    assert {row[1] for row in before["outbox"]} == {"influx", "mqtt", "notify people"}
+    with open_engine(site) as engine:
+        assert [entry.action.kind for entry in Results(engine.database).ledger()].count("rebaseline") == 2
+        migrated = layout(engine.database)
+    assert contents(site) == before
+    with open_engine(site) as engine:
+        assert_carries_on(engine.monitor, example)
+    store.create(tmp_path)
+    with closing(store.connect(tmp_path, write=False)) as new:
+        assert layout(new) == migrated
+
+
+@each_example
+def test_commands_that_only_read_need_no_migration(example, tmp_path):
+    site, file = killed_site(example, tmp_path), tmp_path / "site.toml"
+    before = contents(site, (*RECORDS, "journal", "snapshots", "sqlite_master"))
+    assert "stepped-movement-2" in deformon("status", file).out
+    deformon("report", file, "--out", tmp_path)
+    assert "rebaseline by the engineer" in (tmp_path / "report.html").read_text()
+    deformon("export", file, "--out", tmp_path)
+    assert contents(site, before) == before
+
+
+@each_example
+def test_a_journal_replays_to_the_alarms_that_stood(example, tmp_path):
+    (tmp_path / "journal.jsonl").write_bytes(gzip.decompress((example / "journal.jsonl.gz").read_bytes()))
+    deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path, "--no-report", expect=2)  # for "constant"
+    alarms = pd.read_csv(tmp_path / "alarms.csv")
+    stood = {alarm[0] for alarm in unpacked(example / "expected.json.gz")["standing"]}
+    assert set(alarms.id[alarms.cleared.isna()]) == stood
+
+
+def migrate_until_killed(site):
+    snapshot = Inputs.snapshot
+
+    def snapshot_and_die(self, *arguments, **options):
+        self._database.execute("PRAGMA cache_size = 1")  # so that half of the migration reaches the disk
+        snapshot(self, *arguments, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    Inputs.snapshot = snapshot_and_die
+    with open_engine(site):
+        pass
+
+
+def test_a_kill_in_the_middle_of_a_migration_loses_nothing(tmp_path):
+    site = killed_site(EXAMPLES[0], tmp_path)
+    before = contents(site, (*RECORDS, "journal", "snapshots", "sqlite_master"))
+    process = multiprocessing.get_context("spawn").Process(target=migrate_until_killed, args=(site,))
+    process.start()
+    process.join()
+    assert (process.exitcode, contents(site, before)) == (-signal.SIGKILL, before)
+    with open_engine(site) as engine:
+        assert_carries_on(engine.monitor, EXAMPLES[0])
+
+
+def judged_by_another_method(folder):
+    site = killed_site(EXAMPLES[0], folder)
+    with closing(sqlite3.connect(site.site.state_dir / store.NAME)) as database, database:
+        store.migrate(database, write=True)
+        database.execute("UPDATE versions SET method = 0")
+    return site, unpacked(EXAMPLES[0] / "expected.json.gz")
+
+
+def find_nothing(patch):
+    patch.setattr(Thresholds, "at", lambda self, ages, kinds: ages * 0 + 1e9)
+    patch.setattr(SilenceCheck, "by_clock", lambda *_: [])
+
+
+def find_too_much(patch):
+    judge = Detector.judge
+
+    def judge_with_a_step(self, inputs, *rest):
+        inputs.targets = inputs.targets + 2 * (self.settings.name == "windowed")
+        return judge(self, inputs, *rest)
+
+    patch.setattr(Detector, "judge", judge_with_a_step)
+
+
+@pytest.mark.parametrize("method", [find_nothing, find_too_much])
+def test_after_a_kill_and_an_upgrade_exactly_what_was_told_stands(method, tmp_path, monkeypatch):
+    site, expected = judged_by_another_method(tmp_path)
+    before = contents(site)
+    with monkeypatch.context() as patch:
+        method(patch)
+        with open_engine(site) as engine:
+            assert [alarm[:5] for alarm in standing(engine.monitor)] == [alarm[:5] for alarm in expected["standing"]]
+            accepted = {status.channel: status.accepted for status in engine.monitor.status()}
+            assert accepted["accepted"] == Results(engine.database).ledger()[-1].accepted
+    assert contents(site) == before
+    with open_engine(site) as engine:
+        changes = [event for event in feed(engine, expected["further"]) if isinstance(event, AlarmChange)]
+        at_the_end = {alarm.id for alarm in engine.monitor.alarms()}
+    called = {(change.alarm.id, change.change) for change in changes if change.calls}
+    assert {("silent-silent-1", "cleared"), ("creeping-movement-1", "unshelved")} <= called
+    assert any(name.startswith("windowed-movement") and change == "raised" for name, change in called)
+    assert {"stepped-movement-1", "stepped-movement-2", "replaced-limit-1"} <= at_the_end
+
+
+def test_a_journal_that_spans_an_upgrade_replays_to_the_daemons_end(tmp_path, monkeypatch):
+    site, expected = judged_by_another_method(tmp_path)
+    find_nothing(monkeypatch)
+    with open_engine(site) as engine:
+        feed(engine, expected["further"][:60])
+        stood = {alarm.id for alarm in engine.monitor.alarms()}
+    deformon("export", tmp_path / "site.toml", "--out", tmp_path)
+    done = deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path, "--no-report", expect=2)
+    alarms = pd.read_csv(tmp_path / "alarms.csv")
+    assert "stepped-movement-2" in stood == set(alarms.id[alarms.cleared.isna()])
+    assert "the daemon used an earlier method" in done.out
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"kind": "tick"', '"kind": "tock"', 'the unknown kind "tock"'),
+        ('"clock"', '"watch"', 'the key "watch" is unknown'),
+        (', "discard": []', "", 'the key "discard" is missing'),
+        ('"resolution"', '"grain"', 'the key "grain" is unknown'),
+        ('"reason": "inspected", ', "", 'the key "reason" is missing'),
+    ],
+)
+def test_a_journal_with_an_unknown_kind_or_key_is_refused_with_its_name(old, new, cause, tmp_path):
+    text = gzip.decompress((EXAMPLES[0] / "journal.jsonl.gz").read_bytes()).decode()
+    (tmp_path / "journal.jsonl").write_text(text.replace(old, new, 1))
+    error = deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path, expect=2).err
+    assert cause in error
+
+
+def test_a_store_with_an_unknown_kind_of_entry_is_refused_and_not_migrated(tmp_path):
+    site = killed_site(EXAMPLES[0], tmp_path)
+    with closing(sqlite3.connect(site.site.state_dir / store.NAME)) as database, database:
+        database.execute("INSERT INTO journal VALUES (NULL, 'exclude', 0, NULL)")
+    before = contents(site, ["sqlite_master", "journal"])
+    with pytest.raises(ValueError, match='unknown kind "exclude"'), open_engine(site):
+        pass
+    assert contents(site, before) == before

@@ -1,0 +1,126 @@
+"""The schema is complete, refuses what it does not know, and cannot change unless its version does."""
+
+import hashlib
+import json
+import re
+from copy import deepcopy
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Annotated, Literal, Union, get_args, get_origin
+
+import numpy as np
+import pytest
+from pydantic import BaseModel
+
+from adapters import journal
+from adapters.store import database, results
+from monitor import Monitor, StateError
+from monitor.saved import schema
+from monitor.saved.bindings import WORKING
+from monitor.saved.migrations import MIGRATIONS
+from monitor.saved.state import SUBJECTS
+from tests.monitor.structure import Run, record, settings
+from tests.stored.examples import EXAMPLES, unpacked
+
+# A line is added for each new version, with its migration. None is ever changed.
+FINGERPRINTS = {
+    ("state", 2): "a0cf40e8b3adedc7",
+    ("store", 2): "3fd0fb650671f27e",
+    ("journal", 2): "4fcfa9b35933b377",
+}
+
+
+def shape(kind, notes=()):
+    """The stored keys and their types, whatever the classes and attributes are called."""
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return shape(arguments[0], arguments[1:])
+    if origin is Literal:
+        return sorted(arguments)
+    if origin:
+        return ["one of" if origin in (Union, UnionType) else origin.__name__, *map(shape, arguments)]
+    if isinstance(kind, type) and issubclass(kind, BaseModel):
+        return {own.alias or key: shape(own.annotation, own.metadata) for key, own in kind.model_fields.items()}
+    return [getattr(kind, "__name__", "..."), *(note for note in notes if isinstance(note, str))]
+
+
+def fingerprint(*parts):
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=sorted).encode()).hexdigest()[:16]
+
+
+def test_no_format_changes_unless_its_version_does():
+    entries = [field.name for field in fields(journal.Entry)], journal.KINDS, journal.BODY_KEYS
+    found = {
+        ("state", schema.VERSION): fingerprint({subject: shape(kind) for subject, kind in SUBJECTS.items()}),
+        ("store", database.FORMAT): fingerprint(database._SCHEMA, results.ROW.descr, entries),
+        ("journal", journal.FORMAT): fingerprint(entries),
+    }
+    assert found == {key: FINGERPRINTS.get(key) for key in found}
+    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([*range(1, schema.VERSION)], [*range(1, database.FORMAT)])
+
+
+def test_the_fingerprint_sees_a_new_key_and_a_new_type():
+    class Longer(schema.Series):
+        flags: schema.Ints
+
+    class Retyped(schema.Series):
+        values: schema.Singles
+
+    assert len({fingerprint(shape(kind)) for kind in (schema.Series, Longer, Retyped)}) == 3
+
+
+@pytest.mark.parametrize("kind", WORKING, ids=lambda kind: kind.__name__)
+def test_a_record_has_every_field_of_its_working_object(kind):
+    working = WORKING[kind]
+    names = {field.name for field in fields(working)} if is_dataclass(working) else set(working._fields)
+    assert names - {"settings"} == set(kind.model_fields) - {"settings"}
+    assert all(field.is_required() for field in kind.model_fields.values())
+
+
+BY_NAME = ("drivers", "driver_alarms", "signals", "standing", "counts", "shelves", "held", "ahead", "set_aside")
+DROPPED = re.compile(r"(watch|movement)\.settings|^site\.channels")  # copies in format 1, which nothing reads
+
+
+def records_in(value, path=(), is_record=True):
+    """The path of each dictionary whose keys are fixed."""
+    if isinstance(value, dict) and is_record:
+        yield path
+    inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, own in inner:
+        yield from records_in(own, (*path, key), key not in BY_NAME)
+
+
+def follow(value, path):
+    return follow(value[path[0]], path[1:]) if path else value
+
+
+@pytest.mark.parametrize("is_current", [False, True])
+def test_an_unknown_or_missing_key_anywhere_is_refused_with_its_name(is_current):
+    saved = unpacked(EXAMPLES[0] / "monitor.json.gz")
+    saved = Monitor.restore(saved).save() if is_current else saved
+    paths = [path for path in records_in(saved) if not DROPPED.search(".".join(map(str, path[1:])))]
+    one_of_each = {tuple(follow(saved, path)): path for path in paths}
+    assert len(one_of_each) > 35
+    for keys, (part, *path) in one_of_each.items():
+        for key in ("surprise", *keys[-2:]):
+            damaged = [saved[0], deepcopy(saved[part])] if part else [deepcopy(saved[0])]
+            own = follow(damaged[-1], path)
+            own.pop(key) if key in own else own.update({key: 1})
+            with pytest.raises(
+                StateError, match=f"{key}|no saved state|stored site is damaged: Input|needed to shelve"
+            ):
+                Monitor.restore(damaged)
+
+
+def test_a_model_keeps_its_own_features_when_its_drivers_have_others():
+    (times, _, columns), monitor = record(-40, 10), Monitor(settings())
+    monitor.feed(times[:-40], {name: own[:-40] for name, own in columns.items()})
+    saved = monitor.save()
+    for driver in monitor._pipeline.intake.drivers.values():  # as if a release had put a new lag first
+        averages, count = driver.averages, len(driver.averages.lags)
+        averages.lags, averages.sums = (0.001, *averages.lags), np.insert(averages.sums, [0, count], 1.0)
+        driver.rows = np.insert(driver.rows, 1, 0.0, axis=2)
+    rest = times[-40:], {name: own[-40:] for name, own in columns.items()}
+    plain, changed = (Run(own, own.feed(*rest)).rows for own in map(Monitor.restore, (saved, monitor.save())))
+    assert np.isfinite(plain.predicted).all()
+    np.testing.assert_allclose(changed.predicted, plain.predicted)
