@@ -17,6 +17,7 @@ from monitor import (
     Flag,
     Monitor,
     Predictions,
+    Refitted,
     Series,
 )
 from monitor.learned import Learned
@@ -38,6 +39,7 @@ class ChannelResult:
     changes: list[AlarmChange]
     alarms: list[Alarm]
     ledger: list[ActionTaken]
+    refits: list[Refitted]
     drivers: list[DriverReadings] = field(default_factory=list)
     problem: str | None = None  # why the baseline could not be fitted
 
@@ -72,6 +74,7 @@ class Collector:
         self._problems: dict[str, str] = {}
         self._changes: list[AlarmChange] = []
         self._ledger: list[ActionTaken] = []
+        self._refits: dict[str, list[Refitted]] = {}
         self._drivers: list[DriverReadings] = []
 
     def add(self, events: Iterable[Event]) -> None:
@@ -88,6 +91,8 @@ class Collector:
                     self._changes.append(event)
                 case ActionTaken():
                     self._ledger.append(event)
+                case Refitted():
+                    self._refits.setdefault(event.channel, []).append(event)
                 case BaselineEnded() if event.problem:
                     self._problems.setdefault(event.channel, event.problem)
                 case DriverReadings() if self._keep_drivers:
@@ -106,6 +111,7 @@ class Collector:
             changes,
             latest_alarms(changes, (alarm for alarm in monitor.alarms() if current and alarm.channel in owners)),
             [entry for entry in self._ledger if entry.channel in owners],
+            self._refits.pop(name, []),
             [readings for readings in self._drivers if readings.signal in owners],
             self._problems.get(name),
         )

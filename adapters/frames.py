@@ -12,9 +12,12 @@ from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
 from adapters.files.options import ReadOptions
-from adapters.files.results import ALARMS, BATCHES, PREDICTIONS
+from adapters.files.results import ALARMS, BATCHES, PREDICTIONS, TIMES, TRANSITIONS, alarm_fields, transition_fields
+from adapters.files.units import without_unit
+from adapters.replay.baselines import with_baselines
 from adapters.replay.output import Output
-from adapters.replay.tasks import tasks_for, with_baselines
+from adapters.replay.plan import with_units
+from adapters.replay.tasks import tasks_for
 from adapters.site import validated
 from adapters.summary import Summary
 from monitor import Series, Settings
@@ -29,6 +32,7 @@ class Results:
     predictions: pd.DataFrame
     batches: pd.DataFrame
     alarms: pd.DataFrame
+    transitions: pd.DataFrame
     summary: dict[str, Any]
     _whole: Summary
     _channels: list[tuple[ChannelResult, list[str]]]
@@ -70,17 +74,19 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     for name in settings.signal_names:
         readings[name], repeated = _series(frame, name, times)
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
+    settings, units = with_units(settings, lambda name: without_unit(name)[1], "Its name")
     settings, chosen = with_baselines(settings, readings)
     summary, channel_results = Summary(settings, notes=notes), []
     for result in (result for task in tasks_for(settings, readings) for result in task.run()):
         if result.problem:
             raise InputError(f"{result.settings.name}: {result.problem}")
-        channel_results.append((result, [chosen[result.settings.name]] if result.settings.name in chosen else []))
+        channel_results.append((result, chosen[result.settings.name] + units[result.settings.name]))
         summary.add(*channel_results[-1])
     return Results(
         pd.concat([_predictions(result) for result, _ in channel_results], ignore_index=True),
-        _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES, ["time"]),
-        _table([asdict(a) | {"class": a.category} for a in summary.alarms], ALARMS, ["raised", "cleared", "onset"]),
+        _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES),
+        _table([alarm_fields(alarm) for alarm in summary.alarms], ALARMS),
+        _table([transition_fields(change) for change in summary.changes], TRANSITIONS),
         summary.as_json(),
         summary,
         channel_results,
@@ -106,12 +112,10 @@ def _times(times: Any) -> pd.DatetimeIndex:
 
 def _predictions(result: ChannelResult) -> pd.DataFrame:
     rows = result.predictions
-    figures = {name: getattr(rows, name) for name in PREDICTIONS[2:-1]}
-    return pd.DataFrame(
-        {"time": _times(rows.times), "channel": rows.channel, **figures, "flag": FLAG_NAMES[rows.flags]}
-    )
+    named = {"time": _times(rows.times), "flag": FLAG_NAMES[rows.flags]}
+    return pd.DataFrame({name: named[name] if name in named else getattr(rows, name) for name in PREDICTIONS})
 
 
-def _table(rows: list[dict[str, Any]], columns: Sequence[str], times: list[str]) -> pd.DataFrame:
+def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
     table = {name: [row[name] for row in rows] for name in columns}
-    return pd.DataFrame(table | {name: _times(table[name]) for name in times})
+    return pd.DataFrame(table | {name: _times(table[name]) for name in TIMES if name in table})

@@ -10,7 +10,7 @@ import numpy as np
 
 from adapters.errors import InputError
 from monitor import Action, Event, Monitor, Series, Settings, StateError
-from monitor.learning.baseline import BaselineError, Fitted
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.monitor import METHOD
 from monitor.saved.schema import VERSION
 from monitor.saved.state import fit_from_plain, fit_to_plain, from_plain, to_plain
@@ -84,6 +84,14 @@ def begin(entry: Entry) -> Monitor:
 
 
 def apply(monitor: Monitor, entry: Entry) -> list[Event]:
+    """Another method may have had no refit where this one has, so readings must not wait for its entry."""
+    events = _apply(monitor, entry)
+    while entry.method != METHOD and (refits := [job for job in monitor.jobs.values() if job.since]):
+        events += [event for job in refits for event in monitor.install(job.settings.name, job.run())]
+    return events
+
+
+def _apply(monitor: Monitor, entry: Entry) -> list[Event]:
     match entry.kind:
         case "settings":
             return monitor.reconfigure(entry.settings, entry.body["discard"])

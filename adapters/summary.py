@@ -8,7 +8,7 @@ import numpy as np
 
 from adapters.channel_result import ChannelResult
 from adapters.files.account import Account, Signal
-from monitor import ActionTaken, Alarm, ChannelSettings, Flag, Settings
+from monitor import ActionTaken, Alarm, AlarmChange, ChannelSettings, Flag, Refitted, Settings
 from monitor.alarms.figures import figure, listed
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.learned import Learned
@@ -53,6 +53,7 @@ class ChannelSummary:
     alarms: list[Alarm]
     notes: list[str]
     problem: str | None
+    refits: list[Refitted]
 
     @staticmethod
     def of(result: ChannelResult, notes: list[str]) -> "ChannelSummary":
@@ -69,6 +70,7 @@ class ChannelSummary:
             [alarm for alarm in result.alarms if alarm.channel == result.settings.name],
             notes + (learned.notes(result.settings.unit) if learned else []),
             result.problem,
+            result.refits,
         )
 
     @property
@@ -121,11 +123,13 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     channels: list[ChannelSummary] = field(default_factory=list)
     alarms: list[Alarm] = field(default_factory=list)
+    changes: list[AlarmChange] = field(default_factory=list)
     ledger: list[ActionTaken] = field(default_factory=list)
 
     def add(self, result: ChannelResult, notes: list[str]) -> ChannelSummary:
         self.channels.append(ChannelSummary.of(result, notes))
         self.alarms = sorted([*self.alarms, *result.alarms], key=lambda alarm: (alarm.raised, alarm.id))
+        self.changes = sorted([*self.changes, *result.changes], key=lambda change: change.time)
         self.ledger = sorted([*self.ledger, *result.ledger], key=lambda entry: entry.action.time.timestamp())
         return self.channels[-1]
 
@@ -153,6 +157,8 @@ class Summary:
             (named(1), "Still learning, and not yet watched: {}."),
             (named(0), "No unusual movement was found on {}."),
         ]
+        noticed = [own.settings.name for own in self.channels if own.status.noticed]
+        sentences.append((_few(noticed), "A departure too small to call anyone was noticed on {}."))
         trends = [
             f"{own.settings.name} ({figure(own.learned.trend[0], '+')} {own.settings.unit} a year)"
             for own in self.channels
@@ -206,6 +212,8 @@ class Summary:
 
 def _channel_text(channel: ChannelSummary) -> list[str]:
     lines = [f"Raised {spoken(alarm.raised)}: {alarm.message}" for alarm in channel.movement[-5:]]
+    if channel.status.noticed:
+        lines.append(channel.status.noticed)
     if learned := channel.learned:
         lines.append(
             f"Learned on {counted(learned.readings, 'reading')}, {spoken(learned.first)} to {spoken(learned.last)}."
@@ -223,6 +231,11 @@ def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
         "unit": channel.settings.unit,
         "departure": channel.status.departure,
         "accepted": channel.status.accepted,
+        **{
+            key: getattr(channel.status, key)
+            for key in ("velocity", "velocity_error", "course", "tolerance", "noticed")
+        },
+        "refits": [{"time": iso(refit.time), "message": refit.message} for refit in channel.refits],
         "flags": channel.flags,
         "batches": channel.batches,
         "notes": channel.notes,
@@ -232,13 +245,18 @@ def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
     if not (learned := channel.learned):
         return plain
     model = asdict(learned)
-    baseline = {key: model.pop(key) for key in ("readings", "outliers", "trend", "shifts")}
+    baseline = {key: model.pop(key) for key in ("readings", "outliers", "trend", "creep", "shifts")}
     baseline |= {"first": iso(model.pop("first")), "last": iso(model.pop("last"))}
     baseline["shifts"] = [shift | {"time": iso(shift["time"])} for shift in baseline["shifts"]]
+    model["fitted_until"] = iso(learned.fitted_until)
     model["tests"] = [asdict(test) | {"p": test.p} for test in learned.tests]
     return plain | {
         "baseline": baseline,
-        "error": {"baseline": model.pop("error"), "after": channel.accuracy and asdict(channel.accuracy)},
+        "error": {
+            "baseline": model.pop("error"),
+            "unseen": model.pop("unseen_error"),
+            "after": channel.accuracy and asdict(channel.accuracy),
+        },
         "smallest_step": model.pop("smallest_step"),
         "smallest_drift": model.pop("smallest_drift"),
         "model": model | {"learner": channel.settings.learner},

@@ -11,6 +11,7 @@ from monitor.events import (
     Event,
     Flag,
     Predictions,
+    Refitted,
 )
 from monitor.monitor import Monitor
 from monitor.readings import Series
@@ -29,6 +30,7 @@ __all__ = [
     "Flag",
     "Monitor",
     "Predictions",
+    "Refitted",
     "Series",
     "Settings",
     "StateError",

@@ -15,6 +15,7 @@ AlarmClass = Literal["movement", "sensor", "system"]
 Level = Literal["yellow", "amber", "red"]
 State = Literal["raised", "acknowledged", "shelved", "cleared"]
 Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
+Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
 Verdict = Literal["pass", "high", "low"]
 
 LEVELS: tuple[Level, ...] = ("yellow", "amber", "red")
@@ -27,13 +28,15 @@ class Flag(IntEnum):
     LEARNING = 1  # not watched: the baseline has not ended
     OUTLIER = 2  # far from what was expected, so not learned from
     NOVEL = 3  # watched, in weather or load beyond the baseline's
-    NO_DRIVER = 4  # a driver was missing, stale or faulty
+    NO_DRIVER = 4  # not judged or learned from, for want of a driver
     SENSOR = 5  # the response's own sensor was out of range or stuck
     LATE = 6  # older than a reading already taken
     FUTURE = 7  # stamped later than the clock
     REZERO = 8  # used to measure a replaced sensor's zero
+    DRIVER_IN_DOUBT = 9  # judged with a wide band, on a driver's last sound value
 
 
+UNJUDGED = (Flag.NO_DRIVER, Flag.DRIVER_IN_DOUBT, Flag.SENSOR)  # a channel is blind, or nearly
 FLAG_NAMES = np.array([flag.name.lower() for flag in Flag])
 
 
@@ -42,6 +45,7 @@ class Predictions:
     """A run of one channel's readings. NaN stands where there is no prediction.
 
     `plain` is what a least-squares line on the same features would predict, for comparison only.
+    `predicted` is `reversible` plus the irreversible movement that is expected or was accepted. `velocity` is a year.
     """
 
     channel: str
@@ -52,6 +56,10 @@ class Predictions:
     innovation: Floats
     plain: Floats
     flags: NDArray[np.int8]
+    reversible: Floats
+    irreversible: Floats
+    velocity: Floats
+    velocity_error: Floats
 
     @property
     def departure(self) -> Floats:
@@ -62,9 +70,11 @@ class Predictions:
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
-        predicted, sigma, innovation, plain = np.full((4, len(readings)), np.nan)
+        predicted, sigma, innovation, plain, *motion = np.full((8, len(readings)), np.nan)
         flags = np.full(len(readings), int(flag), np.int8)
-        return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags)
+        return Predictions(
+            channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags, *motion
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +102,7 @@ class BatchTest:
 
 @dataclass(frozen=True)
 class Alarm:
-    """`channel` is a driver's name for that driver's sensor alarms. `rate` is per year."""
+    """`channel` is a driver's name for that driver's sensor alarms. `rate` is per year. None is unknown."""
 
     id: str
     channel: str
@@ -106,6 +116,12 @@ class Alarm:
     size: float | None = None
     rate: float | None = None
     cleared: int | None = None
+    size_error: float | None = None  # one standard error
+    rate_error: float | None = None
+    onset_earliest: int | None = None
+    onset_latest: int | None = None
+    course: Course | None = None
+    failure: int | None = None  # as forecast, while it accelerates
 
 
 @dataclass(frozen=True)
@@ -128,6 +144,15 @@ class BaselineEnded:
 
 
 @dataclass(frozen=True)
+class Refitted:
+    """An entry of the ledger: the channel's model was chosen again, on all that it has seen."""
+
+    channel: str
+    time: int
+    message: str
+
+
+@dataclass(frozen=True)
 class ActionTaken:
     """An entry of the operators' ledger. `accepted` is all movement accepted on the channel so far."""
 
@@ -138,4 +163,4 @@ class ActionTaken:
     accepted: float | None = None
 
 
-Event = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | ActionTaken
+Event = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | Refitted | ActionTaken

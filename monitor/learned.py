@@ -7,10 +7,11 @@ import numpy as np
 from monitor.alarms.figures import amount, figure
 from monitor.channel.sensitivity import Detectable, smallest_drift, smallest_step
 from monitor.channel.thresholds import thresholds_for
-from monitor.learning.baseline import Fitted, Shift
+from monitor.learning.fitted import Fitted, Shift
+from monitor.learning.least_call import LeastCall
 from monitor.learning.significance import Significance
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, spoken, spoken_duration
+from monitor.times import ALL_SEASONS, DAY, spoken, spoken_duration
 
 _DAYS_AFTER = np.append(0, np.geomspace(1 / 480, 600, 300))  # a driver's rise, at which the response is worked out
 
@@ -47,6 +48,12 @@ class Learned:
     tests: list[Significance]
     smallest_step: Detectable
     smallest_drift: Detectable
+    tolerance: float
+    tolerance_is_derived: bool
+    unseen_error: float | None  # root mean square, in the rehearsal
+    fitted_until: int
+    harmonics: int  # of the season
+    creep: tuple[float, float] | None  # its rate a year at the first reading, and at the last fitted
 
     def notes(self, unit: str) -> list[str]:
         """What the user must know was taken as normal."""
@@ -55,25 +62,40 @@ class Learned:
             notes.append(
                 f"The baseline moves steadily by {amount(*self.trend, f'{unit} a year')}. That is taken as normal."
             )
+        if self.creep:
+            first, last = (figure(rate, "+") for rate in self.creep)
+            notes.append(f"It creeps, and slows from {first} to {last} {unit} a year. That is taken as normal.")
+        if self.fitted_until - self.first < ALL_SEASONS * DAY:
+            notes.append(
+                f"The model has seen {spoken_duration(self.fitted_until - self.first)}, and so only part of the "
+                "drivers' range. Until it has seen a year, a slow drift can pass for the season."
+            )
         for shift in self.shifts:
+            when = f"over {spoken_duration(shift.days * DAY)} around" if shift.days else "at"
             cause = "as declared" if shift.declared else "which nobody declared"
             notes.append(
-                f"The baseline holds a step of {amount(shift.size, shift.error, unit)} at {spoken(shift.time)}, "
+                f"The baseline holds a step of {amount(shift.size, shift.error, unit)} {when} {spoken(shift.time)}, "
                 f"{cause}. The level after it is taken as normal."
             )
         return notes
 
     def sensitivity(self, unit: str) -> str:
+        source = ", from its own error" if self.tolerance_is_derived else ""
         step, drift = self.smallest_step, self.smallest_drift
         return (
             f"Detects a step of {figure(step.size)} {unit} within {spoken_duration(step.within_days * DAY)}, and a "
-            f"drift of {figure(drift.size)} {unit} a year within {spoken_duration(drift.within_days * DAY)}."
+            f"drift of {figure(drift.size)} {unit} a year within {spoken_duration(drift.within_days * DAY)}. "
+            f"Its tolerance is {figure(self.tolerance)} {unit}{source}."
         )
 
 
 def learned_from(fitted: Fitted, settings: ChannelSettings) -> Learned:
-    model, tolerance, thresholds = fitted.model, fitted.tolerance(settings), thresholds_for(fitted, settings)
+    model, least, thresholds = fitted.model, LeastCall.of(fitted, settings), thresholds_for(fitted, settings)
     deviations = np.sqrt(model.noise.variances) * model.response_spread
+
+    def normal_rate(day: float) -> float:
+        return float(model.normal_velocity(day) @ fitted.start.mean) * model.response_spread
+
     return Learned(
         fitted.first,
         fitted.last,
@@ -90,8 +112,14 @@ def learned_from(fitted: Fitted, settings: ChannelSettings) -> Learned:
         fitted.shifts,
         [_effect(fitted, driver) for driver in settings.drivers],
         fitted.tests,
-        smallest_step(fitted, thresholds, tolerance),
-        smallest_drift(fitted, thresholds, tolerance),
+        smallest_step(fitted, thresholds, least),
+        smallest_drift(fitted, thresholds, least),
+        least.tolerance,
+        settings.tolerance is None,
+        fitted.rehearsed.error if fitted.rehearsed else None,
+        model.origin,
+        model.calendar.harmonics,
+        (normal_rate(model.day(fitted.first)), normal_rate(0)) if model.calendar.creep_spans else None,
     )
 
 

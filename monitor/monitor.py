@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from monitor.events import ActionTaken, Alarm, Event
 from monitor.learned import Learned, learned_from
-from monitor.learning.baseline import BaselineError, FitJob, Fitted
+from monitor.learning.baseline import FitJob
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.readings import Series, as_series, as_times
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, Settings, nearest
@@ -17,7 +18,7 @@ from monitor.site.pipeline import Pipeline
 from monitor.status import Status, status_of
 from monitor.times import NEVER
 
-METHOD = 1  # it rises whenever the same inputs may give other alarms or predictions than they did
+METHOD = 2  # it rises whenever the same inputs may give other alarms or predictions than they did
 
 
 class Monitor:
@@ -25,7 +26,7 @@ class Monitor:
 
     Without a clock, feed readings in order of time, cut into calls in any way. With one (`now`, and `tick`), readings
     may come a little out of order, and are judged at the first tick after they have been held for `reorder`.
-    With `defer_fits`, a baseline is not fitted here: run each of `jobs` anywhere, and `install` its result.
+    With `defer_fits`, no model is fitted here: run each of `jobs` anywhere, and `install` its result.
     """
 
     def __init__(self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False) -> None:

@@ -12,6 +12,8 @@ from monitor.times import DAYS_A_YEAR, from_datetime
 
 _UNITS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": DAYS_A_YEAR * 86400}
 _SPELLINGS = {"sec": "s", "second": "s", "minute": "min", "hour": "h", "day": "d", "week": "w", "year": "y"}
+_PERIODS = _UNITS | {"month": _UNITS["y"] / 12}
+_LENGTHS = {"µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 MOST_DRIVERS = 16
 
 
@@ -93,10 +95,62 @@ class Limit(Section):
         return self
 
 
+def _yearly(text: str) -> tuple[float, str]:
+    """
+    >>> _yearly("2 mm/d"), _yearly("-1.5 cm a month")
+    ((730.5, 'mm'), (-18.0, 'cm'))
+    """
+    match = re.fullmatch(r"([-+]?\d{1,12}(?:\.\d+)?) *(\S.*?)?(?: */ *| a | an | per )([a-z]+)", text.strip())
+    period = _SPELLINGS.get(match[3], match[3]) if match else ""
+    if not match or period not in _PERIODS:
+        raise ValueError(f'{text!r} is no rate: write it like "2 mm/d", with a time of {", ".join(_PERIODS)}')
+    return float(match[1]) * (_UNITS["y"] / _PERIODS[period]), match[2] or ""
+
+
+class RateLimit(Limit):
+    """A number is in the channel's unit a year. Text such as "2 mm/d" becomes a number a year, and sets `unit`."""
+
+    unit: str = Field("", max_length=20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        units: set[str] = set()
+
+        def number(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [number(own) for own in value]
+            rate, unit = _yearly(value) if isinstance(value, str) and not _is_number(value) else (value, "")
+            units.add(unit)
+            return rate
+
+        bands = {key: number(given[key]) for key in ("amber", "red") if given.get(key) is not None}
+        if len(units) > 1:
+            raise ValueError("write all the limits on the rate with the same unit of length, or all without one")
+        return given | bands | ({"unit": unit} if (unit := min(units, default="")) else {})
+
+    def in_unit(self, unit: str) -> Limit:
+        if self.unit in ("", unit):
+            return self
+        if not {self.unit, unit} <= _LENGTHS.keys():
+            raise ValueError(
+                f"the limit on the rate is in {self.unit}, which cannot be converted to the channel's {unit}"
+            )
+        factor = _LENGTHS[self.unit] / _LENGTHS[unit]
+        amber, red = (band and (band[0] * factor, band[1] * factor) for band in (self.amber, self.red))
+        return Limit(amber=amber, red=red)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+.\de ]+", text))
+
+
 class Limits(Section):
     value: Limit = Limit()
     departure: Limit = Limit()
-    rate: Limit = Limit()  # a year
+    rate: RateLimit = RateLimit()
 
     @model_validator(mode="after")
     def _around_zero(self) -> Self:
@@ -114,6 +168,7 @@ class ModelSettings(Section):
     linear_path: bool = True
     coloured_noise: bool = True
     trend: bool | None = None
+    season: bool = True
     batch: int | None = Field(None, ge=1, le=200)
     window: int = Field(250, ge=10, le=1000)
     damping: Literal["matlab", "fletcher"] = "fletcher"
@@ -128,7 +183,7 @@ class ChannelSettings(Section):
     learn_until: Moment | None = None
     learn_for: Duration | None = None
     learner: Literal["ekf", "lm"] = "ekf"
-    tolerance: float = Field(0, ge=0)
+    tolerance: float | None = Field(None, ge=0)
     false_alarms_per_year: float = Field(0.1, ge=1e-6, le=100)
     limits: Limits = Limits()
     model: ModelSettings = ModelSettings()
@@ -138,8 +193,15 @@ class ChannelSettings(Section):
     def _named_after_response(cls, given: Any) -> Any:
         return {"name": given["response"]} | given if isinstance(given, dict) and "response" in given else given
 
+    @property
+    def rate_limit(self) -> Limit:
+        """In the channel's unit a year."""
+        return self.limits.rate.in_unit(self.unit)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if "unit" in self.model_fields_set:
+            self.limits.rate.in_unit(self.unit)
         if self.response in self.drivers:
             raise ValueError(f'"{self.response}" cannot drive itself: that would hide all movement')
         if len(set(self.drivers)) < len(self.drivers):

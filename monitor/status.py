@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from monitor.channel.channel import Channel
-from monitor.events import FLAG_NAMES, LEVELS, Alarm, Flag, Level
+from monitor.channel.motion import Motion
+from monitor.events import FLAG_NAMES, LEVELS, UNJUDGED, Alarm, Course, Level
 
 ChannelState = Literal["alarm", "blind", "learning", "healthy"]
 
@@ -23,12 +24,16 @@ class Status:
     departure: float | None  # as tracked; 0 while none is found
     accepted: float
     alarms: list[Alarm]
+    velocity: float | None  # of the irreversible part, a year
+    velocity_error: float | None
+    course: Course | None  # of the departure, if one is tracked
+    tolerance: float | None
+    noticed: str | None  # a departure that is significant, and not worth a call
 
 
 def status_of(channel: Channel, last_reading: int | None, is_silent: bool) -> Status:
     alarms, armed = list(channel.alarms.standing.values()), channel.armed
-    if armed and armed.detector.fault:
-        alarms = armed.movement.with_size(alarms, armed.detector.departure.size)
+    motion = armed.detector.tracker.motion if armed else Motion()
     return Status(
         channel.settings.name,
         channel.settings.unit,
@@ -37,9 +42,14 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool) -> St
         last_reading,
         str(FLAG_NAMES[channel.flag]),
         channel.learn_until,
-        armed.detector.departure.size if armed else None,
+        armed.movement.now.size if armed else None,
         channel.accepted,
         alarms,
+        motion.velocity,
+        motion.velocity_error,
+        motion.course if armed and armed.detector.fault else None,
+        armed.movement.least.tolerance if armed else None,
+        armed.movement.notice if armed else None,
     )
 
 
@@ -48,4 +58,4 @@ def _state(channel: Channel, alarms: list[Alarm], is_silent: bool) -> ChannelSta
         return "alarm"
     if not channel.armed:
         return "learning"
-    return "blind" if is_silent or channel.flag in (Flag.NO_DRIVER, Flag.SENSOR) else "healthy"
+    return "blind" if is_silent or channel.flag in UNJUDGED else "healthy"

@@ -31,7 +31,7 @@ def init(
 ) -> None:
     """Print a commented site file to start from."""
     from adapters.files.campaign import read_campaign
-    from adapters.files.guess import site_file
+    from adapters.files.starter import site_file
 
     options = read_options(timezone=timezone, date_order=date_order, decimal=decimal, encoding=encoding)
     print(site_file(read_campaign(files, options), files, options))

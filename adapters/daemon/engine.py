@@ -20,7 +20,7 @@ from adapters.store.outbox import INFLUX, MQTT, Outbox
 from adapters.store.reader import load_monitor, require_own_store
 from adapters.store.results import Results
 from adapters.store.retention import Retention
-from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, StateError
+from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, Refitted, StateError
 from monitor.events import LEVELS
 
 log = logging.getLogger(__name__)
@@ -100,15 +100,15 @@ class Engine:
                 self._outbox.add(INFLUX, number, "\n".join(parcel), len(parcel))
         self._results.add(number, events)
         for event in events:
-            if isinstance(event, AlarmChange | ActionTaken | BaselineEnded):
+            if isinstance(event, AlarmChange | ActionTaken | BaselineEnded | Refitted):
                 self._status_due = 0.0
                 if self.announces:
                     self.announce(event)
         self.unstated = self.unstated or bool(events) or entry.kind == "settings"
         return events
 
-    def announce(self, event: AlarmChange | ActionTaken | BaselineEnded) -> None:
-        if isinstance(event, ActionTaken):
+    def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted) -> None:
+        if isinstance(event, ActionTaken | Refitted):
             log.info("%s", event.message)
         elif isinstance(event, BaselineEnded):
             log.info("%s: %s", event.channel, event.problem or "the baseline is fitted, and the channel is watched")

@@ -21,7 +21,8 @@ from adapters.mqtt.payloads import Decoder
 from adapters.site import MqttSection
 from adapters.store.outbox import INFLUX, Outbox
 from monitor import AlarmChange, BaselineEnded
-from monitor.learning.baseline import BaselineError, FitJob, Fitted
+from monitor.learning.baseline import FitJob
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.times import SECOND
 
 log = logging.getLogger(__name__)

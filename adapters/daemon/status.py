@@ -10,8 +10,10 @@ from adapters.store.outbox import Outbox
 from adapters.store.reader import reading
 from adapters.store.retention import size_of
 from monitor import Alarm, AlarmChange, Monitor
+from monitor.alarms.figures import amount
 from monitor.times import iso
 
+_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure")
 _LOW_DISK_MB = 20
 
 
@@ -22,7 +24,7 @@ def _iso(time: int | None) -> str | None:
 def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> dict[str, Any]:
     fields = {"class" if key == "category" else key: value for key, value in vars(alarm).items()}
     news = {"time": iso(change.time), "change": change.change, "calls": change.calls} if change else {}
-    return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ("raised", "onset", "cleared")}
+    return {"site": site} | news | fields | {key: _iso(fields[key]) for key in _TIMES}
 
 
 def channels_json(monitor: Monitor) -> dict[str, Any]:
@@ -61,6 +63,10 @@ def status_text(status: dict[str, Any]) -> str:
         )
         last = f"last reading {own['last_reading']} ({own['flag']})" if own["last_reading"] else "no reading yet"
         lines.append(f"{name}: {own['state']}{until}; {last}")
+        if own.get("velocity") is not None:
+            lines[-1] += f"; velocity {amount(own['velocity'], own['velocity_error'], own['unit'] + ' a year')}"
+        if own.get("noticed"):
+            lines.append(f"  {own['noticed']}")
     for alarm in status["alarms"]:
         lines += [
             "",

@@ -8,14 +8,35 @@ from typing import Any
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from monitor import Alarm, Predictions
+from monitor import Alarm, AlarmChange, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.events import FLAG_NAMES
 from monitor.times import SECOND, iso
 
-PREDICTIONS = ("time", "channel", "observed", "predicted", "sigma", "departure", "innovation", "flag")
+MOTION = ("reversible", "irreversible", "velocity", "velocity_error")
+PREDICTIONS = ("time", "channel", "observed", "predicted", "sigma", "departure", "innovation", "flag", *MOTION)
 BATCHES = ("time", "channel", "statistic", "dof", "lower", "upper", "verdict", "outliers")
-ALARMS = ("id", "channel", "class", "kind", "level", "raised", "cleared", "onset", "size", "rate", "message")
+ALARMS = (
+    "id",
+    "channel",
+    "class",
+    "kind",
+    "level",
+    "raised",
+    "cleared",
+    "onset",
+    "size",
+    "rate",
+    "message",
+    "size_error",
+    "rate_error",
+    "onset_earliest",
+    "onset_latest",
+    "course",
+    "failure",
+)
+TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
+TIMES = ("time", "raised", "cleared", "onset", "onset_earliest", "onset_latest", "failure")
 _ROWS_AT_ONCE = 10_000
 
 
@@ -66,18 +87,34 @@ def _prediction_rows(name: str, rows: Predictions, part: slice) -> Iterable[Iter
         _figures(observed - predicted, 10),
         _figures(rows.innovation[part], 7),
         FLAG_NAMES[rows.flags[part]].tolist(),
+        _figures(rows.reversible[part], 14),
+        *(_figures(getattr(rows, name)[part], 7) for name in MOTION[1:]),
         strict=True,
     )
 
 
-def write_alarms(folder: Path, alarms: list[Alarm]) -> None:
-    rows = (
-        (
-            *map(as_text, (alarm.id, alarm.channel, alarm.category, alarm.kind, alarm.level)),
-            *("" if time is None else iso(time) for time in (alarm.raised, alarm.cleared, alarm.onset)),
-            *("" if size is None else f"{size:.6g}" for size in (alarm.size, alarm.rate)),
-            as_text(alarm.message),
-        )
-        for alarm in alarms
+def alarm_fields(alarm: Alarm) -> dict[str, Any]:
+    return vars(alarm) | {"class": alarm.category}
+
+
+def transition_fields(change: AlarmChange) -> dict[str, Any]:
+    return alarm_fields(change.alarm) | {"time": change.time, "change": change.change, "calls": change.calls}
+
+
+def _cell(name: str, value: Any) -> str:
+    if value is None:
+        return ""
+    if name in TIMES:
+        return iso(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return as_text(value) if isinstance(value, str) else f"{value:.6g}"
+
+
+def write_alarms(folder: Path, alarms: list[Alarm], changes: list[AlarmChange]) -> None:
+    tables = (
+        ("alarms.csv", ALARMS, map(alarm_fields, alarms)),
+        ("transitions.csv", TRANSITIONS, map(transition_fields, changes)),
     )
-    write_rows(folder / "alarms.csv", [ALARMS, *rows])
+    for file, columns, rows in tables:
+        write_rows(folder / file, [columns, *([_cell(name, row[name]) for name in columns] for row in rows)])

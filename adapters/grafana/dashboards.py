@@ -26,7 +26,7 @@ _BAND = [
     _override("lower|upper", _colour("blue") | {"custom.lineWidth": 0, "custom.showPoints": "never"}),
     _override("upper", {"custom.fillBelowTo": "lower", "custom.fillOpacity": 20}),
     _override("predicted", _colour("blue")),
-    _override("lowest .*|highest .*|statistic", _colour("text")),
+    _override("lowest .*|highest .*|statistic|velocity|irreversible", _colour("text")),
 ]
 
 
@@ -98,8 +98,10 @@ class Dashboards:
             for title, query, place in (
                 ("Observed against the healthy structure, with its 95% band", "observed", (0, 0, _WIDTH, 10)),
                 ("Departure: movement that the drivers do not explain", "departure", (0, 10, _WIDTH, 8)),
-                ("Innovations, in standard deviations", "innovation", (0, 18, 12, 7)),
-                ("Chi-square against its 95% bounds", "compatibility", (12, 18, 12, 7)),
+                ("Irreversible movement", "irreversible", (0, 18, 12, 8)),
+                ("Its velocity a year, with two standard errors", "velocity", (12, 18, 12, 8)),
+                ("Innovations, in standard deviations", "innovation", (0, 26, 12, 7)),
+                ("Chi-square against its 95% bounds", "compatibility", (12, 26, 12, 7)),
             )
         ]
         return self._dashboard("channel", panels, "channel alarms", [variable | {"query": self._queries["channels"]}])

@@ -23,9 +23,12 @@ def queries(site: str) -> dict[str, str]:
         return f'SELECT last("{field}") FROM "channel_state" {now} GROUP BY time(1m), "channel" fill(none)'
 
     band = 'mean("predicted") - 1.96 * mean("sigma") AS "lower", mean("predicted") + 1.96 * mean("sigma") AS "upper"'
+    doubt = 'mean("velocity") - 2 * mean("velocity_error") AS "lower", '
+    doubt += 'mean("velocity") + 2 * mean("velocity_error") AS "upper"'
     return {
         "channels": f'SHOW TAG VALUES FROM "channel_state" WITH KEY = "channel" WHERE {live}',
-        "states": 'SELECT last("state") AS "state", last("level") AS "level", last("alarms") AS "alarms" '
+        "states": 'SELECT last("state") AS "state", last("level") AS "level", last("alarms") AS "alarms", '
+        'last("velocity") AS "velocity", last("course") AS "course" '
         f'FROM "channel_state" WHERE {live} AND time > now() - 5m GROUP BY "channel"',
         "alive": f'SELECT last("connected") FROM "heartbeat" WHERE {live} AND time > now() - 5m',
         "departures": f'SELECT median("departure") FROM "deformation" {now} {by_time}, "channel" fill(none)',
@@ -36,6 +39,8 @@ def queries(site: str) -> dict[str, str]:
         f'FROM "deformation" {one} {by_time} fill(none)',
         "departure": f'SELECT {extremes("departure")}, -1.96 * mean("sigma") AS "lower", '
         f'1.96 * mean("sigma") AS "upper" FROM "deformation" {one} {by_time} fill(none)',
+        "irreversible": f'SELECT mean("irreversible") AS "irreversible" FROM "deformation" {one} {by_time} fill(none)',
+        "velocity": f'SELECT mean("velocity") AS "velocity", {doubt} FROM "deformation" {one} {by_time} fill(none)',
         "innovation": f'SELECT {extremes("innovation")} FROM "deformation" {one} {by_time} fill(none)',
         "compatibility": 'SELECT mean("statistic") AS "statistic", mean("lower") AS "lower", mean("upper") AS "upper" '
         f'FROM "compatibility" {one} {by_time} fill(none)',

@@ -8,6 +8,7 @@ from functools import lru_cache
 from monitor import AlarmChange, BatchTest, DriverReadings, Event, Flag, Predictions
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.status import Status
+from monitor.times import iso
 
 LIVE = "live"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]|\\(?=\\*(?:[ ,=]|$))")
@@ -35,6 +36,14 @@ def _field(value: float | int | str) -> str:
     if isinstance(value, str):
         return '"' + re.sub(r'["\\]', r"\\\g<0>", " ".join(value.splitlines())) + '"'
     return f"{value}i" if isinstance(value, int) else repr(float(value))
+
+
+def _real(value: float | None) -> float | None:
+    return None if value is None else float(value)
+
+
+def _moment(time: int | None) -> str | None:
+    return None if time is None else iso(time)
 
 
 class Lines:
@@ -65,13 +74,19 @@ class Lines:
     def _predictions(self, rows: Predictions) -> Iterator[str]:
         key = f"deformation,channel={_tag(rows.channel)},{self._tags}"
         columns = (rows.times, rows.observed, rows.predicted, rows.sigma, rows.innovation, rows.flags)
-        for time, observed, predicted, sigma, innovation, flag in zip(*(own.tolist() for own in columns), strict=True):
+        motion = (rows.reversible, rows.irreversible, rows.velocity, rows.velocity_error)
+        for row in zip(*(own.tolist() for own in (*columns, *motion)), strict=True):
+            time, observed, predicted, sigma, innovation, flag, reversible, irreversible, velocity, error = row
             if flag == Flag.FUTURE:
                 continue
             judged = ""
             if math.isfinite(predicted + sigma + innovation):
                 judged = f",predicted={predicted!r},sigma={sigma:.7g},innovation={innovation:.7g}"
                 judged += f",departure={observed - predicted:.12g}"
+            if math.isfinite(reversible + irreversible):
+                judged += f",reversible={reversible:.14g},irreversible={irreversible:.7g}"
+            if math.isfinite(velocity + error):
+                judged += f",velocity={velocity:.7g},velocity_error={error:.7g}"
             yield f'{key} observed={observed!r}{judged},flag="{_FLAGS[flag]}" {time}'
 
     def _alarm(self, change: AlarmChange) -> str:
@@ -83,8 +98,9 @@ class Lines:
             "level": alarm.level,
             "state": alarm.state,
             "change": change.change,
-            "size": None if alarm.size is None else float(alarm.size),
-            "rate": None if alarm.rate is None else float(alarm.rate),
+            **{key: _real(getattr(alarm, key)) for key in ("size", "rate", "size_error", "rate_error")},
+            **{key: _moment(getattr(alarm, key)) for key in ("onset_earliest", "onset_latest", "failure")},
+            "course": alarm.course,
             "message": alarm.message,
         }
         return self._line("alarm", alarm.channel, fields, change.time, f",turn={self.transitions % _TRANSITIONS_APART}")
@@ -98,7 +114,8 @@ class Lines:
             "movement": max((LEVELS.index(level) + 1 for level in moving), default=0),
             "blind": int(status.state == "blind"),
             "alarms": len(status.alarms),
-            "departure": None if status.departure is None else float(status.departure),
+            **{key: _real(getattr(status, key)) for key in ("departure", "velocity", "velocity_error")},
+            "course": status.course or "none",
         }
         return self._line("channel_state", status.channel, fields, time)
 

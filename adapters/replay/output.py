@@ -10,7 +10,7 @@ from adapters.files.results import add_results, begin_results, write_alarms
 from adapters.report.page import Report
 from adapters.summary import Summary
 
-_FILES = ("predictions.csv", "batches.csv", "alarms.csv", "summary.json", "report.html")
+_FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "summary.json", "report.html")
 
 
 class Output:
@@ -41,7 +41,7 @@ class Output:
             self._send(result)
 
     def finish(self) -> Summary:
-        write_alarms(self.folder, self.summary.alarms)
+        write_alarms(self.folder, self.summary.alarms, self.summary.changes)
         text = json.dumps(self.summary.as_json(), indent=2, ensure_ascii=False, allow_nan=False)
         (self.folder / "summary.json").write_text(f"{text}\n", "utf-8")
         if self._report:

@@ -3,17 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
 from monitor import ChannelSettings, Monitor, Series, Settings
-from monitor.learning.baseline import FEWEST_READINGS
-from monitor.times import NEVER, YEAR, from_datetime, spoken, to_datetime
+from monitor.times import NEVER
 
 _READINGS_AT_ONCE = 10_000
-_AMPLE_READINGS, _USUAL_READINGS = 200, 100
 
 
 @dataclass(frozen=True)
@@ -78,34 +75,3 @@ def tasks_for(
         }
         tasks.append(Task(settings.model_copy(update=own), series, end, owned, keep_drivers))
     return tasks
-
-
-def with_baselines(settings: Settings, readings: Mapping[str, Series]) -> tuple[Settings, dict[str, str]]:
-    """Give each channel that has no baseline one, and say which."""
-    channels, notes = [], {}
-    for channel in settings.channels:
-        if not (channel.learn_until or channel.learn_for):
-            until = chosen_baseline(channel, readings)
-            channel = channel.model_copy(update={"learn_until": to_datetime(until)})
-            notes[channel.name] = (
-                f"No baseline was given, so it learned until {spoken(until)}. Movement before then is taken as normal; "
-                "set learn_until to choose."
-            )
-        channels.append(channel)
-    return settings.model_copy(update={"channels": tuple(channels)}), notes
-
-
-def chosen_baseline(channel: ChannelSettings, readings: Mapping[str, Series]) -> int:
-    """The end of the first third of the readings, or of the first year if that is sooner and holds plenty."""
-    times = readings[channel.response].times
-    starts = [from_datetime(channel.learn_from)] if channel.learn_from else []
-    for driver in filter(len, (readings[name] for name in channel.drivers)):
-        times = times[(times >= driver.times[0]) & (times <= driver.times[-1])]
-    times = times[times >= max(starts, default=-NEVER)]
-    if len(times) <= FEWEST_READINGS:
-        raise InputError(
-            f'the record is too short for a baseline: it holds {len(times)} readings of "{channel.response}" while its '
-            f"drivers were read, and needs more than {FEWEST_READINGS}"
-        )
-    a_year = max(int(np.searchsorted(times, times[0] + YEAR)), _AMPLE_READINGS)
-    return int(times[max(min(len(times) // 3, a_year), min(len(times) // 2, _USUAL_READINGS), FEWEST_READINGS)])

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from adapters.errors import InputError
 
-FORMAT = 2
+FORMAT = 3
 NAME = "deformon.sqlite"
 _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
@@ -38,6 +38,7 @@ CREATE TABLE requests (id INTEGER PRIMARY KEY AUTOINCREMENT, action TEXT NOT NUL
 CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL);
+CREATE TABLE refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL);
 PRAGMA journal_mode = WAL;
 """
 
@@ -47,6 +48,7 @@ MIGRATIONS = {
         "CREATE TABLE {place}.versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL)",
         "INSERT INTO {place}.versions VALUES (0, 1, 1)",
     ),
+    2: ("CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",),
 }
 
 

@@ -13,7 +13,8 @@ from adapters.site import Site
 from adapters.store.database import connect, damaged, migrate
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
-from monitor import Flag, Monitor, Settings, StateError
+from monitor import Monitor, Settings, StateError
+from monitor.events import UNJUDGED
 from monitor.times import NEVER
 
 
@@ -58,7 +59,8 @@ def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, 
         result = collector.result(monitor, status, owners[status.channel], current=not is_past)
         if is_past:
             flags = result.predictions.flags
-            blind = not len(flags) or flags[-1] in (Flag.NO_DRIVER, Flag.SENSOR)
+            blind = not len(flags) or flags[-1] in UNJUDGED
             result.status = replace(status, state="blind" if blind else "healthy")
+            result.status = replace(result.status, noticed=None, velocity=None, velocity_error=None, course=None)
             result.learned = result.learned if result.learned and result.learned.last < end else None
         yield result

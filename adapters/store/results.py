@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Iterator
+from itertools import groupby
 from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 
 from adapters.store.versions import Versions
-from monitor import ActionTaken, AlarmChange, BatchTest, Event, Flag, Predictions
+from monitor import ActionTaken, AlarmChange, BatchTest, Event, Flag, Predictions, Refitted
 from monitor.saved.migrations import Subject
 from monitor.saved.state import from_plain, to_plain
 from monitor.times import NEVER, from_datetime
 
 _FIGURES = ("observed", "predicted", "sigma", "innovation", "plain")
-ROW = np.dtype([("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")])
+_MOTION = ("reversible", "irreversible", "velocity", "velocity_error")
+_FIRST_ROW = [("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")]
+ROW = np.dtype([*_FIRST_ROW, ("reversible", "<f8"), *((name, "<f4") for name in _MOTION[1:])])
+_MOTION_SINCE = 3  # the format whose rows first held it
 
 
 class Results:
@@ -27,13 +31,18 @@ class Results:
             match event:
                 case Predictions() if event.flags[0] != Flag.FUTURE:
                     rows = np.empty(len(event.times), ROW)
-                    for name in ("times", *_FIGURES, "flags"):
+                    for name in ("times", *_FIGURES, "flags", *_MOTION):
                         rows[name] = getattr(event, name)
                     span = int(event.times[0]), int(event.times[-1])
                     run("INSERT INTO predictions VALUES (?, ?, ?, ?, ?)", (entry, event.channel, *span, rows.tobytes()))
                 case BatchTest():
                     body = _text("batch test", event)
                     run("INSERT INTO batches VALUES (?, ?, ?, ?)", (entry, event.channel, event.time, body))
+                case Refitted():
+                    run(
+                        "INSERT INTO refits VALUES (?, ?, ?, ?)",
+                        (entry, event.channel, event.time, _text("refit", event)),
+                    )
                 case AlarmChange():
                     run("INSERT INTO alarms VALUES (?, ?, ?)", (entry, event.time, _text("alarm change", event)))
                 case ActionTaken():
@@ -45,12 +54,19 @@ class Results:
         return int(self._database.execute("SELECT coalesce(max(rowid), 0) FROM alarms").fetchone()[0])
 
     def of_channel(self, channel: str, start: int, end: int) -> Iterator[Event]:
-        """Its predictions and batches from `start` to before `end`."""
-        query = "SELECT body FROM predictions WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
-        rows = np.frombuffer(b"".join(body for (body,) in self._database.execute(query, (channel, start, end))), ROW)
-        if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
-            figures = {name: rows[name] for name in _FIGURES}
-            yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)
+        """Its predictions, refits and batches from `start` to before `end`."""
+        query = "SELECT entry, body FROM predictions WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
+        versions, stored = Versions(self._database), self._database.execute(query, (channel, start, end))
+        for has_motion, run in groupby(stored, lambda row: versions.of(row[0]).format >= _MOTION_SINCE):
+            rows = np.frombuffer(b"".join(body for _, body in run), ROW if has_motion else np.dtype(_FIRST_ROW))
+            if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
+                figures = {name: rows[name] for name in _FIGURES}
+                figures |= {
+                    name: rows[name].astype(float) if has_motion else np.full(len(rows), np.nan) for name in _MOTION
+                }
+                yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)
+        query = "SELECT entry, body FROM refits WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
+        yield from self._read("refit", query, channel, start, end)
         query = "SELECT entry, body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
         yield from self._read("batch test", query, channel, start, end)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from monitor.alarms.lifecycle import TRANSITIONS, Trigger
-from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event, Level
+from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event
 from monitor.sensors.verdicts import Condition
 from monitor.settings import Action
 from monitor.times import from_datetime
@@ -33,15 +33,23 @@ class AlarmList:
     def say(self, text: str) -> str:
         return f"{self.site}/{self.owner}: {text}"
 
-    def raise_alarm(
-        self, family: str, time: int, onset: int, category: AlarmClass, kind: str, level: Level, text: str, **sizes: Any
-    ) -> list[Event]:
+    def raise_alarm(self, family: str, time: int, category: AlarmClass, **fields: Any) -> list[Event]:
+        """`fields` are the alarm's: at least its kind, level, onset and message."""
         self.counts[family] = self.counts.get(family, 0) + 1
-        shelved = self.owner in self.shelves and level != "red"
-        name, message = f"{self.owner}-{family}-{self.counts[family]}", self.say(text)
-        alarm = Alarm(name, self.owner, category, kind, level, "shelved" if shelved else "raised", time, onset, message)
-        self.standing[name] = replace(alarm, **sizes)
+        name, shelved = (
+            f"{self.owner}-{family}-{self.counts[family]}",
+            self.owner in self.shelves and fields["level"] != "red",
+        )
+        self.standing[name] = Alarm(
+            name, self.owner, category, state="shelved" if shelved else "raised", raised=time, **fields
+        )
         return [AlarmChange(time, "raised", not shelved, self.standing[name])]
+
+    def hand_over(self, earlier: list[Alarm], time: int, successor: Alarm) -> list[Event]:
+        note = f" Taken over by {successor.id}."
+        return [
+            event for own in earlier for event in self.change(own.id, time, "hand over", message=own.message + note)
+        ]
 
     def change(self, name: str, time: int, trigger: Trigger, **fields: Any) -> list[Event]:
         """A revision that raises the level is a worsening."""
@@ -84,9 +92,14 @@ class AlarmList:
             time, kind = condition.time, condition.kind
             if condition.text is None:
                 events += self.clear(self.of_family(kind), time, " Cleared: It works again.")
-            elif not self.of_family(kind):
-                text = f"the sensor {condition.text}."
-                events += self.raise_alarm(kind, time, condition.onset, "sensor", kind, "yellow", text)
+                continue
+            message = self.say(f"the sensor {condition.text}.")
+            if standing := self.of_family(kind):
+                self.refresh(standing[0].id, message=message)
+            else:
+                events += self.raise_alarm(
+                    kind, time, "sensor", kind=kind, level="yellow", onset=condition.onset, message=message
+                )
         return events
 
     def named(self, target: str) -> list[str]:

@@ -2,7 +2,8 @@
 
 An alarm is raised, and calls a person. Acknowledging says that someone has it in hand; it stands on, and calls again
 if it worsens. Shelving silences it until a set time, but red stays armed. Only the end of its cause clears it: the
-structure came back, the sensor recovered, or a person accepted the movement.
+structure came back, the sensor recovered, or a person accepted the movement. Or a further event raises an alarm that
+takes over, and only that one calls.
 
 Each entry reads: in this state, on this trigger -> the new state, what happened, and whether it calls a person.
 A pair that is missing changes nothing.
@@ -12,7 +13,7 @@ from typing import Literal
 
 from monitor.events import Change, State
 
-Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear"]
+Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear", "hand over"]
 
 TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("raised", "revise"): ("raised", "revised", False),
@@ -21,6 +22,9 @@ TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("raised", "ack"): ("acknowledged", "acknowledged", False),
     ("raised", "shelve"): ("shelved", "shelved", False),
     ("raised", "clear"): ("cleared", "cleared", True),
+    ("raised", "hand over"): ("cleared", "cleared", False),
+    ("acknowledged", "hand over"): ("cleared", "cleared", False),
+    ("shelved", "hand over"): ("cleared", "cleared", False),
     ("acknowledged", "revise"): ("acknowledged", "revised", False),
     ("acknowledged", "worsen"): ("raised", "worsened", True),
     ("acknowledged", "worsen at red"): ("raised", "worsened", True),

@@ -19,5 +19,7 @@ def value_alarms(crossings: list[Crossing], settings: ChannelSettings, alarms: A
         if standing:
             events += alarms.change(standing[0].id, time, "revise", level=level, message=alarms.say(text))
         else:
-            events += alarms.raise_alarm("limit", time, crossing.onset, "movement", "limit", level, text)
+            events += alarms.raise_alarm(
+                "limit", time, "movement", kind="limit", level=level, onset=crossing.onset, message=alarms.say(text)
+            )
     return events

@@ -1,98 +1,107 @@
 """What a movement alarm says."""
 
-from dataclasses import dataclass
-
 from monitor.alarms.figures import amount, decimals_for, figure, listed
+from monitor.alarms.gravity import Approach, Gravity
+from monitor.alarms.story import Story
 from monitor.channel.fault import INSIGNIFICANT, Departure
-from monitor.channel.limits import AMBER, RED, edge_of, level_of
+from monitor.channel.limits import AMBER, RED, edge_of
+from monitor.channel.motion import Motion
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, YEAR, spoken, spoken_duration
+from monitor.times import DAY, DAYS_A_YEAR, spoken, spoken_duration
 
 NAMES = {AMBER: "amber", RED: "red"}
 _YOUNG = 30 * DAY  # the rate of a younger departure is told by the day
+_VAGUE = 2 * DAY  # an onset that is known no better than this is told as a range
+_SEIZED = -0.5  # a response that has lost more is told by what is left of it
+_VERBS = {
+    "growing": "Growing",
+    "accelerating": "Accelerating, now",
+    "slowing": "Slowing, now",
+    "returning": "Returning",
+}
 
 
-def is_growing(departure: Departure) -> bool:
-    return abs(departure.rate) > INSIGNIFICANT * departure.rate_error and departure.rate * departure.level > 0
+def _since(story: Story) -> str:
+    if story.earliest is None or story.latest is None or story.latest - story.earliest <= _VAGUE:
+        return f"since about {spoken(story.onset)}"
+    return f"since some time between {spoken(story.earliest)} and {spoken(story.latest)}"
 
 
-def known_rate(departure: Departure) -> float | None:
-    """The rate, once it is significant or is known to be under the departure's own size in a year."""
-    significant = abs(departure.rate) > INSIGNIFICANT * departure.rate_error
-    return departure.rate if significant or 2 * departure.rate_error < departure.amplitude else None
-
-
-@dataclass(frozen=True)
-class Forecast:
-    """When a growing departure reaches its next limit, at its present rate. Durations in nanoseconds."""
-
-    level: int
-    limit: float
-    soonest: float
-    likely: float
-    latest: float
-
-    @staticmethod
-    def of(settings: ChannelSettings, now: Departure) -> "Forecast | None":
-        limit = settings.limits.departure
-        for level in range(level_of(limit, now.level) + 1, RED + 1) if is_growing(now) else ():
-            if (edge := edge_of(limit, level, now.level)) is not None:
-                left, rate = abs(edge - now.level), abs(now.rate)
-                soonest = max(left - 2 * now.level_error, 0) / (rate + 2 * now.rate_error)
-                latest = (left + 2 * now.level_error) / (rate - 2 * now.rate_error)
-                return Forecast(level, edge, soonest * YEAR, left / rate * YEAR, latest * YEAR)
-        return None
-
-
-def lead(settings: ChannelSettings, kind: str, onset: int, now: Departure, before: Departure | None) -> str:
-    """What happened. `before` is the departure that an earlier alarm already tells of."""
-    unit, drivers = settings.unit, listed(settings.drivers)
-    since = f"since about {spoken(onset)}"
+def lead(settings: ChannelSettings, story: Story, now: Departure, motion: Motion) -> str:
+    """What happened."""
+    unit, drivers, since = settings.unit, listed(settings.drivers), _since(story)
     explain = "explains" if len(settings.drivers) == 1 else "explain"
     beyond = f", beyond what {drivers} {explain}" if drivers else ""
-    if kind == "response":
-        shifted = abs(now.level) > INSIGNIFICANT * now.level_error
-        shift = f", {amount(now.level, now.level_error, unit)} on average" if shifted else ""
-        return (
-            f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}: "
-            f"{amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
-            f"and {now.size:+.{decimals_for(max(abs(now.size), now.amplitude))}f} {unit} now."
-        )
-    if before:
-        further = amount(now.level - before.level, now.level_error, unit)
+    if story.kind == "limit" and not now.size and motion.velocity and motion.velocity_error:
+        return f"moves steadily by {amount(motion.velocity, motion.velocity_error, f'{unit} a year')}."
+    if story.kind == "response":
+        return _changed_response(settings, since, now)
+    if story.kind == "limit" or not now.size_error:
+        return f"reads {figure(now.size, '+')} {unit} from what was expected {since}."
+    if story.before:
+        further = amount(now.level - story.before.level, now.level_error, unit)
         return f"moved a further {further} {since}{beyond}; {figure(now.size, '+')} {unit} in all."
-    return f"{'drifted' if kind == 'drift' else 'moved'} {amount(now.size, now.level_error, unit)} {since}{beyond}."
+    return (
+        f"{'drifted' if story.kind == 'drift' else 'moved'} {amount(now.size, now.size_error, unit)} {since}{beyond}."
+    )
 
 
-def outlook(settings: ChannelSettings, now: Departure, age: int, passed: tuple[int, int]) -> str:
-    """Where it is going. `passed` are the levels that size and rate have reached."""
-    span, name = (DAY, "day") if age < _YOUNG else (YEAR, "year")
-    if abs(now.rate) > INSIGNIFICANT * now.rate_error:
-        rate = amount(now.rate * span / YEAR, now.rate_error * span / YEAR, f"{settings.unit} a {name}")
-        growth = f"{'Growing' if is_growing(now) else 'Receding'} at {rate}."
-    elif known_rate(now) is not None:
-        growth = "Not growing."
+def _changed_response(settings: ChannelSettings, since: str, now: Departure) -> str:
+    unit, drivers = settings.unit, listed(settings.drivers)
+    if now.gain < _SEIZED:
+        change = f"moves {max(1 + now.gain, 0):.0%} as much as it did with {drivers}, {since}"
     else:
-        growth = "Too early to tell whether it grows." if age < _YOUNG else "No clear growth."
-    return " ".join([growth, *_limits(settings, now, passed)])
+        change = f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}"
+    is_shifted = abs(now.level) > INSIGNIFICANT * now.level_error
+    shift = f", {amount(now.level, now.level_error, unit)} on average" if is_shifted else ""
+    return (
+        f"{change}: {amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
+        f"and {now.size:+.{decimals_for(max(abs(now.size), now.amplitude))}f} {unit} now."
+    )
 
 
-def _limits(settings: ChannelSettings, now: Departure, passed: tuple[int, int]) -> list[str]:
-    limits, unit, sentences = settings.limits, settings.unit, []
-    if passed[0]:
+def outlook(
+    settings: ChannelSettings, story: Story, time: int, now: Departure, motion: Motion, gravity: Gravity
+) -> str:
+    """Where it is going."""
+    sentences = [] if story.kind == "limit" else [_course(settings.unit, time - story.onset, motion)]
+    if motion.failure:
+        earliest, likeliest, latest = motion.failure
         sentences.append(
-            f"Past the {NAMES[passed[0]]} limit of {edge_of(limits.departure, passed[0], now.size):g} {unit}."
+            f"If it goes on so, it fails about {spoken(likeliest)} (in {spoken_duration(max(earliest - time, 0))} to "
+            f"{spoken_duration(max(latest - time, 0))})."
         )
-    if passed[1]:
-        edge = edge_of(limits.rate, passed[1], now.rate)
-        sentences.append(f"Faster than the {NAMES[passed[1]]} limit of {edge:g} {unit} a year.")
-    if ahead := Forecast.of(settings, now):
+    return " ".join([*sentences, *_limits(settings, now, motion, gravity)])
+
+
+def _course(unit: str, age: int, motion: Motion) -> str:
+    if motion.course == "unknown" or motion.rate is None or motion.rate_error is None:
+        return "Too early to tell whether it grows." if age < _YOUNG else "It cannot be told whether it grows."
+    if motion.course == "still":
+        return f"Not growing: under {figure(abs(motion.rate) + 2 * motion.rate_error)} {unit} a year."
+    days, name = (DAYS_A_YEAR, "day") if age < _YOUNG or motion.failure else (1, "year")
+    return f"{_VERBS[motion.course]} at {amount(motion.rate / days, motion.rate_error / days, f'{unit} a {name}')}."
+
+
+def _limits(settings: ChannelSettings, now: Departure, motion: Motion, gravity: Gravity) -> list[str]:
+    limit, unit, sentences = settings.limits.departure, settings.unit, []
+    if gravity.size:
+        sentences.append(f"Past the {NAMES[gravity.size]} limit of {edge_of(limit, gravity.size, now.size):g} {unit}.")
+    if gravity.rate:
+        edge = edge_of(settings.rate_limit, gravity.rate, motion.velocity or now.level)
+        sentences.append(f"Faster than the {NAMES[gravity.rate]} limit of {edge:g} {unit} a year.")
+    if ahead := Approach.of(settings, now, motion):
         times = [spoken_duration(time) for time in (ahead.likely, ahead.soonest, ahead.latest)]
         sentences.append(
             f"At this rate it reaches the {NAMES[ahead.level]} limit of {ahead.limit:g} {unit} in about "
             f"{times[0]} ({times[1]} to {times[2]})."
         )
     else:
-        edges = [(level, edge_of(limits.departure, level, now.size)) for level in range(passed[0] + 1, RED + 1)]
+        edges = [(level, edge_of(limit, level, now.size)) for level in range(gravity.size + 1, RED + 1)]
         sentences += [f"{NAMES[level].title()} limit {edge:g} {unit}." for level, edge in edges if edge is not None][:1]
     return sentences
+
+
+def notice(settings: ChannelSettings, story: Story, now: Departure, motion: Motion) -> str:
+    """For a departure that is significant, and too small to call anyone."""
+    return f"Noticed, and within what is tolerated: it {lead(settings, story, now, motion)}"

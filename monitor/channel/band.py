@@ -8,8 +8,8 @@ import numpy as np
 from monitor.arrays import Floats
 
 _HALF_WIDTH, _OUTSIDE = 1.96, 0.05  # in sigmas, and the share of readings that should lie beyond
-_DAYS = 180  # over which the factor moves
-_NARROWEST, _WIDEST = 0.7, 1.2
+_DAYS, _OF_THE_HISTORY = 60, 1 / 8  # the factor moves over the shorter of these
+_NARROWEST, _WIDEST = 0.7, 4.0
 
 
 @dataclass
@@ -22,9 +22,9 @@ class Band:
         return self.factor * np.sqrt(variances)
 
     @staticmethod
-    def missed(departures: Floats, sigma: Floats) -> int:
-        return int(np.count_nonzero(np.abs(departures) > _HALF_WIDTH * sigma))
+    def missed(errors: Floats, sigma: Floats) -> int:
+        return int(np.count_nonzero(np.abs(errors) > _HALF_WIDTH * sigma))
 
-    def calibrate(self, share_missed: float, days: float) -> None:
-        moved = self.factor * math.exp((share_missed - _OUTSIDE) * min(days / _DAYS, 1))
-        self.factor = min(max(moved, _NARROWEST), _WIDEST)
+    def calibrate(self, share_missed: float, days: float, history_days: float) -> None:
+        weight = min(days / min(_DAYS, _OF_THE_HISTORY * history_days), 1)
+        self.factor = min(max(self.factor * math.exp((share_missed - _OUTSIDE) * weight), _NARROWEST), _WIDEST)

@@ -13,16 +13,20 @@ from monitor.model.model import Inputs, Layout
 
 USUAL_SIZE = 50  # readings
 _SMALLEST, _MOST_DAYS = 5, 30.0  # sparse readings make smaller batches
+_SOONEST = 3  # readings
 _OVERDUE = 2.5  # a batch ends early once it has taken this many times its usual time
 
 
-def batch_size(asked: int | None, step: float) -> int:
-    return asked or int(np.clip(_MOST_DAYS / step, _SMALLEST, USUAL_SIZE))
+def batch_size(asked: int | None, step: float, within: float) -> int:
+    """It should end `within` that many days."""
+    usual = asked or int(np.clip(_MOST_DAYS / step, _SMALLEST, USUAL_SIZE))
+    return round(min(max(within / step, _SOONEST), usual))
 
 
 @dataclass
 class Batch:
     start: Estimate
+    size: int
     deadline: float
     roughness: list[float] = field(default_factory=list)  # at each reading, learned from or not
     learned: list[Inputs] = field(default_factory=list)
@@ -30,8 +34,8 @@ class Batch:
     missed: int = 0  # readings outside the band
 
     @staticmethod
-    def open(start: Estimate, day: float, usual_days: float) -> "Batch":
-        return Batch(start, day + _OVERDUE * usual_days)
+    def open(start: Estimate, day: float, size: int, step: float) -> "Batch":
+        return Batch(start, size, day + _OVERDUE * size * step)
 
     @property
     def count(self) -> int:

@@ -8,9 +8,10 @@ from monitor.alarms.value_limit import value_alarms
 from monitor.channel.armed import Armed
 from monitor.channel.limits import INSIDE, Crossing, Limiter
 from monitor.channel.rezero import Rezero
-from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Predictions
+from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Predictions, Refitted
 from monitor.intake.alignment import Aligned
-from monitor.learning.baseline import BaselineError, FitJob, Fitted
+from monitor.learning.baseline import FitJob
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
@@ -65,13 +66,26 @@ class Channel:
         times, rezero, zero = readings.responses.times, self.rezero, self.zero
         if rezero and rezero.time > times[0]:  # these are still the old sensor's
             until, rezero = min(until, rezero.time), None
+        if self.armed and not rezero:
+            if self.armed.maturing.is_due(self.history, int(times[0])):
+                self.fit_due = int(times[0])
+                self.queue.insert(0, readings)
+                return self.armed.finish(self.alarms)
+            until = min(until, self.armed.maturing.due)
         part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
         if not self.armed:
             rows, events = self._learn(part), list[Event]()
         elif rezero:
             rows, events = self._measure_zero(self.armed, rezero, part)
         else:
-            rows, events = self.armed.judge(part, self.alarms)
+            rows, events = self.armed.judge(part, self.accepted, self.alarms)
+            if (
+                self.history.seen
+                and (
+                    sound := (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
+                ).any()
+            ):
+                self.history.add(part if sound.all() else part[sound])
         done = len(rows.times)
         if done < len(readings):
             self.queue.insert(0, readings[done:])
@@ -81,7 +95,13 @@ class Channel:
             valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] != INVALID]
             valid = valid[rezero.excused(len(valid)) :] if rezero else valid
             events += value_alarms(self.value_limiter.advance(limit, valid), self.settings, self.alarms)
+        if self.armed and done:
+            events += self.armed.note_flags(rows, events, self.alarms)
         return [rows, *events] if done else events
+
+    def wait(self, time: int) -> list[Event]:
+        """No reading will come that is earlier than `time`."""
+        return self.armed.wait(time, self.alarms) if self.armed and not self.queue else []
 
     def check_late(self, readings: Series) -> list[Event]:
         crossings = self.value_limiter.late(
@@ -106,21 +126,33 @@ class Channel:
 
     @property
     def job(self) -> FitJob | None:
-        return None if self.fit_due is None else FitJob(self.settings, self.history)
+        return (
+            None
+            if self.fit_due is None
+            else FitJob(self.settings, self.history, self.armed.since if self.armed else None)
+        )
 
     def install(self, fit: Fitted | BaselineError) -> list[Event]:
         time, self.fit_due = self.fit_due or 0, None
+        if self.armed:
+            return self._refit(self.armed, fit, time)
         name, standing = self.settings.name, self.alarms.of_family("baseline")
         if isinstance(fit, Fitted):
-            self.armed, self.history = Armed.start(self.settings, fit), History()
+            self.armed = Armed.start(self.settings, fit)
+            self.armed.maturing.plan(fit.first, time)
             self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
             return [BaselineEnded(name, time), *self.alarms.clear(standing, time)]
-        retry_at = self.period.postpone(self.settings, self.history, time)
+        retry_at, ended = self.period.postpone(self.settings, self.history, time), BaselineEnded(name, time, str(fit))
+        if standing:
+            return [ended]
         text = f"is not watched yet: {fit}. It goes on learning, and tries again from {spoken(retry_at)}."
-        raised = (
-            [] if standing else self.alarms.raise_alarm("baseline", time, time, "system", "baseline", "amber", text)
-        )
-        return [BaselineEnded(name, time, str(fit)), *raised]
+        fields = {"kind": "baseline", "level": "amber", "onset": time, "message": self.alarms.say(text)}
+        return [ended, *self.alarms.raise_alarm("baseline", time, "system", **fields)]
+
+    def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
+        armed.maturing.plan(armed.detector.fitted.first, time)
+        text = armed.refit(fit) if isinstance(fit, Fitted) else "the model could not be refitted, and stays as it is."
+        return [Refitted(self.settings.name, time, self.alarms.say(text))]
 
     def _act(self, action: Action) -> list[Event]:
         time, unit = from_datetime(action.time), self.settings.unit
@@ -140,7 +172,8 @@ class Channel:
         rezero.add(offsets)
         if rezero.needed:
             return rows, []
-        offset, text, events = armed.take_zero(rezero, self.alarms)
+        offset, since, text, events = armed.take_zero(rezero, self.alarms)
+        self.history.breaks.append(since)
         self.zero, self.rezero = self.zero + offset, None
         return rows, [self._ledger(rezero.action, text, offset), *events]
 

@@ -8,35 +8,44 @@ import numpy as np
 from monitor.arrays import Floats, Ints, Mask
 from monitor.channel import fault as faults
 from monitor.channel.band import Band
-from monitor.channel.batch import USUAL_SIZE, Batch, batch_size
+from monitor.channel.batch import Batch, batch_size
 from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
+from monitor.channel.doubt import Doubts, DriverTrust
 from monitor.channel.fault import Departure, Fault
 from monitor.channel.filter import Filter
-from monitor.channel.findings import Finding, Review
-from monitor.channel.hypotheses import FaultEstimate
+from monitor.channel.findings import Review
+from monitor.channel.hypotheses import FaultEstimate, Hypotheses
 from monitor.channel.jumps import CLOSED, GATE, WildRun, gates, run_length
+from monitor.channel.motion import untracked
 from monitor.channel.roughness import TAIL, roughened, roughness
+from monitor.channel.sensitivity import drift_days
 from monitor.channel.thresholds import Thresholds, thresholds_for
+from monitor.channel.track import Track
+from monitor.channel.tracker import Tracker
 from monitor.events import BatchTest, Flag
-from monitor.learning.baseline import Fitted
+from monitor.learning.fitted import Fitted
 from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.learners import KalmanLearner, Learner, aged, learner_for, observations
+from monitor.learning.least_call import LeastCall
 from monitor.model.model import GAIN, LEVEL, RATE, Inputs, Model
 from monitor.settings import ChannelSettings
 
 _AGEING_DAYS = 20.0  # between additions of process noise
-_LONG_GAP = 10  # readings missed, over which a tracked fault may have changed unseen
 _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
 _REJECTED = 1e6  # times its variance, which leaves a reading no weight
 
 
 @dataclass
 class Judged:
-    """What the detector made of a run of readings, in the model's units."""
+    """What the detector made of a run of readings. The velocity is in the response's unit, the rest in the model's."""
 
     predicted: Floats
     sigma: Floats
     innovations: Floats
+    normal_course: Floats  # of the trend or creep, since the baseline began
+    tracked_level: Floats
+    velocity: Floats
+    velocity_error: Floats
     flags: Ints
     results: list[BatchTest | Review] = field(default_factory=list)
 
@@ -47,21 +56,35 @@ class Detector:
     fitted: Fitted
     filter: Filter
     learner: Learner
+    tracker: Tracker
     time: int  # of the latest reading
     batch: Batch | None = None
     opened: float = 0.0  # the day on which the latest batch began
     aged_on: float = 0.0  # and on which the weights last had their process noise
     white_factor: float = 1.0  # on the white noise's variance
     band: Band = field(default_factory=Band)
+    trust: DriverTrust = field(default_factory=DriverTrust)
     wild: WildRun = field(default_factory=WildRun)
-    fault: Fault | None = None
-    resumed: int | None = None  # when readings came again, if a long gap has passed since the last review
     residuals: Floats = field(default_factory=lambda: np.zeros(TAIL))  # the latest
-    output: float = 0.0  # the network's, at the latest reading
 
     @staticmethod
     def start(settings: ChannelSettings, fitted: Fitted) -> "Detector":
-        return Detector(settings, fitted, Filter.at(fitted.start), learner_for(settings), fitted.last)
+        tracker = Tracker(Track.empty(fitted.model.layout.size))
+        detector = Detector(settings, fitted, Filter.at(fitted.start), learner_for(settings), tracker, fitted.last)
+        detector._note_untracked()
+        return detector
+
+    def refitted(self, fitted: Fitted) -> "Detector":
+        """Go on with a model that was fitted to the whole history, and has the same fault and the same evidence."""
+        refiltered = Filter(fitted.start, Hypotheses(**vars(fitted.evidence)))
+        tracker = self.tracker.refitted(self._model, self.filter.estimate, fitted.model, fitted.start)
+        return Detector(self.settings, fitted, refiltered, learner_for(self.settings), tracker, self.time)
+
+    def suspicions(self) -> tuple[Ints, Ints]:
+        """The kind and onset of each fault that is being tested for, the likeliest first."""
+        hypotheses = self.filter.hypotheses
+        order = np.argsort(-hypotheses.values, kind="stable")
+        return hypotheses.kinds[order], np.array([self._model.time(day) for day in hypotheses.onsets[order]], np.int64)
 
     @property
     def _model(self) -> Model:
@@ -72,26 +95,33 @@ class Detector:
         return thresholds_for(self.fitted, self.settings)
 
     @cached_property
-    def _batch_size(self) -> int:
-        return batch_size(self.settings.model.batch, self._model.step)
+    def _own_errors(self) -> LeastCall:
+        """What may be the model's own error, whatever the user tolerates."""
+        return LeastCall.of(self.fitted, self.settings.model_copy(update={"tolerance": None}))
+
+    @property
+    def fault(self) -> Fault | None:
+        return self.tracker.fault
 
     @property
     def departure(self) -> Departure:
-        return faults.departure_of(self._model, self.filter.estimate, self.output) if self.fault else Departure()
+        return self.tracker.departure(self._model, self.filter.estimate)
 
-    def judge(self, inputs: Inputs, repeats: Ints, frozen: Mask) -> Judged:
-        predicted, sigma, innovations = np.empty((3, len(inputs)))
-        judged = Judged(predicted, sigma, innovations, np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value))
+    def judge(self, inputs: Inputs, repeats: Ints, frozen: Mask, doubts: Doubts | None) -> Judged:
+        predicted, sigma, innovations, course, level, velocity, error = np.empty((7, len(inputs)))
+        flags = np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value)
+        judged = Judged(predicted, sigma, innovations, course, level, velocity, error, flags)
         limits, done = gates(repeats, frozen, is_coarse=bool(self.fitted.resolution)), 0
         while done < len(inputs):
             if self.batch and inputs.days[done] > self.batch.deadline:
                 judged.results += self.end_batch()
             batch = self.batch or self._begin_batch(float(inputs.days[done]))
-            end = min(done + self._batch_size - batch.count, int(inputs.days.searchsorted(batch.deadline, "right")))
-            done += self._judge_part(batch, inputs[done:end], limits[done:end], judged, done)
-            if self.batch and batch.count >= self._batch_size:
+            end = min(done + batch.size - batch.count, int(inputs.days.searchsorted(batch.deadline, "right")))
+            part_doubts = doubts and doubts[done:end]
+            done += self._judge_part(batch, inputs[done:end], limits[done:end], part_doubts, judged, done)
+            if self.batch and batch.count >= batch.size:
                 judged.results += self.end_batch()
-        if self.batch and len(inputs) > self._batch_size:
+        if self.batch and len(inputs) > self.batch.size:
             self.batch.compact()
         return judged
 
@@ -101,32 +131,55 @@ class Detector:
             estimate, self.aged_on = aged(self.fitted, estimate, day - self.aged_on), day
         if self.fault:
             estimate = self.fault.aged(model, estimate, day - self.opened)
-            if day - model.day(self.time) > _LONG_GAP * model.step:
-                self.resumed = model.time(day)
         self.filter.estimate = estimate
-        self.filter.hypotheses.add([RATE, GAIN], day, faults.directions(model, day)[RATE:].T)
-        self.opened, self.batch = day, Batch.open(estimate, day, self._batch_size * model.step)
+        self.filter.hypotheses.add([RATE, GAIN], day, model.fault_directions(day)[RATE:].T)
+        size = batch_size(self.settings.model.batch, model.step, self.tracker.next_look(model, day))
+        self.opened, self.batch = day, Batch.open(estimate, day, size, model.step)
         return self.batch
 
-    def _judge_part(self, batch: Batch, part: Inputs, limits: Floats, judged: Judged, offset: int) -> int:
+    def _judge_part(
+        self, batch: Batch, part: Inputs, limits: Floats, doubts: Doubts | None, judged: Judged, offset: int
+    ) -> int:
         """Judge readings of one batch until they end or a fault is found, and say how many that was."""
         layout, rows = self._model.layout, slice(offset, offset + len(part))
         observed, white = self._observe(batch, part), part.white * self.white_factor
         healthy, tracked, doubt = batch.predict(layout, self.opened, observed)
-        departures, sigma = observed.targets - healthy, self.band.sigma(doubt + white + part.coloured)
+        departures, variances = observed.targets - healthy, doubt + white + part.coloured
+        sigma, misfits = self.band.sigma(variances), None
+        if doubts:
+            misfits, errors = (departures - tracked) ** 2 / variances, self.trust.errors(doubts)
+            self.trust.loosen(part, doubts)
+            observed, white, sigma = self._observe(batch, part), part.white * self.white_factor, np.hypot(sigma, errors)
         judged.predicted[rows], judged.sigma[rows] = part.targets - departures, sigma
+        self._state_motion(batch, part, judged, rows)
         residuals = np.concatenate((self.residuals, departures - tracked))
         ratios = roughness(residuals, part)
         part.white = observed.variances = white if ratios is None else roughened(white, ratios, part)
         done, fault = self._filter(batch, part, observed, limits, judged.innovations[rows], judged.flags[rows])
+        if doubts and misfits is not None:
+            self.trust.note(doubts[:done], misfits[:done])
+            flags = judged.flags[offset : offset + done]
+            flags[(self.trust.errors(doubts[:done]) > 0) & (flags != Flag.SENSOR)] = Flag.DRIVER_IN_DOUBT
+        # The band covers what may be the model's own error, but a fault must not widen it.
+        errors = departures if self.tracker.may_be_own_error(self._own_errors) else departures - tracked
         rough = [1.0] * done if ratios is None else ratios[:done].tolist()
-        batch.add_judged(rough, self.band.missed(departures[:done], sigma[:done]))
+        batch.add_judged(rough, self.band.missed(errors[:done], sigma[:done]))
         self.time, self.residuals = int(part.times[done - 1]), residuals[done : done + TAIL]
-        self.output = float(observed.design[done - 1, layout.fault.start + GAIN])
+        self.tracker.output = float(observed.design[done - 1, layout.fault.start + GAIN])
         if fault:
-            test = Compatibility.of(np.array(batch.innovations))
+            test, readings = Compatibility.of(np.array(batch.innovations)), [*batch.learned, *self.wild.readings]
+            self.tracker.add(self._model, self._observe(batch, Inputs.join(readings)), fault.onset)
             judged.results += [*batch.report(self.settings.name, self.time, test), self._take_up(fault)]
         return done
+
+    def _state_motion(self, batch: Batch, part: Inputs, judged: Judged, rows: slice) -> None:
+        """As it was known when the batch began."""
+        model, mean, motion = self._model, batch.start.mean, self.tracker.motion
+        judged.normal_course[rows] = model.normal_course(mean, part.days, model.day(self.fitted.first))
+        judged.tracked_level[rows] = (
+            part.design[:, model.layout.fault].dot(mean[model.layout.fault]) if self.fault else 0
+        )
+        judged.velocity[rows], judged.velocity_error[rows] = motion.velocity, motion.velocity_error
 
     def _observe(self, batch: Batch, part: Inputs) -> Observations:
         return observations(self._model, batch.start.mean[self._model.layout.weights], part)
@@ -153,7 +206,7 @@ class Detector:
         return done, fault
 
     def _learn(self, batch: Batch, update: Update, inputs: Inputs) -> tuple[int, FaultEstimate | None]:
-        level_state, room = self._model.layout.fault.start + LEVEL, self._batch_size - len(batch.innovations)
+        level_state, room = self._model.layout.fault.start + LEVEL, batch.size - len(batch.innovations)
         count, fault = self.filter.learn(update, len(inputs), self.thresholds, level_state, room)
         batch.add_learned(inputs if count == len(inputs) else inputs[:count], update.innovations[:count])
         return count, fault
@@ -175,17 +228,11 @@ class Detector:
         return None
 
     def _take_up(self, found: FaultEstimate) -> Review:
-        """Take what the filter absorbed of the fault back out of the healthy state, and give it to the fault's own."""
-        model, before = self._model, self.departure
-        self.fault = Fault(found.onset, self.fault.peak if self.fault else 0.0)
-        separated = self.filter.estimate.moved(found.error, found.size, found.variance)
-        self._restart(self.fault.opened(model, separated, found.kind))
-        now, resumed, self.resumed = self.departure, self.resumed, None
-        self.fault.reach(now.amplitude)
-        if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
-            before = replace(before, level=now.level - found.size * model.response_spread)
-        abrupt = found.kind == LEVEL and model.day(self.time) - found.onset <= USUAL_SIZE * model.step
-        return Review(self.time, now, Finding(found.kind, model.time(found.onset), before, abrupt), resumed=resumed)
+        if found.kind != GAIN and (resumed := self.tracker.track.resumed(found.earliest, self._model.step)):
+            found = self.filter.hypotheses.step_in_gap(found, resumed) or found
+        estimate, review = self.tracker.take_up(self._model, self.filter.estimate, found, self.time, self._own_errors)
+        self._restart(estimate)
+        return review
 
     def _restart(self, estimate: Estimate) -> None:
         self.filter, self.batch, self.wild = Filter.at(estimate), None, WildRun()
@@ -194,24 +241,30 @@ class Detector:
     def end_batch(self) -> list[BatchTest | Review]:
         """Test the batch, reject and re-weight as the test says, and let the learner have what is left."""
         batch, self.batch = self.batch, None
-        if batch and len(batch.innovations) != self._batch_size:
+        if batch and len(batch.innovations) != batch.size:
             self.filter.hypotheses.prune(self.filter.estimate.day, self._model.step)
         if not batch or not batch.learned:
             return []
         inputs, innovations = Inputs.join(batch.learned), np.array(batch.innovations)
         test = Compatibility.of(innovations)
-        verdict = test.verdict
+        verdict, days = test.verdict, float(inputs.days[-1] - inputs.days[0])
         rejected = single_outliers(innovations) if verdict == "high" else np.zeros(len(innovations), bool)
-        if not self.fault:
-            self.band.calibrate(batch.missed / batch.count, float(inputs.days[-1] - inputs.days[0]) + self._model.step)
+        shows_noise = not self.trust.end_batch()
+        if shows_noise:
+            self.band.calibrate(batch.missed / batch.count, days + self._model.step, self.thresholds.baseline)
         if verdict != "pass":
             calm = not self.fault and self.filter.hypotheses.values.max() < _SUSPICIOUS
-            factor = reweighted(self.white_factor, Compatibility.of(innovations[~rejected]), calm)
+            kept = Compatibility.of(innovations[~rejected])
+            factor = reweighted(self.white_factor, kept, calm) if shows_noise else self.white_factor
             weights = np.where(rejected, _REJECTED, factor / self.white_factor)
             inputs, self.white_factor = replace(inputs, white=inputs.white * weights), factor
+        self.tracker.add(
+            self._model,
+            self._observe(batch, inputs if verdict != "high" else inputs[~rejected] if not rejected.all() else inputs),
+        )
         self._teach(batch.start, inputs, unchanged=verdict == "pass")
         report = batch.report(self.settings.name, self.time, test, int(np.count_nonzero(rejected)))
-        return [*report, self._review(self.fault)] if self.fault else [*report]
+        return [*report, self.review()]
 
     def _teach(self, start: Estimate, inputs: Inputs, unchanged: bool) -> None:
         learner, is_one_run = self.learner, start.time_constants(inputs.days[-1] - inputs.days[0]) < LONGEST_RUN
@@ -225,22 +278,34 @@ class Detector:
             except np.linalg.LinAlgError:  # the filter's own estimate stands
                 learner.forget()
 
-    def _review(self, fault: Fault) -> Review:
-        departure, resumed, self.resumed = self.departure, self.resumed, None
-        if not fault.has_gone(departure, self.thresholds.least * self._model.response_spread):
-            return Review(self.time, departure, resumed=resumed)
-        estimate, error, evidence, information = faults.closed(self._model, self.filter.estimate)
-        self._restart(estimate)
-        self.filter.hypotheses.add([LEVEL], fault.changed, error[:, None], evidence, information)
-        self.fault = None
-        return Review(self.time, departure, gone=True)
+    def review(self) -> Review:
+        """How the departure stands. One that has gone is a hypothesis again."""
+        model, fault = self._model, self.fault
+        if fault and not fault.has_gone(
+            self.departure, self.thresholds.least * model.response_spread, model.day(self.time)
+        ):
+            return self.tracker.review(model, self.filter.estimate, fault, self.time)
+        if fault:
+            estimate, error, evidence, information = faults.closed(model, self.filter.estimate)
+            self._restart(estimate)
+            self.filter.hypotheses.add([LEVEL], fault.changed, error[:, None], evidence, information)
+            self.tracker.fault = None
+        self._note_untracked()
+        return Review(self.time, None, self.tracker.motion)
+
+    def _note_untracked(self) -> None:
+        model, window = self._model, drift_days(self.thresholds)
+        self.tracker.motion = untracked(
+            model, self.filter.estimate, self.filter.hypotheses, window, model.noise.deviation
+        )
 
     def accept(self) -> float:
         """Make the tracked departure the new normal, and return its size."""
         forgiven = self.departure.level
         if self.fault:
             self._restart(faults.accepted(self._model, self.filter.estimate))
-            self.fault = None
+            self.tracker = Tracker(Track.empty(self._model.layout.size))
+            self._note_untracked()
         return forgiven
 
     def offsets(self, inputs: Inputs) -> list[float]:
@@ -261,20 +326,20 @@ class Detector:
             taken = self.departure.level - before.level
             estimate = estimate.moved(level - layout.unit(layout.fault, LEVEL), taken / model.response_spread, 0)
         self._restart(estimate.moved(level, offset, model.noise.deviation**2))
+        self.tracker.track = Track.empty(layout.size)
         return taken + offset * model.response_spread
 
     def assume_fault(self, onset: int, size: float) -> None:
         """Track a fault that these tests have not found. The readings then say how large it is."""
         if not self.fault:
-            model, self.fault = self._model, Fault(self._model.day(onset), abs(size))
-            step = size / model.response_spread
-            self._take_up(
-                self.filter.hypotheses.likeliest() or faults.step_of(model, model.day(onset), step, abs(step))
-            )
+            model, step = self._model, size / self._model.response_spread
+            likeliest = self.filter.hypotheses.likeliest(model.day(self.time), model.step)
+            self._take_up(likeliest or faults.step_of(model, model.day(onset), step, abs(step)))
 
     def rewind(self, time: int) -> None:
         """The latest readings were dated by a clock that ran ahead."""
         if self.time > time:
             day = self._model.day(time)
             self._restart(replace(self.filter.estimate, day=day))
+            self.tracker.track = Track.empty(self._model.layout.size)
             self.time, self.opened, self.aged_on = time, day, day

@@ -1,6 +1,6 @@
 """A departure once it is found: states of its own follow it, so that the healthy model does not."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,13 +12,19 @@ from monitor.times import DAYS_A_YEAR
 
 _YOUNGEST = 50  # readings; a fault is taken to change no faster than it would at this age
 _LEVEL_WANDER = 0.15  # of its size, in a time as long as its age
+_REST_WANDER = 0.1  # the same, after a plain step
 _RATE_WANDER = 0.5  # of its rate, in that time
+_GAIN_WANDER = 0.05
+_FASTEST = 10  # times its size in its age: a rate beyond that wanders no more
+_STEPS_KEPT = 8
 _OPEN_LEVEL, _OPEN_RATE, _OPEN_GAIN = 0.25, 1.0, 0.5  # room for the other kinds, as shares of a new fault's size
 _MOST_GAIN = 0.3
 _WIDEST = 1e3  # standard deviations of the noise; a variance far beyond would swamp the covariance's digits
-GONE = 0.35  # of its peak
+_GONE = 0.35  # of its peak
 INSIGNIFICANT = 3.0  # standard errors
+STATED = 2.0  # and those that a message gives after ±
 _CALM_BATCHES = 2
+CALM_SHARE, LONGEST_CALM = 0.2, 180.0  # of the time that it lasted, and days
 
 
 @dataclass(frozen=True)
@@ -37,25 +43,24 @@ class Departure:
     swing: float = 0.0
     swing_error: float = 0.0
     gain: float = 0.0
+    size_error: float = 0.0  # 0 where it is not known
 
     @property
     def amplitude(self) -> float:
         return float(np.hypot(self.level, self.swing))
 
+    @property
+    def is_within_error(self) -> bool:
+        return abs(self.level) <= STATED * self.level_error and abs(self.swing) <= STATED * self.swing_error
 
-def directions(model: Model, day: float) -> Floats:
-    """Rows LEVEL, RATE and GAIN: the change of state that a unit fault of each kind, beginning at `day`, makes."""
-    layout = model.layout
-    rows = np.zeros((3, layout.size))
-    for kind in (LEVEL, RATE, GAIN):
-        rows[kind, layout.fault.start + kind] = 1
-    rows[RATE, layout.fault.start + LEVEL] = -day / DAYS_A_YEAR
-    return rows
+    def as_read(self, size: float) -> "Departure":
+        """With the size of a reading that has run ahead of the estimate. Its error is not known."""
+        return replace(self, size=size, level=self.level + size - self.size, size_error=0.0)
 
 
 def readers(model: Model, day: float) -> Floats:
     """Rows LEVEL, RATE and GAIN: the combinations of the state that are the fault's parts at `day`."""
-    rows = directions(model, 0)
+    rows = model.fault_directions(0)
     rows[LEVEL] += day / DAYS_A_YEAR * rows[RATE]
     return rows
 
@@ -63,51 +68,92 @@ def readers(model: Model, day: float) -> Floats:
 def departure_of(model: Model, estimate: Estimate, output: float) -> Departure:
     """`output` is the network's at the latest reading."""
     rows, unit = readers(model, estimate.day), model.response_spread
-    level, rate, gain = (rows @ estimate.mean).tolist()
-    errors = (np.sqrt(np.maximum(np.sum(rows @ estimate.covariance * rows, axis=1), 0)) * unit).tolist()
-    size = (level + gain * output) * unit
-    return Departure(size, level * unit, errors[LEVEL], rate * unit, errors[RATE], gain * unit, errors[GAIN], gain)
+    rows = np.vstack((rows, rows[LEVEL] + output * rows[GAIN]))
+    level, rate, swing, size = (rows @ estimate.mean * unit).tolist()
+    errors = np.sqrt(np.maximum(np.sum(rows @ estimate.covariance * rows, axis=1), 0)) * unit
+    level_error, rate_error, swing_error, size_error = errors.tolist()
+    if abs(swing) <= STATED * swing_error:  # the room that was left for a gain is no doubt about the size
+        size_error = min(size_error, level_error)
+    return Departure(size, level, level_error, rate, rate_error, swing, swing_error, swing / unit, size_error)
 
 
 def step_of(model: Model, onset: float, size: float, error: float) -> FaultEstimate:
     """A step of which the filter has learned nothing."""
     variance = min(error, _WIDEST * model.noise.deviation) ** 2
-    return FaultEstimate(LEVEL, onset, model.layout.unit(model.layout.fault, LEVEL), size, variance)
+    return FaultEstimate(LEVEL, onset, model.layout.unit(model.layout.fault, LEVEL), size, variance, onset, onset)
 
 
 @dataclass
 class Fault:
-    """`changed` is the day on which the latest change of the departure began, and `peak` its greatest amplitude."""
+    """Days and sizes are in the model's units, but the amplitudes and `sudden`, which are in the response's."""
 
-    changed: float
+    began: float
+    plain: float  # the day on which it was last seen not to have gone
+    changed: float  # and on which its latest change began
+    found: float  # and on which that was found
+    smooth_since: float  # the day of its beginning, or of its latest step
+    is_at_rest: bool = False  # its latest change was a plain step, so it has no rate until a test finds one
+    steps: list[tuple[float, float]] = field(default_factory=list)  # the day and size of the latest
+    sudden: tuple[float, float] | None = None  # its level before and after that change, if that came at once
+    amplitude: float = 0.0  # at the latest review
     peak: float = 0.0
     calm: int = 0
 
-    def opened(self, model: Model, estimate: Estimate, found: int) -> Estimate:
-        """Early evidence cannot tell the kinds apart, so give room to those other than the one `found`."""
+    @staticmethod
+    def after(earlier: "Fault | None", found: FaultEstimate, day: float, is_step: bool, is_at_rest: bool) -> "Fault":
+        steps = earlier.steps if earlier else []
+        return Fault(
+            earlier.began if earlier else found.onset,
+            day,
+            found.onset,
+            day,
+            earlier.smooth_since if earlier and not is_step else found.onset,
+            is_at_rest,
+            [*steps, (found.onset, found.size)][-_STEPS_KEPT:] if is_step else steps,
+            peak=earlier.peak if earlier else 0.0,
+        )
+
+    def refitted(self, later: float, ratio: float) -> "Fault":
+        """For a model whose days are `later` and whose sizes are `ratio` times as large."""
+        days = {key: getattr(self, key) + later for key in ("began", "plain", "changed", "found", "smooth_since")}
+        steps = [(day + later, size * ratio) for day, size in self.steps]
+        return replace(self, **days, steps=steps)
+
+    def still_sudden(self, now: Departure) -> float:
+        """How much of a change that came at once is still there."""
+        before, after = self.sudden or (0.0, 0.0)
+        held, step = now.level - before, after - before
+        return min(abs(held), abs(step)) if held * step > 0 else 0.0
+
+    def opened(self, model: Model, estimate: Estimate, kind: int) -> Estimate:
+        """Early evidence cannot tell the kinds apart, so give room to those other than the `kind` found."""
         size, years = self._scale(model, estimate)
-        spreads = np.array((_OPEN_LEVEL * size, _OPEN_RATE * size / years, _OPEN_GAIN * min(size, _MOST_GAIN)))
-        spreads[found] = 0
-        return _widened(estimate, directions(model, estimate.day) * spreads[:, None])
+        rate = 0 if self.is_at_rest else _OPEN_RATE * size / years
+        spreads = np.array((_OPEN_LEVEL * size, rate, _OPEN_GAIN * min(size, _MOST_GAIN)))
+        spreads[kind] = 0
+        return _widened(estimate, model.fault_directions(estimate.day) * spreads[:, None])
 
     def aged(self, model: Model, estimate: Estimate, days: float) -> Estimate:
         """Process noise over `days`, so that size and rate stay current. It fades while the fault holds steady."""
         size, years = self._scale(model, estimate)
-        rate = min(abs(estimate.mean[model.layout.fault.start + RATE]), 10 * size / years)
-        spreads = np.array((_LEVEL_WANDER * size, _RATE_WANDER * rate, _LEVEL_WANDER * min(size, _MOST_GAIN) / 3))
+        rate = min(abs(estimate.mean[model.layout.fault.start + RATE]), _FASTEST * size / years)
+        level = (_REST_WANDER if self.is_at_rest else _LEVEL_WANDER) * size
+        spreads = np.array((level, _RATE_WANDER * rate, _GAIN_WANDER * min(size, _MOST_GAIN)))
         share = min(days / DAYS_A_YEAR / years, 1)
-        return _widened(estimate, directions(model, estimate.day) * (spreads * np.sqrt(share))[:, None])
+        return _widened(estimate, model.fault_directions(estimate.day) * (spreads * np.sqrt(share))[:, None])
 
     def reach(self, amplitude: float) -> None:
-        self.peak = max(self.peak, amplitude)
+        self.amplitude, self.peak = amplitude, max(self.peak, amplitude)
 
-    def has_gone(self, now: Departure, negligible: float) -> bool:
-        """Called once a batch: whether the structure has come back, and stayed."""
+    def has_gone(self, now: Departure, negligible: float, day: float) -> bool:
+        """Called once a batch: whether the structure has come back, and stayed for a share of the time it was away."""
         self.reach(now.amplitude)
         small = abs(now.level) <= INSIGNIFICANT * now.level_error and abs(now.swing) <= INSIGNIFICANT * now.swing_error
-        is_back = now.amplitude < negligible or (small and now.amplitude < GONE * self.peak)
-        self.calm = self.calm + 1 if is_back else 0
-        return self.calm >= _CALM_BATCHES
+        is_back = now.amplitude < negligible or (small and now.amplitude < _GONE * self.peak)
+        self.calm, self.plain = (self.calm + 1, self.plain) if is_back else (0, day)
+        return self.calm >= _CALM_BATCHES and day - self.plain >= min(
+            CALM_SHARE * (self.plain - self.began), LONGEST_CALM
+        )
 
     def _scale(self, model: Model, estimate: Estimate) -> tuple[float, float]:
         level, _, gain = readers(model, estimate.day) @ estimate.mean

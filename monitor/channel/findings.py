@@ -3,24 +3,31 @@
 from dataclasses import dataclass
 
 from monitor.channel.fault import Departure
+from monitor.channel.motion import Motion
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A change of the departure that began at `onset`. `kind` is LEVEL, RATE or GAIN."""
+    """A change of the departure, of `kind` LEVEL, RATE or GAIN. It began between `earliest` and `latest`."""
 
     kind: int
     onset: int
+    earliest: int
+    latest: int
     before: Departure
-    abrupt: bool
+    is_abrupt: bool  # a change of level that was found soon
+    after_quiet: bool  # no other was found shortly before
+    is_step: bool  # both, and the readings show a step there
 
 
 @dataclass(frozen=True)
 class Review:
-    """The departure as it stands at a finding or at the end of a batch. `gone`: the structure has come back."""
+    """The departure as it stands at a finding or at the end of a batch. It is None while no fault is tracked."""
 
     time: int
-    departure: Departure
+    departure: Departure | None
+    motion: Motion
     finding: Finding | None = None
-    gone: bool = False
-    resumed: int | None = None  # when readings came again, if there was a long gap since the last review
+    age: int = 0  # of the latest change
+    sudden: float = 0.0  # how much of that change came within a few readings, and has held
+    is_at_rest: bool = False

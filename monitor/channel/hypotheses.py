@@ -13,12 +13,13 @@ import numpy as np
 from monitor.arrays import Floats, Ints, no_floats, no_ints
 from monitor.channel.thresholds import Thresholds
 from monitor.learning.kalman import Update
-from monitor.model.model import GAIN, LEVEL, RATE
+from monitor.model.model import CLIP, GAIN, LEVEL, RATE
 from monitor.times import DAYS_A_YEAR
 
 GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
+_RIVAL = 6.0  # a fall in twice the log likelihood, within which another onset is plausible
+_UNPRUNED, _PRUNED = 50, 0.3  # past this many readings, onsets are known only to this share of their age
 _AGES = 0.99 * 1.7 ** np.arange(45)  # in readings: where the stretches of age begin
-CLIP = 2.5  # no reading counts for more as evidence, so that heavy tails cannot raise an alarm
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class FaultEstimate:
     error: Floats
     size: float
     variance: float
+    earliest: float  # days between which its onset may lie
+    latest: float
 
 
 @dataclass
@@ -50,14 +53,36 @@ class Hypotheses:
         values: Floats = np.abs(self.sums[0]) / np.sqrt(self.sums[2] + 1e-300)
         return values
 
-    def likeliest(self) -> FaultEstimate | None:
+    def likeliest(self, day: float, step: float) -> FaultEstimate | None:
         if not np.count_nonzero(self.sums[2]):
             return None
-        return self.estimate(int(self.values.argmax()))
+        return self.estimate(int(self.values.argmax()), day, step)
 
-    def estimate(self, index: int) -> FaultEstimate:
+    def estimate(self, index: int, day: float, step: float) -> FaultEstimate:
+        """Its onset may be that of any rival of its kind which is nearly as likely, or one pruned beside those."""
+        (_, a, b), kind, onset = self.sums[:, index].tolist(), int(self.kinds[index]), float(self.onsets[index])
+        rivals = self.onsets[(self.kinds == kind) & (self.sums[1] ** 2 >= (a * a / b - _RIVAL) * self.sums[2])]
+        earliest, latest = float(rivals.min(initial=onset)), float(rivals.max(initial=onset))
+        if kind != LEVEL or day - earliest > _UNPRUNED * step:
+            earliest, latest = earliest - _PRUNED * (day - earliest), latest + _PRUNED * (day - latest)
+        return FaultEstimate(kind, onset, self.errors[:, index], a / b, 1 / b, earliest, latest)
+
+    def step_in_gap(self, found: FaultEstimate, resumed: float) -> FaultEstimate | None:
+        """A step when readings `resumed`, if that is nearly as likely as what was `found`: a gap hides the manner."""
+        if not len(steps := ((self.kinds == LEVEL) & (self.sums[2] > 0)).nonzero()[0]):
+            return None
+        index = steps[np.abs(self.onsets[steps] - resumed).argmin()]
         _, a, b = self.sums[:, index].tolist()
-        return FaultEstimate(int(self.kinds[index]), float(self.onsets[index]), self.errors[:, index], a / b, 1 / b)
+        if a * a / b < found.size**2 / found.variance - _RIVAL:
+            return None
+        return FaultEstimate(LEVEL, resumed, self.errors[:, index], a / b, 1 / b, resumed, resumed)
+
+    def of_drift(self, onset: float) -> tuple[float, float]:
+        """The sums a and b of the drift that began nearest to that day."""
+        if not len(drifts := (self.kinds == RATE).nonzero()[0]):
+            return 0.0, 0.0
+        _, a, b = self.sums[:, drifts[np.abs(self.onsets[drifts] - onset).argmin()]].tolist()
+        return a, b
 
     def decay(self, transition: Floats) -> None:
         self.errors = self.errors * transition[:, None]
@@ -156,4 +181,4 @@ class Scan:
         errors -= gain.dot(g)
         errors[self._update.prior.noise] *= self._update.decay[count - 1, :, None]
         now = Hypotheses(errors, kinds, onsets, sums)
-        return now, now.estimate(self._passed) if self._passed >= 0 else None
+        return now, now.estimate(self._passed, day, self._step) if self._passed >= 0 else None

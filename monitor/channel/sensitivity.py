@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.channel.thresholds import Thresholds
-from monitor.learning.baseline import Fitted
+from monitor.learning.fitted import Fitted
 from monitor.learning.kalman import Observations, Update
 from monitor.learning.learners import aged
+from monitor.learning.least_call import LeastCall
 from monitor.model.model import LEVEL, RATE
-from monitor.times import DAYS_A_YEAR
+from monitor.times import DAY, DAYS_A_YEAR
 
 _POWER = 0.84  # standard deviations beyond the threshold, for detection four times in five
 _STRETCHES = 10
@@ -24,17 +25,22 @@ class Detectable:
     within_days: float
 
 
-def smallest_step(fitted: Fitted, thresholds: Thresholds, tolerance: float) -> Detectable:
+def smallest_step(fitted: Fitted, thresholds: Thresholds, least: LeastCall) -> Detectable:
     days = max(10 * thresholds.step, min(thresholds.baseline / 12, 30))
-    return Detectable(_smallest(fitted, thresholds, days, tolerance, drift=False), days)
+    return Detectable(_smallest(fitted, thresholds, days, least, drift=False), days)
 
 
-def smallest_drift(fitted: Fitted, thresholds: Thresholds, tolerance: float) -> Detectable:
-    days = max(30 * thresholds.step, min(thresholds.baseline / 2, DAYS_A_YEAR))
-    return Detectable(_smallest(fitted, thresholds, days, tolerance, drift=True) * DAYS_A_YEAR / days, days)
+def drift_days(thresholds: Thresholds) -> float:
+    """The time over which a slow drift is judged."""
+    return max(30 * thresholds.step, min(thresholds.baseline / 2, DAYS_A_YEAR))
 
 
-def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, tolerance: float, drift: bool) -> float:
+def smallest_drift(fitted: Fitted, thresholds: Thresholds, least: LeastCall) -> Detectable:
+    days = drift_days(thresholds)
+    return Detectable(_smallest(fitted, thresholds, days, least, drift=True) * DAYS_A_YEAR / days, days)
+
+
+def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, least: LeastCall, drift: bool) -> float:
     """The fault's size after `days`, from the filter run on means over stretches, at the baseline's mean drivers.
 
     The fault begins after as many healthy days. Noise that is faster than a stretch averages out as white noise does.
@@ -47,6 +53,7 @@ def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, tolerance: fl
     fast = ratios > 1
     design = np.zeros((len(middles), layout.size))
     design[:, layout.weights] = model.network.linearise(fitted.start.mean[layout.weights], fitted.sample_z)[1].mean(0)
+    design[:, layout.calendar] = model.calendar.terms(middles)
     design[:, layout.accepted.start + RATE] = middles / DAYS_A_YEAR
     design[:, layout.noise.start : -1] = ~fast
     white = model.noise.white * model.step / width + (model.noise.variances * averaged)[fast].sum()
@@ -56,4 +63,5 @@ def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, tolerance: fl
     signature = np.maximum(middles / days - 1, 0) if drift else 1.0 * (middles > days)
     error = model.response_spread / float(np.linalg.norm(update.whiten @ signature))
     threshold = thresholds.of(days, RATE if drift else LEVEL)
-    return max(_CLIPPING * (threshold + _POWER) * error, tolerance + 2 * error)
+    called = least.level(round(days * DAY)) + error if drift else least.step(round(days * DAY))
+    return max(_CLIPPING * (threshold + _POWER) * error, called + 2 * error)

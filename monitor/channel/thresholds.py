@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from monitor.arrays import Floats, Ints
-from monitor.learning.baseline import Fitted
+from monitor.learning.fitted import Fitted
+from monitor.learning.least_call import LeastCall
 from monitor.model.model import GAIN, LEVEL, RATE
 from monitor.settings import ChannelSettings
 from monitor.times import DAYS_A_YEAR
@@ -65,5 +66,7 @@ class Thresholds:
 
 def thresholds_for(fitted: Fitted, settings: ChannelSettings) -> Thresholds:
     model = fitted.model
-    least = min(_NEGLIGIBLE * fitted.tolerance(settings) / model.response_spread, _PLAIN * model.noise.deviation)
+    least = min(
+        _NEGLIGIBLE * LeastCall.of(fitted, settings).tolerance / model.response_spread, _PLAIN * model.noise.deviation
+    )
     return Thresholds(settings.false_alarms_per_year, model.step, -model.day(fitted.first), least, fitted.largest_jump)

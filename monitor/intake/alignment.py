@@ -45,18 +45,21 @@ class Aligned:
     intervals: Ints  # (n, drivers)
     ages: Ints  # (n, drivers)
     driven: Mask
+    repeating: Mask  # the drivers that were not fresh only repeated their values
 
     @staticmethod
     def of(responses: Responses, drivers: list[Driver]) -> "Aligned":
         count = len(responses)
-        parts, driven = [np.empty((count, 2, 0))], np.ones(count, bool)
+        parts, (driven, repeating) = [np.empty((count, 2, 0))], np.ones((2, count), bool)
         intervals, ages = np.empty((2, count, len(drivers)), np.int64)
         for index, driver in enumerate(drivers):
-            rows, intervals[:, index], ages[:, index], fresh = driver.at(responses.times)
-            parts.append(rows)
-            driven &= fresh
+            then = driver.at(responses.times)
+            parts.append(then.rows)
+            intervals[:, index], ages[:, index] = then.intervals, then.ages
+            driven &= then.fresh
+            repeating &= then.fresh | then.repeating
         rows, names = np.concatenate(parts, axis=2), [name for driver in drivers for name in driver.features]
-        return Aligned(names, responses, rows[:, 0], rows[:, 1], intervals, ages, driven)
+        return Aligned(names, responses, rows[:, 0], rows[:, 1], intervals, ages, driven, repeating & ~driven)
 
     def __len__(self) -> int:
         return len(self.responses)
@@ -64,7 +67,14 @@ class Aligned:
     def __getitem__(self, rows: slice | Mask) -> "Aligned":
         features, missing, intervals = self.features[rows], self.missing[rows], self.intervals[rows]
         return Aligned(
-            self.names, self.responses[rows], features, missing, intervals, self.ages[rows], self.driven[rows]
+            self.names,
+            self.responses[rows],
+            features,
+            missing,
+            intervals,
+            self.ages[rows],
+            self.driven[rows],
+            self.repeating[rows],
         )
 
     def unjudged(self, channel: str, otherwise: Flag) -> Predictions:

@@ -1,6 +1,7 @@
 """A driver's recent features, kept until each response that they serve has come."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from monitor.arrays import Floats, Ints, Mask, no_ints
 from monitor.model.features import LAGS, Averages, Feature
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import GOOD, Condition
-from monitor.times import MINUTE, nanoseconds
+from monitor.sensors.verdicts import GOOD, SUSPECT, Condition
+from monitor.times import DAY, MINUTE, NEVER, nanoseconds
 
 _MOST_KEPT = 20_000  # readings, for a response that lags behind them
 
@@ -17,6 +18,16 @@ _MOST_KEPT = 20_000  # readings, for a response that lags behind them
 def reach_of(intervals: Ints) -> Ints:
     """For how long a driver's reading stands for its value."""
     return np.maximum(intervals * 3 // 2, MINUTE)
+
+
+class DriverAt(NamedTuple):
+    """A driver at the times of responses. Where the user says how long a reading serves, a fresh one's age is 0."""
+
+    rows: Floats
+    intervals: Ints  # its usual one, then
+    ages: Ints  # of its last sound reading; NEVER if it has had none
+    fresh: Mask
+    repeating: Mask  # it reports, but only that same value
 
 
 @dataclass
@@ -28,6 +39,7 @@ class Driver:
     averages: Averages = field(default_factory=Averages)
     times: Ints = field(default_factory=no_ints)
     fresh_until: Ints = field(default_factory=no_ints)
+    repeated_until: Ints = field(default_factory=no_ints)  # by later readings that were taken for stuck
     intervals: Ints = field(default_factory=no_ints)
     rows: Floats = field(default_factory=lambda: np.empty((0, 2, 1 + len(LAGS))))
 
@@ -40,18 +52,25 @@ class Driver:
         checked = self.sensor.check(readings)
         good = checked.verdicts == GOOD
         used = slice(None) if good.all() else good
-        sound, rows = readings[used], np.zeros((len(readings), *self.rows.shape[1:]))
-        reach = reach_of(checked.intervals)
+        sound, reach, stale = readings[used], reach_of(checked.intervals), self.sensor.settings.stale_after
         if len(sound):
-            rows[used, 0], rows[used, 1] = self.averages.advance(sound.times, sound.values, reach[used])
-        stale = self.sensor.settings.stale_after
-        fresh_for = np.where(good, reach if stale is None else nanoseconds(stale), -1)
-        rows[:, 1, 0] = checked.drift
-        self.times = np.concatenate((self.times, readings.times))
-        self.fresh_until = np.concatenate((self.fresh_until, readings.times + fresh_for))
-        self.intervals = np.concatenate((self.intervals, checked.intervals))
-        self.rows = np.concatenate((self.rows, rows))
+            rows = np.stack(self.averages.advance(sound.times, sound.values, reach[used]), axis=1)
+            rows[:, 1, 0] = checked.drift[used]
+            until = sound.times + (reach[used] if stale is None else nanoseconds(stale))
+            self.times, self.rows = np.concatenate((self.times, sound.times)), np.concatenate((self.rows, rows))
+            self.fresh_until = np.concatenate((self.fresh_until, until))
+            self.repeated_until = np.concatenate((self.repeated_until, sound.times))
+            self.intervals = np.concatenate((self.intervals, checked.intervals[used]))
+        if len(sound) < len(readings):
+            repeats = (checked.verdicts == SUSPECT) & (checked.repeats > 0)
+            self._note_faulty(readings.times[~good], np.where(repeats, readings.times + reach, 0)[~good])
         return sound, checked.conditions
+
+    def _note_faulty(self, times: Ints, repeated_until: Ints) -> None:
+        before = self.times.searchsorted(times) - 1
+        known = before >= 0
+        np.minimum.at(self.fresh_until, before[known], times[known] - 1)
+        np.maximum.at(self.repeated_until, before[known], repeated_until[known])
 
     @property
     def next_due(self) -> int | None:
@@ -59,18 +78,22 @@ class Driver:
         last = self.sensor.last
         return None if last is None else last + max(self.sensor.interval * 9 // 10, 1)
 
-    def at(self, times: Ints) -> tuple[Floats, Ints, Ints, Mask]:
-        """The rows in force at `times`, the driver's usual interval then, their ages, and whether each is fresh.
-
-        Where the user says how long a reading serves, its age is of no account and is given as 0.
-        """
-        zeros = np.zeros(len(times), np.int64)
+    def at(self, times: Ints) -> "DriverAt":
+        """Past its freshness the last sound value is held, and all that it adds to each feature counts as missing."""
+        count = len(times)
         if not len(self.times):
-            return np.zeros((len(times), *self.rows.shape[1:])), zeros, zeros, np.zeros(len(times), bool)
+            never, nowhere = np.full(count, NEVER), np.zeros(count, bool)
+            return DriverAt(np.zeros((count, *self.rows.shape[1:])), np.zeros(count, np.int64), never, nowhere, nowhere)
         latest = self.times.searchsorted(times, "right") - 1
-        ages = times - self.times[latest] if self.sensor.settings.stale_after is None else zeros
+        rows, ages = self.rows.take(latest, axis=0), np.where(latest >= 0, times - self.times[latest], NEVER)
         fresh = (latest >= 0) & (times <= self.fresh_until[latest])
-        return self.rows.take(latest, axis=0), self.intervals[latest], ages, fresh
+        if not fresh.all():
+            held = -np.expm1(ages[~fresh, None] / (-DAY * np.array(self.averages.lags)))
+            rows[~fresh, 0, 1:] += held * (rows[~fresh, 0, :1] - rows[~fresh, 0, 1:])
+            rows[~fresh, 1, 0], rows[~fresh, 1, 1:] = 1, held
+        if self.sensor.settings.stale_after is not None:
+            ages[fresh] = 0
+        return DriverAt(rows, self.intervals[latest], ages, fresh, times <= self.repeated_until[latest])
 
     def rewind(self, time: int) -> None:
         self._keep(self.times <= time)
@@ -84,4 +107,8 @@ class Driver:
 
     def _keep(self, kept: Mask | Ints) -> None:
         self.times, self.fresh_until = self.times[kept], self.fresh_until[kept]
-        self.intervals, self.rows = self.intervals[kept], self.rows[kept]
+        self.repeated_until, self.intervals, self.rows = (
+            self.repeated_until[kept],
+            self.intervals[kept],
+            self.rows[kept],
+        )

@@ -151,10 +151,10 @@ class Intake:
         return min((int(since[0]) + self._wait(name) for since, name in waits), default=NEVER)
 
     def silent_by_readings(self, reached: int) -> Conditions:
-        return {name: own.silence.by_readings(own.settings, reached) for name, own in self._owners.items()}
+        return {name: own.silence_by_readings(reached) for name, own in self._owners.items()}
 
     def silent_by_clock(self, now: int, listening_since: int) -> Conditions:
-        return {name: own.silence.by_clock(own.settings, now, listening_since) for name, own in self._owners.items()}
+        return {name: own.silence_by_clock(now, listening_since) for name, own in self._owners.items()}
 
     def is_silent(self, channel: str) -> bool:
         return self.responses[channel].sensor.silence.failed

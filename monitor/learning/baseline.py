@@ -1,191 +1,143 @@
-"""The baseline: the readings that define a healthy structure, and the pure job that fits a model to them."""
+"""The pure job that fits a model to a channel's history: first to its baseline, and again as the history grows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, no_floats, no_ints
+from monitor.learning.fitted import BaselineError, Fitted, Rehearsed, Shift
 from monitor.learning.history import RUN, History
-from monitor.learning.kalman import Estimate
-from monitor.learning.regression import Record, Regression
+from monitor.learning.regression import Regression
+from monitor.learning.rehearsal import Rehearsal
 from monitor.learning.selection import Selection
-from monitor.learning.significance import Significance, pruned
+from monitor.learning.setup import Setup, Since
+from monitor.learning.significance import pruned
+from monitor.learning.start import Start
+from monitor.learning.terms import TREND, Term
+from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
-from monitor.model.hinges import SLOPE_SPREAD, Hinges
-from monitor.model.model import RATE, Model
-from monitor.model.noise import loadings
+from monitor.model.hinges import Hinges
+from monitor.model.model import Model
 from monitor.settings import ChannelSettings
-from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR, spoken
+from monitor.times import ALL_SEASONS, DAY, spoken
 
 FEWEST_READINGS = 30
-_LAGS_IN_A_BASELINE = 8
-_VALIDATION_ROWS = 100
-_SEASONAL_DOUBT = 0.5  # the share of a trend that may be the seasons', if the baseline saw none of the year
-
-
-class BaselineError(ValueError):
-    """The baseline cannot define a model. The message names the cause."""
-
-
-@dataclass(frozen=True)
-class Shift:
-    """A step inside the baseline, in the response's unit."""
-
-    time: int
-    size: float
-    error: float
-    declared: bool  # by a rezero, rather than found
-
-
-@dataclass(frozen=True)
-class Fitted:
-    """What a baseline taught. Arrays are in the model's standardised units; scalars in the response's."""
-
-    model: Model
-    start: Estimate
-    first: int
-    last: int
-    readings: int
-    driver_intervals: Ints
-    outliers: int
-    resolution: float  # of a sensor so coarse that it mostly repeats its value; otherwise 0
-    error: float  # root mean square, on the baseline itself
-    trend: tuple[float, float] | None  # a year, and its standard error
-    shifts: list[Shift]
-    tests: list[Significance]
-    largest_jump: float  # of the residuals, that lasted
-    sample_z: Floats  # a fixed set of inputs that spans the baseline
-    sample_targets: Floats
-    plain: Floats  # intercept and slopes of a least-squares line on the same inputs, in the response's unit
-
-    def tolerance(self, settings: ChannelSettings) -> float:
-        """A coarse sensor that flips to its next value has not shown movement."""
-        return max(settings.tolerance, 1.5 * self.resolution)
+_SAMPLE_ROWS = 100
 
 
 @dataclass(frozen=True)
 class FitJob:
-    """Pure and self-contained: the caller may run it on another thread or machine."""
+    """Pure and self-contained: the caller may run it on another thread or machine. A refit has `since`."""
 
     settings: ChannelSettings
     history: History
+    since: Since | None = None
 
     def run(self) -> Fitted | BaselineError:
         try:
-            return _fit(self)
+            _check(self.settings, self.history)
+            return _fit(Setup(self.settings, self.history, self.since))
         except BaselineError as error:
             return error
         except np.linalg.LinAlgError:
             return BaselineError("the baseline's readings are too degenerate to fit; learn on another period")
 
 
-def _fit(job: FitJob) -> Fitted:
-    baseline, options = job.history, job.settings.model
-    _check(job)
-    origin = int(baseline.times[-1])
-    days = (baseline.times - origin) / DAY
-    step, length = float(np.median(np.diff(days)[np.diff(baseline.numbers) == 1])), float(np.ptp(days))
-    names = _features(job, length)
-    features = baseline.columns(names)
-    means, spreads = features.mean(axis=0), features.std(axis=0)
-    centre = float(np.median(baseline.values))
-    spread = float(np.std(np.clip(baseline.values, *np.quantile(baseline.values, [0.02, 0.98]))))
-    spread = spread or float(np.std(baseline.values))
-    z, targets = (features - means) / spreads, (baseline.values - centre) / spread
-    spans = 2 * step * 5.0 ** np.arange(12 if options.coloured_noise else 0)
-    spans = spans[(spans < length / 2) | (spans == 2 * step)]
-    rounding = max(np.diff(np.unique(targets)).min() ** 2 / 12, 1e-8)
-    declared = sorted({(time - origin) / DAY for time in baseline.breaks if baseline.times[0] < time <= origin})
-    search = Selection(Record(days, z, targets, np.ones(len(days)), spans, rounding), options, list(declared))
+def _fit(setup: Setup) -> Fitted:
+    history, since, options, spread = setup.history, setup.since, setup.settings.model, setup.spread
+    search = Selection(setup.record, options, is_baseline=not since)
+    driver_of_input = np.array([setup.settings.drivers.index(name.driver) for name in setup.names], int)
     fixed_units = options.hidden_units is not None or not options.linear_path
-    fit, tests = pruned(
-        search.choose(), np.array([job.settings.drivers.index(name.driver) for name in names], int), fixed_units
-    )
+    fit, tests = pruned(search.choose(setup.terms), driver_of_input, fixed_units)
     fit = search.settle(fit)
-    network, size = fit.network, fit.network.size
-    slopes = network.slopes(fit.weights[:size], z)
-    exposure = (slopes.T @ slopes) * (z.T @ z) / len(z) ** 2
-    hinges = Hinges.around(z, names, length > ALL_SEASONS)
-    model = Model(
-        origin, step, names, means, spreads, centre, spread, network, exposure, hinges, fit.noise, search.scatter
-    )
-    sizes, errors = fit.weights[size:] * spread, np.sqrt(fit.covariance.diagonal()[size:]) * spread
-    shifts = [
-        Shift(origin + round(day * DAY), float(sizes[1 + index]), float(errors[1 + index]), day in declared)
-        for index, day in enumerate(search.breaks)
-    ]
-    residuals = fit.residuals(fit.weights)
-    sample = np.unique(np.linspace(0, len(residuals) - 1, _VALIDATION_ROWS).astype(int))
-    return Fitted(
+    rehearsed = _believed(Rehearsal.of(fit).in_units(spread, setup.step), since)
+    if any(term.role == "doubt" for term in fit.terms):
+        fit = fit.with_terms([term for term in fit.terms if term.role != "doubt"])
+    model, rows = _model(setup, fit, search), np.flatnonzero(setup.usable)[search.kept]
+    start, residuals = Start(model, fit), fit.residuals(fit.weights)
+    sample = np.unique(np.linspace(0, len(residuals) - 1, _SAMPLE_ROWS).astype(int))
+    kinds, onsets = (since.kinds, (since.onsets - setup.origin) / DAY) if since else (no_ints(), no_floats())
+    trend = fit.size_of(TREND) if TREND in fit.terms else None
+    fitted = Fitted(
         model,
-        _start(model, fit, search.trend),
-        first=int(baseline.times[0]),
-        last=origin,
-        readings=baseline.seen,
-        driver_intervals=np.array(baseline.driver_intervals, np.int64),
-        outliers=int(np.sum(~search.kept)) * baseline.stride,
-        resolution=_resolution(baseline.values),
+        start.estimate(),
+        start.evidence(kinds, onsets),
+        first=int(history.times[0]),
+        last=setup.origin,
+        readings=history.seen,
+        driver_intervals=np.array(history.driver_intervals, np.int64),
+        outliers=int(np.sum(~search.kept)) * history.stride,
+        resolution=_resolution(history.values),
         error=float(np.sqrt(np.mean(residuals**2)) * spread),
-        trend=(float(sizes[0]), float(errors[0])) if search.trend else None,
-        shifts=sorted(shifts, key=lambda shift: shift.time),
+        rehearsed=rehearsed,
+        trend=(trend[0] * spread, trend[1] * spread) if trend else None,
+        shifts=_shifts(setup, fit, search.found_steps),
         tests=tests,
-        largest_jump=_largest_jump(residuals, baseline.numbers[search.kept]),
+        largest_jump=_largest_jump(residuals, history.numbers[rows]),
         sample_z=fit.record.z[sample],
-        sample_targets=(fit.record.targets - fit.terms @ fit.weights[size:])[sample],
-        plain=np.linalg.lstsq(np.insert(fit.record.z, 0, 1, axis=1), baseline.values[search.kept])[0].astype(float),
+        sample_targets=(fit.record.targets - fit.columns @ fit.weights[fit.network.size :])[sample],
+        plain=setup.plain_regression(rows),
+    )
+    if not since:
+        return fitted
+    old = since.fitted
+    return replace(fitted, last=old.last, readings=old.readings, outliers=old.outliers, shifts=old.shifts)
+
+
+def _believed(rehearsed: Rehearsed, since: Since | None) -> Rehearsed:
+    """A departure's own terms flatter the rehearsal, and its misfit harms it. Neither may move what an alarm takes."""
+    if not (since and since.fitted.rehearsed and since.stretches and since.stretches[-1].ended == "no"):
+        return rehearsed
+    return since.fitted.rehearsed if since.stretches[-1].is_alarmed else rehearsed.at_least(since.fitted.rehearsed)
+
+
+def _model(setup: Setup, fit: Regression, search: Selection) -> Model:
+    z, roles = search.whole.z, [term.role for term in fit.terms]
+    slopes = fit.network.slopes(fit.weights[: fit.network.size], z)
+    creep_spans = fit.record.calendar.creep_spans if "creep" in roles else ()
+    return Model(
+        setup.origin,
+        setup.step,
+        setup.names,
+        setup.means,
+        setup.spreads,
+        setup.centre,
+        setup.spread,
+        fit.network,
+        exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
+        hinges=Hinges.around(z, setup.names, setup.length > ALL_SEASONS),
+        calendar=Calendar(roles.count("season") // 2, creep_spans, -setup.length),
+        noise=fit.noise,
+        scatter=search.scatter,
     )
 
 
-def _check(job: FitJob) -> None:
-    baseline, settings = job.history, job.settings
-    if baseline.seen < FEWEST_READINGS:
-        period = f" ({spoken(baseline.times[0])} to {spoken(baseline.times[-1])})" if baseline.seen else ""
+def _shifts(setup: Setup, fit: Regression, found: list[Term]) -> list[Shift]:
+    shifts = []
+    for term in sorted((term for term in fit.terms if term.role == "shift"), key=lambda term: term.end):
+        before, error = fit.size_of(term)
+        time = setup.origin + round(term.end * DAY)
+        shifts.append(Shift(time, -before * setup.spread, error * setup.spread, term not in found, term.rise))
+    return shifts
+
+
+def _check(settings: ChannelSettings, history: History) -> None:
+    if history.seen < FEWEST_READINGS:
+        period = f" ({spoken(history.times[0])} to {spoken(history.times[-1])})" if history.seen else ""
         raise BaselineError(
-            f'the baseline is too short: it holds {baseline.seen} readings of "{settings.response}" with all '
+            f'the baseline is too short: it holds {history.seen} readings of "{settings.response}" with all '
             f"drivers present{period}, and needs at least {FEWEST_READINGS}. Learn for longer"
         )
     for driver in settings.drivers:
-        if not np.ptp(values := baseline.columns([Feature(driver, 0.0)])):
+        if not np.ptp(values := history.columns([Feature(driver, 0.0)])):
             raise BaselineError(
                 f'the driver "{driver}" is constant ({values[0, 0]:g}) throughout the '
                 "baseline, so its effect cannot be learned. Leave it out, or learn on a period in which it varies"
             )
-    if not np.ptp(baseline.values):
+    if not np.ptp(history.values):
         raise BaselineError(
-            f'"{settings.response}" is constant ({baseline.values[0]:g}) throughout the baseline. Check the sensor'
+            f'"{settings.response}" is constant ({history.values[0]:g}) throughout the baseline. Check the sensor'
         )
-
-
-def _features(job: FitJob, length: float) -> list[Feature]:
-    """Each driver, with the lags that its rate resolves and that the baseline is long enough to show."""
-    intervals = dict(zip(job.settings.drivers, job.history.driver_intervals, strict=True))
-
-    def is_useful(driver: str, lag: float) -> bool:
-        return job.settings.model.lags and intervals[driver] <= lag * DAY and length > _LAGS_IN_A_BASELINE * lag
-
-    return [feature for feature in job.history.names if not feature.lag or is_useful(*feature)]
-
-
-def _start(model: Model, fit: Regression, trend: bool) -> Estimate:
-    """The filter's state at the end of the baseline, with the noise states and their ties to the weights."""
-    layout, record, noise = model.layout, fit.record, fit.noise
-    with_end = fit.whiten(
-        loadings(noise.spans, record.scale) * noise.variances * np.exp(record.days[:, None] / noise.spans)
-    )
-    ties = -with_end.T @ fit.white_jacobian()
-    place = np.zeros((layout.size, len(fit.weights)))
-    place[layout.weights, : model.network.size] = np.eye(model.network.size)
-    place[layout.accepted.start + RATE, model.network.size] = trend
-    mean = place @ fit.weights
-    terms = slice(layout.noise.start, -1)
-    place[terms], mean[terms] = ties, with_end.T @ fit.innovations
-    covariance = place @ fit.covariance @ place.T
-    covariance[terms, terms] += np.diag(noise.variances) - with_end.T @ with_end
-    covariance[layout.hinges, layout.hinges] = np.eye(len(model.hinges.knots)) * SLOPE_SPREAD**2
-    covariance[-1, -1] = 1
-    rate = layout.accepted.start + RATE
-    covariance[rate, rate] += (_SEASONAL_DOUBT * mean[rate] * max(1 + record.days[0] / DAYS_A_YEAR, 0)) ** 2
-    return Estimate(0.0, mean, covariance, 1 / model.spans, model.variances)
 
 
 def _resolution(values: Floats) -> float:

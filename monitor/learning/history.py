@@ -22,6 +22,7 @@ class History:
     values: Floats = field(default_factory=no_floats)
     names: list[Feature] = field(default_factory=list)  # of the columns of `features`
     reference: Floats = field(default_factory=no_floats)  # features are held as small differences from this
+    cold: Floats = field(default_factory=no_floats)  # the share of each that lacked a past, at the first reading
     features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
     breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
     driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
@@ -29,6 +30,7 @@ class History:
     def add(self, part: Aligned) -> None:
         if not self.seen:
             self.names, self.reference = part.names, part.features[0].copy()
+            self.cold = part.missing[0].copy()
             self.features = np.empty((0, len(self.names)), np.float32)
         kept = (self.seen + np.arange(len(part))) // RUN % self.stride == 0
         self.seen, self.driver_intervals = self.seen + len(part), part.intervals[-1].tolist()

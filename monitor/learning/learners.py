@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.learning.baseline import Fitted
 from monitor.learning.damping import RULES, Damping
+from monitor.learning.fitted import Fitted
 from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, minimise
 from monitor.model.model import Inputs, Model
@@ -31,7 +31,10 @@ def aged(fitted: Fitted, estimate: Estimate, days: float) -> Estimate:
     The covariance relaxes to the baseline's rather than growing by a fixed amount, so it stays positive definite
     and bounded, even in directions that years of constant input never excite.
     """
-    learned, decay = slice(0, fitted.model.layout.hinges.stop), np.ones(len(estimate.mean))
+    learned, decay = (
+        slice(0, fitted.model.layout.calendar.start + 2 * fitted.model.calendar.harmonics),
+        np.ones(len(estimate.mean)),
+    )
     decay[learned] = np.exp(-days / _MEMORY / 2)
     covariance = estimate.covariance * decay * decay[:, None]
     covariance[learned, learned] -= np.expm1(-days / _MEMORY) * fitted.start.covariance[learned, learned]

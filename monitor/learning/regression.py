@@ -1,37 +1,47 @@
 """One candidate model on the baseline: its weights by generalised least squares, its noise by likelihood."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 
 import numpy as np
 
-from monitor.arrays import Floats, Mask
+from monitor.arrays import Floats, Ints, Mask
 from monitor.learning.damping import MATLAB, Damping
 from monitor.learning.levenberg import Problem, minimise
+from monitor.learning.terms import HELD_AT_ZERO, WIDE, Term, columns
+from monitor.model.calendar import Calendar
 from monitor.model.network import Network
 from monitor.model.noise import Noise, Sampling, Whitener, inverse_root
+from monitor.times import ALL_SEASONS
 
-_OFFSET_SPREAD = 10.0  # prior standard deviations, in standardised units: of the bias, a trend or a step
-_LINEAR_SPREAD = 1.0
+_LINEAR_SPREAD = 1.0  # prior standard deviations, in standardised units
 _OUTPUT_SPREAD = 1.0  # of the tanh path, which is shrunk so that the network extrapolates like a line
 _INPUT_SPREAD = 0.4
 _THRESHOLD_SPREAD = 1.0
+_NARROWEST, _WIDEST = 100, 3  # the evidence may divide or multiply a prior by this much
 
 
 @dataclass(frozen=True)
 class Record:
-    """The standardised baseline. `scale` is each reading's fast noise, as a multiple of the usual."""
+    """The standardised history. `scale` is each reading's fast noise, as a multiple of the usual."""
 
     days: Floats
     z: Floats
     targets: Floats
     scale: Floats
+    swing: Floats  # the normal movement, as the model before this one had it
     spans: Floats  # of the noise terms
     least_white: float  # the variance of rounding
+    is_open: Mask  # for each input: the history is too short to say that it has no effect
+    room: Floats  # the prior standard deviation that an open one is left with
+    lags: Floats
+    cold: Floats  # the share of it that lay before the first reading
+    calendar: Calendar  # with every term that may be chosen
 
     def __getitem__(self, rows: Mask) -> "Record":
-        return replace(self, days=self.days[rows], z=self.z[rows], targets=self.targets[rows], scale=self.scale[rows])
+        days, z, targets, scale = self.days[rows], self.z[rows], self.targets[rows], self.scale[rows]
+        return replace(self, days=days, z=z, targets=targets, scale=scale, swing=self.swing[rows])
 
     @cached_property
     def sampling(self) -> Sampling:
@@ -42,31 +52,45 @@ class Record:
         """The latest is kept, for the candidates that share a noise model; more would cost a gateway's memory."""
         return lru_cache(1)(partial(Whitener, self.sampling))
 
+    def columns(self, terms: list[Term]) -> Floats:
+        return columns(terms, self.calendar, self.days, self.swing)
 
-def prior_spreads(network: Network, extra_terms: int) -> Floats:
-    spreads = np.full(network.size + extra_terms, _OFFSET_SPREAD)
-    a, c, d, w = network.split(spreads[: network.size])
-    a[:], c[:], d[:], w[:] = _LINEAR_SPREAD, _OUTPUT_SPREAD, _THRESHOLD_SPREAD, _INPUT_SPREAD
-    return spreads
+    def prior_spreads(self, network: Network) -> Floats:
+        """An open input acts on the linear path alone."""
+        spreads = np.full(network.size, WIDE)
+        a, c, d, w = network.split(spreads)
+        c[:], d[:], w[:] = _OUTPUT_SPREAD, _THRESHOLD_SPREAD, np.where(self.is_open, HELD_AT_ZERO, _INPUT_SPREAD)
+        if network.linear_path:
+            a[:] = np.where(self.is_open, np.maximum(self.room, HELD_AT_ZERO), _LINEAR_SPREAD)
+        return spreads
 
 
 @dataclass(frozen=True)
 class Regression:
-    """targets = network + `terms` @ their sizes + noise. `weights` are the network's, then those sizes."""
+    """targets = network + `columns` @ the terms' sizes + noise. `weights` are the network's, then those sizes."""
 
     record: Record
     network: Network
-    terms: Floats  # (n, m): a trend and steps
+    terms: list[Term]
     spreads: Floats  # prior standard deviation of each weight
     weights: Floats
     noise: Noise
 
+    @cached_property
+    def columns(self) -> Floats:
+        return self.record.columns(self.terms)
+
     def residuals(self, weights: Floats) -> Floats:
         own, sizes = np.split(weights, [self.network.size])
-        return self.record.targets - self.network.predict(own, self.record.z) - self.terms @ sizes
+        return self.record.targets - self.network.predict(own, self.record.z) - self.columns @ sizes
 
     def jacobian(self, weights: Floats) -> Floats:
-        return np.hstack([self.network.linearise(weights[: self.network.size], self.record.z)[1], self.terms])
+        return np.hstack([self.network.linearise(weights[: self.network.size], self.record.z)[1], self.columns])
+
+    def size_of(self, term: Term) -> tuple[float, float]:
+        """With its standard error."""
+        index = self.network.size + self.terms.index(term)
+        return float(self.weights[index]), float(np.sqrt(self.covariance[index, index]))
 
     @property
     def whiten(self) -> Whitener:
@@ -116,16 +140,23 @@ class Regression:
         return replace(self, weights=minimise(problem, self.weights, rule, steps=steps, tolerance=tolerance).weights)
 
     def with_priors_fitted(self) -> "Regression":
-        """Shrink the inputs that explain little: MacKay's evidence update, for each input on each path."""
-        determined = 1 - self.covariance.diagonal() / self.spreads**2
-        inputs, spreads = self.network.input_of_weight(), self.spreads.copy()
-        widest = prior_spreads(self.network, self.terms.shape[1])
-        groups = np.where(np.arange(len(inputs)) < self.network.linear_size, inputs, inputs + self.network.inputs)
-        for group in np.unique(groups[inputs >= 0]):
-            own = np.flatnonzero((groups == group) & (inputs >= 0))
-            spread = np.sqrt(np.sum(self.weights[own] ** 2) / max(determined[own].sum(), 1e-6))
-            spreads[own] = np.clip(spread, widest[own] / 20, 3 * widest[own])
+        """Shrink what explains little: MacKay's evidence update, for each input on each path and each harmonic."""
+        determined, spreads = 1 - self.covariance.diagonal() / self.spreads**2, self.spreads.copy()
+        usual = np.append(self.record.prior_spreads(self.network), [term.spread for term in self.terms])
+        for group in self._groups():
+            spread = np.sqrt(np.sum(self.weights[group] ** 2) / max(determined[group].sum(), 1e-6))
+            spreads[group] = np.clip(spread, usual[group] / _NARROWEST, _WIDEST * usual[group])
         return replace(self, spreads=spreads)
+
+    def _groups(self) -> Iterator[Ints]:
+        """The weights that share a prior which the history may set."""
+        inputs, size = self.network.input_of_weight(), self.network.size
+        is_linear = np.arange(size) < self.network.linear_size
+        for own in np.flatnonzero(~self.record.is_open):
+            paths = (inputs == own) & is_linear, (inputs == own) & ~is_linear
+            yield from (np.flatnonzero(path) for path in paths if path.any())
+        if np.ptp(self.record.days) > ALL_SEASONS:
+            yield from size + np.flatnonzero([term.role == "season" for term in self.terms]).reshape(-1, 2)
 
     def with_noise_fitted(self, steps: int = 6) -> "Regression":
         """Restricted maximum likelihood for the variances, with the scale profiled out.
@@ -136,11 +167,11 @@ class Regression:
         # Only the directions that the data determine use up degrees of freedom; their span is enough.
         shares, axes = np.linalg.eigh(self.root @ self.information @ self.root.T)
         basis = self.jacobian(self.weights) @ self.root.T @ axes[:, shares > 0.5][:, -(count // 2) :]
-        columns, freedom = np.column_stack([basis, self.residuals(self.weights)]), count - basis.shape[1]
+        table, freedom = np.column_stack([basis, self.residuals(self.weights)]), count - basis.shape[1]
 
         def innovations(log_ratios: Floats) -> tuple[Floats, float]:
             whiten = Whitener(record.sampling, Noise(1.0, np.exp(np.clip(log_ratios, -12, 14)), record.spans))
-            white = whiten(columns)
+            white = whiten(table)
             design, residuals = white[:, :-1], white[:, -1]
             root = inverse_root(design.T @ design)
             log_determinant = whiten.log_determinant - 2 * np.log(root.diagonal()).sum()
@@ -170,15 +201,17 @@ class Regression:
         white = float(np.sum(innovations(log_ratios)[0] ** 2)) / freedom
         return replace(self, noise=Noise(max(white, record.least_white), white * np.exp(log_ratios), record.spans))
 
-    def on(self, record: Record, terms: Floats) -> "Regression":
-        """The same model on other rows, or with further terms."""
-        added = terms.shape[1] - self.terms.shape[1]
-        spreads = np.append(self.spreads, np.full(added, _OFFSET_SPREAD))
-        return replace(self, record=record, terms=terms, spreads=spreads, weights=np.append(self.weights, [0] * added))
+    def with_terms(self, terms: list[Term]) -> "Regression":
+        """The same network with other terms, and its weights fitted again."""
+        size = self.network.size
+        known = {term: (self.weights[index], self.spreads[index]) for index, term in enumerate(self.terms, size)}
+        sizes, spreads = np.array([known.get(term, (0, term.spread)) for term in terms]).reshape(-1, 2).T
+        weights, spreads = np.append(self.weights[:size], sizes), np.append(self.spreads[:size], spreads)
+        return replace(self, terms=terms, weights=weights, spreads=spreads).with_weights_fitted(10)
 
-    def significance(self, candidates: Floats) -> Floats:
-        """The t-value that each column of `candidates` would have as a further term."""
-        white, jacobian = self.whiten(candidates), self.white_jacobian()
+    def significance(self, candidates: list[Term]) -> Floats:
+        """The t-value that each would have as a further term."""
+        white, jacobian = self.whiten(self.record.columns(candidates)), self.white_jacobian()
         explained = self.root @ (jacobian.T @ white)
         information = np.sum(white**2, axis=0) - np.sum(explained**2, axis=0)
         slack = self.root @ (jacobian.T @ self.innovations - self.weights / self.spreads**2)

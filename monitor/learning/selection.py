@@ -1,4 +1,4 @@
-"""Choosing a model's structure on the baseline: outliers, hidden units, a trend and steps."""
+"""Choosing a model's structure on the history: outliers, the season, hidden units, steps, and a trend or creep."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,90 +7,125 @@ import numpy as np
 from monitor.arrays import Floats, Mask
 from monitor.learning.calibration import calibrated
 from monitor.learning.damping import RULES
-from monitor.learning.regression import Record, Regression, prior_spreads
+from monitor.learning.regression import Record, Regression
+from monitor.learning.rehearsal import Rehearsal, lasting_size
+from monitor.learning.robust import robust_line, spikes, spread_of
+from monitor.learning.terms import MOST_HARMONICS, TREND, Role, Term, drift_from, shift_at
+from monitor.model.model import LEVEL
 from monitor.model.network import Network
-from monitor.model.noise import Noise
 from monitor.model.scatter import ScatterModel
 from monitor.settings import ModelSettings
 from monitor.times import ALL_SEASONS, DAYS_A_YEAR
 
+_COURSE: tuple[Role, ...] = ("trend", "creep")
 _HIDDEN_UNITS = (2, 4)
+_HARMONICS = (1, 2, 4, MOST_HARMONICS)
+_READINGS_A_HARMONIC = 12
 _STARTS = 2
+_OPEN_HARMONICS = 2
+_LONG_LAG = 1 / 100  # of the history
+_UNSEEN_PAST = 2.0  # standard deviations from its mean, at which a lag may have stood
+_PRIOR_ROUNDS = 3
+_NEW_UNIT = 0.05  # of its prior, so that a new unit begins by changing little
 _BETTER = 6.0  # fall in -2 log evidence that counts as strong
-_SPIKE = 4.5  # robust standard deviations
+_SLOWING = 2.0  # and at which creep that slows is preferred to a trend, which it extrapolates less boldly
 _TREND_T = 4.0
 _SHORT_TREND_T = 10.0  # under a year, the seasons pass for a trend
 _KINK_T = 3.5  # so there it must also be steady, and no step may stand in for it
+_EARNED = 3.0  # times the rehearsal's lasting error; a random walk seldom looks so straight
 _STEP_T = 6.5
 _STEP_SIZE = 4.0  # and a step must stand this many standard deviations out of the noise
-_MOST_STEPS = 3
+_STEP_WINDOW, _ONSETS = 5, 24  # readings on each side of a step; onsets tried, of the likeliest and of evenly spaced
+_SLOW_RISE = 1 / 80  # of the baseline: a shift may take this long
+_MOST_STEPS = 3  # in each of two searches
 
 
 @dataclass
 class Selection:
-    """The search as it stands. Its terms are the trend, always first, and then a step at each of `breaks`."""
+    """The search as it stands. With `is_baseline` it also decides which irreversible movement is normal."""
 
     whole: Record
     options: ModelSettings
-    breaks: list[float]
-    trend: bool = True
+    is_baseline: bool
     scatter: ScatterModel = field(default_factory=lambda: ScatterModel(np.empty(0)))
     kept: Mask = field(init=False)
-    declared: int = field(init=False)  # how many of `breaks` were given rather than found
+    found_steps: list[Term] = field(default_factory=list)
 
-    def choose(self) -> Regression:
-        self.declared = len(self.breaks)
-        best = self._with_steps(self._robust_line())
+    @property
+    def _has_all_seasons(self) -> bool:
+        return bool(np.ptp(self.whole.days) > ALL_SEASONS)
+
+    def choose(self, terms: list[Term]) -> Regression:
+        line, self.kept = robust_line(self.whole, terms)
+        best = self._with_steps(self._with_cold_start(line).with_noise_fitted().with_weights_fitted())
+        best = self._with_season(best) if self._has_all_seasons else self._with_room(best)
         best = self._without_spikes(self._with_hidden_units(best))
         self.scatter = ScatterModel.fit(best.record.z, best.innovations)
         if len(self.scatter.coefficients):
             self.whole = replace(self.whole, scale=self.scatter.scale(self.whole.z))
             best = self._without_spikes(best)
         best = self._with_steps(best.with_noise_fitted())
-        for _ in range(2):
+        for _ in range(_PRIOR_ROUNDS):
             best = best.with_priors_fitted().with_weights_fitted(10)
         return best.with_noise_fitted()
 
-    def _terms(self, days: Floats) -> Floats:
-        """A step counts backwards, so that the level at the baseline's end is the healthy one."""
-        return np.column_stack([days / DAYS_A_YEAR * self.trend, *(-1.0 * (days < day) for day in self.breaks)])
-
-    def _robust_line(self) -> Regression:
-        whole, network = self.whole, Network(self.whole.z.shape[1], 0)
-        self.trend = self.options.trend is not False
-        terms = self._terms(whole.days)
-        design = np.column_stack([np.ones(len(terms)), whole.z, terms])
-        residuals = whole.targets - np.median(whole.targets)
-        for _ in range(8):  # Cauchy weights
-            trust = 1 / (1 + (residuals / (2.4 * self._spread(residuals))) ** 2)
-            weights = np.linalg.solve(
-                design.T * trust @ design + 1e-3 * np.eye(len(design.T)), design.T * trust @ whole.targets
-            )
-            residuals = whole.targets - design @ weights
-        self.kept = ~self._spikes(residuals)
-        share = self._spread(residuals) ** 2 / (1 + len(whole.spans))
-        noise = Noise(share, np.full(len(whole.spans), share), whole.spans)
-        spreads = prior_spreads(network, terms.shape[1])
-        line = Regression(whole[self.kept], network, terms[self.kept], spreads, weights, noise)
-        return line.with_noise_fitted().with_weights_fitted()
-
-    def _spread(self, residuals: Floats) -> float:
-        """The median's estimate of the standard deviation; the upper tail's, if that is far larger."""
-        middle, tail = np.quantile(np.abs(residuals), [0.5, 0.9]) / [0.6745, 1.645]
-        return float(max(middle, min(tail, 2 * middle), np.sqrt(self.whole.least_white)))
-
-    def _spikes(self, residuals: Floats) -> Mask:
-        """Readings far from the median of their neighbours. A lasting shift is not a spike."""
-        near = np.lib.stride_tricks.sliding_window_view(np.pad(residuals, 3, "reflect"), 7)
-        jumps = (residuals - np.median(np.delete(near, 3, axis=1), axis=1)) / self.whole.scale
-        beside = np.abs(residuals - np.median(near, axis=1)) / self.whole.scale
-        gross = np.abs(residuals) > 50 * self._spread(residuals)
-        return (beside > _SPIKE * self._spread(jumps)) | (gross if gross.mean() < 0.02 else False)
-
     def _without_spikes(self, fit: Regression) -> Regression:
-        everywhere = fit.on(self.whole, self._terms(self.whole.days))
-        self.kept = ~self._spikes(everywhere.residuals(fit.weights))
-        return fit.on(self.whole[self.kept], everywhere.terms[self.kept])
+        self.kept = ~spikes(self.whole, replace(fit, record=self.whole).residuals(fit.weights))
+        return replace(fit, record=self.whole[self.kept])
+
+    def _with_cold_start(self, fit: Regression) -> Regression:
+        """A long lag begins without its past. What that adds to the first readings fades as the lag does.
+
+        Creep has much the same shape, and where it is on offer it must not be lost to these terms.
+        """
+        record, terms = fit.record, []
+        effects = np.abs(fit.network.split(fit.weights[: fit.network.size])[0]) * record.cold
+        longest = min(record.calendar.creep_spans) if any(term.role == "creep" for term in fit.terms) else np.inf
+        is_long = (record.lags > _LONG_LAG * np.ptp(record.days)) & (record.lags < longest)
+        for lag in np.unique(record.lags[is_long]).tolist():
+            if spread := _UNSEEN_PAST * float(np.linalg.norm(effects * (record.lags == lag))):
+                terms.append(Term("cold start", LEVEL, float(record.days[0]), spread=spread, fading=lag))
+        return fit.with_terms([*fit.terms, *terms]) if terms else fit
+
+    @property
+    def _decides_trend(self) -> bool:
+        return self.is_baseline and self.options.trend is None
+
+    def _with_room(self, fit: Regression) -> Regression:
+        """Until a year has been seen, any slow movement may be a part of the season's, or of a long lag's.
+
+        The season could pass for any trend, so a trend is first tried against the lags alone: weather parts those.
+        """
+        days, residuals = fit.record.days, fit.residuals(fit.weights)
+        slow = lasting_size(days, residuals)
+        if self._decides_trend:
+            with_trend = lasting_size(days, residuals + fit.size_of(TREND)[0] * (days - days.mean()) / DAYS_A_YEAR)
+            if not self._is_earned(calibrated(self._with_open_lags(fit, with_trend).with_noise_fitted(3))):
+                fit, slow = fit.with_terms([term for term in fit.terms if term != TREND]), with_trend
+        spread, kinds = slow * DAYS_A_YEAR / np.ptp(days), range(2 * _OPEN_HARMONICS if self.options.season else 0)
+        season = [Term("season", kind, spread=spread / (1 + kind // 2) ** 2) for kind in kinds]
+        return self._with_open_lags(fit, slow).with_terms([*fit.terms, *season]).with_noise_fitted(3)
+
+    def _with_open_lags(self, fit: Regression, slow: float) -> Regression:
+        """Each may have caused a movement of `slow`."""
+        record = fit.record
+        room = np.divide(slow, record.z.std(axis=0), out=np.zeros(len(record.lags)), where=record.is_open)
+        self.whole, record = replace(self.whole, room=room), replace(record, room=room)
+        spreads = np.append(record.prior_spreads(fit.network), fit.spreads[fit.network.size :])
+        return replace(fit, record=record, spreads=spreads).with_weights_fitted(10)
+
+    def _with_season(self, fit: Regression) -> Regression:
+        """Harmonics of the year are added while the evidence grows."""
+        if not self.options.season:
+            return fit
+        best = fit.with_priors_fitted().with_weights_fitted(3)
+        for harmonics in (own for own in _HARMONICS if own * _READINGS_A_HARMONIC < len(fit.record.days)):
+            season = [Term("season", kind, spread=1.0) for kind in range(2 * harmonics)]
+            trial = best.with_terms([*fit.terms, *season]).with_priors_fitted().with_weights_fitted(3)
+            trial = trial.with_priors_fitted().with_weights_fitted(3)
+            if trial.cost < best.cost - _BETTER:
+                best = trial
+        return best
 
     def _with_hidden_units(self, line: Regression) -> Regression:
         """Grow the tanh layer while the evidence grows."""
@@ -100,7 +135,7 @@ class Selection:
         forced, best = asked is not None or not self.options.linear_path, line
         for hidden in _HIDDEN_UNITS if asked is None else (asked,):
             network = Network(line.network.inputs, hidden, self.options.linear_path)
-            if not forced and network.size > len(line.record.days) / 2:
+            if not forced and network.size > len(line.record.days):
                 break
             starts = [self._started(best, network, seed) for seed in range(_STARTS)]
             fit = min(starts, key=lambda start: start.cost).with_noise_fitted(3)
@@ -113,49 +148,85 @@ class Selection:
 
     def _started(self, smaller: Regression, network: Network, seed: int) -> Regression:
         """A larger network, fitted from the smaller one's weights and a seeded draw for the new units."""
-        spreads = prior_spreads(network, smaller.terms.shape[1])
+        spreads, old_size = smaller.record.prior_spreads(network), smaller.network.size
         weights = np.random.default_rng(seed).normal(0, spreads / 2)
-        weights[0], weights[network.size :] = smaller.weights[0], smaller.weights[smaller.network.size :]
-        new = network.split(weights[: network.size])
-        new[1][:] *= 0.05
-        for part, old in zip(new, smaller.network.split(smaller.weights[: smaller.network.size]), strict=True):
+        weights[0], new = smaller.weights[0], network.split(weights)
+        new[1][:] *= _NEW_UNIT
+        for part, old in zip(new, smaller.network.split(smaller.weights[:old_size]), strict=True):
             part[: len(old)] = old[: len(part)]
+        spreads, weights = (
+            np.append(spreads, smaller.spreads[old_size:]),
+            np.append(weights, smaller.weights[old_size:]),
+        )
         start = replace(smaller, network=network, spreads=spreads, weights=weights)
         return start.with_weights_fitted(40, RULES[self.options.damping])
 
     def _with_steps(self, fit: Regression) -> Regression:
-        """Add a term for each sudden, lasting shift, which would otherwise pass for slow noise."""
-        days = fit.record.days
-        for _ in range(_MOST_STEPS):
-            residuals = fit.residuals(fit.weights)
-            sums = np.cumsum(np.append(0, residuals))
-            contrast = np.abs(sums[10:] - 2 * sums[5:-5] + sums[:-10])  # five readings after, less five before
-            onsets = np.union1d(np.argsort(contrast)[-24:], np.linspace(0, len(contrast) - 1, 24).astype(int)) + 5
-            values = np.abs(fit.significance(-1.0 * (days[:, None] < days[onsets])))
-            if values.max() < _STEP_T / 2:
+        """Add a term for each quick, lasting shift of the baseline, which would otherwise pass for slow noise."""
+        for _ in range(_MOST_STEPS if self.is_baseline else 0):
+            if not (stepped := self._with_step(fit, 0.0) or self._with_step(fit, _SLOW_RISE * np.ptp(fit.record.days))):
                 break
-            self.breaks.append(float(days[onsets[values.argmax()]]))
-            trial = fit.on(fit.record, self._terms(days)).with_weights_fitted(5)
-            if abs(trial.weights[-1]) > _STEP_SIZE / 2 * self._spread(trial.residuals(trial.weights)):
-                trial = trial.with_noise_fitted().with_weights_fitted(5)
-            size, error = abs(trial.weights[-1]), np.sqrt(trial.covariance[-1, -1])
-            if size < _STEP_T * error or size < _STEP_SIZE * self._spread(trial.residuals(trial.weights)):
-                self.breaks.pop()
-                break
-            fit = trial
+            self.found_steps.append(stepped.terms[-1])
+            fit = stepped
         return fit
 
+    def _with_step(self, fit: Regression, rise: float) -> Regression | None:
+        """With the likeliest shift that takes `rise` days, if that stands far out of the noise."""
+        days = fit.record.days
+        window = round(rise / float(np.median(np.diff(days)))) if rise else _STEP_WINDOW
+        if not _STEP_WINDOW <= window < len(days) / 4:
+            return None
+        steps = [shift_at(day, rise=float(rise)) for day in _likely_onsets(days, fit.residuals(fit.weights), window)]
+        values = np.abs(fit.significance(steps))
+        if values.max() < _STEP_T / 2:
+            return None
+        trial = fit.with_terms([*fit.terms, step := steps[values.argmax()]])
+        if abs(trial.weights[-1]) > _STEP_SIZE / 2 * self._spread(trial):
+            trial = trial.with_noise_fitted().with_weights_fitted(5)
+        size, error = trial.size_of(step)
+        return trial if abs(size) >= max(_STEP_T * error, _STEP_SIZE * self._spread(trial)) else None
+
+    def _spread(self, fit: Regression) -> float:
+        return spread_of(self.whole, fit.residuals(fit.weights))
+
     def settle(self, fit: Regression) -> Regression:
-        """Keep the trend only if it stands out from the calibrated noise. What it explains raises no alarm."""
-        honest, index, days = calibrated(fit), fit.network.size, fit.record.days
-        value = abs(honest.weights[index]) / honest.covariance[index, index] ** 0.5
-        if np.ptp(days) > ALL_SEASONS:
-            believed = value > _TREND_T
-        else:
-            kinks = np.maximum(days[:, None] - np.quantile(days, [0.3, 0.5, 0.7]), 0) / DAYS_A_YEAR
-            undisturbed = len(self.breaks) == self.declared and np.abs(honest.significance(kinks)).max() < _KINK_T
-            believed = value > _SHORT_TREND_T and undisturbed
-        if self.options.trend is None and not believed:
-            self.trend = False
-            return calibrated(fit.on(fit.record, self._terms(days)).with_weights_fitted(10).with_noise_fitted(3))
-        return honest
+        """Calibrate the noise. A baseline's trend or creep stays only if it earns its place: it will raise no alarm."""
+        faint = [step for step in self.found_steps if abs(fit.size_of(step)[0]) < _STEP_T * fit.size_of(step)[1]]
+        if faint:  # the finished model explains them
+            self.found_steps = [step for step in self.found_steps if step not in faint]
+            fit = fit.with_terms([term for term in fit.terms if term not in faint]).with_noise_fitted(3)
+        if not (self._decides_trend and self._has_all_seasons):
+            return calibrated(fit)
+        others = [term for term in fit.terms if term.role not in _COURSE]
+        creep = [term for term in fit.terms if term.role == "creep"]
+
+        def with_course(terms: list[Term]) -> Regression:
+            return fit.with_terms([*others, *terms]).with_noise_fitted(3)
+
+        moving = with_course([TREND])
+        if creep and (slowing := with_course(creep)).cost < moving.cost - _SLOWING:
+            moving = slowing
+        moving = calibrated(moving)
+        return moving if self._is_earned(moving) else calibrated(with_course([]))
+
+    def _is_earned(self, fit: Regression) -> bool:
+        """Whether the trend or creep stands out from the calibrated noise, and from the rehearsal's error."""
+        days, size = fit.record.days, fit.network.size
+        course = fit.columns * [term.role in _COURSE for term in fit.terms]
+        if np.std(course @ fit.weights[size:]) < _EARNED * Rehearsal.of(fit, given=_COURSE).lasting_error:
+            return False
+        moved = np.append(np.zeros(size), course[-1] - course[0])
+        value = abs(moved @ fit.weights) / np.sqrt(moved @ fit.covariance @ moved)
+        if self._has_all_seasons:
+            return bool(value > _TREND_T)
+        kinks = [drift_from("doubt", float(day)) for day in np.quantile(days, [0.3, 0.5, 0.7])]
+        is_steady = not self.found_steps and np.abs(fit.significance(kinks)).max() < _KINK_T
+        return bool(value > _SHORT_TREND_T and is_steady)
+
+
+def _likely_onsets(days: Floats, residuals: Floats, window: int) -> list[float]:
+    """Those with the largest contrast between that many readings on each side, and some evenly spaced."""
+    sums = np.cumsum(np.append(0, residuals))
+    contrast = np.abs(sums[2 * window :] - 2 * sums[window:-window] + sums[: -2 * window])
+    rows = np.union1d(np.argsort(contrast)[-_ONSETS:], np.linspace(0, len(contrast) - 1, _ONSETS).astype(int))
+    return [float(day) for day in days[rows + window]]

@@ -12,10 +12,10 @@ from scipy.special import chdtrc
 
 from monitor.arrays import Ints, Mask
 from monitor.learning.regression import Regression
+from monitor.learning.terms import HELD_AT_ZERO
 from monitor.model.network import Network
 
 LEVEL = 0.05
-_HELD_AT_ZERO = 1e-4  # the prior standard deviation of a pruned weight
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,18 @@ class Significance:
 
 
 def pruned(fit: Regression, driver_of_input: Ints, keep_units: bool) -> tuple[Regression, list[Significance]]:
-    """Drop the weakest unit, and then the weakest driver, until all that are left are significant."""
+    """Drop the weakest unit, and then the weakest driver, until all that are left are significant.
+
+    A unit also goes if the evidence is better without it.
+    """
     gone: list[Significance] = []
     units = _unit_tests(fit)
-    while units and not keep_units and (weakest := max(units, key=lambda unit: unit[0].p))[0].p > LEVEL:
+    while not keep_units and (needless := [own for own in units if own[0].p > LEVEL or own[1].cost < fit.cost]):
+        weakest = min(needless, key=lambda unit: unit[1].cost)
         gone.append(replace(weakest[0], index=len(units) - 1, pruned=True))
         fit = weakest[1]
         units = _unit_tests(fit)
-    inputs = np.append(fit.network.input_of_weight(), np.full(fit.terms.shape[1], -1))
+    inputs = np.append(fit.network.input_of_weight(), np.full(len(fit.terms), -1))
     owners, left = np.append(driver_of_input, -1)[inputs], set(driver_of_input.tolist())
     while drivers := [Significance("driver", driver, *wald(fit, owners == driver)) for driver in sorted(left)]:
         if (test := max(drivers, key=lambda test: test.p)).p <= LEVEL:
@@ -49,7 +53,7 @@ def pruned(fit: Regression, driver_of_input: Ints, keep_units: bool) -> tuple[Re
         gone.append(replace(test, pruned=True))
         left.remove(test.index)
         own = owners == test.index
-        fit = replace(fit, spreads=np.where(own, _HELD_AT_ZERO, fit.spreads), weights=np.where(own, 0, fit.weights))
+        fit = replace(fit, spreads=np.where(own, HELD_AT_ZERO, fit.spreads), weights=np.where(own, 0, fit.weights))
         fit = fit.with_weights_fitted(10)
     squares = (fit.weights**2 / fit.covariance.diagonal())[: fit.network.size]
     weights = [Significance("weight", index, square, 1) for index, square in enumerate(squares.tolist())]

@@ -9,7 +9,7 @@ from scipy.linalg.blas import dtbsv
 from monitor.arrays import Floats, Ints
 from monitor.times import DAY
 
-LAGS = (0.5 / 24, 2 / 24, 8 / 24, 1.3, 5.0, 20.0, 60.0)  # days, for a new driver; a saved one keeps its own
+LAGS = (0.5 / 24, 2 / 24, 8 / 24, 1.3, 5.0, 20.0, 60.0, 180.0)  # days, for a new driver; a saved one keeps its own
 
 
 class Feature(NamedTuple):

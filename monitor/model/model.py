@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
+from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
 from monitor.model.hinges import Hinges
 from monitor.model.network import Network
@@ -20,13 +21,14 @@ _NOVEL_DOUBT = 0.02  # error of unknown form, for each standard deviation beyond
 
 @dataclass(frozen=True)
 class Layout:
-    """Where things are in the state: weights, hinges, accepted movement, the fault, then the noise.
+    """Where things are in the state: weights, hinges, the calendar, accepted movement, the fault, then the noise.
 
     Accepted movement and the fault are each a level, a rate a year, and a gain on the normal movement.
     """
 
     weights: slice
     hinges: slice
+    calendar: slice
     accepted: slice
     fault: slice
     noise: slice
@@ -46,6 +48,7 @@ class Layout:
 
 
 LEVEL, RATE, GAIN = range(3)
+CLIP = 2.5  # no innovation counts for more as evidence, so that heavy tails cannot raise an alarm
 
 
 @dataclass
@@ -92,12 +95,14 @@ class Model:
     network: Network
     exposure: Floats  # (inputs, inputs): the covariance of their contributions to the response
     hinges: Hinges
+    calendar: Calendar
     noise: Noise
     scatter: ScatterModel
 
     @cached_property
     def layout(self) -> Layout:
-        ends = np.cumsum([0, self.network.size, len(self.hinges.knots), 3, 3, len(self.noise.spans) + 1]).tolist()
+        sizes = [self.network.size, len(self.hinges.knots), self.calendar.size, 3, 3, len(self.noise.spans) + 1]
+        ends = np.cumsum([0, *sizes]).tolist()
         return Layout(*map(slice, ends[:-1], ends[1:]))
 
     @cached_property
@@ -121,6 +126,47 @@ class Model:
         """Rounded to the millisecond, which a day's float holds exactly enough."""
         return self.origin + round(day * DAY / 10**6) * 10**6
 
+    def _standardised(self, features: Floats) -> Floats:
+        return ((features - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
+
+    def outage_error(self, missing: Floats) -> Floats:
+        """The standard deviation of what those shares of the features add to the response."""
+        error: Floats = np.sqrt(np.abs(np.vecdot(missing.dot(self.exposure), missing)))
+        return error
+
+    def swing(self, state: Floats, features: Floats) -> Floats:
+        """The network's part of the response, in its unit."""
+        return (
+            self.network.predict(state[self.layout.weights], self._standardised(features)) * self.response_spread
+            + self.response_mean
+        )
+
+    def normal_velocity(self, day: float) -> Floats:
+        """The combination of the state that is the trend's or the creep's rate a year."""
+        layout = self.layout
+        reader = layout.unit(layout.accepted, RATE)
+        reader[self._creep] = self.calendar.creep_rates(day)
+        return reader
+
+    def normal_course(self, state: Floats, days: Floats, since: float) -> Floats:
+        """How far the trend or the creep has gone."""
+        moved: Floats = (days - since) * (state[self.layout.accepted.start + RATE] / DAYS_A_YEAR)
+        if not self.calendar.creep_spans:
+            return moved
+        return moved + (self.calendar.creep(days) - self.calendar.creep(np.array([since]))) @ state[self._creep]
+
+    @cached_property
+    def _creep(self) -> slice:
+        return slice(self.layout.calendar.stop - len(self.calendar.creep_spans), self.layout.calendar.stop)
+
+    def fault_directions(self, day: float) -> Floats:
+        """Rows LEVEL, RATE and GAIN: the change of state that a unit fault of each kind, beginning at `day`, makes."""
+        start, rows = self.layout.fault.start, np.zeros((3, self.layout.size))
+        for kind in (LEVEL, RATE, GAIN):
+            rows[kind, start + kind] = 1
+        rows[RATE, start + LEVEL] = -day / DAYS_A_YEAR
+        return rows
+
     @cached_property
     def _constant_design(self) -> Floats:
         layout = self.layout
@@ -133,17 +179,17 @@ class Model:
         layout, design = self.layout, self._constant_design.repeat(len(days), axis=0)
         beyond, scale = self.hinges.beyond(z), self.scatter.scale(z)
         design[:, layout.hinges] = self.hinges.terms(z)
+        if self.calendar.size:
+            design[:, layout.calendar] = self.calendar.terms(days)
         design[:, layout.accepted.start + RATE] = design[:, layout.fault.start + RATE] = days / DAYS_A_YEAR
         if len(self.scatter.coefficients):
             design[:, layout.noise.start : -1] = loadings(self.noise.spans, scale)
-        outage = np.sqrt(np.abs(np.vecdot(missing.dot(self.exposure), missing)))
-        design[:, -1] = np.hypot(outage, _NOVEL_DOUBT * beyond)
+        design[:, -1] = np.hypot(self.outage_error(missing), _NOVEL_DOUBT * beyond)
         return design, scale, beyond
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
-        z = ((features - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
-        days = (times - self.origin) / DAY
+        z, days = self._standardised(features), (times - self.origin) / DAY
         design, scale, beyond = self._regressors(days, z, missing)
         targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY

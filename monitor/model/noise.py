@@ -8,6 +8,7 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from monitor.arrays import Floats, Ints
 
+SPAN_RATIO = 5.0  # between the time constants of neighbouring terms
 _BLOCK = 40  # readings whitened by one small Cholesky factor
 _FAST = 1.0  # days; terms faster than this vary with the drivers as the white noise does
 

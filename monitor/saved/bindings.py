@@ -8,15 +8,32 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from monitor import events, readings
-from monitor.alarms import alarm_list, movement
-from monitor.channel import armed, band, batch, channel, detector, fault, findings, hypotheses, jumps, limits, rezero
+from monitor.alarms import alarm_list, blindness, gravity, movement, story
+from monitor.channel import (
+    armed,
+    band,
+    batch,
+    channel,
+    detector,
+    doubt,
+    fault,
+    findings,
+    hypotheses,
+    jumps,
+    limits,
+    maturing,
+    motion,
+    rezero,
+    track,
+    tracker,
+)
 from monitor.channel.filter import Filter
 from monitor.intake import alignment, drivers, intake, sequencer
-from monitor.learning import baseline, history, kalman, learners, period, significance
-from monitor.model import features, hinges, model, network, noise, scatter
+from monitor.learning import fitted, history, kalman, learners, least_call, period, significance, stretches
+from monitor.model import calendar, features, hinges, model, network, noise, scatter
 from monitor.saved import schema
 from monitor.saved.plain import Record
-from monitor.sensors import cadence, profile, sensor, silent, stuck
+from monitor.sensors import cadence, patchy, profile, sensor, silent, stuck, verdicts
 from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
 from monitor.sensors.range import RangeCheck
 from monitor.settings import ChannelSettings
@@ -29,6 +46,8 @@ WORKING: dict[type[Record], type] = {
     schema.StuckCheck: stuck.StuckCheck,
     schema.DriverNoiseCheck: DriverNoiseCheck,
     schema.ResponseNoiseCheck: ResponseNoiseCheck,
+    schema.Condition: verdicts.Condition,
+    schema.PatchyCheck: patchy.PatchyCheck,
     schema.Sensor: sensor.Sensor,
     schema.Series: readings.Series,
     schema.Sequencer: sequencer.Sequencer,
@@ -42,20 +61,29 @@ WORKING: dict[type[Record], type] = {
     schema.Hinges: hinges.Hinges,
     schema.Noise: noise.Noise,
     schema.ScatterModel: scatter.ScatterModel,
+    schema.Calendar: calendar.Calendar,
     schema.Model: model.Model,
     schema.Inputs: model.Inputs,
     schema.History: history.History,
     schema.BaselinePeriod: period.BaselinePeriod,
     schema.Estimate: kalman.Estimate,
-    schema.Shift: baseline.Shift,
+    schema.Shift: fitted.Shift,
     schema.Significance: significance.Significance,
-    schema.Fitted: baseline.Fitted,
+    schema.Evidence: fitted.Evidence,
+    schema.Rehearsed: fitted.Rehearsed,
+    schema.Fitted: fitted.Fitted,
     schema.KalmanLearner: learners.KalmanLearner,
     schema.WindowLearner: learners.WindowLearner,
     schema.Alarm: events.Alarm,
     schema.AlarmList: alarm_list.AlarmList,
     schema.Departure: fault.Departure,
-    schema.Episode: movement.Episode,
+    schema.Motion: motion.Motion,
+    schema.Gravity: gravity.Gravity,
+    schema.Story: story.Story,
+    schema.Standing: movement.Standing,
+    schema.Track: track.Track,
+    schema.Tracker: tracker.Tracker,
+    schema.LeastCall: least_call.LeastCall,
     schema.Movement: movement.Movement,
     schema.Hypotheses: hypotheses.Hypotheses,
     schema.Filter: Filter,
@@ -63,14 +91,19 @@ WORKING: dict[type[Record], type] = {
     schema.Band: band.Band,
     schema.WildRun: jumps.WildRun,
     schema.Fault: fault.Fault,
+    schema.DriverTrust: doubt.DriverTrust,
+    schema.Blindness: blindness.Blindness,
     schema.Detector: detector.Detector,
     schema.Limiter: limits.Limiter,
     schema.Finding: findings.Finding,
+    schema.Stretch: stretches.Stretch,
+    schema.Maturing: maturing.Maturing,
     schema.Armed: armed.Armed,
     schema.Rezero: rezero.Rezero,
     schema.Channel: channel.Channel,
     schema.BatchTest: events.BatchTest,
     schema.AlarmChange: events.AlarmChange,
+    schema.Refitted: events.Refitted,
     schema.ActionTaken: events.ActionTaken,
 }
 

@@ -9,14 +9,21 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1
+from monitor.saved import from_1, from_2
 from monitor.saved.schema import VERSION
 
-Subject = Literal["site", "channel", "settings", "action", "fit", "alarm change", "batch test", "ledger entry"]
+Subject = Literal["site", "channel", "settings", "action", "fit", "alarm change", "batch test", "refit", "ledger entry"]
 
 # A subject that a migration does not name is the same in the next version.
 MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
     1: {"site": from_1.site, "channel": from_1.channel, "fit": from_1.fit},
+    2: {
+        "site": from_2.site,
+        "channel": from_2.channel,
+        "settings": from_2.settings,
+        "fit": from_2.fit,
+        "alarm change": from_2.alarm_change,
+    },
 }
 
 

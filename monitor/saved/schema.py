@@ -1,7 +1,7 @@
 """All that is stored, written down apart from the working objects. Any change here needs a new VERSION.
 
 A saved state is a head, `{"version": VERSION, "site": Site}`, and then one `ChannelPart` for each channel. A journal
-holds `Settings`, `Action`s and `Fitted`s; a store also holds the last three records here. Settings have the keys of
+holds `Settings`, `Action`s and `Fitted`s; a store also holds the last four records here. Settings have the keys of
 the site file. Times are nanoseconds since 1970, and days count from a model's `origin`. What each key means is said
 at the working object that `bindings.py` names for its record.
 """
@@ -13,12 +13,13 @@ from pydantic import Discriminator
 from monitor import settings
 from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
 
-VERSION = 2
+VERSION = 3
 
 Settings = Annotated[settings.Settings, IN_FULL]
 ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
 SignalSettings = Annotated[settings.SignalSettings, IN_FULL]
 Action = Annotated[settings.Action, IN_FULL]
+Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
 
 
 # Sensors
@@ -81,6 +82,24 @@ class ResponseNoiseCheck(Record):
     smooth: int
 
 
+class Condition(Record):
+    time: int
+    kind: str
+    onset: int
+    text: str | None
+
+
+class PatchyCheck(Record):
+    failed: bool
+    failing: dict[str, int]
+    untold: list[Condition]
+    lengths: list[int]
+    recovered: int | None
+    since: int
+    count: int
+    lost: int
+
+
 class Sensor(Record):
     settings: SignalSettings
     drives: bool
@@ -89,6 +108,7 @@ class Sensor(Record):
     range: RangeCheck
     stuck: StuckCheck
     noise: DriverNoiseCheck
+    patchy: PatchyCheck
 
 
 # Intake
@@ -122,6 +142,7 @@ class Driver(Record):
     averages: Averages
     times: Ints
     fresh_until: Ints
+    repeated_until: Ints
     intervals: Ints
     rows: Floats
 
@@ -147,6 +168,7 @@ class Aligned(Record):
     intervals: Ints
     ages: Ints
     driven: Mask
+    repeating: Mask
 
 
 # The model
@@ -176,6 +198,12 @@ class ScatterModel(Record):
     coefficients: Floats
 
 
+class Calendar(Record):
+    harmonics: int
+    creep_spans: tuple[float, ...]
+    born: float
+
+
 class Model(Record):
     origin: int
     step: float
@@ -187,6 +215,7 @@ class Model(Record):
     network: Network
     exposure: Floats
     hinges: Hinges
+    calendar: Calendar
     noise: Noise
     scatter: ScatterModel
 
@@ -213,6 +242,7 @@ class History(Record):
     values: Floats
     names: list[Feature]
     reference: Floats
+    cold: Floats
     features: Singles
     breaks: list[int]
     driver_intervals: list[int]
@@ -235,6 +265,7 @@ class Shift(Record):
     size: float
     error: float
     declared: bool
+    days: float
 
 
 class Significance(Record):
@@ -245,9 +276,27 @@ class Significance(Record):
     pruned: bool
 
 
+class Evidence(Record):
+    errors: Floats
+    kinds: Ints
+    onsets: Floats
+    sums: Floats
+
+
+class Rehearsed(Record):
+    error: float
+    lasting_error: float
+    swing: float
+    days: tuple[float, ...]
+    levels: tuple[float, ...]
+    steps: tuple[float, ...]
+    swings: tuple[float, ...]
+
+
 class Fitted(Record):
     model: Model
     start: Estimate
+    evidence: Evidence
     first: int
     last: int
     readings: int
@@ -255,6 +304,7 @@ class Fitted(Record):
     outliers: int
     resolution: float
     error: float
+    rehearsed: Rehearsed | None
     trend: tuple[float, float] | None
     shifts: list[Shift]
     tests: list[Significance]
@@ -291,6 +341,12 @@ class Alarm(Record):
     size: float | None
     rate: float | None
     cleared: int | None
+    size_error: float | None
+    rate_error: float | None
+    onset_earliest: int | None
+    onset_latest: int | None
+    course: Course | None
+    failure: int | None
 
 
 class AlarmList(Record):
@@ -310,31 +366,65 @@ class Departure(Record):
     swing: float
     swing_error: float
     gain: float
+    size_error: float
 
 
-class Episode(Record):
-    alarm: str
+class Motion(Record):
+    velocity: float | None
+    velocity_error: float | None
+    rate: float | None
+    rate_error: float | None
+    course: Course
+    failure: tuple[int, int, int] | None
+    until: int
+
+
+class LeastCall(Record):
+    tolerance: float
+    days: tuple[float, ...]
+    levels: tuple[float, ...]
+    steps: tuple[float, ...]
+    swings: tuple[float, ...]
+
+
+class Gravity(Record):
+    size: int
+    rate: int
+    approached: int
+    acceleration: int
+
+
+class Story(Record):
+    kind: str
+    onset: int
+    earliest: int | None
+    latest: int | None
     before: Departure | None
+
+
+class Standing(Record):
+    story: Story
     called: float
     told: float
-    height: str
     peak: float
+    height: str
+    plain_at: int
     calm: int
 
 
 class Movement(Record):
     step: int
-    tolerance: float
+    least: LeastCall
     now: Departure
-    kind: str
-    onset: int | None
-    found: int
-    reviewed: int
-    trail: list[float]
-    episodes: list[Episode]
-    size_level: int
-    rate_level: int
-    warned: int
+    motion: Motion
+    gravity: Gravity
+    standing: Standing | None
+    noticed: Story | None
+
+
+class Blindness(Record):
+    watched: int
+    flags: list[int]
 
 
 # A channel
@@ -354,6 +444,7 @@ class Filter(Record):
 
 class Batch(Record):
     start: Estimate
+    size: int
     deadline: float
     roughness: list[float]
     learned: list[Inputs]
@@ -371,26 +462,52 @@ class WildRun(Record):
 
 
 class Fault(Record):
+    began: float
+    plain: float
     changed: float
+    found: float
+    smooth_since: float
+    is_at_rest: bool
+    steps: list[tuple[float, float]]
+    sudden: tuple[float, float] | None
+    amplitude: float
     peak: float
     calm: int
+
+
+class Track(Record):
+    spans: Floats
+    counts: Floats
+    rows: Floats
+
+
+class Tracker(Record):
+    track: Track
+    fault: Fault | None
+    motion: Motion
+    output: float
+
+
+class DriverTrust(Record):
+    stands_still: bool
+    misfits: list[float]
+    has_doubts: bool
 
 
 class Detector(Record):
     fitted: Fitted
     filter: Filter
     learner: Annotated[KalmanLearner | WindowLearner, Discriminator("name")]
+    tracker: Tracker
     time: int
     batch: Batch | None
     opened: float
     aged_on: float
     white_factor: float
     band: Band
+    trust: DriverTrust
     wild: WildRun
-    fault: Fault | None
-    resumed: int | None
     residuals: Floats
-    output: float
 
 
 class Limiter(Record):
@@ -403,15 +520,40 @@ class Limiter(Record):
 class Finding(Record):
     kind: int
     onset: int
+    earliest: int
+    latest: int
     before: Departure
-    abrupt: bool
+    is_abrupt: bool
+    after_quiet: bool
+    is_step: bool
+
+
+class Stretch(Record):
+    start: int
+    end: int
+    level: float
+    rate: float
+    gain: float
+    error: float
+    is_alarmed: bool
+    is_at_rest: bool
+    ended: Literal["no", "changed", "returned", "accepted"]
+    is_merged: bool
+
+
+class Maturing(Record):
+    due: int
+    stretches: list[Stretch]
+    quiet: int
 
 
 class Armed(Record):
     detector: Detector
     movement: Movement
+    blindness: Blindness
     departure_limiter: Limiter
     noise: ResponseNoiseCheck
+    maturing: Maturing
     jumps: list[Finding]
 
 
@@ -477,6 +619,12 @@ class AlarmChange(Record):
     change: Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
     calls: bool
     alarm: Alarm
+
+
+class Refitted(Record):
+    channel: str
+    time: int
+    message: str
 
 
 class ActionTaken(Record):

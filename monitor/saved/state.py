@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from monitor.errors import StateError
 from monitor.intake.intake import Intake
-from monitor.learning.baseline import BaselineError, Fitted
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.saved import schema
 from monitor.saved.bindings import working
 from monitor.saved.migrations import Subject, migrated
@@ -26,6 +26,7 @@ SUBJECTS: dict[Subject, Any] = {
     "fit": schema.Fitted,
     "alarm change": schema.AlarmChange,
     "batch test": schema.BatchTest,
+    "refit": schema.Refitted,
     "ledger entry": schema.ActionTaken,
 }
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median_high
 
-from monitor.times import MINUTE
+from monitor.times import DAY, MINUTE
 
 _INTERVALS = 16  # the usual interval is the median of this many
 _MISSED = 5  # readings, which make a silence
@@ -63,4 +63,10 @@ class Cadence:
             return None
         pauses = sorted(length for end, length in self.pauses if self.last - end < _HABIT_MEMORY * length)
         habit = pauses[-2] if len(pauses) >= _HABIT else 0
-        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * habit)
+        slower = min(self.latest_pause * 3 // 2, DAY)  # it may be the first of a slower cadence
+        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * habit, slower)
+
+    @property
+    def latest_pause(self) -> int:
+        """The wait for the latest reading, if that was a pause."""
+        return self.pauses[-1][1] if self.pauses and self.pauses[-1][0] == self.last else 0

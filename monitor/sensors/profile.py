@@ -11,6 +11,7 @@ MEASURED_OVER = 512  # readings; the usual changes are measured anew after each 
 _MEASURED_EARLY_EVERY = 16  # and more often until the sensor is seasoned
 _SEASONED_READINGS, _SEASONED_TIME = 256, 7 * DAY
 _LARGE = 64  # one change in this many is a large one
+_SLOWING = 1.4  # at most, at one measuring, since most of its readings may be from before the cadence slowed
 _FADING = 0.9  # a calm spell should not make the next lively one a fault, so what is large falls slowly
 
 
@@ -64,7 +65,7 @@ class Profile:
         large = -1 - len(changes) // _LARGE
         self.jump = max(float(jumps[large]), _FADING * self.jump)
         self.bend = max(float(bends[large]), _FADING * self.bend)
-        self.change, self.interval = float(jumps.mean()), interval
+        self.change, self.interval = float(jumps.mean()), min(interval, round(_SLOWING * self.interval) or interval)
 
     def changes_to(self, values: Floats) -> Floats:
         """Between the last two readings, and then to each of `values`."""

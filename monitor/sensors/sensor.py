@@ -8,6 +8,7 @@ import numpy as np
 from monitor.arrays import Ints
 from monitor.readings import Series
 from monitor.sensors.noise import DriverNoiseCheck
+from monitor.sensors.patchy import PatchyCheck
 from monitor.sensors.profile import MEASURED_OVER, Profile
 from monitor.sensors.range import LARGEST_VALUE, RangeCheck
 from monitor.sensors.silent import SilenceCheck
@@ -28,6 +29,7 @@ class Sensor:
     range: RangeCheck = field(default_factory=RangeCheck)
     stuck: StuckCheck = field(default_factory=StuckCheck)
     noise: DriverNoiseCheck = field(default_factory=DriverNoiseCheck)
+    patchy: PatchyCheck = field(default_factory=PatchyCheck)
 
     @property
     def _checks(self) -> dict[str, Check]:
@@ -61,7 +63,14 @@ class Sensor:
                 taken = [self._take(time, value, checked.conditions) for time, value in readings[rows].pairs()]
                 verdicts[rows], repeats[rows], intervals[rows], checked.drift[rows] = zip(*taken, strict=True)
             done = rows.stop
+        checked.conditions[:] = self.patchy.take(checked.conditions, int(readings.times[-1]))
         return checked
+
+    def silence_by_readings(self, time: int) -> list[Condition]:
+        return self.patchy.take(self.silence.by_readings(self.settings, time), time)
+
+    def silence_by_clock(self, now: int, listening_since: int) -> list[Condition]:
+        return self.patchy.take(self.silence.by_clock(self.settings, now, listening_since), now)
 
     def possible(self, readings: Series) -> Series:
         """Those of readings out of order that may be measurements."""
@@ -72,6 +81,7 @@ class Sensor:
         """These are the faults that people know of. Any other is told if it shows again."""
         for kind, check in self._checks.items():
             check.failed = kind in kinds
+        self.patchy.uphold("patchy" in kinds)
 
     def _take(self, time: int, value: float, conditions: list[Condition]) -> tuple[int, int, int, float]:
         """One row of `Checked`."""
@@ -98,7 +108,8 @@ class Sensor:
         self._add([value])
         if not (self.drives and seen.bend):
             return GOOD
-        noisy, changed = self.noise.take(seen, bool(self.settings.range), self.interval, time)
+        waited = max(self.interval, self.silence.readings.latest_pause)
+        noisy, changed = self.noise.take(seen, bool(self.settings.range), waited, time)
         conditions += changed
         return SUSPECT if noisy else GOOD
 

@@ -59,7 +59,8 @@ class LiveFeed:
         self._set_clock(now)
         events = pipeline.end_shelvings(now)
         events += pipeline.process(self.sequencer.release(now, self._reorder, intake.drivers_of))
-        return events + pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
+        events += pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
+        return events + pipeline.wait(now, filter(intake.is_silent, pipeline.channels))
 
     def flush(self) -> list[Event]:
         return self.pipeline.process(self.sequencer.release_all()) + self.pipeline.advance(NEVER)

@@ -1,13 +1,13 @@
 """The stages in order: a site's ordered readings go through intake and then their channels, to events."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 
 from monitor.alarms.alarm_list import AlarmList
 from monitor.channel.channel import Channel
 from monitor.events import ActionTaken, Alarm, AlarmChange, DriverReadings, Event, Flag, Predictions
 from monitor.intake.intake import Conditions, Intake
-from monitor.learning.baseline import BaselineError, Fitted
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series
 from monitor.settings import Action, Settings, channel_of_alarm
@@ -86,7 +86,13 @@ class Pipeline:
         events = [event for name, own in readings.items() if len(own) for event in self._take_signal(name, own)]
         if self.clock is None:
             events += self.sensor_alarms(self.intake.silent_by_readings(reached))
-        return events + self.advance(reached)
+        events += self.advance(reached)
+        return events + self.wait(reached, self.channels) if self.clock is None else events
+
+    def wait(self, time: int, channels: Iterable[str]) -> list[Event]:
+        """Those channels will have no reading earlier than `time`, but what waits for a driver."""
+        waits = ((self.channels[name], min(time, self.intake.first_waiting(name))) for name in channels)
+        return [event for channel, until in waits for event in channel.wait(until)]
 
     def _take_signal(self, signal: str, readings: Series) -> list[Event]:
         taken = self.intake.take(signal, readings, self.clock)

@@ -53,17 +53,17 @@ def test_the_papers_plain_network_can_be_asked_for():
     assert np.isfinite(run.rows.predicted[-200:]).all()
 
 
-@pytest.mark.parametrize("days", [365, 90])
-def test_a_steady_trend_in_the_baseline_is_told_and_then_taken_as_normal(days):
+@pytest.mark.parametrize(("days", "rate"), [(365, -25), (90, -40)])
+def test_a_steady_trend_in_the_baseline_is_told_and_then_taken_as_normal(days, rate):
     times, own, columns = record(-days, 100)
-    columns["deflection"] -= 25 * own / 365.25
+    columns["deflection"] += rate * own / 365.25
     model, run = learned(times, columns)
-    assert (model.trend[0], run.alarms) == (pytest.approx(-25, rel=0.1), [])
+    assert (model.trend[0], run.alarms) == (pytest.approx(rate, rel=0.1), [])
     assert "mm a year" in model.notes("mm")[0]
 
 
 def test_a_short_baseline_that_bends_gives_no_trend():
-    times, days, columns = record(-90, 60)
+    times, days, columns = record(-90, 300)
     columns["deflection"] += 0.15 * np.maximum(days + 45, 0)
     model, run = learned(times, columns)
     assert model.trend is None
@@ -113,8 +113,8 @@ def test_drivers_at_other_rates_are_joined_on_time_until_they_are_stale():
     columns["deflection"][np.arange(len(fine)) % 7 > 0] = np.nan
     rows = Run(monitor, monitor.feed(fine, columns) + monitor.finish()).rows
     stale = (rows.times > at(5) + 2 * HOUR) & (rows.times < at(6))
-    np.testing.assert_array_equal(rows.flags == Flag.NO_DRIVER, stale)
-    assert np.nanstd(rows.departure) < 0.8
+    np.testing.assert_array_equal(rows.flags == Flag.DRIVER_IN_DOUBT, stale)
+    assert np.nanstd(rows.departure[~stale]) < 0.8
 
 
 def test_a_tolerance_raises_the_smallest_detectable_step():

@@ -137,7 +137,7 @@ def test_silence_is_found_by_the_clock_but_not_for_the_time_nobody_listened():
     monitor = live(arrivals(4)).monitor
     monitor.resume(at(30))
     assert monitor.tick(at(30) + STEP) == []
-    assert len(monitor.tick(at(30) + DAY)) == 3
+    assert [change.alarm.kind for change in monitor.tick(at(30) + DAY)] == ["silent"] * 3 + ["blind"]
 
 
 def disorder(learner, seed):

@@ -27,14 +27,15 @@ def test_a_5_mm_step_is_sized_within_15_percent_and_stands_a_year_later(learner)
     assert alarm.size == pytest.approx(5, rel=0.15)
     assert np.abs(run.rows.predicted - watch(400, learner=learner).rows.predicted)[-500:].mean() < 0.25
     assert alarm.message.startswith("bridge/tip: moved +")
-    assert alarm.message.endswith("beyond what t_top and t_bottom explain. Not growing.")
+    assert "beyond what t_top and t_bottom explain. Not growing: under 0." in alarm.message
 
 
 @both
-def test_a_second_step_is_a_second_alarm(learner):
+def test_a_second_step_is_a_second_alarm_which_takes_over(learner):
     run = watch(150, lambda days, _: 5 * (days >= 30) + 3.5 * (days >= 100), learner=learner)
     first, second = run.movement
-    assert (first.cleared, second.cleared) == (None, None)
+    assert (first.cleared, second.cleared, run.calls()) == (second.raised, None, [("raised", "yellow")] * 2)
+    assert first.message.endswith("Taken over by tip-movement-2.")
     assert at(100) <= second.raised < at(102)
     assert second.size == pytest.approx(8.5, rel=0.1)
     assert "a further +3." in second.message
@@ -50,9 +51,8 @@ def test_a_step_that_goes_away_clears_and_tells_how_large_it_was(learner):
 
 
 def test_a_later_step_may_go_while_the_first_stays():
-    first, second = watch(200, lambda days, _: 5 * (days >= 30) + 6 * ((days >= 80) & (days < 120))).movement
-    assert (first.cleared, first.size) == (None, pytest.approx(5, rel=0.15))
-    assert at(120) < second.cleared < at(145)
+    _, second = watch(200, lambda days, _: 5 * (days >= 30) + 6 * ((days >= 80) & (days < 120))).movement
+    assert (second.cleared, second.size, second.course) == (None, pytest.approx(5, rel=0.15), "still")
 
 
 @both
@@ -148,9 +148,10 @@ def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
 
 
 @pytest.mark.parametrize("days_left", [0.5, 1, 2])
-def test_runaway_creep_is_said_to_grow(days_left):
+def test_runaway_creep_is_red_with_a_forecast(days_left):
     alarm = watch(100, lambda days, _: 30 * days_left / (100 + days_left - days)).movement[-1]
-    assert ("Growing at +" in alarm.message, alarm.rate > 300) == (True, True)
+    assert (alarm.course, alarm.level, alarm.rate > 300) == ("accelerating", "red", True)
+    assert abs(alarm.failure - at(100 + days_left)) < DAY / 2
 
 
 def test_a_rate_limit_is_passed_only_by_a_rate_surely_beyond_it():

@@ -29,7 +29,7 @@ def test_a_shelved_alarm_calls_when_the_shelving_ends():
 def test_red_stays_armed_while_shelved():
     shelve = action("shelve", 10, until=to_datetime(at(90)))
     run = watch(60, lambda days, _: 5 * (days >= 20) + 20 * (days >= 40), [shelve], limits=LIMITS)
-    assert [level for _, level in run.calls()] == ["red"]
+    assert run.calls() == [("worsened", "red"), ("raised", "red")]  # the limit, and then the step as a new event
 
 
 def test_a_rebaseline_records_what_it_forgives_and_keeps_the_total():

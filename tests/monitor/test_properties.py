@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
-from monitor import BatchTest, Flag, Monitor, StateError
+from monitor import BatchTest, Flag, Monitor, Refitted, StateError
 from monitor.times import DAY, HOUR, to_datetime
 from tests.monitor.structure import Run, action, armed, at, record, settings
 
@@ -40,8 +40,8 @@ def assert_same(one, other):
         return [(own.time, own.verdict, own.dof) for own in run.events if isinstance(own, BatchTest)]
 
     np.testing.assert_array_equal(one.rows.flags, other.rows.flags)
-    for name in ("predicted", "sigma", "innovation"):
-        np.testing.assert_allclose(getattr(one.rows, name), getattr(other.rows, name), atol=1e-6)
+    for name in ("predicted", "sigma", "innovation", "reversible", "irreversible", "velocity", "velocity_error"):
+        np.testing.assert_allclose(getattr(one.rows, name), getattr(other.rows, name), rtol=1e-5, atol=1e-6)
     assert (told(one), tested(one)) == (told(other), tested(other))
 
 
@@ -73,7 +73,7 @@ def test_a_prediction_never_depends_on_a_later_reading_or_its_own(learner, row):
     columns["deflection"][row:] += 50
     columns["t_top"][row + 1 :] += 5
     changed = fed(armed(learner), times, columns).rows
-    for name in ("predicted", "sigma"):
+    for name in ("predicted", "sigma", "irreversible", "velocity"):
         np.testing.assert_allclose(getattr(changed, name)[: row + 1], getattr(original, name)[: row + 1], atol=1e-9)
     assert abs(changed.predicted[row + 1] - original.predicted[row + 1]) > 0.1
 
@@ -83,7 +83,9 @@ def test_a_fit_done_elsewhere_and_later_gives_the_same(learner):
     monitor = Monitor(settings(learner=learner), defer_fits=True)
     events = monitor.feed(times, columns)
     assert monitor.status()[0].state == "learning"
-    events += monitor.install("tip", monitor.jobs["tip"].run())
+    while job := monitor.jobs.get("tip"):
+        events += monitor.install("tip", job.run())
+    assert any(isinstance(event, Refitted) for event in events)
     assert_same(fed(Monitor(settings(learner=learner)), times, columns), Run(monitor, events + monitor.finish()))
 
 

@@ -30,7 +30,7 @@ def test_each_sensor_fault_raises_its_own_alarm_and_no_movement(signal, kind, fa
         columns[signal][rows] = fault(columns[signal][rows])
 
     run, owner = watch(day + 80, change), signal.replace("deflection", "tip")
-    (alarm,) = [alarm for alarm in run.alarms if alarm.channel == owner]
+    (alarm,) = [alarm for alarm in run.alarms if alarm.channel == owner and alarm.kind != "blind"]
     assert (alarm.category, alarm.kind, run.movement) == ("sensor", kind, [])
     assert at(day) <= alarm.raised < at(day + 20) <= alarm.cleared
     after = run.rows.times > at(day + 23)
@@ -42,7 +42,7 @@ def test_one_reading_of_85_at_boot_stays_out_of_the_lags():
         columns["t_top"][100] = 85
 
     run = watch(40, change)
-    assert (run.rows.flags[100], [alarm.kind for alarm in run.alarms]) == (Flag.NO_DRIVER, ["range"])
+    assert (run.rows.flags[100], [alarm.kind for alarm in run.alarms]) == (Flag.DRIVER_IN_DOUBT, ["range"])
     assert np.abs(run.rows.predicted - watch(40).rows.predicted)[104:].max() < 0.3
 
 
@@ -52,7 +52,11 @@ def test_a_channel_whose_driver_has_failed_is_blind_and_not_healthy():
 
     run = watch(30, change)
     assert run.monitor.status()[0].state == "blind"
-    assert np.isnan(run.rows.predicted[run.rows.times > at(21)]).all()
+    rows = run.rows[np.flatnonzero(run.rows.times > at(21))]
+    assert (rows.flags == Flag.DRIVER_IN_DOUBT).all()
+    assert np.mean(np.abs(rows.departure) < 1.96 * rows.sigma) > 0.9
+    assert [(alarm.kind, alarm.level) for alarm in run.alarms] == [("silent", "yellow"), ("blind", "amber")]
+    assert "one of t_top and t_bottom is silent" in run.alarms[1].message
 
 
 def test_a_range_from_the_settings_holds():
@@ -86,7 +90,7 @@ def test_a_driver_that_slows_down_is_not_held_for_longer_than_in_the_baseline():
         columns["t_top"][(days > 150) & (np.arange(len(days)) % 3 > 0)] = np.nan
 
     run = watch(230, change)
-    assert (run.rows.flags[-60:] == Flag.NO_DRIVER).sum() == 20
+    assert (run.rows.flags[-60:] == Flag.DRIVER_IN_DOUBT).sum() == 20
 
 
 def test_a_storm_is_no_fault_of_the_rain_gauge():

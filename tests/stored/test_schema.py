@@ -77,7 +77,18 @@ def test_a_record_has_every_field_of_its_working_object(kind):
     assert all(field.is_required() for field in kind.model_fields.values())
 
 
-BY_NAME = ("drivers", "driver_alarms", "signals", "standing", "counts", "shelves", "held", "ahead", "set_aside")
+BY_NAME = (
+    "drivers",
+    "driver_alarms",
+    "signals",
+    "standing",
+    "counts",
+    "shelves",
+    "held",
+    "ahead",
+    "set_aside",
+    "failing",
+)
 DROPPED = re.compile(r"(watch|movement)\.settings|^site\.channels")  # copies in format 1, which nothing reads
 
 

@@ -1,0 +1,79 @@
+"""For `init`: which signals drive a response, by how much of it they explain in readings that were not fitted."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor import Series
+from monitor.arrays import Floats, Ints
+from monitor.model.features import Averages
+from monitor.times import DAY, YEAR
+
+_MOST_DRIVERS, _MOST_ROWS, _FOLDS = 4, 3000, 5
+_WORTHWHILE = 0.95  # a further driver must cut the error to this share
+_LAGS_IN_THE_RECORD = 8
+_RIDGE = 1e-3
+_CLIPPED = 0.01
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`explained` is the share of the response's variance, with this driver and those before it."""
+
+    driver: str
+    explained: float
+    is_its_own: bool = False  # a thermometer with the gauge's own number
+
+
+def _columns(driver: Series, times: Ints) -> Floats:
+    """The driver, its lags, and its square, which lets a reservoir push harder the fuller it is."""
+    interval = int(np.median(np.diff(driver.times))) if len(driver) > 1 else DAY
+    features = Averages().advance(driver.times, driver.values, np.full(len(driver), 2 * interval))[0]
+    lags = np.array([0, *Averages().lags]) * DAY
+    used = (lags == 0) | ((lags >= interval) & (lags * _LAGS_IN_THE_RECORD < np.ptp(times)))
+    rows = features[np.maximum(driver.times.searchsorted(times, "right") - 1, 0)][:, used]
+    z = (rows - rows.mean(axis=0)) / np.maximum(rows.std(axis=0), 1e-12)
+    return np.column_stack([z, z[:, 0] ** 2])
+
+
+def _unseen_error(design: Floats, target: Floats) -> float:
+    errors = np.empty(len(target))
+    for unseen in np.array_split(np.arange(len(target)), _FOLDS):
+        seen = np.delete(np.arange(len(target)), unseen)
+        normal = design[seen].T @ design[seen] + _RIDGE * len(seen) * np.eye(design.shape[1])
+        errors[unseen] = target[unseen] - design[unseen] @ np.linalg.solve(normal, design[seen].T @ target[seen])
+    return float(np.sqrt(np.mean(errors**2)))
+
+
+def _number(name: str) -> list[str]:
+    return re.findall(r"\d+", name)[:1]
+
+
+def choose_drivers(name: str, response: Series, candidates: Mapping[str, Series]) -> list[Choice]:
+    """Forward selection. A gauge that has a thermometer with its own number starts from that."""
+    sample = response[:: max(len(response) // _MOST_ROWS, 1)]
+    target = np.clip(sample.values, *np.quantile(sample.values, [_CLIPPED, 1 - _CLIPPED]))
+    if len(sample) < 2 * _FOLDS or not target.std():
+        return [Choice(key, 0.0) for key in list(candidates)[:1]]
+    target, years = (target - target.mean()) / target.std(), (sample.times - sample.times.mean()) / YEAR
+    base = [np.ones(len(target)), years / years.std()] if np.ptp(years) > 1 else [np.ones(len(target))]
+    columns = {key: _columns(own, sample.times) for key, own in candidates.items()}
+
+    def error_with(names: list[str]) -> float:
+        return _unseen_error(np.column_stack([*base, *(columns[key] for key in names)]), target)
+
+    own = [key for key in candidates if _number(key) == _number(name) != []]
+    chosen = own if len(own) == 1 else []
+    rest = [key for key in candidates if not (chosen and _number(key))]
+    error = error_with(chosen)
+    choices = [Choice(key, max(1 - error**2, 0), is_its_own=True) for key in chosen]
+    while rest and len(chosen) < _MOST_DRIVERS:
+        lower, best = min((error_with([*chosen, key]), key) for key in rest)
+        if lower > _WORTHWHILE * error:
+            break
+        error, chosen = lower, [*chosen, best]
+        choices.append(Choice(best, max(1 - error**2, 0)))
+        rest.remove(best)
+    return choices

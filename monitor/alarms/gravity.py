@@ -1,0 +1,81 @@
+"""How grave a departure is: by the user's limits on its size and its rate, and by its acceleration."""
+
+import math
+from dataclasses import dataclass
+
+from monitor.channel.fault import INSIGNIFICANT, Departure
+from monitor.channel.limits import AMBER, INSIDE, RED, edge_of, level_of
+from monitor.channel.motion import Motion
+from monitor.settings import ChannelSettings
+from monitor.times import DAY, YEAR
+
+_WARNING_DAYS, _WARNING_READINGS = 14, 10  # a limit that may be reached within the longer of these escalates
+_RATE_DEADBAND = 0.2
+_IMMINENT = 7 * DAY  # a failure that is forecast within this is red
+
+
+@dataclass(frozen=True)
+class Approach:
+    """When a growing departure reaches its next limit, at its present rate. Durations in nanoseconds."""
+
+    level: int
+    limit: float
+    soonest: float
+    likely: float
+    latest: float
+
+    @staticmethod
+    def of(settings: ChannelSettings, now: Departure, motion: Motion) -> "Approach | None":
+        limit, rate, error = settings.limits.departure, motion.rate or 0.0, motion.rate_error or 0.0
+        if rate * now.level <= 0 or abs(rate) <= INSIGNIFICANT * error:
+            return None
+        for level in range(level_of(limit, now.level) + 1, RED + 1):
+            if (edge := edge_of(limit, level, now.level)) is not None:
+                left = abs(edge - now.level)
+                soonest = max(left - 2 * now.level_error, 0) / (abs(rate) + 2 * error)
+                latest = (left + 2 * now.level_error) / (abs(rate) - 2 * error)
+                return Approach(level, edge, soonest * YEAR, left / abs(rate) * YEAR, latest * YEAR)
+        return None
+
+
+@dataclass
+class Gravity:
+    """Each is INSIDE, AMBER or RED."""
+
+    size: int = INSIDE
+    rate: int = INSIDE
+    approached: int = INSIDE  # the limit on the size that may soon be reached
+    acceleration: int = INSIDE
+
+    @property
+    def level(self) -> int:
+        return max(self.size, self.rate, min(self.approached, AMBER), self.acceleration)
+
+    @property
+    def is_past_a_limit(self) -> bool:
+        return bool(self.size or self.rate)
+
+    def judge(self, settings: ChannelSettings, time: int, step: int, now: Departure, motion: Motion) -> bool:
+        """Returns whether a further limit has come within the warning time."""
+        if motion.velocity is not None and motion.velocity_error is not None:
+            self._judge_rate(settings, motion.velocity, motion.velocity_error)
+        if motion.failure:
+            self.acceleration = RED if motion.failure[1] - time < _IMMINENT else max(self.acceleration, AMBER)
+        elif motion.course in ("still", "slowing", "returning"):
+            self.acceleration = INSIDE
+        ahead, before = Approach.of(settings, now, motion), self.approached
+        if not ahead:
+            self.approached = INSIDE if motion.course in ("still", "returning") else before
+        elif ahead.soonest < max(_WARNING_DAYS * DAY, _WARNING_READINGS * step):
+            self.approached = max(before, ahead.level)
+        return self.approached > before
+
+    def _judge_rate(self, settings: ChannelSettings, velocity: float, error: float) -> None:
+        """A level is reached by a significant rate that is a standard error past it, and left when surely back."""
+        limit, margin = settings.rate_limit, math.copysign(error, velocity)
+        surely = velocity - margin if abs(velocity) > INSIGNIFICANT * error else 0
+        self.rate = max(level_of(limit, surely), min(self.rate, level_of(limit, velocity + margin, _RATE_DEADBAND)))
+
+    def adopt(self, settings: ChannelSettings) -> None:
+        if edge_of(settings.rate_limit, self.rate, 0) is None:
+            self.rate = INSIDE

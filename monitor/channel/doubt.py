@@ -1,0 +1,57 @@
+"""Readings whose drivers are stale, faulty or stuck. They are judged on the last sound values, with a wider band.
+
+Such an error can keep one sign for weeks, so the tests give these readings less weight the longer it lasts. A driver
+that only repeats itself may really stand still, as a full reservoir does. The response shows whether it does.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Floats, Mask
+from monitor.model.model import Inputs
+
+_DISTRUST, _READINGS = 4.0, 50  # times its error that the tests allow for, growing with the root of its age in these
+_FEWEST = 5  # readings in a batch, to say whether a repeating driver stood still
+_AS_USUAL = 1.0  # the median misfit up to which it did; that of usual noise is 0.45
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """For each reading: the error that its drivers may cause, their age in readings, and whether they only repeat."""
+
+    errors: Floats
+    ages: Floats
+    repeating: Mask
+
+    def __getitem__(self, rows: slice) -> "Doubts":
+        return Doubts(self.errors[rows], self.ages[rows], self.repeating[rows])
+
+
+@dataclass
+class DriverTrust:
+    stands_still: bool = False  # the repeating drivers do, as the last batch showed
+    misfits: list[float] = field(default_factory=list)  # this batch's squared residuals under them, over the usual
+    has_doubts: bool = False  # in this batch
+
+    def errors(self, doubts: Doubts) -> Floats:
+        return np.where(doubts.repeating & self.stands_still, 0.0, doubts.errors)
+
+    def loosen(self, part: Inputs, doubts: Doubts) -> None:
+        """Let the readings' noise cover the drivers' error, both as white noise and as one that lasts."""
+        allowed = self.errors(doubts) * _DISTRUST * np.sqrt(1 + doubts.ages / _READINGS)
+        part.design, part.white = part.design.copy(), part.white + allowed**2
+        part.design[:, -1] = np.hypot(part.design[:, -1], allowed)
+        part.coloured, part.bend = part.coloured + allowed**2, np.sqrt(part.bend**2 + 6 * allowed**2)
+
+    def note(self, doubts: Doubts, misfits: Floats) -> None:
+        self.misfits += misfits[doubts.repeating].tolist()
+        self.has_doubts = self.has_doubts or bool(self.errors(doubts).any())
+
+    def end_batch(self) -> bool:
+        """Returns whether the batch had readings in doubt, and so says nothing of the noise."""
+        had_doubts = self.has_doubts
+        if len(self.misfits) >= _FEWEST or not self.misfits:
+            self.stands_still = bool(self.misfits) and float(np.median(self.misfits)) < _AS_USUAL
+        self.misfits, self.has_doubts = [], False
+        return had_doubts

@@ -1,0 +1,99 @@
+"""What follows a channel's departure: the fault that was found, its track, and its motion."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+from monitor.channel import motion
+from monitor.channel.batch import USUAL_SIZE
+from monitor.channel.curves import steps_at
+from monitor.channel.fault import Departure, Fault, closed, departure_of
+from monitor.channel.findings import Finding, Review
+from monitor.channel.hypotheses import FaultEstimate
+from monitor.channel.motion import Motion
+from monitor.channel.track import Track
+from monitor.learning.kalman import Estimate, Observations
+from monitor.learning.least_call import LeastCall
+from monitor.model.model import LEVEL, Model
+from monitor.times import NEVER
+
+_SUDDEN = 8  # readings; a step that is found this soon came suddenly
+_MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
+_OF_ITS_AGE = 0.5
+_QUIET = 20  # readings without a finding, after which a step is an event of its own
+
+
+@dataclass
+class Tracker:
+    track: Track
+    fault: Fault | None = None
+    motion: Motion = field(default_factory=Motion)
+    output: float = 0.0  # the network's, at the latest reading
+
+    def departure(self, model: Model, estimate: Estimate) -> Departure:
+        return departure_of(model, estimate, self.output) if self.fault else Departure()
+
+    def add(self, model: Model, observed: Observations, onset: float | None = None) -> None:
+        """`onset` is that of a change which has just been found in these readings."""
+        steps = [day for day, _ in self.fault.steps] if self.fault else []
+        in_detail = bool(self.fault) or onset is not None
+        self.track = self.track.then(observed, in_detail, model.step, steps if onset is None else [*steps, onset])
+
+    def take_up(
+        self, model: Model, estimate: Estimate, found: FaultEstimate, time: int, own_errors: LeastCall
+    ) -> tuple[Estimate, Review]:
+        """Take what the filter absorbed of the fault back out of the healthy state, and give it to the fault's own."""
+        before, earlier, day = self.departure(model, estimate), self.fault, model.day(time)
+        separated, size = estimate.moved(found.error, found.size, found.variance), found.size * model.response_spread
+        readings = (day - found.onset) / model.step
+        is_abrupt = found.kind == LEVEL and readings <= USUAL_SIZE
+        shows = is_abrupt and steps_at(self.track.departures(model, separated, -math.inf), found.onset, found.size)
+        after_quiet = not earlier or found.onset - earlier.found > _QUIET * model.step
+        is_step = shows and after_quiet if earlier else is_abrupt
+        is_sudden = shows or (is_abrupt and readings <= _SUDDEN)
+        is_at_rest = is_step and is_sudden and abs(size) > own_errors.tolerance
+        if (
+            is_at_rest
+            and self.may_be_own_error(own_errors)
+            and size * before.level < -_MORE_THAN_BACK * before.level**2
+        ):
+            # What may be the model's own error must not cancel part of a step.
+            separated = closed(model, estimate)[0].moved(found.error, found.size, found.variance)
+            before, earlier = Departure(), None
+        self.fault = fault = Fault.after(earlier, found, day, is_step, is_at_rest)
+        estimate = fault.opened(model, separated, found.kind)
+        now = self.departure(model, estimate)
+        if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
+            before = replace(before, level=now.level - size)
+        fault.reach(now.amplitude)
+        fault.sudden = (before.level, now.level) if is_sudden else None
+        earliest, latest = model.time(self.track.reading_before(found.earliest, model.step)), model.time(found.latest)
+        finding = Finding(
+            found.kind, model.time(found.onset), earliest, min(latest, time), before, is_abrupt, after_quiet, is_step
+        )
+        return estimate, self.review(model, estimate, fault, time, finding)
+
+    def next_look(self, model: Model, day: float) -> float:
+        """In days. A young change is looked at again soon, and so is a departure on the move."""
+        if not self.fault:
+            return math.inf
+        young = _OF_ITS_AGE * (day - self.fault.changed)
+        return min(young, model.day(self.motion.until) - day) if self.motion.is_moving else young
+
+    def may_be_own_error(self, own_errors: LeastCall) -> bool:
+        fault = self.fault
+        return not fault or (not fault.is_at_rest and fault.amplitude <= own_errors.level(NEVER))
+
+    def review(
+        self, model: Model, estimate: Estimate, fault: Fault, time: int, finding: Finding | None = None
+    ) -> Review:
+        now = self.departure(model, estimate)
+        if finding or time >= self.motion.until:
+            self.motion = motion.tracked(model, estimate, self.track, fault, now)
+        return Review(
+            time, now, self.motion, finding, time - model.time(fault.changed), fault.still_sudden(now), fault.is_at_rest
+        )
+
+    def refitted(self, old: Model, estimate: Estimate, new: Model, start: Estimate) -> "Tracker":
+        moved_by = self.departure(new, start).level - self.departure(old, estimate).level
+        fault = self.fault and self.fault.refitted(new.day(old.origin), old.response_spread / new.response_spread)
+        return Tracker(self.track.refitted(old, estimate, new, moved_by), fault, self.motion)
