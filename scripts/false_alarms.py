@@ -57,19 +57,19 @@ def structure(rng, rate, noise):
 
 
 def raised(monitor, times, columns, rows, added=np.zeros_like):
-    """`added` is a function of the days since the first of `rows`."""
-    count, (start, stop, _) = 0, rows.indices(len(times))
+    """Movement alarms, and forecasts of failure. `added` is a function of the days since the first of `rows`."""
+    found, (start, stop, _) = np.zeros(2, int), rows.indices(len(times))
     for first in range(start, stop, 50_000):
         part = slice(first, min(first + 50_000, stop))
         fed = {name: own[part] for name, own in columns.items()}
         fed["y"] = fed["y"] + added((times[part] - times[start]) / DAY)
-        changes = (event for event in monitor.feed(times[part], fed) if isinstance(event, AlarmChange))
-        count += sum(own.change == "raised" and own.alarm.category == "movement" for own in changes)
-    return count
+        for own in (event for event in monitor.feed(times[part], fed) if isinstance(event, AlarmChange)):
+            found += own.change == "raised" and own.alarm.category == "movement", own.alarm.failure is not None
+    return found
 
 
 def channel(job):
-    """Years watched, false alarms, and then steps and drifts as found and tried."""
+    """Years watched, false alarms, forecasts, and then steps and drifts as found and tried."""
     seed, rate, noise = job
     rng = np.random.default_rng(seed)
     times, columns, until = structure(rng, rate, noise)
@@ -79,19 +79,21 @@ def channel(job):
     done, counts = int(times.searchsorted(until)) + 1, np.zeros(4)
     with threadpool_limits(1):
         false = raised(monitor, times, columns, slice(done))
-        learned = monitor.learned("y")
-        last = times[-1] - learned.smallest_drift.within_days * DAY
+        last = times[-1] - monitor.learned("y").smallest_drift.within_days * DAY
         for onset in np.sort(times.searchsorted(rng.uniform(until + DAY / 24, last, 3))).tolist():
             false, done = false + raised(monitor, times, columns, slice(done, onset)), max(onset, done)
             if monitor.status()[0].state == "alarm":
                 continue
+            learned = monitor.learned("y")
             for index, fault in enumerate((learned.smallest_step, learned.smallest_drift)):
                 rows = slice(done, int(times.searchsorted(times[done] + fault.within_days * DAY, "right")))
+                if rows.stop >= len(times):
+                    continue
                 size, copy = rng.choice([-1, 1]) * fault.size, Monitor.restore(monitor.save())
                 found = raised(copy, times, columns, rows, lambda days, s=size, i=index: s * (days / DAYS_A_YEAR) ** i)
-                counts[2 * index : 2 * index + 2] += bool(found), 1
+                counts[2 * index : 2 * index + 2] += bool(found[0]), 1
         false += raised(monitor, times, columns, slice(done, None))
-    return (RATES[rate][2] / DAYS_A_YEAR, false, *counts)
+    return (RATES[rate][2] / DAYS_A_YEAR, *false, *counts)
 
 
 def main():
@@ -105,10 +107,11 @@ def main():
         results = np.array(list(pool.map(channel, jobs)))
     print("| Channels | Years | False alarms | Smallest step found | Smallest drift found |\n|---|---|---|---|---|")
     for group in (*RATES, *NOISES, "all"):
-        years, false, *counts = results[[group in (*case, "all") for case in cases]].sum(axis=0)
+        years, false, forecasts, *counts = results[[group in (*case, "all") for case in cases]].sum(axis=0)
         print(f"| {group} | {years:.3g} | {false:.0f} | {'{:.0f} of {:.0f} | {:.0f} of {:.0f}'.format(*counts)} |")
     print(f"\n{false / years:.3f} false alarms a year; at most {chi2.ppf(0.95, 2 * false + 2) / 2 / years:.3f} at 95%")
-    return int(false / years > BUDGET or min(counts[0] / counts[1], counts[2] / counts[3]) < 0.7)
+    print(f"{forecasts:.0f} forecasts of failure")
+    return int(forecasts > 0 or false / years > BUDGET or min(counts[0] / counts[1], counts[2] / counts[3]) < 0.7)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ from adapters.site import load_site
 from adapters.store.inputs import Inputs
 from adapters.store.reader import load_monitor, reading
 from monitor import Action, ActionTaken, AlarmChange, Predictions
+from monitor.monitor import METHOD
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
 
 START, STEP = 1_740_787_200 * SECOND, 3 * HOUR  # 1 March 2025
@@ -174,7 +175,7 @@ def main(out):
             monitor = load_monitor(database, state)
         (out / "journal.jsonl.gz").write_bytes(gzip.compress(journal.read_bytes(), mtime=0))
     write_packed(out / "monitor.json.gz", monitor.save())
-    expected = {"standing": standing(monitor), "further": further, "then": carry_on(monitor, further)}
+    expected = {"method": METHOD, "standing": standing(monitor), "further": further, "then": carry_on(monitor, further)}
     write_packed(out / "expected.json.gz", expected)
 
 

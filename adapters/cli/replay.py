@@ -31,7 +31,7 @@ def replay(
     learn_from: Time = None,
     learn_until: Time = None,
     learner: Annotated[str | None, Option(metavar="ekf|lm")] = None,
-    tolerance: Annotated[float | None, Option(metavar="X", help="Movement below this is of no interest.")] = None,
+    tolerance: Annotated[float | None, Option(metavar="X", help="Least movement that calls. Default: derived.")] = None,
     unit: Annotated[str | None, Option(help="Of the responses, if the file states none.")] = None,
     report: Annotated[bool, Option(help="Write report.html.")] = True,
     influx: Annotated[str | None, Option(metavar="RUN", help="Also write to the site's InfluxDB, tagged so.")] = None,

@@ -8,7 +8,7 @@ from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.gravity import Gravity
 from monitor.alarms.story import Story
 from monitor.alarms.wording import lead, notice, outlook
-from monitor.channel.fault import CALM_SHARE, INSIGNIFICANT, LONGEST_CALM, STATED, Departure
+from monitor.channel.fault import INSIGNIFICANT, STATED, Departure, calm_days
 from monitor.channel.findings import Finding, Review
 from monitor.channel.limits import Crossing
 from monitor.channel.motion import Motion
@@ -20,8 +20,7 @@ from monitor.times import DAY
 _WORSE = 1.5  # growth since a person was last called that calls them again
 _NEWS = 0.1  # a change of size that is worth recording
 _UNDER_TOLERANCE, _OF_ITS_PEAK = 0.7, 0.5  # under both, a departure is harmless
-_CALM_REVIEWS = 2  # it must stay so this often,
-_CALM_READINGS, _CALM_TIME = 50, 30 * DAY  # and for the shorter of these
+_CALM_REVIEWS = 2
 
 
 @dataclass
@@ -115,18 +114,11 @@ class Movement:
         standing.calm = standing.calm + 1 if is_harmless else 0
         if not is_harmless:
             standing.plain_at = review.time
-        if standing.calm < _CALM_REVIEWS or review.time - standing.plain_at < min(
-            _CALM_READINGS * self.step, _CALM_TIME
-        ):
+        stood = 0 if now.is_within_error else standing.plain_at - alarms.of_family("movement")[-1].raised
+        has_stayed = review.time - standing.plain_at >= calm_days(stood / DAY, self.step / DAY) * DAY
+        if standing.calm < _CALM_REVIEWS or not has_stayed:
             return None
-        if now.is_within_error:
-            return "What is left lies within its own error."
-        stood = standing.plain_at - alarms.of_family("movement")[-1].raised
-        return (
-            "Back within tolerance."
-            if review.time - standing.plain_at > min(CALM_SHARE * stood, LONGEST_CALM * DAY)
-            else None
-        )
+        return "What is left lies within its own error." if now.is_within_error else "Back within tolerance."
 
     def _fields(self, story: Story, time: int, alarms: AlarmList) -> tuple[str, dict[str, Any]]:
         """The message's first sentence, and all of the alarm that changes."""

@@ -26,7 +26,7 @@ from monitor.readings import Series
 from monitor.sensors.noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
 from monitor.settings import ChannelSettings
-from monitor.times import NEVER, spoken, spoken_duration
+from monitor.times import DAY, NEVER, spoken, spoken_duration
 
 _JUMPS_KEPT = 10
 _APART = 2**0.5  # standard deviations between a driver's held value and its true one, once they are unrelated
@@ -72,12 +72,14 @@ class Armed:
         return rows, self._alarms(self._with_crossings(judged.results, rows), alarms)
 
     def _with_fresh_drivers(self, part: Aligned) -> Aligned:
-        """The noise knows only the baseline's ages. A driver that has slowed down since is older than that."""
-        is_old = part.ages > reach_of(self.detector.fitted.driver_intervals)
+        """The noise knows only the baseline's ages and intervals. A driver that has slowed down since has others."""
+        usual = self.detector.fitted.driver_intervals
+        is_old = (part.ages > reach_of(usual)) | (part.intervals > usual + reach_of(usual))
         if not is_old.any():
             return part
-        stale = is_old[:, [self.settings.drivers.index(name.driver) for name in part.names]] & part.driven[:, None]
-        missing = np.where(stale & [not name.lag for name in part.names], 1.0, part.missing)
+        drivers = [self.settings.drivers.index(name.driver) for name in part.names]
+        is_quick = np.array([name.lag * DAY for name in part.names]) < np.maximum(part.ages, part.intervals)[:, drivers]
+        missing = np.where(is_old[:, drivers] & is_quick & part.driven[:, None], 1.0, part.missing)
         return replace(part, missing=missing, driven=part.driven & ~is_old.any(axis=1))
 
     def _doubts(self, used: Aligned) -> Doubts | None:

@@ -282,7 +282,7 @@ class Detector:
         """How the departure stands. One that has gone is a hypothesis again."""
         model, fault = self._model, self.fault
         if fault and not fault.has_gone(
-            self.departure, self.thresholds.least * model.response_spread, model.day(self.time)
+            self.departure, self.thresholds.least * model.response_spread, model.day(self.time), model.step
         ):
             return self.tracker.review(model, self.filter.estimate, fault, self.time)
         if fault:

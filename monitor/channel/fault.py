@@ -24,7 +24,8 @@ _GONE = 0.35  # of its peak
 INSIGNIFICANT = 3.0  # standard errors
 STATED = 2.0  # and those that a message gives after ±
 _CALM_BATCHES = 2
-CALM_SHARE, LONGEST_CALM = 0.2, 180.0  # of the time that it lasted, and days
+_CALM_SHARE, _LONGEST_CALM = 0.2, 180.0  # of the time that it lasted, and days
+_CALM_READINGS, _CALM_DAYS = 50, 30.0
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ class Departure:
     def as_read(self, size: float) -> "Departure":
         """With the size of a reading that has run ahead of the estimate. Its error is not known."""
         return replace(self, size=size, level=self.level + size - self.size, size_error=0.0)
+
+
+def calm_days(lasted: float, step: float) -> float:
+    """For how long a departure that `lasted` so many days must stay away, to be over."""
+    return max(min(_CALM_READINGS * step, _CALM_DAYS), min(_CALM_SHARE * lasted, _LONGEST_CALM))
 
 
 def readers(model: Model, day: float) -> Floats:
@@ -145,15 +151,13 @@ class Fault:
     def reach(self, amplitude: float) -> None:
         self.amplitude, self.peak = amplitude, max(self.peak, amplitude)
 
-    def has_gone(self, now: Departure, negligible: float, day: float) -> bool:
+    def has_gone(self, now: Departure, negligible: float, day: float, step: float) -> bool:
         """Called once a batch: whether the structure has come back, and stayed for a share of the time it was away."""
         self.reach(now.amplitude)
         small = abs(now.level) <= INSIGNIFICANT * now.level_error and abs(now.swing) <= INSIGNIFICANT * now.swing_error
         is_back = now.amplitude < negligible or (small and now.amplitude < _GONE * self.peak)
         self.calm, self.plain = (self.calm + 1, self.plain) if is_back else (0, day)
-        return self.calm >= _CALM_BATCHES and day - self.plain >= min(
-            CALM_SHARE * (self.plain - self.began), LONGEST_CALM
-        )
+        return self.calm >= _CALM_BATCHES and day - self.plain >= calm_days(self.plain - self.began, step)
 
     def _scale(self, model: Model, estimate: Estimate) -> tuple[float, float]:
         level, _, gain = readers(model, estimate.day) @ estimate.mean

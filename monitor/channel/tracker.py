@@ -19,7 +19,7 @@ from monitor.times import NEVER
 _SUDDEN = 8  # readings; a step that is found this soon came suddenly
 _MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
 _OF_ITS_AGE = 0.5
-_QUIET = 20  # readings without a finding, after which a step is an event of its own
+_QUIET_DAYS, _QUIET = 2.0, (20, 200)  # so long without a finding, within these readings, and a step is a new event
 
 
 @dataclass
@@ -47,7 +47,8 @@ class Tracker:
         readings = (day - found.onset) / model.step
         is_abrupt = found.kind == LEVEL and readings <= USUAL_SIZE
         shows = is_abrupt and steps_at(self.track.departures(model, separated, -math.inf), found.onset, found.size)
-        after_quiet = not earlier or found.onset - earlier.found > _QUIET * model.step
+        quiet = min(max(_QUIET_DAYS, _QUIET[0] * model.step), _QUIET[1] * model.step)
+        after_quiet = not earlier or found.onset - earlier.found > quiet
         is_step = shows and after_quiet if earlier else is_abrupt
         is_sudden = shows or (is_abrupt and readings <= _SUDDEN)
         is_at_rest = is_step and is_sudden and abs(size) > own_errors.tolerance

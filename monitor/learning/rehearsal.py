@@ -45,6 +45,7 @@ class Rehearsal:
     days: Floats
     errors: Floats
     swing: Floats  # the network's output, about its mean
+    usual_spread: float  # of all the normal movement but a trend
 
     @staticmethod
     def of(fit: Regression, given: tuple[Role, ...] = ()) -> "Rehearsal":
@@ -64,8 +65,9 @@ class Rehearsal:
             missed = targets[unseen] - design[unseen] @ (root.T @ (root @ (white[:, :-1].T @ white[:, -1])))
             doubt = np.sum((design[unseen] @ root.T) ** 2, axis=1) if has_each_season_once else 0
             errors[unseen] = missed / np.sqrt(1 + doubt / fit.noise.deviation**2)
+        dated = fit.columns @ (fit.weights[size:] * [term.role in ("season", "creep") for term in fit.terms])
         output = fit.network.predict(fit.weights[:size], record.z)
-        return Rehearsal(record.days, errors, output - output.mean())
+        return Rehearsal(record.days, errors, output - output.mean(), float(np.std(output + dated)))
 
     @property
     def lasting_error(self) -> float:
@@ -78,7 +80,7 @@ class Rehearsal:
         return Rehearsed(
             float(np.sqrt(np.mean(self.errors**2))) * spread,
             self.lasting_error * spread,
-            float(self.swing.std()) * spread,
+            self.usual_spread * spread,
             tuple(spans),
             levels=tuple(self._level(span) * spread for span in spans),
             steps=tuple(self._step(span) * spread for span in spans),

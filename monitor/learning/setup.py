@@ -15,13 +15,14 @@ from monitor.model.features import Feature
 from monitor.model.model import RATE
 from monitor.model.noise import SPAN_RATIO
 from monitor.settings import ChannelSettings
-from monitor.times import ALL_SEASONS, DAY
+from monitor.times import ALL_SEASONS, DAY, YEAR
 
 _SHOWN = 8  # a history shows what a lag does once it is this many times as long,
 _SHOWN_BY_SEASONS = 4  # or this many, if it has all the seasons
 _LONGEST_OPEN_LAG = 60.0  # days; lags up to this are left open until they are shown
 _CREEP_SPANS = (1 / 20, 1 / 3)  # as shares of the baseline's length
 _MOST_NOISE_TERMS = 12
+_SEEN_AGAIN = 450  # days, after which the baseline's first season can be compared with itself
 _CLIPPED = 0.02  # of the values at each end, in the response's spread
 _LEAST_WHITE = 1e-8
 
@@ -52,10 +53,9 @@ class Setup:
         features = history.columns(self.names)
         self.means, self.spreads = features.mean(axis=0), history.columns(scaled_as).std(axis=0)
         self._z = (features - self.means) / self.spreads
-        calm = history.values[self._undisturbed()]
-        self.centre = float(np.median(calm))
-        self.spread = float(np.std(np.clip(calm, *np.quantile(calm, [_CLIPPED, 1 - _CLIPPED]))) or np.std(calm))
-        departures, self.usable = terms_for(self._stretches(), history.times, self.origin, self.spread)
+        self.centre = float(np.median(history.values[self._undisturbed()]))
+        self.spread = self._usual_spread()
+        departures, self.usable = terms_for(self._stretches(), history.times, self.spread, self.length > _SEEN_AGAIN)
         self.record = self._record(departures)[self.usable]
         self.terms = [*self._normal_course(), *self._declared(), *departures, *self._doubt()]
 
@@ -94,6 +94,21 @@ class Setup:
         """A gain acts about the model's centre, which is not the last model's."""
         moved = self.centre - self.since.fitted.model.response_mean if self.since else 0.0
         return [replace(own, level=own.level + own.gain * moved) for own in self._stretches_as_noted]
+
+    def _usual_spread(self) -> float:
+        """Of the readings less their departures, each about its own zero."""
+        times, values = self.history.times, self.history.values.copy()
+        kept, zeros = np.ones(len(times), bool), list(self.history.breaks)
+        for own in self._stretches_as_noted:
+            inside = (own.start <= times) & (times < own.end)
+            values[inside] -= own.level + own.rate * (times[inside] - min(own.end, self.origin)) / YEAR
+            kept &= ~inside | own.is_followed(inside)
+            zeros += [own.end] if own.ended == "accepted" else []
+        values, eras = values[kept], np.searchsorted(sorted(zeros), times[kept], "right")
+        for era in np.unique(eras):
+            values[eras == era] -= np.median(values[eras == era])
+        clipped = np.clip(values, *np.quantile(values, [_CLIPPED, 1 - _CLIPPED]))
+        return float(np.std(clipped) or np.std(self.history.values))
 
     def _swing(self) -> Floats:
         if not self.since:

@@ -33,6 +33,10 @@ class Stretch:
     ended: Literal["no", "changed", "returned", "accepted"] = "no"
     is_merged: bool = False  # it stands for several, so no term can follow it
 
+    def is_followed(self, inside: Mask) -> bool:
+        """Whether terms of its own can follow the readings `inside` it."""
+        return self.ended == "no" or (not self.is_merged and bool(inside.sum() >= _FEWEST_ROWS))
+
 
 def bounded(stretches: list[Stretch]) -> list[Stretch]:
     """Past their limit, the two that together take the least time become one. The latest stays as it is."""
@@ -45,22 +49,26 @@ def bounded(stretches: list[Stretch]) -> list[Stretch]:
     return [*stretches[:index], merged, *stretches[index + 2 :]]
 
 
-def terms_for(stretches: list[Stretch], times: Ints, origin: int, spread: float) -> tuple[list[Term], Mask]:
-    """Each stretch has a level, a rate and a gain of its own. The mask leaves out those too short for that."""
+def terms_for(stretches: list[Stretch], times: Ints, spread: float, is_telling: bool) -> tuple[list[Term], Mask]:
+    """Each stretch has a level, a rate and a gain of its own. The mask leaves out those too short for that.
+
+    Until the history `is_telling`, the season could pass for a departure, so an alarmed one is held near its size.
+    """
+    origin = int(times[-1])
     terms, usable = [], np.ones(len(times), bool)
     for stretch in stretches:
         inside = (stretch.start <= times) & (times < stretch.end)
         if stretch.ended == "accepted":
             day, level = (stretch.end - origin) / DAY, abs(stretch.level) / spread
             terms += [shift_at(day, LEVEL, WIDE + level), shift_at(day, GAIN, abs(stretch.gain) + _LEAST_GAIN)]
-        if stretch.ended != "no" and (stretch.is_merged or inside.sum() < _FEWEST_ROWS):
-            usable &= ~inside
+        if stretch.is_followed(inside):
+            terms += _own_terms(stretch, origin, spread, 1.0 if is_telling else _LOOSE)
         else:
-            terms += _own_terms(stretch, origin, spread)
+            usable &= ~inside
     return terms, usable
 
 
-def _own_terms(stretch: Stretch, origin: int, spread: float) -> list[Term]:
+def _own_terms(stretch: Stretch, origin: int, spread: float, loose: float) -> list[Term]:
     """Under an alarm each starts from its tracked size. Otherwise it starts from zero, so the model may explain it."""
     role: Role = "fault" if stretch.ended == "no" else "past"
     start, end = (stretch.start - origin) / DAY, np.inf if stretch.ended == "no" else (stretch.end - origin) / DAY
@@ -70,6 +78,6 @@ def _own_terms(stretch: Stretch, origin: int, spread: float) -> list[Term]:
     rate_doubt = 0 if stretch.is_at_rest else (abs(level) / 2 + error) / years
     doubts, terms = {LEVEL: error, RATE: rate_doubt, GAIN: _LEAST_GAIN}, []
     for kind, size in sizes.items():
-        known, room = (size, _LOOSE * abs(size)) if stretch.is_alarmed else (0.0, abs(size))
+        known, room = (size, loose * abs(size)) if stretch.is_alarmed else (0.0, abs(size))
         terms.append(Term(role, kind, start, end, max(doubts[kind] + room, HELD_AT_ZERO), min(end, 0), known=known))
     return terms

@@ -21,10 +21,11 @@ from monitor.times import HOUR, SECOND, to_datetime
 ROUNDS, BASELINE, BULK, SINGLE = 9, 8760, 20_000, 1000
 TIMES = 1_704_067_200 * 10**9 + HOUR * np.arange(BASELINE + 300 + BULK)
 COLUMNS = simulate(TIMES)
+REFITS = {}  # each is fitted once, for all rounds
 
 
 def armed(learner):
-    """Two drivers with five lags each and three hidden units: 55 weights. Every kind of limit is set."""
+    """Two drivers with six lags each, and three hidden units. Every kind of limit is set."""
     limits = {"value": {"amber": 60, "red": 90}, "departure": {"amber": 8, "red": 15}, "rate": {"red": 20}}
     channel = {"response": "deflection", "drivers": ["t_top", "t_bottom"], "learner": learner, "limits": limits}
     monitor = Monitor(
@@ -45,8 +46,15 @@ def timed(function, *arguments, **options):
 
 
 def bulk(saved):
-    columns = {name: own[-BULK:] for name, own in COLUMNS.items()}
-    return timed(Monitor.restore(saved).feed, TIMES[-BULK:], columns)[0] / BULK
+    """Seconds a reading, without and with the refits. Those are jobs beside the readings' path, as the first fit is."""
+    monitor, columns = Monitor.restore(saved, defer_fits=True), {name: own[-BULK:] for name, own in COLUMNS.items()}
+    seconds, fitting = timed(monitor.feed, TIMES[-BULK:], columns)[0], 0.0
+    while job := monitor.jobs.get("deflection"):
+        if job.history.seen not in REFITS:
+            REFITS[job.history.seen] = timed(job.run)
+        took, fitted = REFITS[job.history.seen]
+        seconds, fitting = seconds + timed(monitor.install, "deflection", fitted)[0], fitting + took
+    return seconds / BULK, (seconds + fitting) / BULK
 
 
 def single(saved):
@@ -94,11 +102,12 @@ def refit(detector):
 def main():
     monitor, windowed = armed("ekf"), detector_of(armed("lm"))
     saved, fitted = json.loads(json.dumps(monitor.save())), detector_of(monitor).fitted
-    rounds = np.array([(filterpy(fitted), bulk(saved), single(saved), *refit(windowed)) for _ in range(ROUNDS)])
-    peer, in_bulk, singly, ours, theirs, our_cost, their_cost = rounds.min(axis=0)
+    rounds = np.array([(filterpy(fitted), *bulk(saved), single(saved), *refit(windowed)) for _ in range(ROUNDS)])
+    peer, in_bulk, with_refits, singly, ours, theirs, our_cost, their_cost = rounds.min(axis=0)
     print(f"{fitted.model.network.size} weights, {fitted.model.layout.size} states; the best of {ROUNDS} rounds")
     print(f"filterpy's update: {peer * 1e6:.0f} us a reading")
     print(f"in bulk: {in_bulk * 1e6:.1f} us, 1/{peer / in_bulk:.1f} of filterpy's")
+    print(f"with its {len(REFITS)} refits: {with_refits * 1e6:.0f} us")
     print(f"singly: {singly * 1e6:.0f} us for a response and its two drivers, {singly / peer:.2f} times filterpy's")
     print(
         f"window refit: {ours * 1e3:.2f} ms, {ours / theirs:.2f} times scipy's; costs {our_cost:.2f}, {their_cost:.2f}"

@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 from scripts.servers import wait_until
 from tests.adapters.commands import CHANNEL, campaign, deformon
 
-FILES = ("predictions.csv", "batches.csv", "alarms.csv", "summary.json")
+FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "summary.json")
 
 
 @pytest.fixture(scope="module")

@@ -51,7 +51,7 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
         (rows,) = [rows for query, rows in found.items() if part in query]
         return rows
 
-    assert len(found) == 16
+    assert len(found) == 18
     assert [row["value"] for row in rows_of("SHOW TAG VALUES")] == [NAME]
     assert [(row["state"], row["level"]) for row in rows_of('last("state")')] == [("alarm", 1)]
     assert (

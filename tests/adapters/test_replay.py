@@ -191,3 +191,41 @@ def test_a_task_of_several_channels_gives_what_each_gives_alone():
         ]
         assert one.ledger == other.ledger
         np.testing.assert_allclose(one.predictions.predicted, other.predictions.predicted)
+
+
+def test_the_motion_reaches_the_files_and_python_alike(tmp_path):
+    deformon(
+        "replay", campaign(tmp_path / "a.csv"), *WATCH, "--learn-until", "2025-03-21", "--out", tmp_path, "--no-report"
+    )
+    results = frames.replay(
+        frames.read(tmp_path / "a.csv"), "deflection", ["t_top", "t_bottom"], learn_until="2025-03-21"
+    )
+    for name in ("predictions", "alarms", "transitions"):
+        file, table = pd.read_csv(tmp_path / f"{name}.csv"), getattr(results, name)
+        assert list(file.columns) == list(table.columns)
+        numbers = [column for column in ("irreversible", "velocity_error", "size_error") if column in file]
+        np.testing.assert_allclose(file[numbers], table[numbers].astype(float), rtol=1e-5)
+    assert results.predictions.irreversible.iloc[-1] == pytest.approx(6, abs=1)
+    assert results.transitions.iloc[0][["change", "calls", "course"]].tolist() == ["raised", True, "unknown"]
+
+
+def test_python_takes_the_unit_from_a_name_or_says_that_it_assumes_one(tmp_path):
+    table = frames.read(campaign(tmp_path / "a.csv")).assign(head_m=lambda own: own.deflection)
+    channels = frames.replay(table, ["head_m", "deflection"], ["t_top", "t_bottom"]).summary["channels"]
+    assumed = {name: (own["unit"], "mm is assumed" in " ".join(own["notes"])) for name, own in channels.items()}
+    assert assumed == {"head_m": ("m", False), "deflection": ("mm", True)}
+
+
+def test_init_takes_whole_years_and_the_drivers_that_explain_and_warns_of_what_the_baseline_holds(tmp_path):
+    days, rng = np.arange(2200), np.random.default_rng(0)
+    table = pd.DataFrame({"time": pd.Timestamp("2010", tz="UTC") + pd.to_timedelta(days, unit="D")})
+    table["level"] = 200 + (2 + 10 * (days > 1000)) * np.sin(days / 37)
+    table["rain"], table["wind"] = rng.exponential(3, (2, 2200))
+    soaked = table.rain.ewm(alpha=0.05).mean()
+    table["head"] = 0.2 * table.level + 3 * soaked + 5 * (days >= 200) + rng.normal(0, 0.1, 2200)
+    table.to_csv(tmp_path / "a.csv", index=False)
+    text = deformon("init", tmp_path / "a.csv").out
+    (channel,) = tomllib.loads(text)["channel"]
+    assert (sorted(channel["drivers"]), channel["learn_until"].date().isoformat()) == (["level", "rain"], "2011-01-01")
+    for words in ("1 whole year", "explains", "holds a step of +5.0", "The baseline saw level only from"):
+        assert words in text

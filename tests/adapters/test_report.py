@@ -68,7 +68,9 @@ def test_a_million_readings_give_a_small_report_that_keeps_the_extremes(browser,
     result = collector.result(run.monitor, run.monitor.status()[0], {"tip"})
     times, noise = at(0) + MINUTE * np.arange(10**6), np.random.default_rng(0).normal(size=(2, 10**6))
     noise[0, [123_457, 876_543]] = 77, -55
-    rows = Predictions("tip", times, noise[0], 0 * noise[0], 1 + 0 * noise[0], noise[1], noise[1], 0 * times)
+    rows = Predictions(
+        "tip", times, noise[0], 0 * noise[0], 1 + 0 * noise[0], noise[1], noise[1], 0 * times, *[noise[1]] * 4
+    )
     batches = [BatchTest("tip", time, 50.0, 50, 32.4, 71.4, "pass", 0, 1.0) for time in times[::50].tolist()]
     result, summary = replace(result, predictions=rows, batches=batches), Summary(run.monitor.settings)
     report = Report(summary)

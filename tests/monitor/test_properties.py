@@ -16,11 +16,12 @@ pytestmark = pytest.mark.parametrize("learner", ["ekf", "lm"])
 
 
 def eventful(first, last):
-    """Spikes, a gap, a failed thermometer, and a step that comes and goes."""
+    """Spikes, a gap, thermometers that fail and stick, and a step that comes and goes."""
     times, days, columns = record(first, last)
     columns["deflection"] += 6 * ((days > 12) & (days < 30)) + 25 * (np.arange(len(days)) % 97 == 50)
     columns["deflection"][(days > 6) & (days < 8)] = np.nan
-    columns["t_top"][(days > 20) & (days < 21)] = -127
+    columns["t_top"][((days > 20) & (days < 21)) | ((days > 24) & (days < 27))] = -127
+    columns["t_bottom"][(days > 45) & (days < 55)] = 3.5
     return times, columns
 
 

@@ -90,7 +90,8 @@ def test_a_driver_that_slows_down_is_not_held_for_longer_than_in_the_baseline():
         columns["t_top"][(days > 150) & (np.arange(len(days)) % 3 > 0)] = np.nan
 
     run = watch(230, change)
-    assert (run.rows.flags[-60:] == Flag.DRIVER_IN_DOUBT).sum() == 20
+    assert (run.rows.flags[-60:] == Flag.DRIVER_IN_DOUBT).all()
+    assert run.movement == []
 
 
 def test_a_storm_is_no_fault_of_the_rain_gauge():
@@ -129,3 +130,66 @@ def test_a_value_that_hovers_at_its_limit_is_one_alarm():
     monitor = Monitor(settings(drivers=[], limits={"value": {"amber": 10}}))
     run = Run(monitor, monitor.feed(times, {"deflection": 10 + RNG(3).normal(0, 0.2, 600)}))
     assert run.calls() == [("raised", "amber")]
+
+
+def test_a_reservoir_that_really_stands_still_does_not_blind_the_watch():
+    days, rng = np.arange(1000.0), RNG(0)
+    level = (225 + 8 * np.sin(days / 40) + rng.normal(0, 0.3, 1000)).round(2)
+    level[850:950] = level[850]
+    times, monitor = at(-730) + DAY * np.arange(1000), Monitor(settings(drivers=["level"]))
+    columns = {"level": level, "deflection": 0.9 * level + rng.normal(0, 0.2, 1000) + 4 * (days >= 910)}
+    assert times[910] <= Run(monitor, monitor.feed(times, columns)).movement[0].raised <= times[914]
+
+
+def test_a_large_movement_is_found_while_a_driver_is_missing():
+    def change(days, columns):
+        columns["t_top"][days > 20] = np.nan
+        return 400 * (days > 25)
+
+    assert at(25) < watch(30, change).movement[0].raised < at(26)
+
+
+@pytest.mark.parametrize(("signal", "value"), [("deflection", np.nan), ("t_top", -127)])
+def test_a_patchy_sensor_is_one_alarm_and_its_death_is_told(signal, value):
+    lost = [10, 17, 30, 36, 45, 62, 75, 90]
+
+    def change(days, columns):
+        columns[signal][np.isin(days // 1, lost) | (days > 100)] = value
+
+    def sensor_alarms(last):
+        return [alarm for alarm in watch(last, change).alarms if alarm.category == "sensor"]
+
+    _, patchy, dead = sensor_alarms(106)
+    assert (patchy.kind, patchy.cleared, dead.cleared, len(sensor_alarms(100))) == ("patchy", None, None, 2)
+    assert "it has failed 8 times since" in patchy.message
+    assert at(102) < dead.raised < at(104)
+
+
+def test_a_patchy_sensor_that_has_been_mended_clears():
+    def change(days, columns):
+        columns["deflection"][(days > 10) & (days < 30) & (days % 4 < 1)] = np.nan
+
+    assert [(alarm.kind, alarm.cleared is None) for alarm in watch(70, change).alarms] == [
+        ("silent", False),
+        ("patchy", False),
+    ]
+
+
+@pytest.mark.parametrize(("step", "expected"), [(0, [("amber", 7)]), (6, [("amber", 1), ("red", 7)])])
+def test_blindness_that_lasts_rises_in_level_and_sooner_under_a_movement_alarm(step, expected):
+    def change(days, columns):
+        columns["deflection"][days > 30] = np.nan
+        return step * (days > 10)
+
+    changes = [change for change in watch(60, change).changes if change.alarm.kind == "blind" and change.calls]
+    assert [(change.alarm.level, (change.time - at(30)) / DAY) for change in changes] == expected
+    assert "its sensor gives no readings" in changes[0].alarm.message
+
+
+def test_a_channel_whose_drivers_come_too_rarely_has_an_alarm_that_says_so():
+    def change(days, columns):
+        columns["t_top"][(days > 20) & (np.arange(len(days)) % 6 > 0)] = np.nan
+
+    run = watch(60, change)
+    assert [alarm.kind for alarm in run.alarms if alarm.cleared is None] == ["blind"]
+    assert (run.movement, len(run.alarms) <= 2, np.isfinite(run.rows.predicted).all()) == ([], True, True)

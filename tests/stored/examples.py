@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from adapters.site import load_site
+from monitor.monitor import METHOD
 from scripts.stored_examples import carry_on, standing
 
 HERE = Path(__file__).parent
@@ -31,13 +32,37 @@ def assert_rows_equal(found, expected):
     assert found == [[pytest.approx(own) if isinstance(own, float) else own for own in row] for row in expected]
 
 
+def assert_same_alarms(found, expected):
+    """Their sizes may be as of another reading."""
+    assert [alarm[:5] for alarm in found] == [alarm[:5] for alarm in expected]
+    latest = [{alarm[0].rsplit("-", 1)[0]: alarm[5] or 0 for alarm in own} for own in (found, expected)]
+    assert latest[0] == pytest.approx(latest[1], rel=0.15)
+
+
 def assert_carries_on(monitor, example):
+    """Exactly, under the method that wrote the example. Under a later one, to the same alarms and decisions."""
     expected = unpacked(example / "expected.json.gz")
-    assert_rows_equal(standing(monitor), expected["standing"])
+    assert_same_alarms(standing(monitor), expected["standing"])
+    armed = [status.channel for status in monitor.status() if monitor.learned(status.channel)]
     found, then = carry_on(monitor, expected["further"]), expected["then"]
-    for key in ("changes", "ledger", "standing"):
-        assert_rows_equal(found[key], then[key])
-    assert found["rows"].keys() == then["rows"].keys()
-    for channel, rows in then["rows"].items():
-        assert [row[:2] for row in found["rows"][channel]] == [row[:2] for row in rows]
-        np.testing.assert_allclose(np.array(found["rows"][channel])[:, 2:], np.array(rows)[:, 2:], atol=1e-5)
+    assert {name: [row[0] for row in rows] for name, rows in found["rows"].items()} == {
+        name: [row[0] for row in rows] for name, rows in then["rows"].items()
+    }
+    if expected.get("method", 1) == METHOD:
+        for key in ("changes", "ledger", "standing"):
+            assert_rows_equal(found[key], then[key])
+        for name, rows in then["rows"].items():
+            np.testing.assert_allclose(np.array(found["rows"][name])[:, 1:], np.array(rows)[:, 1:], atol=1e-5)
+        return
+
+    def decisive(changes):
+        return [row[:4] for row in changes if row[1] not in ("revised", "worsened")]
+
+    assert decisive(found["changes"]) == decisive(then["changes"])
+    assert [row[:2] for row in found["ledger"]] == [row[:2] for row in then["ledger"]]
+    assert [row[2] for row in found["ledger"]] == [row[2] and pytest.approx(row[2], abs=0.5) for row in then["ledger"]]
+    assert [row[0] for row in found["standing"]] == [row[0] for row in then["standing"]]
+    for name in armed:
+        (*_, predicted, _), (*_, before, sigma) = (np.array(own["rows"][name]).T for own in (found, then))
+        differences = np.abs(predicted - before)[sigma > 0] / sigma[sigma > 0]
+        assert (differences[0] < 1e-4, differences.max() < 1) == (True, True)

@@ -25,7 +25,9 @@ from tests.stored.examples import EXAMPLES, unpacked
 # A line is added for each new version, with its migration. None is ever changed.
 FINGERPRINTS = {
     ("state", 2): "a0cf40e8b3adedc7",
+    ("state", 3): "4198cce54c96e3a7",
     ("store", 2): "3fd0fb650671f27e",
+    ("store", 3): "680d3c8509ff8c48",
     ("journal", 2): "4fcfa9b35933b377",
 }
 
