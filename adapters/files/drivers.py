@@ -16,6 +16,7 @@ _WORTHWHILE = 0.95  # a further driver must cut the error to this share
 _LAGS_IN_THE_RECORD = 8
 _RIDGE = 1e-3
 _CLIPPED = 0.01
+_MOST_SHIFTS, _SHIFT_SHARE = 3, 0.5  # a shift is taken out if it is that share of what no driver explains
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,24 @@ def _unseen_error(design: Floats, target: Floats) -> float:
     return float(np.sqrt(np.mean(errors**2)))
 
 
+def _without_shifts(design: Floats, target: Floats) -> Floats:
+    """Damage in the record is no driver's doing, and would drown the differences between them."""
+    shifts: list[Floats] = []
+    while len(shifts) < _MOST_SHIFTS and 2 * (design.shape[1] + len(shifts)) < len(target):
+        basis = np.linalg.qr(np.column_stack([design, *shifts]))[0]
+        left = target - basis @ (basis.T @ target)
+        rows = np.arange(1, len(target) + 1)
+        unexplained_step = rows - np.sum(basis.cumsum(axis=0) ** 2, axis=1)
+        gains = left.cumsum() ** 2 / np.maximum(unexplained_step, 0.5)
+        if gains.max() <= _SHIFT_SHARE * (left @ left):
+            break
+        shifts.append(np.where(rows > rows[gains.argmax()], 1.0, 0.0))
+    if not shifts:
+        return target
+    sizes = np.linalg.lstsq(np.column_stack([*shifts, design]), target)[0][: len(shifts)]
+    return np.asarray(target - np.column_stack(shifts) @ sizes)
+
+
 def _number(name: str) -> list[str]:
     return re.findall(r"\d+", name)[:1]
 
@@ -57,9 +76,11 @@ def choose_drivers(name: str, response: Series, candidates: Mapping[str, Series]
     target = np.clip(sample.values, *np.quantile(sample.values, [_CLIPPED, 1 - _CLIPPED]))
     if len(sample) < 2 * _FOLDS or not target.std():
         return [Choice(key, 0.0) for key in list(candidates)[:1]]
-    target, years = (target - target.mean()) / target.std(), (sample.times - sample.times.mean()) / YEAR
+    years = (sample.times - sample.times.mean()) / YEAR
     base = [np.ones(len(target)), years / years.std()] if np.ptp(years) > 1 else [np.ones(len(target))]
     columns = {key: _columns(own, sample.times) for key, own in candidates.items()}
+    target = _without_shifts(np.column_stack([*base, *columns.values()]), target)
+    target = (target - target.mean()) / max(float(target.std()), 1e-12)
 
     def error_with(names: list[str]) -> float:
         return _unseen_error(np.column_stack([*base, *(columns[key] for key in names)]), target)

@@ -26,9 +26,11 @@ def test_the_demo_finds_its_damage_and_writes_every_file(tmp_path):
         name: (tmp_path / f"{name}.csv").read_text().partition("\n")[0] for name in ("predictions", "batches", "alarms")
     }
     assert headings == {
-        "predictions": "time,channel,observed,predicted,sigma,departure,innovation,flag",
+        "predictions": "time,channel,observed,predicted,sigma,departure,innovation,flag,"
+        "reversible,irreversible,velocity,velocity_error",
         "batches": "time,channel,statistic,dof,lower,upper,verdict,outliers",
-        "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message",
+        "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message,"
+        "size_error,rate_error,onset_earliest,onset_latest,course,failure",
     }
     rows, (alarm,) = pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "alarms.csv").to_dict("records")
     assert (alarm["raised"][:10], alarm["size"]) == ("2025-06-12", pytest.approx(-3, rel=0.15))
@@ -184,7 +186,7 @@ def test_a_task_of_several_channels_gives_what_each_gives_alone():
     settings, readings = Settings(channels=channels, actions=[action("ack", 12, "other")]), as_series(times, columns)
     (task,) = tasks_for(settings, readings, together=[settings.channels])
     alone = [result for own in tasks_for(settings, readings) for result in own.run()]
-    assert [[alarm.kind for alarm in result.alarms] for result in alone] == [["range"], ["step"]]
+    assert [[alarm.kind for alarm in result.alarms] for result in alone] == [["range"], ["step", "blind"]]
     for one, other in zip(task.run(), alone, strict=True):
         assert [(own.id, own.state, own.message) for own in one.alarms] == [
             (a.id, a.state, a.message) for a in other.alarms
@@ -221,7 +223,7 @@ def test_init_takes_whole_years_and_the_drivers_that_explain_and_warns_of_what_t
     table = pd.DataFrame({"time": pd.Timestamp("2010", tz="UTC") + pd.to_timedelta(days, unit="D")})
     table["level"] = 200 + (2 + 10 * (days > 1000)) * np.sin(days / 37)
     table["rain"], table["wind"] = rng.exponential(3, (2, 2200))
-    soaked = table.rain.ewm(alpha=0.05).mean()
+    soaked = table.rain.ewm(alpha=0.05, adjust=False).mean()
     table["head"] = 0.2 * table.level + 3 * soaked + 5 * (days >= 200) + rng.normal(0, 0.1, 2200)
     table.to_csv(tmp_path / "a.csv", index=False)
     text = deformon("init", tmp_path / "a.csv").out

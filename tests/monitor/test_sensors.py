@@ -161,7 +161,7 @@ def test_a_patchy_sensor_is_one_alarm_and_its_death_is_told(signal, value):
 
     _, patchy, dead = sensor_alarms(106)
     assert (patchy.kind, patchy.cleared, dead.cleared, len(sensor_alarms(100))) == ("patchy", None, None, 2)
-    assert "it has failed 8 times since" in patchy.message
+    assert f"it has failed {len(lost) + 1} times since" in patchy.message
     assert at(102) < dead.raised < at(104)
 
 

@@ -25,6 +25,6 @@ def test_an_arx_net_predicts_the_flutter_about_as_well_as_in_the_paper(data):
 
 def test_the_false_alarm_simulation_finds_the_stated_faults_on_a_small_sample():
     results = [false_alarms.channel((seed, "1 week", "heavy tails")) for seed in range(5)]
-    years, false, steps, steps_tried, drifts, drifts_tried = np.sum(results, axis=0)
-    assert false / years <= false_alarms.BUDGET
+    years, false, forecasts, steps, steps_tried, drifts, drifts_tried = np.sum(results, axis=0)
+    assert (false / years <= false_alarms.BUDGET, forecasts) == (True, 0)
     assert (steps >= 0.7 * steps_tried > 0, drifts >= 0.7 * drifts_tried > 0) == (True, True)

@@ -39,8 +39,11 @@ def assert_same_alarms(found, expected):
     assert latest[0] == pytest.approx(latest[1], rel=0.15)
 
 
-def assert_carries_on(monitor, example):
-    """Exactly, under the method that wrote the example. Under a later one, to the same alarms and decisions."""
+def assert_carries_on(monitor, example, has_tail=False):
+    """Exactly, under the method that wrote the example. Under a later one, to the same alarms and decisions.
+
+    The first prediction is then still the old one, unless the later method has already learned from a journal's tail.
+    """
     expected = unpacked(example / "expected.json.gz")
     assert_same_alarms(standing(monitor), expected["standing"])
     armed = [status.channel for status in monitor.status() if monitor.learned(status.channel)]
@@ -65,4 +68,5 @@ def assert_carries_on(monitor, example):
     for name in armed:
         (*_, predicted, _), (*_, before, sigma) = (np.array(own["rows"][name]).T for own in (found, then))
         differences = np.abs(predicted - before)[sigma > 0] / sigma[sigma > 0]
-        assert (differences[0] < 1e-4, differences.max() < 1) == (True, True)
+        assert differences.max() < 1
+        assert has_tail or differences[0] < 1e-4

@@ -65,7 +65,7 @@ def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
         migrated = layout(engine.database)
     assert contents(site) == before
     with open_engine(site) as engine:
-        assert_carries_on(engine.monitor, example)
+        assert_carries_on(engine.monitor, example, has_tail=True)
     store.create(tmp_path)
     with closing(store.connect(tmp_path, write=False)) as new:
         assert layout(new) == migrated
@@ -113,7 +113,7 @@ def test_a_kill_in_the_middle_of_a_migration_loses_nothing(tmp_path):
     process.join()
     assert (process.exitcode, contents(site, before)) == (-signal.SIGKILL, before)
     with open_engine(site) as engine:
-        assert_carries_on(engine.monitor, EXAMPLES[0])
+        assert_carries_on(engine.monitor, EXAMPLES[0], has_tail=True)
 
 
 def judged_by_another_method(folder):
