@@ -133,7 +133,7 @@ class Detector:
             estimate = self.fault.aged(model, estimate, day - self.opened)
         self.filter.estimate = estimate
         self.filter.hypotheses.add([RATE, GAIN], day, model.fault_directions(day)[RATE:].T)
-        size = batch_size(self.settings.model.batch, model.step, self.tracker.next_look(model, day))
+        size = batch_size(self.settings.model.batch, model.step, self.tracker.next_look(model, estimate, day))
         self.opened, self.batch = day, Batch.open(estimate, day, size, model.step)
         return self.batch
 

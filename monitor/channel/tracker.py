@@ -13,8 +13,8 @@ from monitor.channel.motion import Motion
 from monitor.channel.track import Track
 from monitor.learning.kalman import Estimate, Observations
 from monitor.learning.least_call import LeastCall
-from monitor.model.model import LEVEL, Model
-from monitor.times import NEVER
+from monitor.model.model import LEVEL, RATE, Model
+from monitor.times import DAYS_A_YEAR, NEVER
 
 _SUDDEN = 8  # readings; a step that is found this soon came suddenly
 _MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
@@ -73,12 +73,19 @@ class Tracker:
         )
         return estimate, self.review(model, estimate, fault, time, finding)
 
-    def next_look(self, model: Model, day: float) -> float:
-        """In days. A young change is looked at again soon, and so is a departure on the move."""
+    def next_look(self, model: Model, estimate: Estimate, day: float) -> float:
+        """In days. A young change is looked at again soon, and so is a departure on the move.
+
+        The filter's rate is carried on until then, so it must not add up to more than the noise.
+        """
         if not self.fault:
             return math.inf
-        young = _OF_ITS_AGE * (day - self.fault.changed)
-        return min(young, model.day(self.motion.until) - day) if self.motion.is_moving else young
+        spans = [_OF_ITS_AGE * (day - self.fault.changed)]
+        if self.motion.is_moving:
+            spans.append(model.day(self.motion.until) - day)
+        if rate := float(estimate.mean[model.layout.fault.start + RATE]):
+            spans.append(model.noise.deviation / abs(rate) * DAYS_A_YEAR)
+        return min(spans)
 
     def may_be_own_error(self, own_errors: LeastCall) -> bool:
         fault = self.fault

@@ -122,3 +122,13 @@ def test_the_crack_that_jumped_is_alarmed_at_once_and_spikes_are_not(data, tmp_p
     spikes = rows.time[(rows.departure - rows.departure.rolling(5, center=True).median()).abs() > 0.15]
     assert len(spikes) > 20
     assert not any(((alarms.raised - spike).dt.total_seconds().between(0, 7200)).any() for spike in spikes)
+
+
+def test_the_slide_of_2017_is_followed_through_its_surges_and_is_not_carried_on_after_it_stops(data, tmp_path):
+    options = ("--learn-from", "2011-07-01", "--learn-until", "2013-07-01")
+    rows, alarms = replayed(tmp_path, [data / "trial/landslide.csv"], ["toe_e5_c_cm"], ["rain_mm"], *options)
+    (standing,) = alarms[alarms.cleared.isna()].itertuples()
+    assert pd.Timestamp("2017-02-08T00:00Z") < standing.raised < pd.Timestamp("2017-02-18T00:00Z")
+    assert (standing.size, standing.course) == (pytest.approx(290, abs=5), "still")
+    unexplained = (rows.observed - rows.reversible - rows.irreversible)[rows.time > "2017-03"]
+    assert unexplained.abs().max() < 25
