@@ -9,6 +9,7 @@ from monitor.channel.curves import steps_at
 from monitor.channel.fault import Departure, Fault, closed, departure_of
 from monitor.channel.findings import Finding, Review
 from monitor.channel.hypotheses import FaultEstimate
+from monitor.channel.jumps import GATE
 from monitor.channel.motion import Motion
 from monitor.channel.track import Track
 from monitor.learning.kalman import Estimate, Observations
@@ -76,7 +77,7 @@ class Tracker:
     def next_look(self, model: Model, estimate: Estimate, day: float) -> float:
         """In days. A young change is looked at again soon, and so is a departure on the move.
 
-        The filter's rate is carried on until then, so it must not add up to more than the noise.
+        The filter's rate is carried on until then, so it must not add up to what would make a reading wild.
         """
         if not self.fault:
             return math.inf
@@ -84,7 +85,7 @@ class Tracker:
         if self.motion.is_moving:
             spans.append(model.day(self.motion.until) - day)
         if rate := float(estimate.mean[model.layout.fault.start + RATE]):
-            spans.append(model.noise.deviation / abs(rate) * DAYS_A_YEAR)
+            spans.append(GATE * model.noise.deviation / abs(rate) * DAYS_A_YEAR)
         return min(spans)
 
     def may_be_own_error(self, own_errors: LeastCall) -> bool:
