@@ -100,6 +100,9 @@ class BatchTest:
     roughness: float
 
 
+ALARM_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure")  # of `Alarm`'s fields
+
+
 @dataclass(frozen=True)
 class Alarm:
     """`channel` is a driver's name for that driver's sensor alarms. `rate` is per year. None is unknown."""

@@ -11,9 +11,9 @@ from adapters.store.reader import reading
 from adapters.store.retention import size_of
 from monitor import Alarm, AlarmChange, Monitor
 from monitor.alarms.figures import amount
+from monitor.events import ALARM_TIMES
 from monitor.times import iso
 
-_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure")
 _LOW_DISK_MB = 20
 
 
@@ -24,7 +24,7 @@ def _iso(time: int | None) -> str | None:
 def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> dict[str, Any]:
     fields = {"class" if key == "category" else key: value for key, value in vars(alarm).items()}
     news = {"time": iso(change.time), "change": change.change, "calls": change.calls} if change else {}
-    return {"site": site} | news | fields | {key: _iso(fields[key]) for key in _TIMES}
+    return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ALARM_TIMES}
 
 
 def channels_json(monitor: Monitor) -> dict[str, Any]:

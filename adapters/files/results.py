@@ -10,7 +10,7 @@ import numpy as np
 from adapters.channel_result import ChannelResult
 from monitor import Alarm, AlarmChange, Predictions
 from monitor.arrays import Floats, Ints
-from monitor.events import FLAG_NAMES
+from monitor.events import ALARM_TIMES, FLAG_NAMES
 from monitor.times import SECOND, iso
 
 MOTION = ("reversible", "irreversible", "velocity", "velocity_error")
@@ -36,7 +36,7 @@ ALARMS = (
     "failure",
 )
 TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
-TIMES = ("time", "raised", "cleared", "onset", "onset_earliest", "onset_latest", "failure")
+TIMES = ("time", *ALARM_TIMES)
 _ROWS_AT_ONCE = 10_000
 
 
