@@ -18,7 +18,7 @@ from monitor.site.pipeline import Pipeline
 from monitor.status import Status, status_of
 from monitor.times import NEVER
 
-METHOD = 2  # it rises whenever the same inputs may give other alarms or predictions than they did
+METHOD = 3  # it rises whenever the same inputs may give other alarms or predictions than they did
 
 
 class Monitor:

@@ -82,13 +82,13 @@ class Movement:
 
     def _notice(self, finding: Finding) -> None:
         """A step is always an event of its own. Another change is one only if nothing was going on."""
-        standing, was_calm = (
-            self.standing,
-            finding.after_quiet and self.motion.course in ("still", "unknown", "returning"),
-        )
+        standing, noticed = self.standing, self.noticed
+        was_calm = finding.after_quiet and self.motion.course in ("still", "unknown", "returning")
         if standing and standing.story.kind == "limit" and self.gravity.size:  # the limit saw this one first
             standing.story = Story.of(finding, None)
-        elif finding.is_step or (was_calm if standing else not self.noticed):
+        elif finding.is_step or (
+            was_calm if standing else not noticed or (was_calm and noticed.is_within_error(self.now))
+        ):
             is_further = standing and standing.story.kind != "limit"
             self.noticed = Story.of(finding, finding.before if is_further else None)
 
@@ -97,28 +97,32 @@ class Movement:
         level, swing = abs(now.level - base.level), abs(now.swing - base.swing)
         errors = STATED if review.finding else INSIGNIFICANT
         is_large = level - now.level_error > least.level(age) or min(level, review.sudden) > least.step(age)
-        has_moved = is_large and min(level, abs(now.level)) > errors * now.level_error
-        responds = swing > max(least.swing(age) + now.swing_error, errors * now.swing_error)
+        has_moved = (
+            is_large
+            and min(level, abs(now.level)) > errors * now.level_error
+            and abs(now.size) > errors * now.size_error
+        )
+        responds = story.kind == "response" and swing - now.swing_error > least.swing(age)
         is_outward = now.level * base.level <= 0 or abs(now.level) > abs(base.level)
         return (has_moved and is_outward) or (responds and abs(now.swing) > abs(base.swing))
 
     def _why_over(self, standing: Standing, review: Review, alarms: AlarmList) -> str | None:
-        now = self.now
+        now, is_within_error = self.now, standing.story.is_within_error(self.now)
         if self.gravity.is_past_a_limit:
             is_harmless = False
         elif not review.departure:
             return "It is back inside the limit." if standing.story.kind == "limit" else "The structure has come back."
         else:
             is_small = math.hypot(now.level, 2 * now.swing) < _UNDER_TOLERANCE * self.least.tolerance
-            is_harmless = now.is_within_error or (is_small and now.amplitude < _OF_ITS_PEAK * standing.peak)
+            is_harmless = is_within_error or (is_small and now.amplitude < _OF_ITS_PEAK * standing.peak)
         standing.calm = standing.calm + 1 if is_harmless else 0
         if not is_harmless:
             standing.plain_at = review.time
-        stood = 0 if now.is_within_error else standing.plain_at - alarms.of_family("movement")[-1].raised
+        stood = 0 if abs(now.size) < now.size_error else standing.plain_at - alarms.of_family("movement")[-1].raised
         has_stayed = review.time - standing.plain_at >= calm_days(stood / DAY, self.step / DAY) * DAY
         if standing.calm < _CALM_REVIEWS or not has_stayed:
             return None
-        return "What is left lies within its own error." if now.is_within_error else "Back within tolerance."
+        return "What is left lies within its own error." if is_within_error else "Back within tolerance."
 
     def _fields(self, story: Story, time: int, alarms: AlarmList) -> tuple[str, dict[str, Any]]:
         """The message's first sentence, and all of the alarm that changes."""
@@ -167,7 +171,7 @@ class Movement:
 
     @property
     def notice(self) -> str | None:
-        if not self.noticed or self.standing or self.now.is_within_error:
+        if not self.noticed or self.standing or self.noticed.is_within_error(self.now):
             return None
         return notice(self.settings, self.noticed, self.now, self.motion)
 

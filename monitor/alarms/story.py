@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from monitor.channel.fault import INSIGNIFICANT, Departure
+from monitor.channel.fault import INSIGNIFICANT, STATED, Departure
 from monitor.channel.findings import Finding
 from monitor.channel.motion import Motion
 from monitor.events import Alarm
@@ -44,15 +44,20 @@ class Story:
         level, swing = abs(now.level - base.level), abs(now.swing - base.swing)
         rate, rate_error = abs(motion.rate or 0.0), motion.rate_error or float("inf")
         errors = 2 if self.kind == "response" else 4
-        if _CREDIBLE_GAINS[0] < now.gain < _CREDIBLE_GAINS[1] and swing > max(
-            errors * now.swing_error, _TELLING * level
-        ):
+        is_credible = _CREDIBLE_GAINS[0] < now.gain < _CREDIBLE_GAINS[1] or level < errors * now.level_error
+        if is_credible and swing > max(errors * now.swing_error, _TELLING * level):
             return replace(self, kind="response")
         if rate > INSIGNIFICANT * rate_error and rate * years > _TELLING * level and motion.course != "returning":
             return replace(self, kind="drift")
         if self.kind == "response" or (rate + 2 * rate_error) * years < _TELLING * level:
             return replace(self, kind="step" if level > swing else self.kind)
         return self
+
+    def is_within_error(self, now: Departure) -> bool:
+        """Whether what the message would state of it is."""
+        if self.kind == "response" or not now.size_error:
+            return now.is_within_error
+        return abs(now.size) <= STATED * now.size_error
 
     def fields(self, now: Departure, motion: Motion) -> dict[str, Any]:
         """The alarm's own. One for a limit on the rate has the whole velocity as its rate."""

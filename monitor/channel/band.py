@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Floats
 
 _HALF_WIDTH, _OUTSIDE = 1.96, 0.05  # in sigmas, and the share of readings that should lie beyond
-_DAYS, _OF_THE_HISTORY = 60, 1 / 8  # the factor moves over the shorter of these
+_DAYS, _OF_THE_HISTORY = 30, 1 / 16  # the factor moves over the shorter of these
 _NARROWEST, _WIDEST = 0.7, 4.0
 
 

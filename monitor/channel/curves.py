@@ -6,7 +6,7 @@ In a run to failure the inverse of the velocity falls on a line (Fukuzono 1985),
 Curves are fitted by generalised least squares on the longest recent window that one of them fits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -24,6 +24,7 @@ _KINK = 12.0  # the fall at which a change of rate inside the window rules the w
 _IN_RANGE = 4.0  # a rise in chi-square of two standard errors
 _LEFT = np.geomspace(0.002, 3, 120)  # times to failure that are tried, as shares of the window
 _FADING = np.geomspace(0.15, 3, 20)  # time constants of a surge, likewise
+_SPENT = 0.1  # of its mean rate, under which a surge is over and says nothing of the rate now
 _BEFORE_A_STEP, _STEP_T = 12, 4.0  # means, and standard errors
 
 
@@ -44,7 +45,7 @@ class _Window:
     def __init__(self, departures: Departures, root: Floats, count: int) -> None:
         self.ages, self._root = departures.days[0] - departures.days[:count], root[:count, :count]
         self.length, self.freedom = float(self.ages[-1]), count - 2
-        self._values = self._root @ departures.values[:count]
+        self._values, self._range = self._root @ departures.values[:count], np.ptp(departures.values[:count])
 
     def fit(self, shapes: Floats, beside: list[Floats]) -> tuple[Floats, Floats, Floats]:
         """For each column of `shapes`, with a constant and the columns `beside` it: size, its variance, chi-square."""
@@ -70,11 +71,16 @@ class _Window:
         )
         return float(rates[best]), float(error), float(misfits[best]), np.array([in_range[0], best, in_range[-1]])
 
+    def line(self) -> tuple[Curve, float]:
+        """With its chi-square."""
+        rate, error, misfit, _ = self._best(-self.ages[:, None], np.ones(1))
+        return Curve("line", rate, error, self.length), misfit
+
     def curve(self) -> tuple[Curve, bool]:
         """The best curve, and whether it fits."""
         ages, length = self.ages[:, None], self.length
-        rate, error, misfit, _ = self._best(-ages, np.ones(1))
-        curve, kinked = Curve("line", rate, error, length), misfit
+        curve, misfit = self.line()
+        kinked = misfit
         if len(ages) >= _FEWEST_FOR_A_CURVE:
             kinks = np.linspace(0, length, len(ages))[1:-1]
             kinked = float(self.fit(np.minimum(ages, np.append(kinks, self.ages[2:-1])), [self.ages])[2].min())
@@ -87,22 +93,29 @@ class _Window:
                 earliest, likeliest, latest = left[tried.astype(int)].tolist()
                 curve, misfit = Curve("runaway", rate, error, length, (earliest, likeliest, latest)), runaway
             rate, error, surge, _ = self._best(-np.exp(ages / fading), 1 / fading)
-            if surge < misfit - _CURVED * self._scale(surge):
+            if surge < misfit - _CURVED * self._scale(surge) and abs(rate) * length > _SPENT * self._range:
                 curve, misfit = Curve("surge", rate, error, length), surge
         fits = misfit < self.freedom + _MISFIT * np.sqrt(2 * self.freedom)
         return curve, bool(fits and misfit < kinked + _KINK)
 
 
-def recent_curve(departures: Departures) -> Curve | None:
-    """None while there are too few readings to say anything."""
+def recent_curve(departures: Departures, tolerance: float) -> Curve | None:
+    """None while there are too few readings. Turns within the `tolerance` of a line may be the model's own error."""
     if (count := len(departures.days)) < _FEWEST:
         return None
     root, ages = inverse_root(departures.covariance), departures.days[0] - departures.days
     while True:
-        curve, fits = _Window(departures, root, count).curve()
-        if fits or count <= _FEWEST_FOR_A_CURVE:
+        window = _Window(departures, root, count)
+        if np.ptp(departures.values[:count]) < 2 * tolerance:
+            return window.line()[0]
+        curve, fits = window.curve()
+        fewest = _FEWEST_FOR_A_CURVE if curve.left or count > _FEWEST_FOR_A_CURVE else _FEWEST + 1
+        if fits:
             return curve
-        count = max(int(ages.searchsorted(_SHORTER * curve.window, "right")), _FEWEST_FOR_A_CURVE)
+        if count <= fewest:  # it turns faster than any curve can follow
+            latest = (departures.values[0] - departures.values[1]) / ages[1]
+            return curve if curve.left else replace(curve, error=max(curve.error, float(abs(latest - curve.rate)) / 2))
+        count = max(int(ages.searchsorted(_SHORTER * curve.window, "right")), fewest)
 
 
 def steps_at(departures: Departures, day: float, size: float) -> bool:

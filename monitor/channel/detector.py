@@ -147,12 +147,13 @@ class Detector:
         departures, variances = observed.targets - healthy, doubt + white + part.coloured
         sigma, misfits = self.band.sigma(variances), None
         if doubts:
-            misfits, errors = (departures - tracked) ** 2 / variances, self.trust.errors(doubts)
+            misfits, errors = (departures - tracked) / np.sqrt(variances), self.trust.errors(doubts)
             self.trust.loosen(part, doubts)
             observed, white, sigma = self._observe(batch, part), part.white * self.white_factor, np.hypot(sigma, errors)
         judged.predicted[rows], judged.sigma[rows] = part.targets - departures, sigma
         self._state_motion(batch, part, judged, rows)
-        residuals = np.concatenate((self.residuals, departures - tracked))
+        gain = layout.fault.start + GAIN  # the tracked level moves in jerks, a batch at a time, which is no scatter
+        residuals = np.concatenate((self.residuals, departures - observed.design[:, gain] * batch.start.mean[gain]))
         ratios = roughness(residuals, part)
         part.white = observed.variances = white if ratios is None else roughened(white, ratios, part)
         done, fault = self._filter(batch, part, observed, limits, judged.innovations[rows], judged.flags[rows])
@@ -165,7 +166,7 @@ class Detector:
         rough = [1.0] * done if ratios is None else ratios[:done].tolist()
         batch.add_judged(rough, self.band.missed(errors[:done], sigma[:done]))
         self.time, self.residuals = int(part.times[done - 1]), residuals[done : done + TAIL]
-        self.tracker.output = float(observed.design[done - 1, layout.fault.start + GAIN])
+        self.tracker.output = float(observed.design[done - 1, gain])
         if fault:
             test, readings = Compatibility.of(np.array(batch.innovations)), [*batch.learned, *self.wild.readings]
             self.tracker.add(self._model, self._observe(batch, Inputs.join(readings)), fault.onset)
@@ -230,6 +231,7 @@ class Detector:
     def _take_up(self, found: FaultEstimate) -> Review:
         if found.kind != GAIN and (resumed := self.tracker.track.resumed(found.earliest, self._model.step)):
             found = self.filter.hypotheses.step_in_gap(found, resumed) or found
+        found = replace(found, earliest=max(found.earliest, min(found.onset, self._model.day(self.fitted.last))))
         estimate, review = self.tracker.take_up(self._model, self.filter.estimate, found, self.time, self._own_errors)
         self._restart(estimate)
         return review
@@ -284,7 +286,7 @@ class Detector:
         if fault and not fault.has_gone(
             self.departure, self.thresholds.least * model.response_spread, model.day(self.time), model.step
         ):
-            return self.tracker.review(model, self.filter.estimate, fault, self.time)
+            return self.tracker.review(model, self.filter.estimate, fault, self.time, self._own_errors)
         if fault:
             estimate, error, evidence, information = faults.closed(model, self.filter.estimate)
             self._restart(estimate)

@@ -1,10 +1,12 @@
 """Readings whose drivers are stale, faulty or stuck. They are judged on the last sound values, with a wider band.
 
 Such an error can keep one sign for weeks, so the tests give these readings less weight the longer it lasts. A driver
-that only repeats itself may really stand still, as a full reservoir does. The response shows whether it does.
+that only repeats itself may really stand still, as a full reservoir does. It does if the response wanders no more than
+usual, at whatever level: a slip must not count against the driver that would reveal it.
 """
 
 from dataclasses import dataclass, field
+from statistics import median
 
 import numpy as np
 
@@ -13,7 +15,7 @@ from monitor.model.model import Inputs
 
 _DISTRUST, _READINGS = 4.0, 50  # times its error that the tests allow for, growing with the root of its age in these
 _FEWEST = 5  # readings in a batch, to say whether a repeating driver stood still
-_AS_USUAL = 1.0  # the median misfit up to which it did; that of usual noise is 0.45
+_AS_USUAL = 1.25  # the residuals' median deviation up to which it did; that of usual noise is 0.67
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Doubts:
 @dataclass
 class DriverTrust:
     stands_still: bool = False  # the repeating drivers do, as the last batch showed
-    misfits: list[float] = field(default_factory=list)  # this batch's squared residuals under them, over the usual
+    residuals: list[float] = field(default_factory=list)  # this batch's under them, in standard deviations
     has_doubts: bool = False  # in this batch
 
     def errors(self, doubts: Doubts) -> Floats:
@@ -44,14 +46,17 @@ class DriverTrust:
         part.design[:, -1] = np.hypot(part.design[:, -1], allowed)
         part.coloured, part.bend = part.coloured + allowed**2, np.sqrt(part.bend**2 + 6 * allowed**2)
 
-    def note(self, doubts: Doubts, misfits: Floats) -> None:
-        self.misfits += misfits[doubts.repeating].tolist()
+    def note(self, doubts: Doubts, residuals: Floats) -> None:
+        self.residuals += residuals[doubts.repeating].tolist()
         self.has_doubts = self.has_doubts or bool(self.errors(doubts).any())
 
     def end_batch(self) -> bool:
         """Returns whether the batch had readings in doubt, and so says nothing of the noise."""
         had_doubts = self.has_doubts
-        if len(self.misfits) >= _FEWEST or not self.misfits:
-            self.stands_still = bool(self.misfits) and float(np.median(self.misfits)) < _AS_USUAL
-        self.misfits, self.has_doubts = [], False
+        if len(self.residuals) >= _FEWEST:
+            level = median(self.residuals)
+            self.stands_still = median(abs(own - level) for own in self.residuals) < _AS_USUAL
+        elif not self.residuals:
+            self.stands_still = False
+        self.residuals, self.has_doubts = [], False
         return had_doubts

@@ -154,8 +154,7 @@ class Fault:
     def has_gone(self, now: Departure, negligible: float, day: float, step: float) -> bool:
         """Called once a batch: whether the structure has come back, and stayed for a share of the time it was away."""
         self.reach(now.amplitude)
-        small = abs(now.level) <= INSIGNIFICANT * now.level_error and abs(now.swing) <= INSIGNIFICANT * now.swing_error
-        is_back = now.amplitude < negligible or (small and now.amplitude < _GONE * self.peak)
+        is_back = now.amplitude < negligible or (now.is_within_error and now.amplitude < _GONE * self.peak)
         self.calm, self.plain = (self.calm + 1, self.plain) if is_back else (0, day)
         return self.calm >= _CALM_BATCHES and day - self.plain >= calm_days(self.plain - self.began, step)
 

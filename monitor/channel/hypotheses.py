@@ -18,6 +18,7 @@ from monitor.times import DAYS_A_YEAR
 
 GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
 _RIVAL = 6.0  # a fall in twice the log likelihood, within which another onset is plausible
+_RIVAL_IN_A_GAP = 10.0  # more, since a step there stands for every onset that the gap hides
 _UNPRUNED, _PRUNED = 50, 0.3  # past this many readings, onsets are known only to this share of their age
 _AGES = 0.99 * 1.7 ** np.arange(45)  # in readings: where the stretches of age begin
 
@@ -73,7 +74,7 @@ class Hypotheses:
             return None
         index = steps[np.abs(self.onsets[steps] - resumed).argmin()]
         _, a, b = self.sums[:, index].tolist()
-        if a * a / b < found.size**2 / found.variance - _RIVAL:
+        if a * a / b < found.size**2 / found.variance - _RIVAL_IN_A_GAP:
             return None
         return FaultEstimate(LEVEL, resumed, self.errors[:, index], a / b, 1 / b, resumed, resumed)
 

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.channel.curves import recent_curve
 from monitor.channel.fault import INSIGNIFICANT, Departure, Fault
 from monitor.channel.hypotheses import Hypotheses
-from monitor.channel.track import Track
+from monitor.channel.track import Departures, Track
 from monitor.events import Course
 from monitor.learning.kalman import Estimate
 from monitor.model.model import Model
@@ -49,24 +49,23 @@ def untracked(model: Model, estimate: Estimate, hypotheses: Hypotheses, window: 
     return _with_normal(model, estimate, evidence / information, information**-0.5)
 
 
-def tracked(model: Model, estimate: Estimate, track: Track, fault: Fault, now: Departure) -> Motion:
+def tracked(model: Model, estimate: Estimate, track: Track, fault: Fault, now: Departure, tolerance: float) -> Motion:
     """A departure that rests between its slips, and owes much to them, moves at their mean rate."""
-    smooth = _smooth(model, estimate, track, fault, now)
+    smooth = _smooth(model, estimate, track.departures(model, estimate, fault.smooth_since), now, tolerance)
     slipping = _ratchet(fault.steps, estimate.day, now.level / model.response_spread)
     if slipping and not smooth.is_moving:
         return _with_normal(model, estimate, *slipping, "growing", until=smooth.until)
     return smooth
 
 
-def _smooth(model: Model, estimate: Estimate, track: Track, fault: Fault, now: Departure) -> Motion:
-    departures = track.departures(model, estimate, fault.smooth_since)
-    if not (curve := recent_curve(departures)):
+def _smooth(model: Model, estimate: Estimate, departures: Departures, now: Departure, tolerance: float) -> Motion:
+    if not (curve := recent_curve(departures, tolerance / model.response_spread)):
         return Motion()
     rate, error, newest = curve.rate * DAYS_A_YEAR, curve.error * DAYS_A_YEAR, float(departures.days[0])
     course: Course = "unknown"
     if curve.shape == "surge" and rate * now.level > 0 and abs(rate) > 2 * error:
         course = "slowing"
-    elif abs(rate) > INSIGNIFICANT * error:
+    elif abs(rate) > INSIGNIFICANT * error and abs(now.level) > now.level_error:
         course = "returning" if rate * now.level < 0 else "accelerating" if curve.left else "growing"
     elif (abs(rate) + 2 * error) * model.response_spread < now.amplitude:  # it would not double in a year
         course = "still"

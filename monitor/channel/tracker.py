@@ -72,7 +72,7 @@ class Tracker:
         finding = Finding(
             found.kind, model.time(found.onset), earliest, min(latest, time), before, is_abrupt, after_quiet, is_step
         )
-        return estimate, self.review(model, estimate, fault, time, finding)
+        return estimate, self.review(model, estimate, fault, time, own_errors, finding)
 
     def next_look(self, model: Model, estimate: Estimate, day: float) -> float:
         """In days. A young change is looked at again soon, and so is a departure on the move.
@@ -93,11 +93,17 @@ class Tracker:
         return not fault or (not fault.is_at_rest and fault.amplitude <= own_errors.level(NEVER))
 
     def review(
-        self, model: Model, estimate: Estimate, fault: Fault, time: int, finding: Finding | None = None
+        self,
+        model: Model,
+        estimate: Estimate,
+        fault: Fault,
+        time: int,
+        own_errors: LeastCall,
+        finding: Finding | None = None,
     ) -> Review:
         now = self.departure(model, estimate)
         if finding or time >= self.motion.until:
-            self.motion = motion.tracked(model, estimate, self.track, fault, now)
+            self.motion = motion.tracked(model, estimate, self.track, fault, now, own_errors.tolerance)
         return Review(
             time, now, self.motion, finding, time - model.time(fault.changed), fault.still_sudden(now), fault.is_at_rest
         )

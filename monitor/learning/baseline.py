@@ -23,6 +23,8 @@ from monitor.times import ALL_SEASONS, DAY, spoken
 
 FEWEST_READINGS = 30
 _SAMPLE_ROWS = 100
+_FORGOTTEN = 0.01  # a smaller share of a lag that lies before the record no longer matters
+_REMEMBERED = 0.5  # of the last rehearsal's errors: one that went well may have been lucky
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,19 @@ def _fit(setup: Setup) -> Fitted:
 
 def _believed(rehearsed: Rehearsed, since: Since | None) -> Rehearsed:
     """A departure's own terms flatter the rehearsal, and its misfit harms it. Neither may move what an alarm takes."""
-    if not (since and since.fitted.rehearsed and since.stretches and since.stretches[-1].ended == "no"):
+    if not (since and (earlier := since.fitted.rehearsed)):
         return rehearsed
-    return since.fitted.rehearsed if since.stretches[-1].is_alarmed else rehearsed.at_least(since.fitted.rehearsed)
+    if not since.stretches or since.stretches[-1].ended != "no":
+        return rehearsed.at_least(earlier, _REMEMBERED)
+    return earlier if since.stretches[-1].is_alarmed else rehearsed.at_least(earlier, 1.0)
 
 
 def _model(setup: Setup, fit: Regression, search: Selection) -> Model:
-    z, roles = search.whole.z, [term.role for term in fit.terms]
+    record, z, roles = fit.record, search.whole.z, [term.role for term in fit.terms]
     slopes = fit.network.slopes(fit.weights[: fit.network.size], z)
-    creep_spans = fit.record.calendar.creep_spans if "creep" in roles else ()
+    creep_spans = record.calendar.creep_spans if "creep" in roles else ()
+    is_cold = record.cold * np.exp(-setup.length / np.maximum(record.lags, setup.step)) > _FORGOTTEN
+    cold_lags = {term.fading for term in fit.terms if term.role == "cold start"} & set(record.lags[is_cold])
     return Model(
         setup.origin,
         setup.step,
@@ -106,9 +112,10 @@ def _model(setup: Setup, fit: Regression, search: Selection) -> Model:
         fit.network,
         exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
         hinges=Hinges.around(z, setup.names, setup.length > ALL_SEASONS),
-        calendar=Calendar(roles.count("season") // 2, creep_spans, -setup.length),
+        calendar=Calendar(roles.count("season") // 2, creep_spans, -setup.length, tuple(sorted(cold_lags))),
         noise=fit.noise,
         scatter=search.scatter,
+        cold=record.cold * is_cold,
     )
 
 

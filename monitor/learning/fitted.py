@@ -47,16 +47,18 @@ class Rehearsed:
     steps: tuple[float, ...]  # the second largest that also came at once
     swings: tuple[float, ...]  # the largest change of response that errors passed for
 
-    def at_least(self, other: "Rehearsed") -> "Rehearsed":
-        def larger(own: tuple[float, ...], others: tuple[float, ...]) -> tuple[float, ...]:
-            return tuple(np.maximum(own, np.interp(self.days, other.days, others)).tolist())
+    def at_least(self, other: "Rehearsed", share: float) -> "Rehearsed":
+        """With slow errors that are no smaller than that `share` of the other's."""
 
-        lasting, levels, steps = (
-            max(self.lasting_error, other.lasting_error),
-            larger(self.levels, other.levels),
-            larger(self.steps, other.steps),
+        def larger(own: tuple[float, ...], others: tuple[float, ...]) -> tuple[float, ...]:
+            return tuple(np.maximum(own, share * np.interp(self.days, other.days, others)).tolist())
+
+        return replace(
+            self,
+            lasting_error=max(self.lasting_error, share * other.lasting_error),
+            levels=larger(self.levels, other.levels),
+            swings=larger(self.swings, other.swings),
         )
-        return replace(self, lasting_error=lasting, levels=levels, steps=steps)
 
 
 @dataclass(frozen=True)

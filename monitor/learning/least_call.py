@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.learning.fitted import Fitted, Rehearsed
+from monitor.learning.fitted import Fitted
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR
 
@@ -13,19 +13,19 @@ _UNSEEN = 0.25  # under a year, it grows by this power of the share of the year 
 _OF_THE_SWING = 0.1  # and no model is trusted to less than this share of the normal movement
 _COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not shown movement
 _GRADUAL = 5.0  # lasting errors. A model's own error comes slowly, so a gradual departure needs more than a step
+_NEAR_ITS_SIZE = 2  # a growing departure has been near its size for only one part in this many of its age
 _BEYOND, _BEYOND_STEPS = 1.5, 1.6  # times the largest error of that duration, and the second largest step
 
 
-def _lasting_error(fitted: Fitted, rehearsed: Rehearsed) -> float:
-    unseen = max(YEAR / (fitted.model.origin - fitted.first), 1) ** _UNSEEN
-    return float(unseen * rehearsed.lasting_error)
+def _for_the_unseen(fitted: Fitted) -> float:
+    return float(max(YEAR / (fitted.model.origin - fitted.first), 1) ** _UNSEEN)
 
 
 def own_tolerance(fitted: Fitted) -> float:
     """A model of the first release was not rehearsed, and has none."""
     if not (rehearsed := fitted.rehearsed):
         return 0.0
-    return max(_LASTING_ERRORS * _lasting_error(fitted, rehearsed), _OF_THE_SWING * rehearsed.swing)
+    return max(_LASTING_ERRORS * _for_the_unseen(fitted) * rehearsed.lasting_error, _OF_THE_SWING * rehearsed.swing)
 
 
 @dataclass(frozen=True)
@@ -45,12 +45,14 @@ class LeastCall:
         tolerance = max(own if settings.tolerance is None else settings.tolerance, _COARSE_STEPS * fitted.resolution)
         if settings.tolerance is not None or not (rehearsed := fitted.rehearsed):
             return LeastCall(tolerance)
-        levels = tuple(max(_BEYOND * level, _GRADUAL * _lasting_error(fitted, rehearsed)) for level in rehearsed.levels)
+        unseen = _for_the_unseen(fitted)
+        levels = tuple(unseen * max(_BEYOND * own, _GRADUAL * rehearsed.lasting_error) for own in rehearsed.levels)
+        swings = tuple(unseen * _BEYOND * own for own in rehearsed.swings)
         steps = tuple(_BEYOND_STEPS * step for step in rehearsed.steps)
-        return LeastCall(tolerance, rehearsed.days, levels, steps, tuple(_BEYOND * own for own in rehearsed.swings))
+        return LeastCall(tolerance, rehearsed.days, levels, steps, swings)
 
     def level(self, age: int) -> float:
-        return max(self.tolerance, self._at(age, self.levels))
+        return max(self.tolerance, self._at(age // _NEAR_ITS_SIZE, self.levels))
 
     def step(self, age: int) -> float:
         return max(self.tolerance, self._at(age, self.steps))

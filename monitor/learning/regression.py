@@ -36,6 +36,7 @@ class Record:
     is_open: Mask  # for each input: the history is too short to say that it has no effect
     room: Floats  # the prior standard deviation that an open one is left with
     lags: Floats
+    scales: Floats  # one unit of each, in its driver's unit
     cold: Floats  # the share of it that lay before the first reading
     calendar: Calendar  # with every term that may be chosen
 

@@ -10,7 +10,7 @@ from monitor.learning.damping import RULES
 from monitor.learning.regression import Record, Regression
 from monitor.learning.rehearsal import Rehearsal, lasting_size
 from monitor.learning.robust import robust_line, spikes, spread_of
-from monitor.learning.terms import MOST_HARMONICS, TREND, Role, Term, drift_from, shift_at
+from monitor.learning.terms import MOST_HARMONICS, TREND, Role, Term, shift_at
 from monitor.model.model import LEVEL
 from monitor.model.network import Network
 from monitor.model.scatter import ScatterModel
@@ -23,16 +23,16 @@ _HARMONICS = (1, 2, 4, MOST_HARMONICS)
 _READINGS_A_HARMONIC = 12
 _STARTS = 2
 _OPEN_HARMONICS = 2
-_LONG_LAG = 1 / 100  # of the history
+_STILL_RISING = 0.5  # of the longest shown lag's weight over its time, which a longer lag may have in its place
 _UNSEEN_PAST = 2.0  # standard deviations from its mean, at which a lag may have stood
 _PRIOR_ROUNDS = 3
 _NEW_UNIT = 0.05  # of its prior, so that a new unit begins by changing little
 _BETTER = 6.0  # fall in -2 log evidence that counts as strong
 _SLOWING = 2.0  # and at which creep that slows is preferred to a trend, which it extrapolates less boldly
-_TREND_T = 4.0
-_SHORT_TREND_T = 10.0  # under a year, the seasons pass for a trend
-_KINK_T = 3.5  # so there it must also be steady, and no step may stand in for it
-_EARNED = 3.0  # times the rehearsal's lasting error; a random walk seldom looks so straight
+_TREND_T = 7.0
+_NO_LAG_T = 4.0  # under a year, at which no long lag can be a trend's cause
+_STEADY = 2.0  # and the factor within which its two halves must agree
+_EARNED = 4.0  # times the rehearsal's lasting error; a random walk seldom looks so straight
 _STEP_T = 6.5
 _STEP_SIZE = 4.0  # and a step must stand this many standard deviations out of the noise
 _STEP_WINDOW, _ONSETS = 5, 24  # readings on each side of a step; onsets tried, of the likeliest and of evenly spaced
@@ -74,17 +74,10 @@ class Selection:
         return replace(fit, record=self.whole[self.kept])
 
     def _with_cold_start(self, fit: Regression) -> Regression:
-        """A long lag begins without its past. What that adds to the first readings fades as the lag does.
-
-        Creep has much the same shape, and where it is on offer it must not be lost to these terms.
-        """
-        record, terms = fit.record, []
-        effects = np.abs(fit.network.split(fit.weights[: fit.network.size])[0]) * record.cold
+        """Creep has much the same shape as a long lag's cold start, and where it is on offer must not be lost to it."""
+        record = fit.record
         longest = min(record.calendar.creep_spans) if any(term.role == "creep" for term in fit.terms) else np.inf
-        is_long = (record.lags > _LONG_LAG * np.ptp(record.days)) & (record.lags < longest)
-        for lag in np.unique(record.lags[is_long]).tolist():
-            if spread := _UNSEEN_PAST * float(np.linalg.norm(effects * (record.lags == lag))):
-                terms.append(Term("cold start", LEVEL, float(record.days[0]), spread=spread, fading=lag))
+        terms = _cold_starts(record, _slopes(fit) * (record.lags < longest) * ~record.is_open)
         return fit.with_terms([*fit.terms, *terms]) if terms else fit
 
     @property
@@ -95,24 +88,34 @@ class Selection:
         """Until a year has been seen, any slow movement may be a part of the season's, or of a long lag's.
 
         The season could pass for any trend, so a trend is first tried against the lags alone: weather parts those.
+        Where it does not, both the trend and the season are left open.
         """
         days, residuals = fit.record.days, fit.residuals(fit.weights)
         slow = lasting_size(days, residuals)
         if self._decides_trend:
-            with_trend = lasting_size(days, residuals + fit.size_of(TREND)[0] * (days - days.mean()) / DAYS_A_YEAR)
-            if not self._is_earned(calibrated(self._with_open_lags(fit, with_trend).with_noise_fitted(3))):
+            movement = residuals + fit.size_of(TREND)[0] * (days - days.mean()) / DAYS_A_YEAR
+            trial, with_trend = calibrated(self._with_open_lags(fit, slow)), lasting_size(days, movement)
+            if self.found_steps or not _is_steady(days, movement) or not _stands_out(trial):
                 fit, slow = fit.with_terms([term for term in fit.terms if term != TREND]), with_trend
+            elif _sureness(trial) < _NO_LAG_T:
+                slow = with_trend
         spread, kinds = slow * DAYS_A_YEAR / np.ptp(days), range(2 * _OPEN_HARMONICS if self.options.season else 0)
         season = [Term("season", kind, spread=spread / (1 + kind // 2) ** 2) for kind in kinds]
-        return self._with_open_lags(fit, slow).with_terms([*fit.terms, *season]).with_noise_fitted(3)
+        return self._with_open_lags(fit, slow, *season)
 
-    def _with_open_lags(self, fit: Regression, slow: float) -> Regression:
-        """Each may have caused a movement of `slow`."""
-        record = fit.record
-        room = np.divide(slow, record.z.std(axis=0), out=np.zeros(len(record.lags)), where=record.is_open)
-        self.whole, record = replace(self.whole, room=room), replace(record, room=room)
-        spreads = np.append(record.prior_spreads(fit.network), fit.spreads[fit.network.size :])
-        return replace(fit, record=record, spreads=spreads).with_weights_fitted(10)
+    def _with_open_lags(self, line: Regression, slow: float, *further: Term) -> Regression:
+        """Each has room to have caused a movement of `slow`, and more as far as the readings allow."""
+        fit, least, room = line, _room_for(line, slow), _room_beyond_shown(line)
+        for _ in range(_PRIOR_ROUNDS):  # the cold starts' room follows their lags', as the readings narrow that
+            room = np.maximum(room, least)
+            record = replace(fit.record, room=room)
+            spreads = np.append(record.prior_spreads(fit.network), fit.spreads[fit.network.size :])
+            terms = [*line.terms, *further, *_cold_starts(record, room)]
+            fit = replace(fit, record=record, spreads=spreads).with_terms(terms)
+            errors = np.sqrt(fit.network.split(fit.covariance.diagonal()[: fit.network.size])[0])
+            room = np.hypot(_slopes(fit), errors) * record.is_open
+        self.whole = replace(self.whole, room=fit.record.room)
+        return fit.with_noise_fitted(3)
 
     def _with_season(self, fit: Regression) -> Regression:
         """Harmonics of the year are added while the evidence grows."""
@@ -203,25 +206,65 @@ class Selection:
         def with_course(terms: list[Term]) -> Regression:
             return fit.with_terms([*others, *terms]).with_noise_fitted(3)
 
+        # The evidence charges for each weight, so one term of creep stands against the trend's one.
         moving = with_course([TREND])
-        if creep and (slowing := with_course(creep)).cost < moving.cost - _SLOWING:
-            moving = slowing
+        if any(with_course([term]).cost < moving.cost - _SLOWING for term in creep):
+            moving = with_course(creep)
         moving = calibrated(moving)
-        return moving if self._is_earned(moving) else calibrated(with_course([]))
+        return moving if _stands_out(moving) and _sureness(moving) > _TREND_T else calibrated(with_course([]))
 
-    def _is_earned(self, fit: Regression) -> bool:
-        """Whether the trend or creep stands out from the calibrated noise, and from the rehearsal's error."""
-        days, size = fit.record.days, fit.network.size
-        course = fit.columns * [term.role in _COURSE for term in fit.terms]
-        if np.std(course @ fit.weights[size:]) < _EARNED * Rehearsal.of(fit, given=_COURSE).lasting_error:
-            return False
-        moved = np.append(np.zeros(size), course[-1] - course[0])
-        value = abs(moved @ fit.weights) / np.sqrt(moved @ fit.covariance @ moved)
-        if self._has_all_seasons:
-            return bool(value > _TREND_T)
-        kinks = [drift_from("doubt", float(day)) for day in np.quantile(days, [0.3, 0.5, 0.7])]
-        is_steady = not self.found_steps and np.abs(fit.significance(kinks)).max() < _KINK_T
-        return bool(value > _SHORT_TREND_T and is_steady)
+
+def _is_steady(days: Floats, movement: Floats) -> bool:
+    halves = days < np.median(days), days >= np.median(days)
+    first, second = (np.polyfit(days[half], movement[half], 1)[0] for half in halves)
+    return bool(first * second > 0 and 1 / _STEADY < first / second < _STEADY)
+
+
+def _stands_out(fit: Regression) -> bool:
+    """Whether the trend or creep stands out from the rehearsal's error."""
+    course = (fit.columns * [term.role in _COURSE for term in fit.terms]) @ fit.weights[fit.network.size :]
+    return bool(np.std(course) >= _EARNED * Rehearsal.of(fit, given=_COURSE).lasting_error)
+
+
+def _sureness(fit: Regression) -> float:
+    """How far the trend or creep has moved, in standard errors."""
+    course = fit.columns * [term.role in _COURSE for term in fit.terms]
+    moved = np.append(np.zeros(fit.network.size), course[-1] - course[0])
+    return float(abs(moved @ fit.weights) / np.sqrt(moved @ fit.covariance @ moved))
+
+
+def _slopes(line: Regression) -> Floats:
+    return line.network.split(line.weights[: line.network.size])[0]
+
+
+def _cold_starts(record: Record, effects: Floats) -> list[Term]:
+    """A lag begins without its past. What that adds to the first readings fades as the lag does."""
+    terms = []
+    for lag in np.unique(record.lags).tolist():
+        if spread := _UNSEEN_PAST * float(np.linalg.norm(effects * record.cold * (record.lags == lag))):
+            terms.append(Term("cold start", LEVEL, record.calendar.born, spread=spread, fading=lag))
+    return terms
+
+
+def _room_for(line: Regression, slow: float) -> Floats:
+    """The weight with which each open lag would have caused a movement of `slow`."""
+    record = line.record
+    room: Floats = np.divide(slow, record.z.std(axis=0), out=np.zeros(len(record.lags)), where=record.is_open)
+    return room
+
+
+def _room_beyond_shown(line: Regression) -> Floats:
+    """A short history shows how fast a response begins to follow a driver, and not for how long it goes on.
+
+    So what the longest shown lag explains may be the beginning of a longer one, with a weight as much larger.
+    """
+    record, slopes, room = line.record, _slopes(line), np.zeros(len(line.record.lags))
+    for column in np.flatnonzero(record.is_open):
+        shown = np.flatnonzero(~record.is_open[:column])[-1]  # a driver's lags follow its value, the longest last
+        if record.lags[shown]:
+            slope = abs(slopes[shown]) * record.scales[column] / record.scales[shown]
+            room[column] = _STILL_RISING * slope * record.lags[column] / record.lags[shown]
+    return room
 
 
 def _likely_onsets(days: Floats, residuals: Floats, window: int) -> list[float]:

@@ -18,7 +18,8 @@ from monitor.settings import ChannelSettings
 from monitor.times import ALL_SEASONS, DAY, YEAR
 
 _SHOWN = 8  # a history shows what a lag does once it is this many times as long,
-_SHOWN_BY_SEASONS = 4  # or this many, if it has all the seasons
+_SHOWN_BY_SEASONS = 4  # or this many, if it has all the seasons,
+_SHOWN_IN_A_REFIT = 2  # or this many once the lag can no longer sway the choice of a trend or creep
 _LONGEST_OPEN_LAG = 60.0  # days; lags up to this are left open until they are shown
 _CREEP_SPANS = (1 / 20, 1 / 3)  # as shares of the baseline's length
 _MOST_NOISE_TERMS = 12
@@ -67,7 +68,9 @@ class Setup:
         return self.length + self._day(self._baseline_end)
 
     def _shows(self, lag: float) -> bool:
-        return self.length > lag * (_SHOWN_BY_SEASONS if self.length > ALL_SEASONS else _SHOWN)
+        if self.length <= ALL_SEASONS:
+            return self.length > lag * _SHOWN
+        return self.length > lag * (_SHOWN_IN_A_REFIT if self.since else _SHOWN_BY_SEASONS)
 
     def _features(self) -> list[Feature]:
         """Each driver, with the lags that its rate resolves."""
@@ -114,7 +117,8 @@ class Setup:
         if not self.since:
             return np.zeros(len(self._days))
         model, state = self.since.fitted.model, self.since.fitted.start.mean
-        return (model.swing(state, self.history.columns(model.features)) - self.centre) / self.spread
+        swing = model.swing(state, self.history.times, self.history.columns(model.features))
+        return (swing - self.centre) / self.spread
 
     def _record(self, departures: list[Term]) -> Record:
         """What is known of the departures is taken out of the targets."""
@@ -123,11 +127,12 @@ class Setup:
         spans = 2 * self.step * SPAN_RATIO ** np.arange(_MOST_NOISE_TERMS if self.settings.model.coloured_noise else 0)
         lags = np.array([name.lag for name in self.names])
         is_open = np.array([not self._shows(lag) for lag in lags], bool)
-        cold = history.cold[[history.names.index(name) for name in self.names]] * (lags > 0) * ~is_open
+        cold = history.cold[[history.names.index(name) for name in self.names]] * (lags > 0)
+        calendar = Calendar(MOST_HARMONICS, tuple(own * self._baseline_length for own in _CREEP_SPANS), -self.length)
         record = Record(
             days,
             # The share of a lag that lies before the first reading is taken to have been at its mean.
-            self._z * (1 - cold * np.exp((days[0] - days)[:, None] / np.maximum(lags, self.step))),
+            self._z * (1 - cold * calendar.fading(days, np.maximum(lags, self.step))),
             targets,
             scale=np.ones(len(days)),
             swing=self._swing(),
@@ -136,8 +141,9 @@ class Setup:
             is_open=is_open,
             room=np.zeros(len(lags)),
             lags=lags,
+            scales=self.spreads,
             cold=cold,
-            calendar=Calendar(MOST_HARMONICS, tuple(own * self._baseline_length for own in _CREEP_SPANS), -self.length),
+            calendar=calendar,
         )
         return replace(
             record, targets=targets - record.columns(departures) @ np.array([own.known for own in departures])
@@ -161,8 +167,8 @@ class Setup:
         return [] if trend is False else [TREND]
 
     def _doubt(self) -> list[Term]:
-        """The likeliest drift that has not been found. Under a year it cannot be told from the season."""
-        if not self.since or self.length <= ALL_SEASONS or any(own.ended == "no" for own in self.since.stretches):
+        """The likeliest drift that has not been found. It must make no room for the noise or season to explain it."""
+        if not self.since or any(own.ended == "no" for own in self.since.stretches):
             return []
         return [drift_from("doubt", self._day(int(onset))) for onset in self.since.onsets[self.since.kinds == RATE][:1]]
 

@@ -32,12 +32,14 @@ class Start:
 
     def _direction(self, term: Term) -> Floats:
         """What a unit of the term is in the filter's state."""
-        model, layout = self._model, self._model.layout
+        model, layout, calendar = self._model, self._model.layout, self._model.calendar
         match term.role:
             case "season":
                 return layout.unit(layout.calendar, term.kind)
+            case "cold start" if term.fading in calendar.cold_lags:
+                return layout.unit(layout.calendar, 2 * calendar.harmonics + calendar.cold_lags.index(term.fading))
             case "creep":
-                return layout.unit(layout.calendar, 2 * model.calendar.harmonics + term.kind)
+                return layout.unit(layout.calendar, calendar.size - len(calendar.creep_spans) + term.kind)
             case "trend":
                 level, rate = layout.unit(layout.accepted, LEVEL), layout.unit(layout.accepted, RATE)
                 return rate - term.pivot / DAYS_A_YEAR * level

@@ -98,6 +98,7 @@ class Model:
     calendar: Calendar
     noise: Noise
     scatter: ScatterModel
+    cold: Floats  # the share of each feature that lay before the record, where that still matters
 
     @cached_property
     def layout(self) -> Layout:
@@ -126,20 +127,23 @@ class Model:
         """Rounded to the millisecond, which a day's float holds exactly enough."""
         return self.origin + round(day * DAY / 10**6) * 10**6
 
-    def _standardised(self, features: Floats) -> Floats:
-        return ((features - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
+    def _standardised(self, features: Floats, days: Floats) -> Floats:
+        """The share of a lag that lies before the record is taken to have been at its mean."""
+        z = ((features - self.feature_means) / self.feature_spreads).clip(-_FARTHEST, _FARTHEST)
+        if self.cold.any():
+            lags = np.maximum([feature.lag for feature in self.features], self.step)
+            z *= 1 - self.cold * self.calendar.fading(days, lags)
+        return z
 
     def outage_error(self, missing: Floats) -> Floats:
         """The standard deviation of what those shares of the features add to the response."""
         error: Floats = np.sqrt(np.abs(np.vecdot(missing.dot(self.exposure), missing)))
         return error
 
-    def swing(self, state: Floats, features: Floats) -> Floats:
+    def swing(self, state: Floats, times: Ints, features: Floats) -> Floats:
         """The network's part of the response, in its unit."""
-        return (
-            self.network.predict(state[self.layout.weights], self._standardised(features)) * self.response_spread
-            + self.response_mean
-        )
+        z = self._standardised(features, (times - self.origin) / DAY)
+        return self.network.predict(state[self.layout.weights], z) * self.response_spread + self.response_mean
 
     def normal_velocity(self, day: float) -> Floats:
         """The combination of the state that is the trend's or the creep's rate a year."""
@@ -189,7 +193,8 @@ class Model:
 
     def inputs(self, times: Ints, values: Floats, features: Floats, missing: Floats, since: int) -> Inputs:
         """`missing` is the share of each feature lost to an outage, and `since` the time of the reading before."""
-        z, days = self._standardised(features), (times - self.origin) / DAY
+        days = (times - self.origin) / DAY
+        z = self._standardised(features, days)
         design, scale, beyond = self._regressors(days, z, missing)
         targets = ((values - self.response_mean) / self.response_spread).clip(-_LARGEST, _LARGEST)
         white, elapsed = self.noise.white * scale**2, (times - np.concatenate(([since], times[:-1]))) / DAY

@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1, from_2
+from monitor.saved import from_1, from_2, from_3
 from monitor.saved.schema import VERSION
 
 Subject = Literal["site", "channel", "settings", "action", "fit", "alarm change", "batch test", "refit", "ledger entry"]
@@ -24,6 +24,7 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "fit": from_2.fit,
         "alarm change": from_2.alarm_change,
     },
+    3: {"channel": from_3.channel, "fit": from_3.fit},
 }
 
 

@@ -13,7 +13,7 @@ from pydantic import Discriminator
 from monitor import settings
 from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
 
-VERSION = 3
+VERSION = 4
 
 Settings = Annotated[settings.Settings, IN_FULL]
 ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
@@ -182,7 +182,7 @@ class Network(Record):
 
 class Hinges(Record):
     inputs: Ints
-    signs: Floats
+    slopes: Floats
     knots: Floats
     low: Floats
     high: Floats
@@ -202,6 +202,7 @@ class Calendar(Record):
     harmonics: int
     creep_spans: tuple[float, ...]
     born: float
+    cold_lags: tuple[float, ...]
 
 
 class Model(Record):
@@ -218,6 +219,7 @@ class Model(Record):
     calendar: Calendar
     noise: Noise
     scatter: ScatterModel
+    cold: Floats
 
 
 class Inputs(Record):
@@ -490,7 +492,7 @@ class Tracker(Record):
 
 class DriverTrust(Record):
     stands_still: bool
-    misfits: list[float]
+    residuals: list[float]
     has_doubts: bool
 
 

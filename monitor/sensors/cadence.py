@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from statistics import median_high
 
-from monitor.times import DAY, MINUTE
+from monitor.times import DAY, HOUR, MINUTE
 
 _INTERVALS = 16  # the usual interval is the median of this many
 _MISSED = 5  # readings, which make a silence
@@ -11,6 +11,7 @@ _SHORTEST_SILENCE = 15 * MINUTE
 _PAUSE = 3  # usual intervals, beyond which a wait is a pause
 _PAUSES_KEPT = 16
 _HABIT, _HABIT_MEMORY = 3, 12  # this many pauses, each within this many of its own lengths, are a habit
+_SAME_HOUR = 2 * HOUR  # if they end within this of one time of day
 _SLOW_MEMORY = 100  # of its own intervals, for which a slower cadence may come back
 
 
@@ -58,13 +59,22 @@ class Cadence:
 
     @property
     def patience(self) -> int | None:
-        """How long a silence is still normal. Pauses that keep coming are a habit, as of nights and weekends."""
+        """How long a silence is still normal."""
         if self.last is None or not self.interval:
             return None
-        pauses = sorted(length for end, length in self.pauses if self.last - end < _HABIT_MEMORY * length)
-        habit = pauses[-2] if len(pauses) >= _HABIT else 0
         slower = min(self.latest_pause * 3 // 2, DAY)  # it may be the first of a slower cadence
-        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * habit, slower)
+        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * self._habit, slower)
+
+    @property
+    def _habit(self) -> int:
+        """The length of pauses that keep ending at one time of day, as nights and weekends do. Dropouts do not."""
+        recent = [(end, length) for end, length in self.pauses if (self.last or 0) - end < _HABIT_MEMORY * length]
+        habit, slack = 0, max(_SAME_HOUR, self.interval)
+        for time, _ in recent:
+            alike = sorted(length for end, length in recent if (end - time + slack) % DAY <= 2 * slack)
+            if len(alike) >= _HABIT:
+                habit = max(habit, alike[-2])
+        return habit
 
     @property
     def latest_pause(self) -> int:

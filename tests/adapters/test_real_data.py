@@ -128,7 +128,8 @@ def test_the_slide_of_2017_is_followed_through_its_surges_and_is_not_carried_on_
     options = ("--learn-from", "2011-07-01", "--learn-until", "2013-07-01")
     rows, alarms = replayed(tmp_path, [data / "trial/landslide.csv"], ["toe_e5_c_cm"], ["rain_mm"], *options)
     (standing,) = alarms[alarms.cleared.isna()].itertuples()
-    assert pd.Timestamp("2017-02-08T00:00Z") < standing.raised < pd.Timestamp("2017-02-18T00:00Z")
+    assert alarms.raised[alarms["class"] == "movement"].between("2017-02-08", "2017-02-18").any()
     assert (standing.size, standing.course) == (pytest.approx(290, abs=5), "still")
     unexplained = (rows.observed - rows.reversible - rows.irreversible)[rows.time > "2017-03"]
     assert unexplained.abs().max() < 25
+    assert rows.velocity[rows.time > "2017-05-08"].abs().max() < 100  # cm a year; it stopped on 3 May

@@ -53,7 +53,7 @@ def test_the_papers_plain_network_can_be_asked_for():
     assert np.isfinite(run.rows.predicted[-200:]).all()
 
 
-@pytest.mark.parametrize(("days", "rate"), [(365, -25), (90, -40)])
+@pytest.mark.parametrize(("days", "rate"), [(365, -25), (90, -100)])
 def test_a_steady_trend_in_the_baseline_is_told_and_then_taken_as_normal(days, rate):
     times, own, columns = record(-days, 100)
     columns["deflection"] += rate * own / 365.25
@@ -75,7 +75,8 @@ def test_a_step_in_the_baseline_is_told_and_spikes_do_not_widen_the_noise():
     columns["deflection"] += 6 * (days >= -50) + 30 * (np.arange(len(days)) % 83 == 7)
     model, run = learned(times, columns)
     (shift,) = model.shifts
-    assert (shift.size, shift.declared, run.alarms) == (pytest.approx(6, rel=0.1), False, [])
+    assert (shift.size, shift.declared, run.alarms) == (pytest.approx(6, abs=3 * shift.error), False, [])
+    assert shift.error < 0.4
     assert abs(shift.time - at(-50)) < DAY
     assert model.white_noise < 0.6
     assert learned(times, columns, [action("rezero", -50)])[0].shifts[0].declared

@@ -110,6 +110,16 @@ def test_nights_and_weekends_without_readings_become_a_habit():
     assert 1 <= len(Run(monitor, monitor.feed(times, {"deflection": RNG(2).normal(size=len(times))})).alarms) <= 5
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_dropouts_at_any_hour_are_no_habit_so_the_sensor_stays_patchy(seed):
+    rng, hours = RNG(seed), np.arange(200 * 24)
+    for start in rng.uniform(10 * 24, 200 * 24, 80):
+        hours = hours[(hours < start) | (hours > start + min(rng.exponential(12), 48))]
+    monitor = Monitor(settings(drivers=[]))
+    alarms = Run(monitor, monitor.feed(at(-300) + HOUR * hours, {"deflection": rng.normal(size=len(hours))})).alarms
+    assert [(alarm.kind, alarm.cleared is None) for alarm in alarms] == [("silent", False), ("patchy", True)]
+
+
 def test_weekly_readings_after_a_spell_of_daily_ones_are_no_silence():
     times = at(-900) + DAY * np.cumsum([7] * 40 + [1] * 40 + [7] * 10)
     monitor = Monitor(settings(drivers=[]))
@@ -132,13 +142,14 @@ def test_a_value_that_hovers_at_its_limit_is_one_alarm():
     assert run.calls() == [("raised", "amber")]
 
 
-def test_a_reservoir_that_really_stands_still_does_not_blind_the_watch():
+@pytest.mark.parametrize(("slip", "found_by"), [(910, 914), (853, 905)], ids=["once it is believed", "before that"])
+def test_a_reservoir_that_really_stands_still_does_not_blind_the_watch(slip, found_by):
     days, rng = np.arange(1000.0), RNG(0)
     level = (225 + 8 * np.sin(days / 40) + rng.normal(0, 0.3, 1000)).round(2)
     level[850:950] = level[850]
     times, monitor = at(-730) + DAY * np.arange(1000), Monitor(settings(drivers=["level"]))
-    columns = {"level": level, "deflection": 0.9 * level + rng.normal(0, 0.2, 1000) + 4 * (days >= 910)}
-    assert times[910] <= Run(monitor, monitor.feed(times, columns)).movement[0].raised <= times[914]
+    columns = {"level": level, "deflection": 0.9 * level + rng.normal(0, 0.2, 1000) + 4 * (days >= slip)}
+    assert times[slip] <= Run(monitor, monitor.feed(times, columns)).movement[0].raised <= times[found_by]
 
 
 def test_a_large_movement_is_found_while_a_driver_is_missing():

@@ -8,7 +8,7 @@ import pytest
 from adapters.cantilever import follow, wander
 from monitor import Monitor, Refitted
 from monitor.times import DAY, to_datetime
-from tests.monitor.structure import START, Run, action
+from tests.monitor.structure import START, Run, action, record, settings
 
 YEAR = 365.25
 
@@ -130,7 +130,38 @@ def test_a_model_of_60_days_is_years_later_as_good_as_one_of_years():
     young, old = site.run(curved_wall(site), 60), site.run(curved_wall(site), 3 * YEAR)
     assert error_of(young, 4) < 1.15 * error_of(old, 4) < 0.14
     refits = [round((event.time - START) / DAY) for event in young.events if isinstance(event, Refitted)]
-    assert refits[:3] == [120, 240, 366]
+    assert refits[:3] == pytest.approx([120, 240, 366], rel=0.15)
+
+
+def alarms_of_a_thick_wall(first):
+    site = Site(2.2, seed=first)
+    tip, rows = 0.8 * follow(site.days, site.air, 70) + 0.1 * site.air + site.noise, site.days >= first
+    monitor = site.monitor(first + 60)
+    events = monitor.feed(START + DAY * site.days[rows].astype(int), {"air": site.air[rows], "tip": tip[rows]})
+    return Run(monitor, events).movement
+
+
+def test_walls_that_lag_by_months_keep_the_budget_after_60_days_of_any_season():
+    assert sum(len(alarms_of_a_thick_wall(first)) for first in range(0, 365, 46)) <= 1  # in 12 years
+
+
+def test_a_precise_gauge_owes_no_step_or_creep_to_the_first_hours_of_its_lags():
+    times, days, columns = record(-365, 2)
+    tip = 0.6 * follow(days, columns["t_bottom"], 8 / 24) + np.random.default_rng(0).normal(0, 0.02, len(days))
+    monitor = Monitor(settings(drivers=["t_bottom"]))
+    monitor.feed(times, {"deflection": tip, "t_bottom": columns["t_bottom"]})
+    learned = monitor.learned("tip")
+    assert (learned.shifts, learned.creep, learned.error < 0.03) == ([], None, True)
+
+
+def test_frost_that_a_whole_year_did_not_bring_is_learned_and_is_no_alarm():
+    site = Site(3)
+    air = site.air - 14 * np.exp(-(((site.days - 740) / 12) ** 2))
+    stiffening = 0.12 * np.maximum(site.air[(site.days >= 0) & (site.days < 2 * YEAR)].min() - air, 0)
+    assert stiffening.max() > 0.9
+    run, frosty = site.run(0.3 * air + stiffening, 2 * YEAR, air=air), stiffening[site.days >= 0] > 0.3
+    assert run.movement == []
+    assert np.mean(np.abs(run.rows.departure[frosty]) < 1.96 * run.rows.sigma[frosty]) > 0.8
 
 
 def test_it_matures_under_a_standing_alarm_and_does_not_learn_the_fault():

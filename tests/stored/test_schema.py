@@ -26,6 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("state", 2): "a0cf40e8b3adedc7",
     ("state", 3): "4198cce54c96e3a7",
+    ("state", 4): "f1eac44e53426f11",
     ("store", 2): "3fd0fb650671f27e",
     ("store", 3): "680d3c8509ff8c48",
     ("journal", 2): "4fcfa9b35933b377",
