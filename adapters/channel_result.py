@@ -19,7 +19,9 @@ from monitor import (
     Predictions,
     Refitted,
     Series,
+    Settings,
 )
+from monitor.intake.calculation import NOT_CALCULATED
 from monitor.learned import Learned
 from monitor.status import Status
 
@@ -42,6 +44,8 @@ class ChannelResult:
     refits: list[Refitted]
     drivers: list[DriverReadings] = field(default_factory=list)
     problem: str | None = None  # why the baseline could not be fitted
+    apart: Learned | None = None  # of its difference from the rest of its group
+    uncalculated: dict[str, int] = field(default_factory=dict)  # the site's readings that formulas left out, by reason
 
 
 def joined(channel: str, parts: list[Predictions]) -> Predictions:
@@ -56,13 +60,13 @@ def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list
     return sorted(alarms.values(), key=lambda alarm: (alarm.raised, alarm.id))
 
 
-def owned_by(channels: Iterable[ChannelSettings]) -> dict[str, set[str]]:
-    """Each channel's own name, and those of the drivers that no earlier channel uses and no channel watches."""
-    channels, owners = list(channels), {}
-    taken = {channel.response for channel in channels}
-    for channel in channels:
-        owners[channel.name] = {channel.name} | set(channel.drivers) - taken
-        taken |= set(channel.drivers)
+def owned_by(settings: Settings) -> dict[str, set[str]]:
+    """Each channel's or group's name, and those of the signals that no earlier channel uses and no channel watches."""
+    owners, taken = {group.name: {group.name} for group in settings.groups}, {own.response for own in settings.channels}
+    for channel in settings.channels:
+        used = {*channel.drivers, *settings.only([channel]).input_names}
+        owners[channel.name] = {channel.name} | used - taken
+        taken |= used
     return owners
 
 
@@ -103,7 +107,7 @@ class Collector:
         name = status.channel
         changes = [change for change in self._changes if change.alarm.channel in owners]
         return ChannelResult(
-            next(channel for channel in monitor.settings.channels if channel.name == name),
+            monitor.settings_of(name),
             status,
             monitor.learned(name),
             joined(name, self._predictions.pop(name, [])),
@@ -114,4 +118,6 @@ class Collector:
             self._refits.pop(name, []),
             [readings for readings in self._drivers if readings.signal in owners],
             self._problems.get(name),
+            next((monitor.learned(own.apart(name)) for own in monitor.settings.groups if name in own.channels), None),
+            {reason: count for reason, count in monitor.set_aside.items() if NOT_CALCULATED in reason},
         )

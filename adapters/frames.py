@@ -16,7 +16,7 @@ from adapters.files.results import ALARMS, BATCHES, PREDICTIONS, TIMES, TRANSITI
 from adapters.files.units import without_unit
 from adapters.replay.baselines import with_baselines
 from adapters.replay.output import Output
-from adapters.replay.plan import with_units
+from adapters.replay.plan import signals_for, with_units
 from adapters.replay.tasks import tasks_for
 from adapters.site import validated
 from adapters.summary import Summary
@@ -65,14 +65,14 @@ def replay(
 
 
 def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
-    """The same for full settings, with signals and actions."""
+    """The same for full settings, with signals, groups and actions."""
     index = frame["time"] if "time" in frame.columns else frame.index
     if not pd.api.types.is_datetime64_any_dtype(index) or index.hasnans:
         raise InputError('the index, or a column "time", must hold datetimes with none missing: see pandas.to_datetime')
     times = pd.DatetimeIndex(pd.to_datetime(index, utc=True)).to_numpy("datetime64[ns]").view(np.int64)
     readings, notes = {}, [] if pd.DatetimeIndex(index).tz else ["Times without a zone were read in UTC."]
-    for name in settings.signal_names:
-        readings[name], repeated = _series(frame, name, times)
+    for name, (series, repeated) in signals_for(settings, lambda name: _series(frame, name, times)).items():
+        readings[name] = series
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
     settings, units = with_units(settings, lambda name: without_unit(name)[1], "Its name")
     settings, chosen = with_baselines(settings, readings)
@@ -80,8 +80,9 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     for result in (result for task in tasks_for(settings, readings) for result in task.run()):
         if result.problem:
             raise InputError(f"{result.settings.name}: {result.problem}")
-        channel_results.append((result, chosen[result.settings.name] + units[result.settings.name]))
+        channel_results.append((result, chosen.get(result.settings.name, []) + units.get(result.settings.name, [])))
         summary.add(*channel_results[-1])
+    summary.gather_incidents()
     return Results(
         pd.concat([_predictions(result) for result, _ in channel_results], ignore_index=True),
         _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES),

@@ -19,21 +19,40 @@ _BAD_ADDRESS = 3
 _RANKS = {"red": 0, "amber": 1, "yellow": 2}
 
 
+def that_call(notices: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """An alarm that only joins an incident is told if that incident calls now anyway."""
+    calling = {notice.get("incident") for notice in notices if notice.get("calls", True)}
+    return [notice for notice in notices if notice.get("incident") in calling]
+
+
 def compose(site: str, notices: list[dict[str, Any]]) -> tuple[str, str]:
-    """One title and body for any number of alarms, the gravest first. Of each alarm, the latest news counts."""
-    latest = list({notice.get("id", index): notice for index, notice in enumerate(notices)}.values())
-    ordered = sorted(
-        latest, key=lambda own: (own["change"] == "cleared", own["class"] != "movement", _RANKS[own["level"]])
-    )
-    first, lines = ordered[0], [f"[{own['level']}, {own['change']}] {own['message']}" for own in ordered[:_LISTED]]
+    """One title and body for any number of incidents, the gravest first. Of each alarm, the latest news counts."""
+    latest = {notice.get("id", index): notice for index, notice in enumerate(notices)}
+    incidents: dict[str, list[dict[str, Any]]] = {}
+    for name, notice in sorted(latest.items(), key=lambda item: _gravity(item[1])):
+        incidents.setdefault(notice.get("incident", name), []).append(notice)
+    first, lines = next(iter(incidents.values()))[0], [_paragraph(own) for own in list(incidents.values())[:_LISTED]]
     title = f"{site}: {first['level']} {first['class']} alarm {first['change']}"
-    if len(ordered) > 1:
-        title += f", and {len(ordered) - 1} more"
-    if len(ordered) > _LISTED:
-        lines.append(f"And {len(ordered) - _LISTED} more: see `deformon status`.")
-    if len({own.get("channel") for own in ordered if own["class"] == "movement" and own["change"] == "raised"}) > 2:
-        lines.append("Several channels moved at once. Look for a common cause: the structure, the logger or a driver.")
+    if len(incidents) > 1:
+        title += f", and {len(incidents) - 1} more"
+    if len(incidents) > _LISTED:
+        lines.append(f"And {len(incidents) - _LISTED} more: see `deformon status`.")
     return " ".join(title.split()), "\n\n".join(lines)
+
+
+def _gravity(notice: dict[str, Any]) -> tuple[bool, bool, int, bool]:
+    is_over, is_quiet = notice["change"] == "cleared", not notice.get("calls", True)
+    return is_over, notice["class"] != "movement", _RANKS[notice["level"]], is_quiet
+
+
+def _paragraph(incident: list[dict[str, Any]]) -> str:
+    first, *others = incident
+    text = f"[{first['level']}, {first['change']}] {first['message']}"
+    if not others:
+        return text
+    names = [own["channel"] + (f" ({own['size']:+.2g})" if own.get("size") else "") for own in others]
+    more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
+    return f"{text}\nWith the same likely cause, as incident {first['incident']}: {', '.join(names[:_LISTED])}{more}."
 
 
 def send(settings: "NotifySection", title: str, body: str) -> None:

@@ -14,12 +14,22 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, Valida
 from adapters.errors import InputError, at
 from adapters.files.options import ReadOptions
 from monitor.events import Level
-from monitor.settings import Action, ChannelSettings, Duration, Name, Section, Settings, SignalSettings, nearest
+from monitor.settings import (
+    Action,
+    ChannelSettings,
+    Duration,
+    GroupSettings,
+    Name,
+    Section,
+    Settings,
+    SignalSettings,
+    nearest,
+)
 
 T = TypeVar("T")
 
 LARGEST_SITE_FILE = 4 * 2**20
-_MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "until")}
+_MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "until"), "recalibration": ("time",)}
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -163,6 +173,7 @@ class Site(Section):
     site: SiteSection
     channel: tuple[ChannelSettings, ...] = Field(min_length=1)
     signal: dict[str, SignalSettings] = Field(default_factory=dict)
+    group: tuple[GroupSettings, ...] = ()
     action: tuple[Action, ...] = ()
     mqtt: MqttSection | None = None
     influx: InfluxSection | None = None
@@ -172,7 +183,21 @@ class Site(Section):
     @property
     def settings(self) -> Settings:
         waits = {"reorder": self.mqtt.reorder, "driver_wait": self.mqtt.driver_wait} if self.mqtt else {}
-        return Settings(site=self.site.name, channels=self.channel, signals=self.signal, actions=self.action, **waits)
+        return Settings(
+            site=self.site.name,
+            channels=tuple(map(self._with_unit, self.channel)),
+            signals=self.signal,
+            groups=self.group,
+            actions=self.action,
+            **waits,
+        )
+
+    def _with_unit(self, channel: ChannelSettings) -> ChannelSettings:
+        """A calculated response has the unit of its signal."""
+        signal = self.signal.get(channel.response)
+        if "unit" in channel.model_fields_set or not (signal and signal.formula and signal.unit):
+            return channel
+        return channel.model_copy(update={"unit": signal.unit})
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
@@ -214,13 +239,18 @@ def parse_site(given: dict[str, Any], folder: Path) -> Site:
     """A time without a zone is in the site's `timezone`."""
     try:
         site = Site.model_validate(given, context={"folder": folder})
-        zoned = {
-            key: [entry | {k: local(entry[k], site.site) for k in keys if entry.get(k)} for entry in given.get(key, ())]
-            for key, keys in _MOMENTS.items()
-        }
-        return Site.model_validate(given | zoned, context={"folder": folder})
+        signals = {name: _zoned(own, site.site) for name, own in given.get("signal", {}).items()}
+        return Site.model_validate(_zoned(given, site.site) | {"signal": signals}, context={"folder": folder})
     except ValidationError as error:
         raise InputError(explain(error)) from None
+
+
+def _zoned(table: dict[str, Any], options: ReadOptions) -> dict[str, Any]:
+    return table | {
+        key: [entry | {name: local(entry[name], options) for name in names if entry.get(name)} for entry in table[key]]
+        for key, names in _MOMENTS.items()
+        if key in table
+    }
 
 
 def local(value: str | date, options: ReadOptions) -> datetime:

@@ -1,6 +1,6 @@
 """What a period of monitoring comes to, without its readings: for `summary.json`, the terminal and the report."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from importlib.metadata import version
 from typing import Any
 
@@ -12,6 +12,7 @@ from monitor import ActionTaken, Alarm, AlarmChange, ChannelSettings, Flag, Refi
 from monitor.alarms.figures import figure, listed
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.learned import Learned
+from monitor.site.incidents import Incidents, by_incident
 from monitor.status import Status
 from monitor.times import NEVER, iso, spoken
 
@@ -29,6 +30,25 @@ def counted(count: int, noun: str) -> str:
 
 def _few(names: list[str]) -> str:
     return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
+
+
+def channels_in(incident: list[Alarm]) -> list[str]:
+    return list(dict.fromkeys(alarm.channel for alarm in incident))
+
+
+def _also(incident: list[Alarm]) -> str:
+    others = channels_in(incident)[1:]
+    return f" With it: {_few(others)}." if others else ""
+
+
+def _group_notes(result: ChannelResult, site: Settings) -> list[str]:
+    name, unit = result.settings.name, result.settings.unit
+    notes = [f"This is the common movement of {_few([*own.channels])}." for own in site.groups if own.name == name]
+    if result.apart:
+        notes.append(
+            f"Against the rest of its group it detects a step of {figure(result.apart.smallest_step.size)} {unit}."
+        )
+    return notes
 
 
 @dataclass(frozen=True)
@@ -54,6 +74,7 @@ class ChannelSummary:
     notes: list[str]
     problem: str | None
     refits: list[Refitted]
+    apart: Learned | None
 
     @staticmethod
     def of(result: ChannelResult, notes: list[str]) -> "ChannelSummary":
@@ -71,6 +92,7 @@ class ChannelSummary:
             notes + (learned.notes(result.settings.unit) if learned else []),
             result.problem,
             result.refits,
+            result.apart,
         )
 
     @property
@@ -125,12 +147,24 @@ class Summary:
     alarms: list[Alarm] = field(default_factory=list)
     changes: list[AlarmChange] = field(default_factory=list)
     ledger: list[ActionTaken] = field(default_factory=list)
+    uncalculated: dict[str, int] = field(default_factory=dict)  # readings, by signal and reason
+
+    def gather_incidents(self) -> None:
+        """Each task knew only the incidents among its own channels."""
+        self.changes = Incidents(self.settings).take(self.changes)
+        incidents = {change.alarm.id: change.alarm.incident for change in self.changes}
+        self.alarms = [replace(alarm, incident=incidents.get(alarm.id, alarm.incident)) for alarm in self.alarms]
+
+    @property
+    def incidents(self) -> list[list[Alarm]]:
+        return by_incident(self.alarms)
 
     def add(self, result: ChannelResult, notes: list[str]) -> ChannelSummary:
-        self.channels.append(ChannelSummary.of(result, notes))
+        self.channels.append(ChannelSummary.of(result, notes + _group_notes(result, self.settings)))
         self.alarms = sorted([*self.alarms, *result.alarms], key=lambda alarm: (alarm.raised, alarm.id))
         self.changes = sorted([*self.changes, *result.changes], key=lambda change: change.time)
         self.ledger = sorted([*self.ledger, *result.ledger], key=lambda entry: entry.action.time.timestamp())
+        self.uncalculated |= result.uncalculated
         return self.channels[-1]
 
     @property
@@ -185,6 +219,8 @@ class Summary:
             },
             "files": [account.as_json() for account in self.accounts],
             "signals": {name: signal.counts for name, signal in self.signals.items()},
+            "not_calculated": self.uncalculated,
+            "incidents": {own[0].incident: [alarm.id for alarm in own] for own in self.incidents},
             "notes": self.notes,
             "channels": {channel.settings.name: _channel_json(channel) for channel in self.channels},
             "actions": [
@@ -199,14 +235,19 @@ class Summary:
         lines = [" ".join(self.verdict), ""]
         for channel in sorted(self.channels, key=lambda channel: -channel.urgency):
             lines += [f"{channel.settings.name}: {channel.state}", *(f"  {line}" for line in _channel_text(channel))]
-        faults = [alarm for alarm in self.alarms if alarm.category != "movement"]
-        if faults:
-            standing = [alarm.message for alarm in faults if alarm.cleared is None]
-            lines += ["", f"{counted(len(faults), 'sensor or system alarm')}, of which {len(standing)} still stand."]
-            lines += [f"  {message}" for message in standing[:10]]
+        if together := [own for own in self.incidents if own[0].category == "movement" and len(channels_in(own)) > 1]:
+            lines += [
+                "",
+                *(f"Moved together, about {spoken(own[0].onset)}: {_few(channels_in(own))}." for own in together[-5:]),
+            ]
+        if faults := [own for own in self.incidents if own[0].category != "movement"]:
+            standing = by_incident(alarm for own in faults for alarm in own if alarm.cleared is None)
+            lines += ["", f"{counted(len(faults), 'sensor or system incident')}, of which {len(standing)} still stand."]
+            lines += [f"  {own[0].message}{_also(own)}" for own in standing[:10]]
         lines += ["", *(entry.message for entry in self.ledger[-10:])] if self.ledger else []
         lines += ["", *(line for account in self.accounts for line in account.as_text())]
         lines += [f'"{name}": {signal.faults}.' for name, signal in self.signals.items() if signal.faults]
+        lines += [f"{counted(count, 'reading')} of {reason}." for reason, count in self.uncalculated.items()]
         return "\n".join(lines + self.notes).rstrip()
 
 
@@ -258,6 +299,7 @@ def _channel_json(channel: ChannelSummary) -> dict[str, Any]:
             "after": channel.accuracy and asdict(channel.accuracy),
         },
         "smallest_step": model.pop("smallest_step"),
+        "smallest_step_apart": channel.apart and asdict(channel.apart.smallest_step),
         "smallest_drift": model.pop("smallest_drift"),
         "model": model | {"learner": channel.settings.learner},
     }

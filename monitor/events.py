@@ -125,6 +125,7 @@ class Alarm:
     onset_latest: int | None = None
     course: Course | None = None
     failure: int | None = None  # as forecast, while it accelerates
+    incident: str = ""  # the id of the first alarm with the same likely cause
 
 
 @dataclass(frozen=True)

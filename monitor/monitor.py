@@ -11,12 +11,11 @@ from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.readings import Series, as_series, as_times
 from monitor.saved.state import from_parts, to_parts
-from monitor.settings import Action, Settings, nearest
+from monitor.settings import Action, ChannelSettings, Settings, nearest
 from monitor.site.changes import kept_under
 from monitor.site.live import LiveFeed
 from monitor.site.pipeline import Pipeline
 from monitor.status import Status, status_of
-from monitor.times import NEVER
 
 METHOD = 3  # it rises whenever the same inputs may give other alarms or predictions than they did
 
@@ -52,7 +51,7 @@ class Monitor:
 
     def reconfigure(self, settings: Settings, discard: Iterable[str] = ()) -> list[Event]:
         """Take other settings. Raises StateError if they would cost a model or an alarm, unless `discard` allows it."""
-        kept = kept_under(settings, self._pipeline.channels, set(discard))
+        kept = kept_under(self.settings, settings, self._pipeline.channels, self._pipeline.groups, set(discard))
         self._live.sequencer.keep_only(set(settings.signal_names))
         return self._pipeline.adopt(settings, kept)
 
@@ -78,8 +77,20 @@ class Monitor:
         return self._live.next_due
 
     def status(self) -> list[Status]:
-        intake, channels = self._pipeline.intake, self._pipeline.channels
-        return [status_of(own, intake.last_response(name), intake.is_silent(name)) for name, own in channels.items()]
+        """Of each channel, and then of each group as a whole."""
+        intake, groups, statuses = self._pipeline.intake, self._pipeline.groups.values(), []
+        apart = {own.alarms.owner: own for group in groups for own in group.apart}
+        for name, channel in self._pipeline.channels.items():
+            statuses.append(status_of(channel, intake.last_response(name), intake.is_silent(name), apart.get(name)))
+        for group in groups:
+            lasts = [last for name in group.settings.channels if (last := intake.last_response(name)) is not None]
+            is_silent = sum(not intake.is_silent(name) for name in group.settings.channels) < 2
+            statuses.append(status_of(group.whole, max(lasts, default=None), is_silent))
+        return statuses
+
+    def settings_of(self, channel: str) -> ChannelSettings:
+        """Of a channel, or of a group as a whole."""
+        return self._pipeline.judged[channel].settings
 
     def alarms(self) -> list[Alarm]:
         """Those that stand, with their sizes as of the latest reading."""
@@ -87,8 +98,8 @@ class Monitor:
         return [alarm for status in self.status() for alarm in status.alarms] + of_drivers
 
     def learned(self, channel: str) -> Learned | None:
-        """What the channel's baseline taught, once it is fitted."""
-        armed = self._pipeline.channels[channel].armed
+        """What the baseline taught, once it is fitted: of a channel, a group, or a member as "MEMBER in GROUP"."""
+        armed = self._pipeline.judged[channel].armed
         return learned_from(armed.detector.fitted, armed.settings) if armed else None
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
@@ -98,7 +109,9 @@ class Monitor:
     def take(self, readings: Mapping[str, Series], now: int | None = None) -> list[Event]:
         """Like `feed`, for signals that each have their own times."""
         for name in readings:
-            if name not in self._pipeline.intake.channels_of:
+            if name in self._pipeline.intake.calculations:
+                raise ValueError(f'"{name}" is calculated by its formula, so it takes no readings')
+            if name not in self._pipeline.intake.joined_with:
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, self.settings.signal_names)}')
         if now is None:
             return self._pipeline.process({name: series.in_order() for name, series in readings.items()})
@@ -131,9 +144,10 @@ class Monitor:
 
     def check(self, action: Action) -> None:
         """Raises ValueError unless the action's target exists."""
-        known, what = list(self._pipeline.channels), "channel"
+        known, what = [*self._pipeline.channels, *self._pipeline.groups], "channel"
         if action.handles_alarms:
-            known = [name for owner, alarms in self._pipeline.alarm_lists.items() for name in (owner, *alarms.standing)]
+            known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
+            known = list(dict.fromkeys([*known, *self._pipeline.open_incidents]))
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
@@ -147,17 +161,16 @@ class Monitor:
         events = self.flush()
         if end is not None:
             events += self._pipeline.process({}, end)
-        events += [event for channel in self._pipeline.channels.values() for event in channel.finish()]
-        return events + self._pipeline.apply_scheduled(NEVER)
+        return events + self._pipeline.finish()
 
     @property
     def jobs(self) -> dict[str, FitJob]:
-        return {name: job for name, channel in self._pipeline.channels.items() if (job := channel.job)}
+        return {name: job for name, channel in self._pipeline.judged.items() if (job := channel.job)}
 
     @property
     def queued(self) -> int:
         """How many readings wait for those fits."""
-        return sum(len(part) for channel in self._pipeline.channels.values() for part in channel.queue)
+        return sum(len(part) for channel in self._pipeline.judged.values() for part in channel.queue)
 
     def install(self, channel: str, result: Fitted | BaselineError) -> list[Event]:
         return self._pipeline.install(channel, result)

@@ -31,8 +31,12 @@ class Status:
     noticed: str | None  # a departure that is significant, and not worth a call
 
 
-def status_of(channel: Channel, last_reading: int | None, is_silent: bool) -> Status:
-    alarms, armed = list(channel.alarms.standing.values()), channel.armed
+def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart: Channel | None = None) -> Status:
+    """`apart` judges its difference from the rest of its group."""
+    alarms, armed = (
+        [*channel.alarms.standing.values(), *(apart.alarms.standing.values() if apart else ())],
+        channel.armed,
+    )
     motion = armed.detector.tracker.motion if armed else Motion()
     return Status(
         channel.settings.name,

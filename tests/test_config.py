@@ -9,7 +9,12 @@ CONFIG = Path(__file__).parents[1] / "config"
 
 
 def test_the_example_site_files_are_valid():
-    assert [load_site(path).channel[0].name for path in sorted(CONFIG.glob("*/*.toml"))] == ["tip", "crown", "tip"]
+    assert [load_site(path).channel[0].name for path in sorted(CONFIG.glob("*/*.toml"))] == [
+        "tip",
+        "crown",
+        "tip",
+        "joint",
+    ]
 
 
 def test_the_brokers_settings_keep_a_backlog_for_the_example_site(tmp_path):

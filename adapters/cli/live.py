@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from adapters.site import Site
 
 Channel = Annotated[str, Argument(metavar="CHANNEL")]
-Target = Annotated[str, Argument(metavar="TARGET", help="An alarm's id, or a channel or driver for all its alarms.")]
+Target = Annotated[
+    str, Argument(metavar="TARGET", help="An alarm or incident, or a channel or driver for all its alarms.")
+]
 By = Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: the user's login.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the ledger.")]
 Out = Annotated[Path, Option(metavar="PATH")]
@@ -68,10 +70,11 @@ def seed(site: SiteFile, files: Files) -> None:
     """Give a new site its history from files, so that it is armed on day one."""
     from adapters.daemon import operator
     from adapters.files.campaign import read_campaign
+    from adapters.replay.plan import signals_for
 
     settings = _site(site)
     campaign = read_campaign(files, settings.site)
-    readings = {name: campaign.find(name).readings for name in settings.settings.signal_names}
+    readings = signals_for(settings.settings, lambda name: campaign.find(name).readings)
     with progress("Seeding") as advance:
         advance(0, sum(map(len, readings.values())))
         operator.seed(settings, readings, lambda done: advance(done, 0))

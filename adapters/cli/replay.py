@@ -1,7 +1,6 @@
 """`deformon replay`: one campaign, a site's journal, or a fleet of sites."""
 
 import sys
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,8 +11,8 @@ from adapters.cli.shared import DateOrder, Decimal, Encoding, Timezone, given, p
 from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
-    from adapters.channel_result import ChannelResult
     from adapters.replay.fleet import Job
+    from adapters.replay.output import Send
     from adapters.site import Site
     from adapters.summary import Summary
 
@@ -118,7 +117,7 @@ def _differing(journal: Path, site: "Site | None", channel: dict[str, Any]) -> "
     return site.model_copy(update={"action": (*site.action, *filter(settings.owner_of, actions))})
 
 
-def _sender(run: str, site: "Site | None") -> Callable[["ChannelResult"], None]:
+def _sender(run: str, site: "Site | None") -> "Send":
     from adapters.influx.lines import LIVE, Lines
     from adapters.influx.writer import Writer
 

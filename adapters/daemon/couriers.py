@@ -47,7 +47,8 @@ def notify_sink(settings: NotifySection, site: str) -> Sink:
     secret(settings.url_env, settings.url_file)
 
     def send(bodies: list[str]) -> list[tuple[str, str]]:
-        notify.send(settings, *notify.compose(site, [json.loads(body) for body in bodies]))
+        if notices := notify.that_call([json.loads(body) for body in bodies]):
+            notify.send(settings, *notify.compose(site, notices))
         return []
 
     return Sink(f"notify {settings.name}", send, _NOTICES_AT_ONCE, settings.group_for.total_seconds())

@@ -63,8 +63,8 @@ class Engine:
         old, new = self.monitor.settings, self.site.settings
         if not rename:
             require_own_store(old, self.site)
-        if unknown := set(discard) - {channel.name for channel in old.channels}:
-            raise InputError(f'--discard: the store has no channel "{min(unknown)}"')
+        if unknown := set(discard) - set(old.watched):
+            raise InputError(f'--discard: the store has no channel or group "{min(unknown)}"')
         if old != new or discard:
             try:
                 with self.transaction():
@@ -116,15 +116,16 @@ class Engine:
             log.log(logging.WARNING if event.calls else logging.INFO, "%s: %s", event.change, event.alarm.message)
             body = json.dumps(alarm_json(event.alarm, self.site.site.name, event))
             topic = [MQTT] if self.site.mqtt else []
-            people = self._to_call(event) if event.calls else []
+            joins = event.change == "raised" and event.alarm.incident != event.alarm.id  # it is listed in that call
+            people = self._to_call(event) if event.calls or joins else []
             for sink in topic + people:
                 self._outbox.add(sink, self._inputs.last, body)
 
     def _to_call(self, change: AlarmChange) -> list[str]:
-        """Whoever has heard of an alarm hears the rest, though its level falls."""
+        """Whoever has heard of an incident hears the rest, though its level falls."""
         highest, alarm = self.notes.fact("highest levels") or {}, change.alarm
-        level = max(highest.pop(alarm.id, 0), LEVELS.index(alarm.level))
-        self.notes.state("highest levels", highest if alarm.cleared else highest | {alarm.id: level})
+        level = max(highest.pop(alarm.incident, 0), LEVELS.index(alarm.level))
+        self.notes.state("highest levels", highest if alarm.cleared else highest | {alarm.incident: level})
         return [f"notify {own.name}" for own in self.site.notify if level >= LEVELS.index(own.least_level)]
 
     def answer_requests(self) -> None:

@@ -67,12 +67,16 @@ def status_text(status: dict[str, Any]) -> str:
             lines[-1] += f"; velocity {amount(own['velocity'], own['velocity_error'], own['unit'] + ' a year')}"
         if own.get("noticed"):
             lines.append(f"  {own['noticed']}")
+    incidents: dict[str, list[dict[str, Any]]] = {}
     for alarm in status["alarms"]:
-        lines += [
-            "",
-            f"{alarm['id']} ({alarm['level']}, {alarm['state']}, since {alarm['raised']})",
-            f"  {alarm['message']}",
-        ]
+        incidents.setdefault(alarm.get("incident", alarm["id"]), []).append(alarm)
+    for name, members in incidents.items():
+        lines += [""] if [name] == [own["id"] for own in members] else ["", f"Incident {name}, with one likely cause:"]
+        for alarm in members:
+            lines += [
+                f"{alarm['id']} ({alarm['level']}, {alarm['state']}, since {alarm['raised']})",
+                f"  {alarm['message']}",
+            ]
     lines.append("")
     for title, key in (("Counted", "counters"), ("Readings set aside", "readings_set_aside"), ("To deliver", "outbox")):
         if status[key]:

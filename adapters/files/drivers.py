@@ -66,6 +66,13 @@ def _without_shifts(design: Floats, target: Floats) -> Floats:
     return np.asarray(target - np.column_stack(shifts) @ sizes)
 
 
+def unexplained(response: Series, drivers: list[Series]) -> Series:
+    """What a least-squares fit to those drivers leaves of its first few thousand readings."""
+    sample = response[:_MOST_ROWS]
+    design = np.column_stack([np.ones(len(sample)), *(_columns(own, sample.times) for own in drivers)])
+    return Series(sample.times, sample.values - design @ np.linalg.lstsq(design, sample.values)[0])
+
+
 def _number(name: str) -> list[str]:
     return re.findall(r"\d+", name)[:1]
 

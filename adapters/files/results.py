@@ -34,6 +34,7 @@ ALARMS = (
     "onset_latest",
     "course",
     "failure",
+    "incident",
 )
 TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
 TIMES = ("time", *ALARM_TIMES)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,8 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.account import Signal
 from adapters.files.campaign import Campaign
-from adapters.files.drivers import Choice, choose_drivers
+from adapters.files.drivers import Choice, choose_drivers, unexplained
+from adapters.files.groups import Suggestion, suggest_groups
 from adapters.files.options import ReadOptions
 from adapters.replay.baselines import chosen_baseline, narrow_drivers
 from adapters.replay.tasks import tasks_for
@@ -53,11 +55,16 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
         f"files = [{', '.join(map(_quoted, paths))}]  # what `deformon replay` reads when given only this file",
         *(f"{key} = {_quoted(value)}" for key, value in options.model_dump(exclude_none=True).items()),
     ]
-    used = set()
+    used, residuals = set(), defaultdict[str, dict[str, Series]](dict)  # those by unit
     for name in [name for name in useful if name not in drivers]:
         own = choose_drivers(name, useful[name].readings, {key: signal.readings for key, signal in drivers.items()})
         used |= {name, *(choice.driver for choice in own)}
         lines += ["", *_channel(name, own, campaign, is_fitted=len(useful) - len(drivers) <= _MOST_FITTED)]
+        residuals[useful[name].unit][name] = unexplained(
+            useful[name].readings, [drivers[one.driver].readings for one in own]
+        )
+    suggestions = [suggestion for own in residuals.values() for suggestion in suggest_groups(own)]
+    lines += [line for number, own in enumerate(suggestions, 1) for line in _group(f"group-{number}", own)]
     if unused := [name for name in campaign.signals if name not in used]:
         lines += ["", f"# Not used: {', '.join(map(_quoted, unused))}"]
     lines += ["", "# For `deformon run`:", "# [mqtt]", '# host = "127.0.0.1"', f"# topics = [{_quoted(f'{site}/#')}]"]
@@ -79,6 +86,16 @@ def _channel(name: str, choices: list[Choice], campaign: Campaign, is_fitted: bo
             is_fitted,
         ),
         "# limits.departure = { amber = 8, red = 15 }",
+    ]
+
+
+def _group(name: str, suggestion: Suggestion) -> list[str]:
+    return [
+        "",
+        f"# These share noise (a correlation of {suggestion.correlation:.2f}). If they are on one body or instrument:",
+        "# [[group]]",
+        f"# name = {_quoted(name)}",
+        f"# channels = [{', '.join(map(_quoted, suggestion.channels))}]",
     ]
 
 

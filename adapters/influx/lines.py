@@ -101,6 +101,7 @@ class Lines:
             **{key: _real(getattr(alarm, key)) for key in ("size", "rate", "size_error", "rate_error")},
             **{key: _moment(getattr(alarm, key)) for key in ("onset_earliest", "onset_latest", "failure")},
             "course": alarm.course,
+            "incident": alarm.incident,
             "message": alarm.message,
         }
         return self._line("alarm", alarm.channel, fields, change.time, f",turn={self.transitions % _TRANSITIONS_APART}")

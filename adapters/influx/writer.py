@@ -2,6 +2,7 @@
 
 import gzip
 from base64 import b64encode
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -9,10 +10,10 @@ from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
-from adapters.channel_result import ChannelResult
 from adapters.errors import InputError, UnavailableError
 from adapters.influx.lines import Lines
 from adapters.site import InfluxSection, secret
+from monitor import Event
 
 LINES_AT_ONCE = 5000
 _TIMEOUT_MS = 30_000
@@ -78,9 +79,9 @@ class Writer:
         text = " ".join(f"{error.status} {body}".split())
         return (text.replace(self._secret, "***") if self._secret else text)[:300]
 
-    def send(self, lines: Lines, result: ChannelResult) -> None:
+    def send(self, lines: Lines, events: Iterable[Event]) -> None:
         """A replay's results."""
-        pending = lines.of([result.predictions, *result.drivers, *result.batches, *result.changes])
+        pending = lines.of(events)
         while part := list(islice(pending, LINES_AT_ONCE)):
             if rejected := self.write(part):
                 raise UnavailableError(f"{self._url} refused {len(rejected)} points: {rejected[0][1]}")

@@ -20,15 +20,17 @@ _ENOUGH_RANGE = 0.75
 def with_baselines(settings: Settings, readings: Mapping[str, Series]) -> tuple[Settings, dict[str, list[str]]]:
     """Give each channel that has no baseline one. The notes say which, and what a baseline lacks."""
     channels, notes = [], {channel.name: list[str]() for channel in settings.channels}
+    timed = {name: readings[settings.timed_by(name)] for name in settings.channel_signals}
     for channel in settings.channels:
         if not (channel.learn_until or channel.learn_for):
-            until = chosen_baseline(channel, readings)
+            until = chosen_baseline(channel, timed)
             channel = channel.model_copy(update={"learn_until": to_datetime(until)})
             notes[channel.name].append(
                 f"No baseline was given, so it learned until {spoken(until)}. Movement before then is taken as normal; "
                 "set learn_until to choose."
             )
-        notes[channel.name] += narrow_drivers(channel, readings)
+        measured = channel.model_copy(update={"drivers": [name for name in channel.drivers if name in readings]})
+        notes[channel.name] += narrow_drivers(measured, timed)
         channels.append(channel)
     return settings.model_copy(update={"channels": tuple(channels)}), notes
 

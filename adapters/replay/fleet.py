@@ -14,7 +14,7 @@ from typing import Self
 
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
-from adapters.replay.output import Output
+from adapters.replay.output import Output, Send
 from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
 from adapters.site import Site
@@ -32,7 +32,7 @@ class Job:
     files: list[Path]
     folder: Path
     report: bool = True
-    sender: Callable[[Site], Callable[[ChannelResult], None]] | None = None
+    sender: Callable[[Site], Send] | None = None
     summary: Summary | None = field(default=None, init=False)
     error: Exception | None = field(default=None, init=False)
 
@@ -116,7 +116,7 @@ def _collect(
         return
     try:
         for result in wait():
-            output.add(result, notes[result.settings.name])
+            output.add(result, notes.get(result.settings.name, []))
         job.summary = output.finish() if last else None
     except Exception as error:
         job.fail(error)

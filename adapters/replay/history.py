@@ -1,15 +1,15 @@
 """A site's exported journal, replayed input for input: the daemon's own history, with its operators' actions."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from adapters.channel_result import ChannelResult, Collector, owned_by
+from adapters.channel_result import Collector, owned_by
 from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
 from adapters.journal import apply, begin, read_journal
-from adapters.replay.output import Output
+from adapters.replay.output import Output, Send
 from adapters.summary import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
 from monitor.monitor import METHOD
@@ -47,7 +47,7 @@ def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[
     return [AlarmChange(time, "cleared", False, alarm) for alarm in ended]
 
 
-def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[ChannelResult], None] | None) -> Summary:
+def replay_journal(path: Path, folder: Path, report: bool, send: Send | None) -> Summary:
     entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
     earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
     other_method_until = None
@@ -62,7 +62,7 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[Chann
                 before, monitor = monitor, begin(entry)
                 collector.add(_ended_by_upgrade(before, monitor, entry.clock))
             elif entry.kind == "settings":
-                gone = {own.name for own in monitor.settings.channels} - {own.name for own in entry.settings.channels}
+                gone = set(monitor.settings.watched) - set(entry.settings.watched)
                 earlier |= dict.fromkeys(gone, Monitor.restore(monitor.save(), defer_fits=True)) if gone else {}
             collector.add(apply(monitor, entry))
     collector.add(monitor.flush())
@@ -77,11 +77,11 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Callable[[Chann
             "here; `deformon report` shows what it said of them at the time."
         )
     output = Output(folder, Summary(monitor.settings, [journal_account(path)], notes=notes), report, send)
-    owners = owned_by(monitor.settings.channels)
+    owners = owned_by(monitor.settings)
     for status in monitor.status():
         output.add(collector.result(monitor, status, owners[status.channel]), [])
     for name in sorted(earlier.keys() - owners.keys()):
         status = next(own for own in earlier[name].status() if own.channel == name)
         result = collector.result(earlier[name], status, {name}, current=False)
         output.add(result, ["This channel was since removed from the settings."])
-    return output.finish()
+    return output.finish(as_told=True)

@@ -1,7 +1,7 @@
-"""Where a replay's channel_results go: the files in its folder and, if asked, InfluxDB."""
+"""Where a replay's results go: the files in its folder and, if asked, InfluxDB."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from adapters.channel_result import ChannelResult
@@ -9,6 +9,9 @@ from adapters.errors import InputError
 from adapters.files.results import add_results, begin_results, write_alarms
 from adapters.report.page import Report
 from adapters.summary import Summary
+from monitor import Event
+
+Send = Callable[[Iterable[Event]], None]
 
 _FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "summary.json", "report.html")
 
@@ -16,9 +19,7 @@ _FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "su
 class Output:
     """Nothing of an earlier replay is left beside this one's results."""
 
-    def __init__(
-        self, folder: Path, summary: Summary, report: bool, send: Callable[[ChannelResult], None] | None
-    ) -> None:
+    def __init__(self, folder: Path, summary: Summary, report: bool, send: Send | None) -> None:
         self.folder, self.summary, self._send = folder, summary, send
         self._report = Report(summary) if report else None
         inputs = {Path(account.name).resolve() for account in summary.accounts}
@@ -38,9 +39,14 @@ class Output:
         if self._report:
             self._report.add(channel, result)
         if self._send:
-            self._send(result)
+            self._send([result.predictions, *result.drivers, *result.batches])
 
-    def finish(self) -> Summary:
+    def finish(self, as_told: bool = False) -> Summary:
+        """Unless the alarms are `as_told` by one monitor, their incidents are worked out here, across all tasks."""
+        if not as_told:
+            self.summary.gather_incidents()
+        if self._send:
+            self._send(self.summary.changes)
         write_alarms(self.folder, self.summary.alarms, self.summary.changes)
         text = json.dumps(self.summary.as_json(), indent=2, ensure_ascii=False, allow_nan=False)
         (self.folder / "summary.json").write_text(f"{text}\n", "utf-8")

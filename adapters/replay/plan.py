@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
@@ -12,6 +13,8 @@ from adapters.site import Site
 from adapters.summary import Summary
 from monitor import Series, Settings
 from monitor.settings import SignalSettings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,7 @@ class Plan:
 
 def plan(site: Site, files: Sequence[Path], keep_drivers: bool = False) -> Plan:
     campaign = read_campaign(files, site.site)
-    signals = {name: campaign.find(name) for name in site.settings.signal_names}
+    signals = signals_for(site.settings, campaign.find)
     readings = {name: signal.readings for name, signal in signals.items()}
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")
     settings, baselines = with_baselines(settings, readings)
@@ -32,12 +35,30 @@ def plan(site: Site, files: Sequence[Path], keep_drivers: bool = False) -> Plan:
     return Plan(Summary(settings, campaign.accounts, counts), tasks_for(settings, readings, keep_drivers), notes)
 
 
+def signals_for(settings: Settings, find: Callable[[str], T]) -> dict[str, T]:
+    """Each measured signal. One that cannot be found is refused with the formula that names it."""
+    found = {}
+    users = {used: step.name for recipe in settings.recipes.values() for step in recipe.steps for used in step.names}
+    for name in settings.signal_names:
+        try:
+            found[name] = find(name)
+        except InputError as error:
+            raise InputError(f"signal, {users[name]}, formula: {error}" if name in users else str(error)) from None
+    return found
+
+
 def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -> tuple[Settings, dict[str, list[str]]]:
     """A unit that the settings leave open is that which the `source` of the readings states."""
     channels, notes, signals = [], {own.name: list[str]() for own in settings.channels}, dict(settings.signals)
+
+    def stated_unit(name: str) -> str:
+        """A formula's result has no unit but that which its signal is given."""
+        own = signals.get(name, SignalSettings())
+        return own.unit if own.formula else unit_of(name)
+
     for channel in settings.channels:
         if "unit" not in channel.model_fields_set:
-            if unit := unit_of(channel.response):
+            if unit := stated_unit(channel.response):
                 channel = channel.model_copy(update={"unit": unit})
             else:
                 notes[channel.name] = [
@@ -50,6 +71,9 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
         channels.append(channel)
     for name in settings.driver_names:
         own = signals.get(name, SignalSettings())
-        if not own.unit and (unit := unit_of(name)):
+        if not own.unit and (unit := stated_unit(name)):
             signals[name] = own.model_copy(update={"unit": unit})
+    for group in settings.groups:
+        if fault := group.unit_fault({own.unit for own in channels if own.name in group.channels}):
+            raise InputError(fault)
     return settings.model_copy(update={"channels": tuple(channels), "signals": signals}), notes

@@ -1,6 +1,7 @@
 """A campaign as tasks of one or more channels. Each is self-contained, so it can run in another process or machine."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
@@ -26,7 +27,7 @@ class Task:
         return self._responses_in(self.readings)
 
     def _responses_in(self, readings: Mapping[str, Series]) -> int:
-        return sum(len(readings[channel.response]) for channel in self.settings.channels)
+        return sum(len(readings[self.settings.timed_by(channel.response)]) for channel in self.settings.channels)
 
     def run(self, progress: Callable[[int], object] = int) -> list[ChannelResult]:
         """`progress` is told how many more of the responses' readings are done."""
@@ -49,29 +50,25 @@ def in_stretches(readings: Mapping[str, Series]) -> Iterator[dict[str, Series]]:
         rest = {name: after for name, (_, after) in halves.items()}
 
 
-def tasks_for(
-    settings: Settings,
-    readings: Mapping[str, Series],
-    keep_drivers: bool = False,
-    together: Iterable[tuple[ChannelSettings, ...]] | None = None,
-) -> list[Task]:
-    """One task for each set of channels in `together`. By default each channel is alone."""
+def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: bool = False) -> list[Task]:
     for name in settings.signal_names:
         if not len(readings[name]):
             raise InputError(f'"{name}" has no valid reading')
-    end = max(int(readings[name].times[-1]) for name in settings.signal_names)
-    owners, actions, tasks = (
-        owned_by(settings.channels),
-        [(own, settings.owner_of(own)) for own in settings.actions],
-        [],
-    )
-    for channels in together or [(channel,) for channel in settings.channels]:
-        series = {name: readings[name] for channel in channels for name in (channel.response, *channel.drivers)}
-        owned = {channel.name: owners[channel.name] for channel in channels}
-        own = {
-            "channels": channels,
-            "signals": {name: sensor for name, sensor in settings.signals.items() if name in series},
-            "actions": tuple(action for action, owner in actions if any(owner in names for names in owned.values())),
-        }
-        tasks.append(Task(settings.model_copy(update=own), series, end, owned, keep_drivers))
+    end, owners = max(int(readings[name].times[-1]) for name in settings.signal_names), owned_by(settings)
+    actions, tasks = [(action, settings.owner_of(action)) for action in settings.actions], []
+    for part in map(settings.only, _together(settings)):
+        owned = {name: owners[name] for name in part.watched}
+        decided = tuple(action for action, owner in actions if any(owner in names for names in owned.values()))
+        series = {name: readings[name] for name in part.signal_names}
+        tasks.append(Task(part.model_copy(update={"actions": decided}), series, end, owned, keep_drivers))
     return tasks
+
+
+def _together(settings: Settings) -> list[list[ChannelSettings]]:
+    """Each group, and each other channel alone. An action on an alarm's id may be for an incident of all."""
+    if any(settings.owner_of(action) != action.target for action in settings.actions):
+        return [list(settings.channels)]
+    groups, parts = {name: group.name for group in settings.groups for name in group.channels}, defaultdict(list)
+    for channel in settings.channels:
+        parts[groups.get(channel.name, channel.name)].append(channel)
+    return list(parts.values())

@@ -36,6 +36,7 @@ def _render(template: str, path: Path, **values: Any) -> None:
         "days": lambda days: spoken_duration(days * DAY),
         "driver_unit": lambda unit: "K" if unit.lower().strip("°o").removeprefix("deg").strip() == "c" else unit,
     }
+    pages.tests["standing"] = lambda incident: any(alarm.cleared is None for alarm in incident)
     path.write_text(pages.get_template(template).render(version=version("deformon"), **values), "utf-8")
 
 

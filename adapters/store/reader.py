@@ -49,7 +49,7 @@ def require_own_store(stored: Settings, site: Site) -> None:
 
 def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
     """Each channel from `start` to before `end`, with the alarms that stood in that time as they stood at its end."""
-    stored, collector, owners = Results(database), Collector(), owned_by(monitor.settings.channels)
+    stored, collector, owners = Results(database), Collector(), owned_by(monitor.settings)
     changes = stored.changes(end)
     over = {change.alarm.id for change in changes if (change.alarm.cleared or NEVER) < start}
     collector.add([*(change for change in changes if change.alarm.id not in over), *stored.ledger(end)])

@@ -11,6 +11,10 @@ from monitor.settings import Action
 from monitor.times import from_datetime
 
 
+def family_of(alarm: str) -> str:
+    return _family_and_number(alarm)[0]
+
+
 def _family_and_number(alarm: str) -> tuple[str, int]:
     _, family, number = alarm.rsplit("-", 2)
     return family, int(number)
@@ -28,7 +32,7 @@ class AlarmList:
 
     def of_family(self, family: str) -> list[Alarm]:
         """Those that stand, the oldest first."""
-        return [alarm for name, alarm in self.standing.items() if _family_and_number(name)[0] == family]
+        return [alarm for name, alarm in self.standing.items() if family_of(name) == family]
 
     def say(self, text: str) -> str:
         return f"{self.site}/{self.owner}: {text}"
@@ -41,7 +45,7 @@ class AlarmList:
             self.owner in self.shelves and fields["level"] != "red",
         )
         self.standing[name] = Alarm(
-            name, self.owner, category, state="shelved" if shelved else "raised", raised=time, **fields
+            name, self.owner, category, state="shelved" if shelved else "raised", raised=time, incident=name, **fields
         )
         return [AlarmChange(time, "raised", not shelved, self.standing[name])]
 

@@ -21,6 +21,7 @@ _WORSE = 1.5  # growth since a person was last called that calls them again
 _NEWS = 0.1  # a change of size that is worth recording
 _UNDER_TOLERANCE, _OF_ITS_PEAK = 0.7, 0.5  # under both, a departure is harmless
 _CALM_REVIEWS = 2
+_DWARFS = 3.0
 
 
 @dataclass
@@ -50,7 +51,7 @@ class Movement:
     def review(self, review: Review, alarms: AlarmList) -> list[Event]:
         time, standing = review.time, self.standing
         if review.finding:
-            self._notice(review.finding)
+            self._notice(review.finding, review.departure or Departure())
         if not review.departure:
             self.noticed, self.gravity = None, Gravity(self.gravity.size, self.gravity.rate)
         if review.departure or not self.gravity.size:
@@ -80,31 +81,31 @@ class Movement:
             return self._clear(crossing.time, "The readings are back inside the limit.", alarms)
         return self._revise(self.standing, crossing.time, alarms)
 
-    def _notice(self, finding: Finding) -> None:
-        """A step is always an event of its own. Another change is one only if nothing was going on."""
-        standing, noticed = self.standing, self.noticed
-        was_calm = finding.after_quiet and self.motion.course in ("still", "unknown", "returning")
+    def _notice(self, finding: Finding, after: Departure) -> None:
+        standing = self.standing
         if standing and standing.story.kind == "limit" and self.gravity.size:  # the limit saw this one first
             standing.story = Story.of(finding, None)
-        elif finding.is_step or (
-            was_calm if standing else not noticed or (was_calm and noticed.is_within_error(self.now))
-        ):
+        elif self._is_an_event(finding, after):
             is_further = standing and standing.story.kind != "limit"
             self.noticed = Story.of(finding, finding.before if is_further else None)
+
+    def _is_an_event(self, finding: Finding, after: Departure) -> bool:
+        """A step always is. Another change is if nothing was going on, or it dwarfs what was only noticed."""
+        was_calm = finding.after_quiet and self.motion.course in ("still", "unknown", "returning")
+        if self.standing or not self.noticed:
+            return finding.is_step or was_calm or not self.standing
+        dwarfs = finding.is_abrupt and after.amplitude > _DWARFS * finding.before.amplitude
+        return finding.is_step or dwarfs or (was_calm and self.noticed.is_within_error(self.now))
 
     def _is_worth_a_call(self, story: Story, review: Review) -> bool:
         now, base, least, age = self.now, story.before or Departure(), self.least, review.age
         level, swing = abs(now.level - base.level), abs(now.swing - base.swing)
         errors = STATED if review.finding else INSIGNIFICANT
         is_large = level - now.level_error > least.level(age) or min(level, review.sudden) > least.step(age)
-        has_moved = (
-            is_large
-            and min(level, abs(now.level)) > errors * now.level_error
-            and abs(now.size) > errors * now.size_error
-        )
+        is_sure = min(level, abs(now.level)) > errors * now.level_error and abs(now.size) > errors * now.size_error
         responds = story.kind == "response" and swing - now.swing_error > least.swing(age)
         is_outward = now.level * base.level <= 0 or abs(now.level) > abs(base.level)
-        return (has_moved and is_outward) or (responds and abs(now.swing) > abs(base.swing))
+        return (is_large and is_sure and is_outward) or (responds and abs(now.swing) > abs(base.swing))
 
     def _why_over(self, standing: Standing, review: Review, alarms: AlarmList) -> str | None:
         now, is_within_error = self.now, standing.story.is_within_error(self.now)

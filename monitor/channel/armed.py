@@ -158,6 +158,8 @@ class Armed:
         detector = self.detector
         jump, self.jumps = rezero.own_jump(self.jumps, detector.fitted.model.interval), []
         offset = detector.shift_zero(median(rezero.offsets), jump.before if jump else None)
+        if rezero.action.kind == "recalibrate":
+            detector.doubt_scale()
         text = f"{figure(offset, '+')} {self.settings.unit} taken as the new sensor's zero"
         since = jump.onset if jump else rezero.time
         text += f", from the jump of {spoken(jump.onset)}." if jump else "."

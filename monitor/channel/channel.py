@@ -159,7 +159,7 @@ class Channel:
         if not self.armed:
             self.history.breaks.append(time)
             return [self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)]
-        if action.kind == "rezero":
+        if action.kind != "rebaseline":
             self.rezero = Rezero(action)
             return []
         forgiven, events = self.armed.accept(time, f"Accepted by {action.by}.", self.alarms)
@@ -174,6 +174,8 @@ class Channel:
             return rows, []
         offset, since, text, events = armed.take_zero(rezero, self.alarms)
         self.history.breaks.append(since)
+        if rezero.action.kind == "recalibrate":
+            self.history.regauged.append(since)
         self.zero, self.rezero = self.zero + offset, None
         return rows, [self._ledger(rezero.action, text, offset), *events]
 

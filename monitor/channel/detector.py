@@ -27,6 +27,7 @@ from monitor.learning.fitted import Fitted
 from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
 from monitor.learning.learners import KalmanLearner, Learner, aged, learner_for, observations
 from monitor.learning.least_call import LeastCall
+from monitor.learning.terms import REGAUGED
 from monitor.model.model import GAIN, LEVEL, RATE, Inputs, Model
 from monitor.settings import ChannelSettings
 
@@ -315,6 +316,7 @@ class Detector:
         mean = self.filter.estimate.at(float(inputs.days[0])).mean
         observed = observations(self._model, mean[self._model.layout.weights], inputs)
         self.time = int(inputs.times[-1])
+        self.tracker.output = float(observed.design[-1, self._model.layout.fault.start + GAIN])
         return [float(offset) for offset in observed.targets - observed.design @ mean]
 
     def shift_zero(self, offset: float, before: Departure | None) -> float:
@@ -330,6 +332,12 @@ class Detector:
         self._restart(estimate.moved(level, offset, model.noise.deviation**2))
         self.tracker.track = Track.empty(layout.size)
         return taken + offset * model.response_spread
+
+    def doubt_scale(self) -> None:
+        """The sensor was recalibrated, so its scale is learned anew, about the level that it has now."""
+        layout = self._model.layout
+        scale = layout.unit(layout.accepted, GAIN) - self.tracker.output * layout.unit(layout.accepted, LEVEL)
+        self._restart(self.filter.estimate.moved(scale, 0, REGAUGED**2))
 
     def assume_fault(self, onset: int, size: float) -> None:
         """Track a fault that these tests have not found. The readings then say how large it is."""

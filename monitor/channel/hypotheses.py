@@ -19,6 +19,7 @@ from monitor.times import DAYS_A_YEAR
 GAIN_DOUBT = 0.005  # no model has the size of the normal movement right to better than this
 _RIVAL = 6.0  # a fall in twice the log likelihood, within which another onset is plausible
 _RIVAL_IN_A_GAP = 10.0  # more, since a step there stands for every onset that the gap hides
+_LIKELIER = 0.5  # in standard errors: while a young step is likelier by this, no other fault is found
 _UNPRUNED, _PRUNED = 50, 0.3  # past this many readings, onsets are known only to this share of their age
 _AGES = 0.99 * 1.7 ** np.arange(45)  # in readings: where the stretches of age begin
 
@@ -154,6 +155,8 @@ class Scan:
             ages = np.abs(update.days[rows] - self._onsets[columns]) + thresholds.step
             values = a / np.sqrt(b * (1 + b * (kinds == GAIN) * GAIN_DOUBT**2))
             passed = (values > thresholds.at(ages, kinds)) & ((kinds != RATE) | (ages > 2.5 * thresholds.step))
+            if passed.any():
+                passed &= values + _LIKELIER > self._young_steps(thresholds.step)[rows]
             if thresholds.least and passed.any():
                 raw = (self._signatures * update.innovations[:count, None]).cumsum(axis=0)[rows, columns]
                 raw += np.append(known.sums[1], np.zeros(count))[columns]
@@ -161,6 +164,13 @@ class Scan:
             if passed.any():
                 first = rows[passed][0]
                 self.count, self._passed = int(first) + 1, int(columns[np.argmax(values * (passed & (rows == first)))])
+
+    def _young_steps(self, step: float) -> Floats:
+        """At each reading, their largest test value. An old drift has a lower threshold, and must not claim a step."""
+        ages = self._update.days[: len(self._a), None] - self._onsets
+        is_young = (self._kinds == LEVEL) & (ages < _UNPRUNED * step)
+        values: Floats = np.max(is_young * np.abs(self._a) / np.sqrt(self._b + 1e-300), axis=1)
+        return values
 
     def after(self, gain: Floats, step: int, prune: bool) -> tuple[Hypotheses, FaultEstimate | None]:
         """`gain` is the filter's over those readings, and `step` the state to which a step adds."""

@@ -19,7 +19,7 @@ from monitor.times import DAYS_A_YEAR, NEVER
 
 _SUDDEN = 8  # readings; a step that is found this soon came suddenly
 _MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
-_OF_ITS_AGE = 0.5
+_OF_ITS_AGE = 1 / 3
 _QUIET_DAYS, _QUIET = 2.0, (20, 200)  # so long without a finding, within these readings, and a step is a new event
 
 

@@ -1,6 +1,7 @@
 """Joining drivers to responses on measurement time: each response takes the latest driver reading, if it is fresh."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Responses:
     def __len__(self) -> int:
         return len(self.times)
 
-    def __getitem__(self, rows: slice | Mask) -> "Responses":
+    def __getitem__(self, rows: slice | Mask | Ints) -> "Responses":
         return Responses(*(column[rows] for column in vars(self).values()))
 
     def then(self, later: "Responses") -> "Responses":
@@ -61,10 +62,29 @@ class Aligned:
         rows, names = np.concatenate(parts, axis=2), [name for driver in drivers for name in driver.features]
         return Aligned(names, responses, rows[:, 0], rows[:, 1], intervals, ages, driven, repeating & ~driven)
 
+    @staticmethod
+    def join(parts: "list[Aligned]") -> "Aligned":
+        """They have the same drivers."""
+        responses = zip(*(vars(part.responses).values() for part in parts), strict=True)
+        columns = zip(*(list(vars(part).values())[2:] for part in parts), strict=True)
+        return Aligned(parts[0].names, Responses(*map(np.concatenate, responses)), *map(np.concatenate, columns))
+
+    def only(self, drivers: Sequence[str], own: Sequence[str]) -> "Aligned":
+        """With those of its `own` drivers, in that order."""
+        if drivers == own:
+            return self
+        names = [name for driver in drivers for name in self.names if name.driver == driver]
+        columns, (features, missing) = [own.index(driver) for driver in drivers], self.select(names)
+        intervals, ages = self.intervals.take(columns, axis=1), self.ages.take(columns, axis=1)
+        return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
+
+    def with_values(self, values: Floats) -> "Aligned":
+        return replace(self, responses=replace(self.responses, values=values, repeats=np.zeros(len(values), np.int64)))
+
     def __len__(self) -> int:
         return len(self.responses)
 
-    def __getitem__(self, rows: slice | Mask) -> "Aligned":
+    def __getitem__(self, rows: slice | Mask | Ints) -> "Aligned":
         features, missing, intervals = self.features[rows], self.missing[rows], self.intervals[rows]
         return Aligned(
             self.names,

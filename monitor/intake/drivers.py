@@ -12,7 +12,7 @@ from monitor.sensors.sensor import Sensor
 from monitor.sensors.verdicts import GOOD, SUSPECT, Condition
 from monitor.times import DAY, MINUTE, NEVER, nanoseconds
 
-_MOST_KEPT = 20_000  # readings, for a response that lags behind them
+MOST_KEPT = 20_000  # readings, for a response that lags behind them
 
 
 def reach_of(intervals: Ints) -> Ints:
@@ -72,12 +72,6 @@ class Driver:
         np.minimum.at(self.fresh_until, before[known], times[known] - 1)
         np.maximum.at(self.repeated_until, before[known], repeated_until[known])
 
-    @property
-    def next_due(self) -> int | None:
-        """A response from this time on should wait for this driver's next reading, which may come a tenth early."""
-        last = self.sensor.last
-        return None if last is None else last + max(self.sensor.interval * 9 // 10, 1)
-
     def at(self, times: Ints) -> "DriverAt":
         """Past its freshness the last sound value is held, and all that it adds to each feature counts as missing."""
         count = len(times)
@@ -102,7 +96,7 @@ class Driver:
     def forget_before(self, time: int | None) -> None:
         """With no `time`, a response that has not begun may yet need any reading."""
         needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1
-        if (start := max(needed, len(self.times) - _MOST_KEPT)) > 0:
+        if (start := max(needed, len(self.times) - MOST_KEPT)) > 0:
             self._keep(np.arange(start, len(self.times)))
 
     def _keep(self, kept: Mask | Ints) -> None:

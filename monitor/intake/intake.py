@@ -1,16 +1,18 @@
-"""The first stage: ordered readings pass their sensors' checks, and responses wait here for their drivers."""
+"""The first stage: readings pass their sensors' checks and formulas, and responses wait here for their drivers."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from monitor.intake.alignment import Aligned, Responses
+from monitor.intake.calculation import Calculated, Calculation, Wait
 from monitor.intake.drivers import Driver
+from monitor.intake.inputs import Input
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import Condition
-from monitor.settings import Settings, SignalSettings
+from monitor.sensors.verdicts import Condition, Role
+from monitor.settings import Settings, SignalSettings, redefined
 from monitor.times import NEVER, nanoseconds
 
 Conditions = dict[str, list[Condition]]  # by the channel or driver whose alarms they are
@@ -26,7 +28,7 @@ class Response:
 
 @dataclass(frozen=True)
 class Taken:
-    """What became of one signal's readings. `sound` are a driver's that passed its checks."""
+    """What became of one signal's readings. `sound` are a driver's that passed its checks, or all of an input's."""
 
     late: Series
     repeated: int
@@ -34,45 +36,68 @@ class Taken:
     conditions: Conditions
 
 
+def _sensor(role: Role) -> Sensor:
+    return Sensor(SignalSettings(), role)
+
+
 @dataclass
 class Intake:
     settings: Settings
     drivers: dict[str, Driver] = field(default_factory=dict)
     responses: dict[str, Response] = field(default_factory=dict)  # by channel
+    inputs: dict[str, Input] = field(default_factory=dict)  # of formulas
+    calculations: dict[str, Calculation] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        settings = self.settings
+        settings, recipes = self.settings, self.settings.recipes
         self._channels = {channel.name: channel for channel in settings.channels}
+        self._recipes = {name: recipes[name] for name in settings.channel_signals if name in recipes}
         self.drivers = {
-            name: self.drivers.get(name) or Driver(name, Sensor(SignalSettings(), drives=True))
-            for name in settings.driver_names
+            name: self.drivers.get(name) or Driver(name, _sensor("driver")) for name in settings.driver_names
         }
-        self.responses = {
-            name: self.responses.get(name) or Response(Sensor(SignalSettings(), drives=False))
-            for name in self._channels
-        }
-        # Each of these is by signal.
-        self.channels_of: dict[str, list[str]] = {name: [] for name in settings.signal_names}
-        self.drivers_of: dict[str, list[str]] = {name: [] for name in settings.signal_names}
+        self.responses = {name: self.responses.get(name) or Response(_sensor("response")) for name in self._channels}
+        self.inputs = {name: self.inputs.get(name) or Input(_sensor("input")) for name in settings.input_names}
+        self.calculations = {name: self.calculations.get(name) or Calculation() for name in self._recipes}
+        self._index()
+
+    def _index(self) -> None:
+        """Each of these is by signal."""
+        names = [*self.settings.signal_names, *self._recipes]
+        self.channels_of: dict[str, list[str]] = {name: [] for name in names}
+        self.joined_with: dict[str, list[str]] = {name: [] for name in self.settings.signal_names}  # measured ones
         self._driven: dict[str, list[Response]] = {name: [] for name in self.drivers}
-        self._sensors = {name: [self.drivers[name].sensor] if name in self.drivers else [] for name in self.channels_of}
+        self._sensors = {
+            name: [own[name].sensor for own in (self.drivers, self.inputs) if name in own] for name in names
+        }
         for name, channel in self._channels.items():
             self.channels_of[channel.response].append(name)
-            self.drivers_of[channel.response] += channel.drivers
             self._sensors[channel.response].append(self.responses[name].sensor)
+            first, *others = self.sources([channel.response, *channel.drivers])
+            self.joined_with[first] += others
             for driver in channel.drivers:
                 self._driven[driver].append(self.responses[name])
         for name, sensors in self._sensors.items():
             for sensor in sensors:
-                sensor.settings = settings.signals.get(name, SignalSettings())
-        # A driver that is also a response has its sensor's alarms raised by that channel.
-        self.own_drivers = [name for name in self.drivers if not self.channels_of[name]]
+                sensor.settings = self.settings.signals.get(name, SignalSettings())
+        moving = set(self.sources(own.response for own in self._channels.values()))
+        for name, own in self.inputs.items():  # what may really move must have every benefit of doubt
+            own.sensor.role = "input" if name in moving and name not in self.drivers else "driver"
+        # A signal that is also a response has its sensor's alarms raised by that channel.
+        self.unwatched = [name for name in {**self.drivers, **self.inputs} if not self.channels_of[name]]
         self._owners = {name: response.sensor for name, response in self.responses.items()}
-        self._owners |= {name: self.drivers[name].sensor for name in self.own_drivers}
+        self._owners |= {name: self._sensors[name][0] for name in self.unwatched}
+
+    def sources(self, signals: Iterable[str]) -> list[str]:
+        """The measured signals that those are, or are calculated from."""
+        parts = (self._recipes[name].inputs if name in self._recipes else (name,) for name in signals)
+        return list(dict.fromkeys(name for part in parts for name in part))
 
     def under(self, settings: Settings, kept: Collection[str]) -> "Intake":
         """With other settings, under which only the channels `kept` go on as they are."""
-        return Intake(settings, self.drivers, {name: self.responses[name] for name in kept})
+        changed = redefined(self.settings, settings)
+        drivers = {name: own for name, own in self.drivers.items() if name not in changed}
+        calculations = {name: own for name, own in self.calculations.items() if name not in changed}
+        return Intake(settings, drivers, {name: self.responses[name] for name in kept}, self.inputs, calculations)
 
     def last(self, signal: str) -> int | None:
         """The time of its latest reading."""
@@ -84,7 +109,8 @@ class Intake:
     def possible(self, signal: str, readings: Series) -> Series:
         return self._sensors[signal][0].possible(readings)
 
-    def take(self, signal: str, readings: Series, clock: int | None) -> Taken:
+    def take(self, signal: str, readings: Series, clock: int | None, driving: Series | None = None) -> Taken:
+        """`driving` stands in for calculated readings, where they serve as a driver."""
         late, last = Series(), self.last(signal)
         if last is not None:
             late, readings = readings.split(last)
@@ -92,15 +118,31 @@ class Intake:
         if len(new) and new.times[0] == last:
             new = new[1:]
         sound, conditions = Series(), {}
+        if len(new) and signal in self.inputs:
+            sound, conditions[signal] = new, self.inputs[signal].take(new, clock)
         if len(new) and signal in self.drivers:
-            sound, own = self.drivers[signal].take(new)
-            conditions = {} if self.channels_of[signal] else {signal: own}
+            sound, conditions[signal] = self.drivers[signal].take(driving[-len(new) :] if driving else new)
+        if self.channels_of[signal]:
+            conditions = {}
         for name in self.channels_of[signal] if len(new) else ():
             response = self.responses[name]
             checked, since = response.sensor.check(new), np.full(len(new), clock or 0)
             received = Responses(new.times, new.values, checked.verdicts, checked.repeats, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
         return Taken(late, len(readings) - len(new), sound, conditions)
+
+    def calculate(self, reached: int, clock: int | None) -> dict[str, Calculated]:
+        """Each calculated signal's readings whose inputs have all come, or will not."""
+        results, needed = {}, dict.fromkeys(self.inputs, NEVER)
+        for name, recipe in self._recipes.items():
+            calculation = self.calculations[name]
+            results[name] = calculation.advance(
+                recipe, self.inputs, Wait(reached, clock, self._wait_for(recipe.inputs))
+            )
+            needed |= {own: min(needed[own], calculation.done) for own in recipe.inputs}
+        for name, time in needed.items():
+            self.inputs[name].forget_before(time)
+        return results
 
     def align(self, reached: int, clock: int | None) -> Iterator[tuple[str, Aligned]]:
         """Each channel's readings that have all the drivers that they will get, now that time has `reached` so far."""
@@ -128,15 +170,17 @@ class Intake:
         if clock is None or reached == NEVER:
             lasts = [-NEVER if driver.sensor.last is None else driver.sensor.last for driver in drivers]
             return int(waiting.times.searchsorted(max(min(lasts, default=NEVER), reached - 1), "right"))
-        due = min((driver.next_due or -NEVER for driver in drivers), default=NEVER)
-        overdue = np.flatnonzero(np.abs(clock - waiting.since) >= self._wait(channel))
+        due = min((driver.sensor.next_due or -NEVER for driver in drivers), default=NEVER)
+        overdue = np.flatnonzero(np.abs(clock - waiting.since) >= self.patience(channel))
         return max(int(waiting.times.searchsorted(due)), int(overdue[-1]) + 1 if len(overdue) else 0)
 
-    def _wait(self, channel: str) -> int:
+    def patience(self, channel: str) -> int:
         """For drivers. A limit on the value is not kept waiting for those that come in bursts."""
         settings = self._channels[channel]
-        awaited = () if settings.limits.value.is_set else settings.drivers
-        uploads = [self.drivers[name].sensor.silence.upload_wait for name in awaited]
+        return self._wait_for(() if settings.limits.value.is_set else settings.drivers)
+
+    def _wait_for(self, signals: Iterable[str]) -> int:
+        uploads = [self._sensors[name][0].silence.upload_wait for name in signals]
         return max([nanoseconds(self.settings.driver_wait), *uploads])
 
     def first_waiting(self, channel: str) -> int:
@@ -148,7 +192,7 @@ class Intake:
     def next_due(self) -> int:
         """The clock's time at which the first wait for a driver ends."""
         waits = ((own.waiting.since, name) for name, own in self.responses.items() if len(own.waiting))
-        return min((int(since[0]) + self._wait(name) for since, name in waits), default=NEVER)
+        return min((int(since[0]) + self.patience(name) for since, name in waits), default=NEVER)
 
     def silent_by_readings(self, reached: int) -> Conditions:
         return {name: own.silence_by_readings(reached) for name, own in self._owners.items()}
@@ -174,6 +218,10 @@ class Intake:
     def rewind(self, time: int) -> None:
         for driver in self.drivers.values():
             driver.rewind(time)
+        for own in self.inputs.values():
+            own.rewind(time)
+        for calculation in self.calculations.values():
+            calculation.rewind(time)
         for response in self.responses.values():
             response.waiting = response.waiting[response.waiting.times <= time]
         for sensors in self._sensors.values():

@@ -60,7 +60,7 @@ class Sequencer:
         if len(rest):
             self.ahead[name] = rest
 
-    def release(self, now: int, wait: int, drivers_of: dict[str, list[str]]) -> dict[str, Series]:
+    def release(self, now: int, wait: int, joined_with: dict[str, list[str]]) -> dict[str, Series]:
         """What has been held for `wait`, and with it each earlier reading of the same signal and of its drivers."""
         for name in list(self.ahead):
             self._catch_up(name, now)
@@ -71,7 +71,7 @@ class Sequencer:
         for name, parts in self.held.items():
             # An arrival later than now means that the clock was set back.
             if due := [int(part.times[-1]) for arrival, part in parts if not now - wait < arrival <= now]:
-                for signal in (name, *drivers_of.get(name, ())):
+                for signal in (name, *joined_with.get(name, ())):
                     through[signal] = max(through.get(signal, 0), *due)
         released = {}
         for name, last in through.items():

@@ -17,7 +17,7 @@ from monitor.learning.terms import TREND, Term
 from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
 from monitor.model.hinges import Hinges
-from monitor.model.model import Model
+from monitor.model.model import LEVEL, Model
 from monitor.settings import ChannelSettings
 from monitor.times import ALL_SEASONS, DAY, spoken
 
@@ -121,7 +121,9 @@ def _model(setup: Setup, fit: Regression, search: Selection) -> Model:
 
 def _shifts(setup: Setup, fit: Regression, found: list[Term]) -> list[Shift]:
     shifts = []
-    for term in sorted((term for term in fit.terms if term.role == "shift"), key=lambda term: term.end):
+    for term in sorted(
+        (term for term in fit.terms if term.role == "shift" and term.kind == LEVEL), key=lambda term: term.end
+    ):
         before, error = fit.size_of(term)
         time = setup.origin + round(term.end * DAY)
         shifts.append(Shift(time, -before * setup.spread, error * setup.spread, term not in found, term.rise))

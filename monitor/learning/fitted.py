@@ -9,6 +9,8 @@ from monitor.learning.kalman import Estimate
 from monitor.learning.significance import Significance
 from monitor.model.model import Model
 
+OF_THE_SWING = 0.1  # no model is trusted to less than this share of the normal movement
+
 
 class BaselineError(ValueError):
     """The history cannot define a model. The message names the cause."""
@@ -42,6 +44,7 @@ class Rehearsed:
     error: float  # root mean square
     lasting_error: float  # the same, of what does not soon average out
     swing: float  # the standard deviation of the normal movement
+    floor: float  # under which no departure is trusted, however small the errors
     days: tuple[float, ...]  # for each of these durations:
     levels: tuple[float, ...]  # the largest error that lasted so long
     steps: tuple[float, ...]  # the second largest that also came at once

@@ -1,10 +1,10 @@
 """The readings that a channel is fitted on: a bounded sample, spread evenly over all that were seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Singles, no_floats, no_ints
+from monitor.arrays import Floats, Ints, Mask, Singles, no_floats, no_ints
 from monitor.intake.alignment import Aligned
 from monitor.model.features import Feature
 
@@ -25,13 +25,14 @@ class History:
     cold: Floats = field(default_factory=no_floats)  # the share of each that lacked a past, at the first reading
     features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
     breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
+    regauged: list[int] = field(default_factory=list)  # and those of them at which its scale may have
     driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
 
     def add(self, part: Aligned) -> None:
         if not self.seen:
             self.names, self.reference = part.names, part.features[0].copy()
             self.cold = part.missing[0].copy()
-            self.features = np.empty((0, len(self.names)), np.float32)
+            self.values, self.features = part.responses.values[:0], np.empty((0, len(self.names)), np.float32)
         kept = (self.seen + np.arange(len(part))) // RUN % self.stride == 0
         self.seen, self.driver_intervals = self.seen + len(part), part.intervals[-1].tolist()
         if kept.any():
@@ -42,6 +43,14 @@ class History:
         while self.seen > _MOST_ROWS * self.stride:
             kept, self.stride = np.arange(len(self.times)) // RUN % 2 == 0, 2 * self.stride
             self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
+
+    def of_column(self, values: Floats, is_read: Mask) -> "History":
+        """That of another response, which has `values` in those rows."""
+        rows = slice(None) if is_read.all() else is_read
+        times, features, seen = self.times[rows], self.features[rows], round(self.seen * is_read.mean())
+        return replace(
+            self, seen=seen, times=times, values=values[rows].copy(), features=features, breaks=[], regauged=[]
+        )
 
     def share(self, other: "History") -> None:
         """Hold the other's arrays in place of equal ones."""

@@ -10,7 +10,6 @@ from monitor.times import DAY, YEAR
 
 _LASTING_ERRORS = 2.0  # the default tolerance, in the rehearsal's lasting errors
 _UNSEEN = 0.25  # under a year, it grows by this power of the share of the year that was seen
-_OF_THE_SWING = 0.1  # and no model is trusted to less than this share of the normal movement
 _COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not shown movement
 _GRADUAL = 5.0  # lasting errors. A model's own error comes slowly, so a gradual departure needs more than a step
 _NEAR_ITS_SIZE = 2  # a growing departure has been near its size for only one part in this many of its age
@@ -25,7 +24,7 @@ def own_tolerance(fitted: Fitted) -> float:
     """A model of the first release was not rehearsed, and has none."""
     if not (rehearsed := fitted.rehearsed):
         return 0.0
-    return max(_LASTING_ERRORS * _for_the_unseen(fitted) * rehearsed.lasting_error, _OF_THE_SWING * rehearsed.swing)
+    return max(_LASTING_ERRORS * _for_the_unseen(fitted) * rehearsed.lasting_error, rehearsed.floor)
 
 
 @dataclass(frozen=True)

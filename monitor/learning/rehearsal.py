@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.learning.fitted import Rehearsed
+from monitor.learning.fitted import OF_THE_SWING, Rehearsed
 from monitor.learning.history import RUN
 from monitor.learning.regression import Regression
 from monitor.learning.terms import Role
@@ -81,6 +81,7 @@ class Rehearsal:
             float(np.sqrt(np.mean(self.errors**2))) * spread,
             self.lasting_error * spread,
             self.usual_spread * spread,
+            OF_THE_SWING * self.usual_spread * spread,
             tuple(spans),
             levels=tuple(self._level(span) * spread for span in spans),
             steps=tuple(self._step(span) * spread for span in spans),

@@ -28,7 +28,7 @@ _UNSEEN_PAST = 2.0  # standard deviations from its mean, at which a lag may have
 _PRIOR_ROUNDS = 3
 _NEW_UNIT = 0.05  # of its prior, so that a new unit begins by changing little
 _BETTER = 6.0  # fall in -2 log evidence that counts as strong
-_SLOWING = 2.0  # and at which creep that slows is preferred to a trend, which it extrapolates less boldly
+_SLOWING = 5.0  # and at which creep that slows is preferred to a trend, which it extrapolates less boldly
 _TREND_T = 7.0
 _NO_LAG_T = 4.0  # under a year, at which no long lag can be a trend's cause
 _STEADY = 2.0  # and the factor within which its two halves must agree
@@ -67,18 +67,21 @@ class Selection:
         best = self._with_steps(best.with_noise_fitted())
         for _ in range(_PRIOR_ROUNDS):
             best = best.with_priors_fitted().with_weights_fitted(10)
-        return best.with_noise_fitted()
+        return self._with_cold_start(best).with_noise_fitted()
 
     def _without_spikes(self, fit: Regression) -> Regression:
         self.kept = ~spikes(self.whole, replace(fit, record=self.whole).residuals(fit.weights))
         return replace(fit, record=self.whole[self.kept])
 
     def _with_cold_start(self, fit: Regression) -> Regression:
-        """Creep has much the same shape as a long lag's cold start, and where it is on offer must not be lost to it."""
+        """Each has room as its lag has effect. A long one looks like creep, which must not be lost to it."""
         record = fit.record
         longest = min(record.calendar.creep_spans) if any(term.role == "creep" for term in fit.terms) else np.inf
-        terms = _cold_starts(record, _slopes(fit) * (record.lags < longest) * ~record.is_open)
-        return fit.with_terms([*fit.terms, *terms]) if terms else fit
+        is_shown = (record.lags < longest) & ~record.is_open
+        others = [term for term in fit.terms if term.role != "cold start" or term.fading not in record.lags[is_shown]]
+        slopes = fit.network.slopes(fit.weights[: fit.network.size], record.z).mean(axis=0)
+        terms = _cold_starts(record, slopes * is_shown)
+        return fit.with_terms([*others, *terms]) if terms else fit
 
     @property
     def _decides_trend(self) -> bool:

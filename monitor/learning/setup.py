@@ -9,10 +9,10 @@ from monitor.learning.fitted import Fitted
 from monitor.learning.history import History
 from monitor.learning.regression import Record
 from monitor.learning.stretches import Stretch, terms_for
-from monitor.learning.terms import MOST_HARMONICS, TREND, WIDE, Term, drift_from, shift_at
+from monitor.learning.terms import MOST_HARMONICS, REGAUGED, TREND, WIDE, Term, drift_from, shift_at
 from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
-from monitor.model.model import RATE
+from monitor.model.model import GAIN, RATE
 from monitor.model.noise import SPAN_RATIO
 from monitor.settings import ChannelSettings
 from monitor.times import ALL_SEASONS, DAY, YEAR
@@ -150,10 +150,11 @@ class Setup:
         )
 
     def _declared(self) -> list[Term]:
-        """A step of any size at each change of the sensor's zero."""
+        """A step of any size at each change of the sensor's zero, and a gain at each recalibration."""
         breaks = sorted({time for time in self.history.breaks if self.history.times[0] < time <= self.origin})
         spread = WIDE + float(np.ptp(self.history.values)) / self.spread
-        return [shift_at(self._day(time), spread=spread) for time in breaks]
+        scales = [shift_at(self._day(time), GAIN, REGAUGED) for time in breaks if time in self.history.regauged]
+        return [shift_at(self._day(time), spread=spread) for time in breaks] + scales
 
     def _normal_course(self) -> list[Term]:
         """The irreversible movement that may be normal. Only the baseline decides that."""

@@ -12,6 +12,7 @@ from monitor.times import DAYS_A_YEAR
 
 WIDE, HELD_AT_ZERO = 10.0, 1e-4  # prior standard deviations that say nothing and everything, in standardised units
 MOST_HARMONICS = 6
+REGAUGED = 0.25  # the standard deviation of the change that a recalibration makes to a sensor's scale
 
 # `shift` is a step that is taken as normal, and `cold start` what a lag lacked at first. `past` is a departure that is
 # over, and `fault` the one that is tracked now. `doubt` is a drift that no test has found: it must not pass for noise.

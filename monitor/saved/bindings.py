@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from monitor import events, readings
-from monitor.alarms import alarm_list, blindness, gravity, movement, story
+from monitor.alarms import alarm_list, blindness, gravity, group_alarms, movement, story
 from monitor.channel import (
     armed,
     band,
@@ -28,7 +28,7 @@ from monitor.channel import (
     tracker,
 )
 from monitor.channel.filter import Filter
-from monitor.intake import alignment, drivers, intake, sequencer
+from monitor.intake import alignment, calculation, drivers, inputs, intake, sequencer
 from monitor.learning import fitted, history, kalman, learners, least_call, period, significance, stretches
 from monitor.model import calendar, features, hinges, model, network, noise, scatter
 from monitor.saved import schema
@@ -37,6 +37,7 @@ from monitor.sensors import cadence, patchy, profile, sensor, silent, stuck, ver
 from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
 from monitor.sensors.range import RangeCheck
 from monitor.settings import ChannelSettings
+from monitor.site import group, incidents, rounds, shared
 
 WORKING: dict[type[Record], type] = {
     schema.Cadence: cadence.Cadence,
@@ -54,6 +55,8 @@ WORKING: dict[type[Record], type] = {
     schema.Feature: features.Feature,
     schema.Averages: features.Averages,
     schema.Driver: drivers.Driver,
+    schema.Input: inputs.Input,
+    schema.Calculation: calculation.Calculation,
     schema.Responses: alignment.Responses,
     schema.Response: intake.Response,
     schema.Aligned: alignment.Aligned,
@@ -101,6 +104,13 @@ WORKING: dict[type[Record], type] = {
     schema.Armed: armed.Armed,
     schema.Rezero: rezero.Rezero,
     schema.Channel: channel.Channel,
+    schema.GroupAlarms: group_alarms.GroupAlarms,
+    schema.Incident: incidents.Incident,
+    schema.GroupChannel: channel.Channel,
+    schema.Rounds: rounds.Rounds,
+    schema.Terms: shared.Terms,
+    schema.Shared: shared.Shared,
+    schema.Group: group.Group,
     schema.BatchTest: events.BatchTest,
     schema.AlarmChange: events.AlarmChange,
     schema.Refitted: events.Refitted,
@@ -110,6 +120,8 @@ WORKING: dict[type[Record], type] = {
 
 def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
     """A channel's `settings` are stored once, and are given to each of its objects that holds them."""
+    if isinstance(stored, schema.Channel):
+        settings = stored.settings
     if isinstance(stored, Record):
         kind, arguments = WORKING[type(stored)], {key: working(value, settings) for key, value in stored}
         holds_settings = is_dataclass(kind) and any(field.name == "settings" for field in fields(kind))

@@ -1,4 +1,7 @@
-"""From version 3 to version 4, whose models know what their lags lacked at first."""
+"""From version 3 to version 4, which has formulas, groups and incidents, and models that know their lags' cold start.
+
+Each alarm that there was is an incident of its own.
+"""
 
 from typing import Any
 
@@ -8,19 +11,58 @@ from monitor.saved.plain import array_to_plain
 
 Plain = dict[str, Any]
 
+_OF_THE_SWING = 0.1
+_MEASURED: Plain = {"formula": None, "recalibration": []}
+
+
+def settings(old: Plain) -> Plain:
+    return old | {"groups": [], "signals": {name: own | _MEASURED for name, own in old["signals"].items()}}
+
+
+def alarm_change(old: Plain) -> Plain:
+    return old | {"alarm": _alarm(old["alarm"])}
+
+
+def _alarm(old: Plain) -> Plain:
+    return old | {"incident": old["id"]}
+
+
+def _alarms(old: Plain) -> Plain:
+    return old | {"standing": {name: _alarm(own) for name, own in old["standing"].items()}}
+
+
+def _with_sensor(old: Plain) -> Plain:
+    sensor = old["sensor"]
+    role = "driver" if sensor.pop("drives") else "response"
+    return old | {"sensor": sensor | {"role": role, "settings": sensor["settings"] | _MEASURED}}
+
+
+def site(old: Plain) -> Plain:
+    return old | {
+        "settings": settings(old["settings"]),
+        "drivers": {name: _with_sensor(own) for name, own in old["drivers"].items()},
+        "driver_alarms": {name: _alarms(own) for name, own in old["driver_alarms"].items()},
+        "inputs": {},
+        "calculations": {},
+        "incidents": {},
+    }
+
 
 def fit(old: Plain) -> Plain:
     model = old["model"]
     model["hinges"]["slopes"] = model["hinges"].pop("signs")
     model["calendar"]["cold_lags"] = []
     model["cold"] = array_to_plain(np.zeros(len(model["features"])))
+    if rehearsed := old["rehearsed"]:
+        rehearsed["floor"] = _OF_THE_SWING * rehearsed["swing"]
     return old
 
 
 def channel(old: Plain) -> Plain:
-    if armed := old["channel"]["armed"]:
+    own = old["channel"]
+    own["alarms"], own["history"]["regauged"] = _alarms(own["alarms"]), []
+    if armed := own["armed"]:
         detector = armed["detector"]
-        detector["fitted"] = fit(detector["fitted"])
+        detector["fitted"], detector["trust"]["residuals"] = fit(detector["fitted"]), []
         del detector["trust"]["misfits"]
-        detector["trust"]["residuals"] = []
-    return old
+    return old | {"response": _with_sensor(old["response"])}

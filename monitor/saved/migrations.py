@@ -12,7 +12,9 @@ from monitor.errors import StateError
 from monitor.saved import from_1, from_2, from_3
 from monitor.saved.schema import VERSION
 
-Subject = Literal["site", "channel", "settings", "action", "fit", "alarm change", "batch test", "refit", "ledger entry"]
+Subject = Literal[
+    "site", "channel", "group", "settings", "action", "fit", "alarm change", "batch test", "refit", "ledger entry"
+]
 
 # A subject that a migration does not name is the same in the next version.
 MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
@@ -24,7 +26,13 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "fit": from_2.fit,
         "alarm change": from_2.alarm_change,
     },
-    3: {"channel": from_3.channel, "fit": from_3.fit},
+    3: {
+        "site": from_3.site,
+        "channel": from_3.channel,
+        "settings": from_3.settings,
+        "fit": from_3.fit,
+        "alarm change": from_3.alarm_change,
+    },
 }
 
 

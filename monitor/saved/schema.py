@@ -1,9 +1,9 @@
 """All that is stored, written down apart from the working objects. Any change here needs a new VERSION.
 
-A saved state is a head, `{"version": VERSION, "site": Site}`, and then one `ChannelPart` for each channel. A journal
-holds `Settings`, `Action`s and `Fitted`s; a store also holds the last four records here. Settings have the keys of
-the site file. Times are nanoseconds since 1970, and days count from a model's `origin`. What each key means is said
-at the working object that `bindings.py` names for its record.
+A saved state is a head, `{"version": VERSION, "site": Site}`, then a `ChannelPart` for each channel, and a `Group` for
+each group. A journal holds `Settings`, `Action`s and `Fitted`s; a store also holds the last four records here. Settings
+have the keys of the site file. Times are nanoseconds since 1970, and days count from a model's `origin`. What each key
+means is said at the working object that `bindings.py` names for its record.
 """
 
 from typing import Annotated, Literal
@@ -18,6 +18,7 @@ VERSION = 4
 Settings = Annotated[settings.Settings, IN_FULL]
 ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
 SignalSettings = Annotated[settings.SignalSettings, IN_FULL]
+GroupSettings = Annotated[settings.GroupSettings, IN_FULL]
 Action = Annotated[settings.Action, IN_FULL]
 Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
 
@@ -102,7 +103,7 @@ class PatchyCheck(Record):
 
 class Sensor(Record):
     settings: SignalSettings
-    drives: bool
+    role: Literal["response", "driver", "input"]
     profile: Profile
     silence: SilenceCheck
     range: RangeCheck
@@ -145,6 +146,22 @@ class Driver(Record):
     repeated_until: Ints
     intervals: Ints
     rows: Floats
+
+
+class Input(Record):
+    sensor: Sensor
+    times: Ints
+    values: Floats
+    verdicts: Ints
+    intervals: Ints
+    since: Ints
+
+
+class Calculation(Record):
+    done: int
+    time: int
+    value: float | None
+    jumps: float
 
 
 class Responses(Record):
@@ -247,6 +264,7 @@ class History(Record):
     cold: Floats
     features: Singles
     breaks: list[int]
+    regauged: list[int]
     driver_intervals: list[int]
 
 
@@ -289,6 +307,7 @@ class Rehearsed(Record):
     error: float
     lasting_error: float
     swing: float
+    floor: float
     days: tuple[float, ...]
     levels: tuple[float, ...]
     steps: tuple[float, ...]
@@ -349,6 +368,7 @@ class Alarm(Record):
     onset_latest: int | None
     course: Course | None
     failure: int | None
+    incident: str
 
 
 class AlarmList(Record):
@@ -357,6 +377,18 @@ class AlarmList(Record):
     standing: dict[str, Alarm]
     counts: dict[str, int]
     shelves: dict[str, int]
+
+
+class GroupAlarms(AlarmList):
+    group: str
+
+
+class Incident(Record):
+    first: Alarm
+    members: dict[str, Alarm]
+    caller: str | None
+    level: int
+    sizes: dict[str, float]
 
 
 class Departure(Record):
@@ -581,13 +613,64 @@ class Channel(Record):
     flag: int
 
 
+# A group
+
+
+class GroupChannel(Channel):
+    alarms: GroupAlarms
+
+
+class Rounds(Record):
+    lasts: list[int]
+    intervals: list[int]
+    waiting: Aligned | None
+    members: Ints
+    gaps: Ints
+    closed: int
+
+
+class Terms(Record):
+    origin: int
+    features: list[Feature]
+    means: Floats
+    spreads: Floats
+    has_seasons: bool
+
+
+class Shared(Record):
+    terms: Terms
+    weights: Floats
+    is_known: Mask
+    covariance: Floats
+    scatter: Floats
+    wander: Floats
+    levels: Floats
+    recent: Floats
+    strayed: Floats
+    settling: Ints
+    renewed: Ints
+
+
+class Group(Record):
+    settings: GroupSettings
+    whole: GroupChannel
+    apart: list[GroupChannel]
+    rounds: Rounds
+    history: History
+    period: BaselinePeriod
+    shared: Shared | None
+
+
 # The parts of a saved state
 
 
 class Site(Record):
     settings: Settings
     drivers: dict[str, Driver]
+    inputs: dict[str, Input]
+    calculations: dict[str, Calculation]
     driver_alarms: dict[str, AlarmList]
+    incidents: dict[str, Incident]
     sequencer: Sequencer
     schedule: list[Action]
     latest: int | None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -21,6 +22,7 @@ from monitor.site.schedule import Schedule
 SUBJECTS: dict[Subject, Any] = {
     "site": schema.Site,
     "channel": schema.ChannelPart,
+    "group": schema.Group,
     "settings": schema.Settings,
     "action": schema.Action,
     "fit": schema.Fitted,
@@ -79,7 +81,10 @@ def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
     site = {
         "settings": pipeline.settings,
         "drivers": pipeline.intake.drivers,
+        "inputs": pipeline.intake.inputs,
+        "calculations": pipeline.intake.calculations,
         "driver_alarms": pipeline.driver_alarms,
+        "incidents": pipeline.open_incidents,
         "sequencer": live.sequencer,
         "schedule": pipeline.schedule.actions,
         "latest": pipeline.latest,
@@ -90,6 +95,8 @@ def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
     yield {"version": VERSION, "site": to_plain("site", site)}
     for name, channel in pipeline.channels.items():
         yield to_plain("channel", {"response": pipeline.intake.responses[name], "channel": channel})
+    for group in pipeline.groups.values():
+        yield to_plain("group", group)
 
 
 def from_parts(saved: Iterable[Any]) -> LiveFeed:
@@ -103,15 +110,21 @@ def from_parts(saved: Iterable[Any]) -> LiveFeed:
         raise StateError(f'the state is damaged: the key "{min(unknown)}" is unknown')
     site: schema.Site = _record("site", head.get("site"), version)
     responses, channels = {}, {}
-    for plain in parts:
+    for plain in islice(parts, len(site.settings.channels)):
         part: schema.ChannelPart = _record("channel", plain, version)
-        settings = part.channel.settings
-        responses[settings.name], channels[settings.name] = working(part.response), working(part.channel, settings)
+        name = part.channel.settings.name
+        responses[name], channels[name] = working(part.response), working(part.channel)
     if list(channels) != [channel.name for channel in site.settings.channels]:
         raise StateError("the state is damaged: a channel is missing")
+    groups = [from_plain("group", plain, version) for plain in parts]
+    if tuple(group.settings for group in groups) != site.settings.groups:
+        raise StateError("the state is damaged: a group is missing")
     if list(site.drivers) != site.settings.driver_names:
         raise StateError("the state is damaged: a driver is missing")
-    intake = Intake(site.settings, working(site.drivers), responses)
+    intake = Intake(site.settings, working(site.drivers), responses, working(site.inputs), working(site.calculations))
     alarms, schedule = working(site.driver_alarms), Schedule(site.schedule)
-    pipeline = Pipeline(site.settings, intake, channels, alarms, schedule, site.latest, site.clock, site.set_aside)
+    across = {group.settings.name: group for group in groups}, working(site.incidents)
+    pipeline = Pipeline(
+        site.settings, intake, channels, alarms, schedule, site.latest, site.clock, site.set_aside, *across
+    )
     return LiveFeed(pipeline, working(site.sequencer), site.listening_since)

@@ -6,7 +6,7 @@ from monitor.sensors.verdicts import Check, Condition
 from monitor.times import DAY, spoken, spoken_duration
 
 _MEMORY = 30 * DAY  # a failure this soon after the last makes it patchy, and as long without one ends that
-_LASTING, _LONGER = 3 * DAY, 1.25  # a failure must outlast this, and this many times the longest recent one
+_LASTING, _LONGER = 3 * DAY, 1.25  # a failure must outlast this, and this many times the second longest recent one
 _KEPT = 8
 
 
@@ -57,7 +57,7 @@ class PatchyCheck(Check):
         return [] if was_untold else [condition]
 
     def _due(self, time: int) -> list[Condition]:
-        wait = max(_LASTING, round(_LONGER * max(self.lengths, default=0)))
+        wait = max(_LASTING, round(_LONGER * sorted([0, 0, *self.lengths])[-2]))
         lasting = [own for own in self.untold if own.onset + wait < time]
         self.untold = [own for own in self.untold if own not in lasting]
         told = [replace(own, time=max(own.time, own.onset + wait)) for own in lasting]

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from monitor.sensors.profile import Profile
-from monitor.sensors.verdicts import Check, Condition
+from monitor.sensors.verdicts import Check, Condition, Role
 from monitor.settings import SignalSettings
 
 LOGGER_CODES = {sign * code for code in (999.9, 999.99, 6999, 7999, 9999, 9999.9, 99999) for sign in (-1.0, 1.0)}
@@ -25,7 +25,7 @@ class RangeCheck(Check):
     valid: int = 0  # since then
 
     def why_impossible(
-        self, settings: SignalSettings, seen: Profile, drives: bool, time: int, value: float
+        self, settings: SignalSettings, seen: Profile, role: Role, time: int, value: float
     ) -> str | None:
         """For a value beyond all seen so far."""
         if abs(value) > LARGEST_VALUE:
@@ -36,13 +36,13 @@ class RangeCheck(Check):
         far = seen.value is None or max(value - seen.high, seen.low - value) > _FAR * seen.width
         if value in LOGGER_CODES and far:
             return "a logger's code for no value"
-        return self._why_no_driver(seen, far, time, value) if drives else None
-
-    def _why_no_driver(self, seen: Profile, far: bool, time: int, value: float) -> str | None:
         leap = math.inf if seen.value is None else abs(value - seen.value)
-        has_lasted = self.invalid >= _LASTING
-        if value in _THERMOMETER_CODES and leap > max(_THERMOMETER_LEAP, 2 * seen.jump):
+        if role != "response" and value in _THERMOMETER_CODES and leap > max(_THERMOMETER_LEAP, 2 * seen.jump):
             return "the code of a failed thermometer. If that is real, set its range"
+        return self._why_no_driver(seen, far, leap, time, value) if role == "driver" else None
+
+    def _why_no_driver(self, seen: Profile, far: bool, leap: float, time: int, value: float) -> str | None:
+        has_lasted = self.invalid >= _LASTING
         if _WRAPPED[0] < value < _WRAPPED[1] and far and not (seen.value is None and has_lasted):
             return "as a thermometer does that reports frost as an unsigned number"
         if seen.low == 0 < value:  # rain and traffic have no usual size

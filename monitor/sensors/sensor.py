@@ -13,7 +13,7 @@ from monitor.sensors.profile import MEASURED_OVER, Profile
 from monitor.sensors.range import LARGEST_VALUE, RangeCheck
 from monitor.sensors.silent import SilenceCheck
 from monitor.sensors.stuck import StuckCheck
-from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT, Check, Checked, Condition
+from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT, Check, Checked, Condition, Role
 from monitor.settings import SignalSettings
 
 _WORTH_ARRAYS = 16  # fewer readings are quicker one by one
@@ -23,13 +23,17 @@ _FEW = 64  # readings that are taken one by one, before more are tried at once
 @dataclass
 class Sensor:
     settings: SignalSettings
-    drives: bool
+    role: Role
     profile: Profile = field(default_factory=Profile)
     silence: SilenceCheck = field(default_factory=SilenceCheck)
     range: RangeCheck = field(default_factory=RangeCheck)
     stuck: StuckCheck = field(default_factory=StuckCheck)
     noise: DriverNoiseCheck = field(default_factory=DriverNoiseCheck)
     patchy: PatchyCheck = field(default_factory=PatchyCheck)
+
+    @property
+    def drives(self) -> bool:
+        return self.role == "driver"
 
     @property
     def _checks(self) -> dict[str, Check]:
@@ -45,6 +49,11 @@ class Sensor:
     @property
     def interval(self) -> int:
         return self.silence.readings.interval
+
+    @property
+    def next_due(self) -> int | None:
+        """What needs its value from this time on should wait for its next reading, which may come a tenth early."""
+        return None if self.last is None else self.last + max(self.interval * 9 // 10, 1)
 
     def check(self, readings: Series) -> Checked:
         """`readings` are in order, and later than any before."""
@@ -93,7 +102,7 @@ class Sensor:
     def _verdict(self, time: int, value: float, conditions: list[Condition]) -> int:
         seen = self.profile
         if not seen.has_seen(value):
-            if cause := self.range.why_impossible(self.settings, seen, self.drives, time, value):
+            if cause := self.range.why_impossible(self.settings, seen, self.role, time, value):
                 conditions += self.range.reject(time, value, cause)
                 return INVALID
             seen.widen(time, value)

@@ -1,10 +1,13 @@
 """What the sensor checks say."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from monitor.arrays import Floats, Ints
 
 GOOD, SUSPECT, INVALID = range(3)
+
+Role = Literal["response", "driver", "input"]  # an input is one of a formula for a response
 
 
 @dataclass(frozen=True)

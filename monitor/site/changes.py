@@ -1,34 +1,45 @@
-"""Which channels go on as they are under other settings. A model or an alarm is never lost unasked."""
+"""Which channels and groups go on as they are under other settings. A model or an alarm is never lost unasked."""
 
 from collections.abc import Collection, Mapping
 
 from monitor.channel.channel import Channel
 from monitor.errors import StateError
-from monitor.settings import ChannelSettings, Settings
+from monitor.settings import ChannelSettings, Settings, redefined
+from monitor.site.group import Group
 
 _SIGNALS = ("response", "drivers")
 _BASELINE = (*_SIGNALS, "learn_from")
 _MODEL = (*_BASELINE, "learn_until", "learn_for", "learner", "model")
 
 
-def kept_under(settings: Settings, channels: Mapping[str, Channel], discard: Collection[str]) -> set[str]:
-    """Raises StateError if a channel that `discard` does not name would lose something."""
-    wanted, kept = {channel.name: channel for channel in settings.channels}, set()
+def kept_under(
+    old: Settings, new: Settings, channels: Mapping[str, Channel], groups: Mapping[str, Group], discard: Collection[str]
+) -> set[str]:
+    """Raises StateError if a channel or group that `discard` does not name would lose something."""
+    wanted, formulas, kept = {channel.name: channel for channel in new.channels}, redefined(old, new), set()
     for name, channel in channels.items():
         if name in discard:
             continue
-        if loss := _loss(channel, wanted.get(name)):
+        if loss := _loss(channel, wanted.get(name), formulas):
             raise StateError(f'channel "{name}": {loss}')
-        if name in wanted and not _changed(channel.settings, wanted[name], _SIGNALS):
+        if name in wanted and not _changed(channel.settings, wanted[name], _SIGNALS, formulas):
             kept.add(name)
+    for name, group in groups.items():
+        if name in discard:
+            continue
+        if group.settings in new.groups and kept.issuperset(group.settings.channels):
+            kept.add(name)
+        elif group.shared:
+            raise StateError(f'group "{name}": its channels changed, which would discard its models and alarms')
     return kept
 
 
-def _changed(old: ChannelSettings, new: ChannelSettings, keys: tuple[str, ...]) -> list[str]:
-    return [key for key in keys if getattr(old, key) != getattr(new, key)]
+def _changed(old: ChannelSettings, new: ChannelSettings, keys: tuple[str, ...], formulas: set[str]) -> list[str]:
+    recalculated = [f"the formula of {name}" for name in (new.response, *new.drivers) if name in formulas]
+    return [key for key in keys if getattr(old, key) != getattr(new, key)] or recalculated
 
 
-def _loss(channel: Channel, new: ChannelSettings | None) -> str | None:
+def _loss(channel: Channel, new: ChannelSettings | None, formulas: set[str]) -> str | None:
     """What these settings would cost the channel, if anything."""
     readings, alarms = channel.history.seen, len(channel.alarms.standing)
     if not (channel.armed or readings or alarms):
@@ -37,5 +48,5 @@ def _loss(channel: Channel, new: ChannelSettings | None) -> str | None:
     held += f" and {alarms} standing alarm(s)" if alarms else ""
     if new is None:
         return f"it is no longer in the settings, which would discard {held}"
-    changed = _changed(channel.settings, new, _MODEL if channel.armed else _BASELINE)
+    changed = _changed(channel.settings, new, _MODEL if channel.armed else _BASELINE, formulas)
     return f"{', '.join(changed)} changed, which would discard {held}" if changed else None

@@ -36,7 +36,8 @@ class LiveFeed:
         for arrival, value, name in sorted((*row, name) for name, own in readings.items() for row in own.pairs()):
             since, usual = arrival - max(self.sequencer.latest(name), intake.last(name) or 0), intake.interval(name)
             if usual >= SECOND and 0 <= since < usual // _FASTER:
-                events += self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")
+                late = self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")
+                events += self.pipeline.told(late)
             else:
                 events += self._hold(name, _one(self.sequencer.in_cycle(name, arrival, self._reorder), value), now)
         return events
@@ -58,12 +59,14 @@ class LiveFeed:
         pipeline, intake = self.pipeline, self.pipeline.intake
         self._set_clock(now)
         events = pipeline.end_shelvings(now)
-        events += pipeline.process(self.sequencer.release(now, self._reorder, intake.drivers_of))
-        events += pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
-        return events + pipeline.wait(now, filter(intake.is_silent, pipeline.channels))
+        events += pipeline.process(self.sequencer.release(now, self._reorder, intake.joined_with))
+        silences = pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
+        return events + pipeline.told(silences + pipeline.wait(now, filter(intake.is_silent, pipeline.channels)))
 
     def flush(self) -> list[Event]:
-        return self.pipeline.process(self.sequencer.release_all()) + self.pipeline.advance(NEVER)
+        pipeline = self.pipeline
+        events = pipeline.process(self.sequencer.release_all())
+        return events + pipeline.told(pipeline.calculate(NEVER) + pipeline.advance(NEVER))
 
     @property
     def next_due(self) -> int:

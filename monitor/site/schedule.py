@@ -24,6 +24,6 @@ class Schedule:
 
     def adopt(self, before: tuple[Action, ...], settings: Settings) -> None:
         """Follow the settings' own actions, which were `before`, and drop any whose target is gone."""
-        withdrawn = [action for action in before if action not in settings.actions]
-        self.add([action for action in settings.actions if action not in before])
+        withdrawn = [action for action in before if action not in settings.all_actions]
+        self.add([action for action in settings.all_actions if action not in before])
         self.actions = [own for own in self.actions if own not in withdrawn and settings.owner_of(own)]

@@ -16,7 +16,7 @@ from adapters.mqtt.client import Connection
 from adapters.site import MqttSection
 from scripts import faults
 from scripts.servers import DEFORMON, Broker, Daemon, free_port, program, wait_until
-from tests.adapters.commands import deformon
+from tests.adapters.commands import CHANNEL, deformon
 from tests.adapters.live_site import has_read, messages, site_file
 from tests.adapters.stand_in import StandIn
 from tests.conftest import required
@@ -49,6 +49,33 @@ def test_readings_in_and_predictions_statistics_and_an_alarm_out(broker, influx,
     assert (alarm["class"], alarm["state"], alarm["size"]) == ("movement", "raised", pytest.approx(6, rel=0.25))
     told = [json.loads(message.payload) for message in listener.heard]
     assert (told[0]["state"], told[1]["id"], told[-1]["state"]) == ("online", "tip-movement-1", "stopped")
+
+
+def test_formulas_and_a_group_run_live_and_survive_a_kill_as_one_incident(broker, influx, database, tmp_path):
+    rows, names = messages(tmp_path), ("a", "b", "c")
+    channels = "".join(
+        f"{CHANNEL.replace('tip', name).replace('deflection', name)}[signal.{name}]\n"
+        f'formula = "deflection + 0.2 * sin({100 + turn} * t_top)"\n'
+        for turn, name in enumerate(names)
+    )
+    rest = f'[[group]]\nname = "all"\nchannels = {list(names)}\n[influx]\nurl = "{influx.url}"\ndatabase = "{database}"'
+    site = site_file(tmp_path, broker.port, rest=rest, channel=channels)
+    with Daemon(site) as daemon:
+        daemon.wait_online(broker)
+        broker.publish("bridge/logger", rows[:600])
+        daemon.wait_for(lambda now: now["channels"].get("all", {}).get("state") == "healthy", "the group's baseline")
+        daemon.stop(signal.SIGKILL)
+        broker.publish("bridge/logger", rows[600:])
+        status = daemon.start().wait_for(lambda now: len(now["alarms"]) == 4 and not now["outbox"], "the alarms")
+        (incident,) = {alarm["incident"] for alarm in status["alarms"]}
+        assert f"Incident {incident}, with one likely cause" in deformon("status", site).out
+        assert "4 alarms acknowledged" in deformon("ack", site, incident).out
+        deformon("report", site, "--out", tmp_path / "now.html")
+        deformon("export", site, "--out", tmp_path / "journal.jsonl")
+    raw = influx.query("SELECT value FROM driver WHERE signal = 'deflection' LIMIT 5", database)
+    assert [own["value"] for own in raw] == [row["deflection"] for row in rows[:5]]
+    deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path / "again", "--no-report")
+    assert pd.read_csv(tmp_path / "again/alarms.csv").incident.tolist() == [incident] * 4
 
 
 def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(broker, tmp_path):
@@ -135,10 +162,8 @@ def test_sinks_that_are_down_stall_nothing_and_get_everything_later_grouped(brok
             up.append(True)
             daemon.start().wait_for(lambda now: not now["outbox"], "delivery")
     (notice,) = map(json.loads, chat.accepted)
-    assert (notice["title"], notice["message"].count("past its red limit")) == (
-        "bridge: red movement alarm raised, and 2 more",
-        3,
-    )
+    assert notice["title"] == "bridge: red movement alarm raised"
+    assert notice["message"].endswith("red limit of 40 mm.\nWith the same likely cause, as incident b-limit-1: tip, c.")
     assert "\n".join(database.accepted).count("deformation,") == 30
     assert not any(b"hunter2" in file.read_bytes() for file in (daemon.log, *tmp_path.glob("state/*")))
 

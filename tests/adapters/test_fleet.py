@@ -10,16 +10,27 @@ from scripts.servers import wait_until
 from tests.adapters.commands import CHANNEL, campaign, deformon
 
 FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "summary.json")
+ACROSS = """
+[signal.d]
+formula = "deflection + 0.1 * sin(100 * t_top)"
+[[channel]]
+response = "d"
+drivers = ["t_top", "t_bottom"]
+learn_until = 2025-03-21
+[[group]]
+name = "pair"
+channels = ["c", "d"]
+"""
 
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    """Four sites of three channels, and their results from one process."""
+    """Four sites of four channels, with a formula and a group, and their results from one process."""
     folder = tmp_path_factory.mktemp("fleet")
     for seed, (name, step) in enumerate({"quiet": 0, "moved": 6, "grave": 30, "calm": 0}.items()):
         campaign(folder / f"{name}.csv", "--seed", seed, "--step", step)
         channels = "".join(f"{CHANNEL.replace('tip', own)}limits.departure = {{ red = 20 }}\n" for own in "abc")
-        (folder / f"{name}.toml").write_text(f'[site]\nname = "{name}"\nfiles = ["{name}.csv"]\n{channels}')
+        (folder / f"{name}.toml").write_text(f'[site]\nname = "{name}"\nfiles = ["{name}.csv"]\n{channels}{ACROSS}')
     sites = sorted(folder.glob("*.toml"))
     deformon("replay", *sites, "--out", folder / "serial", "--jobs", 1)
     return sites, folder / "serial"

@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 
 from adapters import frames
+from adapters.channel_result import owned_by
 from adapters.errors import InputError
-from adapters.replay.tasks import tasks_for
+from adapters.replay.tasks import Task, tasks_for
 from adapters.site import load_site
 from monitor import Settings
 from monitor.readings import as_series
@@ -30,7 +31,7 @@ def test_the_demo_finds_its_damage_and_writes_every_file(tmp_path):
         "reversible,irreversible,velocity,velocity_error",
         "batches": "time,channel,statistic,dof,lower,upper,verdict,outliers",
         "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message,"
-        "size_error,rate_error,onset_earliest,onset_latest,course,failure",
+        "size_error,rate_error,onset_earliest,onset_latest,course,failure,incident",
     }
     rows, (alarm,) = pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "alarms.csv").to_dict("records")
     assert (alarm["raised"][:10], alarm["size"]) == ("2025-06-12", pytest.approx(-3, rel=0.15))
@@ -184,7 +185,7 @@ def test_a_task_of_several_channels_gives_what_each_gives_alone():
         {"response": name, "drivers": ["t_top", "t_bottom"], "learn_for": "30d"} for name in ("deflection", "other")
     ]
     settings, readings = Settings(channels=channels, actions=[action("ack", 12, "other")]), as_series(times, columns)
-    (task,) = tasks_for(settings, readings, together=[settings.channels])
+    task = Task(settings, readings, int(times[-1]), owned_by(settings))
     alone = [result for own in tasks_for(settings, readings) for result in own.run()]
     assert [[alarm.kind for alarm in result.alarms] for result in alone] == [["range"], ["step", "blind"]]
     for one, other in zip(task.run(), alone, strict=True):

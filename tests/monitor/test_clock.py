@@ -71,7 +71,7 @@ def test_a_late_reading_is_kept_flagged_and_checked_against_limits():
 @pytest.mark.parametrize("error", [-20 * YEAR, YEAR])
 def test_a_logger_whose_clock_goes_wrong_is_not_taken_for_alive(error):
     run = live([(now, time + error * (time > at(3)), *rest) for now, time, *rest in arrivals(6)], until=at(6))
-    assert (run.monitor.status()[0].state, len(run.calls("sensor"))) == ("blind", 3)
+    assert (run.monitor.status()[0].state, len(run.alarms), len(run.calls("sensor"))) == ("blind", 3, 1)
     assert "check the logger's and the gateway's clocks" in run.alarms[0].message
 
 

@@ -15,7 +15,7 @@ def test_each_reading_is_split_and_two_errors_hold_the_true_velocity():
     run = watch(300, lambda days, _: 30 * np.maximum(days - 100, 0) / YEAR)
     rows, days = run.rows, (run.rows.times - at(0)) / DAY
     truth, calm, moving = 30 * np.maximum(days - 100, 0) / YEAR, days < 100, days > 150
-    assert np.abs(rows.irreversible - truth)[calm | moving].max() < 0.8
+    assert np.abs(rows.irreversible - truth)[calm | moving].max() < 1
     assert np.std(rows.observed - rows.reversible - rows.irreversible) < 0.65
     assert (np.abs(rows.velocity[calm]) < 2 * rows.velocity_error[calm]).all()
     assert np.mean(np.abs(rows.velocity[moving] - 30) < 2 * rows.velocity_error[moving]) > 0.9

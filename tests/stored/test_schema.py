@@ -26,7 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("state", 2): "a0cf40e8b3adedc7",
     ("state", 3): "4198cce54c96e3a7",
-    ("state", 4): "f1eac44e53426f11",
+    ("state", 4): "330d7ee03a0a8aa9",
     ("store", 2): "3fd0fb650671f27e",
     ("store", 3): "680d3c8509ff8c48",
     ("journal", 2): "4fcfa9b35933b377",
@@ -91,6 +91,9 @@ BY_NAME = (
     "ahead",
     "set_aside",
     "failing",
+    "inputs",
+    "calculations",
+    "incidents",
 )
 DROPPED = re.compile(r"(watch|movement)\.settings|^site\.channels")  # copies in format 1, which nothing reads
 

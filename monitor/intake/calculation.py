@@ -1,0 +1,99 @@
+"""A calculated signal has a reading for each of its first input's, if all its other inputs have a sound one."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Mask
+from monitor.intake.inputs import Input, Partners
+from monitor.intake.recipes import Recipe
+from monitor.readings import Series
+from monitor.times import NEVER
+
+NOT_CALCULATED = "not calculated"  # in the reason that each such reading is counted under
+NO_RESULT = "its formula had no finite result, as after a division by zero, or a part of it was out of range"
+
+
+class Wait(NamedTuple):
+    """What tells that no further reading will come: the time `reached` or, on a `clock`, its `patience`."""
+
+    reached: int
+    clock: int | None
+    patience: int
+
+
+@dataclass(frozen=True)
+class Calculated:
+    """`driving` are the same readings without the jumps of recalibrations, which must reach no model."""
+
+    readings: Series = field(default_factory=Series)
+    driving: Series = field(default_factory=Series)
+    left_out: Mapping[str, int] = field(default_factory=dict)  # by reason
+
+
+@dataclass
+class Calculation:
+    done: int = -NEVER  # the time of the first input's latest reading that has been dealt with
+    time: int = -NEVER  # and of the latest result
+    value: float | None = None
+    jumps: float = 0.0  # the sum of those of recalibrations
+
+    def advance(self, recipe: Recipe, inputs: Mapping[str, Input], wait: Wait) -> Calculated:
+        first, *others = (inputs[name] for name in recipe.inputs)
+        rows = slice(int(first.times.searchsorted(self.done, "right")), None)
+        if not len(times := first.times[rows]):
+            return Calculated()
+        partners = [other.partners(times, first.intervals[rows]) for other in others]
+        is_settled = np.ones(len(times), bool)
+        for other, own in zip(others, partners, strict=True):
+            is_settled &= _is_settled(other, own, times, first.since[rows], wait)
+        if not (count := len(times) if is_settled.all() else int(is_settled.argmin())):
+            return Calculated()
+        self.done = int(times[count - 1])
+        columns = [first.sound(rows)[:count], *(own.values[:count] for own in partners)]
+        stamps = np.max([times, *(own.times for own in partners)], axis=0)[:count]  # so none depends on a later one
+        return self._results(recipe, stamps, dict(zip(recipe.inputs, columns, strict=True)))
+
+    def _results(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Calculated:
+        left_out, usable = Counter[str](), np.ones(len(times), bool)
+        for name, column in columns.items():
+            left_out[f'"{name}" was missing or faulty'] = int(np.sum(usable & np.isnan(column)))
+            usable &= ~np.isnan(column)
+        values = recipe.values(times, columns)
+        left_out[NO_RESULT] = int(np.sum(usable & np.isnan(values)))
+        rows = np.flatnonzero(usable & ~np.isnan(values))
+        is_new = times[rows] > np.maximum.accumulate(np.append(self.time, times[rows]))[:-1]
+        left_out["its first input was read twice in one round"] = int(np.sum(~is_new))
+        if not len(rows := rows[is_new]):
+            return Calculated(left_out=+left_out)
+        readings = Series(times[rows], values[rows])
+        jumps = self.jumps + self._jumps(recipe, readings, {name: own[rows] for name, own in columns.items()}).cumsum()
+        self.time, self.value, self.jumps = int(readings.times[-1]), float(readings.values[-1]), float(jumps[-1])
+        return Calculated(readings, Series(readings.times, readings.values - jumps), +left_out)
+
+    def _jumps(self, recipe: Recipe, readings: Series, columns: dict[str, Floats]) -> Floats:
+        """What each recalibration added. With a new sensor it is the old formula that jumps, so it added nothing."""
+        jumps, times = np.zeros(len(readings)), np.append(self.time, readings.times)
+        earlier = np.append(np.nan if self.value is None else self.value, readings.values)
+        for row in np.flatnonzero(np.diff(np.searchsorted(recipe.recalibrated, times, "right"))):
+            (old,) = recipe.values(times[[row]], {name: own[[row]] for name, own in columns.items()})
+            if abs(old - earlier[row]) < abs(readings.values[row] - earlier[row]):
+                jumps[row] = readings.values[row] - old
+        return jumps
+
+    def rewind(self, time: int) -> None:
+        self.done, self.time = min(self.done, time), min(self.time, time)
+
+
+def _is_settled(other: Input, partners: Partners, times: Ints, since: Ints, wait: Wait) -> Mask:
+    """Whether no reading that may still come would be a better partner."""
+    last = -NEVER if other.sensor.last is None else other.sensor.last
+    is_settled: Mask = (last >= partners.deadlines) | (partners.is_awaited & partners.is_found)
+    if wait.clock is None or wait.reached == NEVER:
+        return is_settled | (partners.deadlines < wait.reached)
+    is_not_due: Mask = ~partners.is_awaited & (times < (other.sensor.next_due or -NEVER))
+    is_overdue: Mask = np.abs(wait.clock - since) >= wait.patience + partners.deadlines - times
+    return is_settled | is_not_due | is_overdue

@@ -1,0 +1,80 @@
+"""How each calculated signal comes from measured ones, through any other formulas and their recalibrations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.intake.formula import Formula
+
+MOST_STEPS, MOST_INPUTS = 100, 200
+
+
+@dataclass(frozen=True)
+class Step:
+    """One signal's formulas. Each but the first applies from its time in `recalibrated`."""
+
+    name: str
+    formulas: tuple[Formula, ...]
+    recalibrated: tuple[int, ...]
+    range: tuple[float, float] | None
+
+    @property
+    def names(self) -> list[str]:
+        return self.formulas[0].names
+
+    def values(self, times: Ints, signals: Mapping[str, Floats]) -> Floats:
+        values, periods = np.empty(len(times)), np.searchsorted(self.recalibrated, times, "right")
+        for period in np.unique(periods):
+            rows = periods == period
+            values[rows] = self.formulas[period].value({name: signals[name][rows] for name in self.names})
+        return values
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`steps` each need only earlier ones and the measured `inputs`. The last is the signal's own."""
+
+    steps: tuple[Step, ...]
+    inputs: tuple[str, ...]  # the first is the first that is written, and gives the times
+
+    @property
+    def recalibrated(self) -> list[int]:
+        return sorted({time for step in self.steps for time in step.recalibrated})
+
+    def values(self, times: Ints, inputs: Mapping[str, Floats]) -> Floats:
+        signals = dict(inputs)
+        for step in self.steps[:-1]:  # the last one's range is checked by its own sensor, which says so
+            values, (low, high) = step.values(times, signals), step.range or (-np.inf, np.inf)
+            signals[step.name] = np.where((low <= values) & (values <= high), values, np.nan)
+        return self.steps[-1].values(times, signals)
+
+    def continues(self, earlier: "Recipe") -> bool:
+        """Whether it is that one, with at most further recalibrations."""
+        return len(self.steps) == len(earlier.steps) and all(
+            new.formulas[: len(old.formulas)] == old.formulas
+            and new.recalibrated[: len(old.recalibrated)] == old.recalibrated
+            for old, new in zip(earlier.steps, self.steps, strict=True)
+        )
+
+
+def recipes_of(steps: Mapping[str, Step]) -> dict[str, Recipe]:
+    """Raises ValueError for a cycle, or past the limits."""
+    try:
+        order = list(TopologicalSorter({name: step.names for name, step in steps.items()}).static_order())
+    except CycleError as error:
+        cycle = error.args[1][::-1]
+        raise ValueError(f"signal, {cycle[0]}, formula: it needs itself: {' needs '.join(cycle[:12])}") from None
+    recipes: dict[str, Recipe] = {}
+    for step in (steps[name] for name in order if name in steps):
+        parts = [recipes.get(name, Recipe((), (name,))) for name in step.names]
+        earlier = {own.name: own for part in parts for own in part.steps}
+        inputs = dict.fromkeys(name for part in parts for name in part.inputs)
+        if len(earlier) >= MOST_STEPS or len(inputs) > MOST_INPUTS:
+            raise ValueError(
+                f"signal, {step.name}, formula: it may rest on {MOST_STEPS} formulas and {MOST_INPUTS} measured signals"
+            )
+        recipes[step.name] = Recipe((*earlier.values(), step), tuple(inputs))
+    return recipes

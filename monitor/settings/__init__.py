@@ -1,0 +1,27 @@
+"""What a user may say about a site's channels and sensors. Only the names are required."""
+
+from monitor.settings.action import Action, channel_of_alarm
+from monitor.settings.channel import ChannelSettings, ModelSettings
+from monitor.settings.fields import Duration, Moment, Name, Section, nearest, parse_duration
+from monitor.settings.limits import Limit, Limits
+from monitor.settings.signal import SignalSettings
+from monitor.settings.site import GroupSettings, Settings, redefined
+
+__all__ = [
+    "Action",
+    "ChannelSettings",
+    "Duration",
+    "GroupSettings",
+    "Limit",
+    "Limits",
+    "ModelSettings",
+    "Moment",
+    "Name",
+    "Section",
+    "Settings",
+    "SignalSettings",
+    "channel_of_alarm",
+    "nearest",
+    "parse_duration",
+    "redefined",
+]

@@ -1,0 +1,64 @@
+"""What a user may say about one channel."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from monitor.settings.fields import Duration, Moment, Name, Section
+from monitor.settings.limits import Limit, Limits
+from monitor.times import from_datetime
+
+MOST_DRIVERS = 16
+
+
+class ModelSettings(Section):
+    """For specialists. What is left unset is chosen on the baseline."""
+
+    hidden_units: int | None = Field(None, ge=0, le=20)
+    lags: bool = True
+    linear_path: bool = True
+    coloured_noise: bool = True
+    trend: bool | None = None
+    season: bool = True
+    batch: int | None = Field(None, ge=1, le=200)
+    window: int = Field(250, ge=10, le=1000)
+    damping: Literal["matlab", "fletcher"] = "fletcher"
+
+
+class ChannelSettings(Section):
+    name: Name
+    response: Name
+    drivers: tuple[Name, ...] = Field((), max_length=MOST_DRIVERS)
+    unit: str = Field("mm", max_length=20)
+    learn_from: Moment | None = None
+    learn_until: Moment | None = None
+    learn_for: Duration | None = None
+    learner: Literal["ekf", "lm"] = "ekf"
+    tolerance: float | None = Field(None, ge=0)
+    false_alarms_per_year: float = Field(0.1, ge=1e-6, le=100)
+    limits: Limits = Limits()
+    model: ModelSettings = ModelSettings()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_response(cls, given: Any) -> Any:
+        return {"name": given["response"]} | given if isinstance(given, dict) and "response" in given else given
+
+    @property
+    def rate_limit(self) -> Limit:
+        """In the channel's unit a year."""
+        return self.limits.rate.in_unit(self.unit)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if "unit" in self.model_fields_set:
+            self.limits.rate.in_unit(self.unit)
+        if self.response in self.drivers:
+            raise ValueError(f'"{self.response}" cannot drive itself: that would hide all movement')
+        if len(set(self.drivers)) < len(self.drivers):
+            raise ValueError("a driver is named twice")
+        if self.learn_until and self.learn_for:
+            raise ValueError("give learn_until or learn_for, not both")
+        if self.learn_from and self.learn_until and from_datetime(self.learn_from) >= from_datetime(self.learn_until):
+            raise ValueError("learn_from must be before learn_until")
+        return self

@@ -1,0 +1,107 @@
+"""The amber and red limits on a value, a departure and a rate."""
+
+import math
+import re
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from monitor.settings.fields import SECONDS, SPELLINGS, Section
+
+_PERIODS = SECONDS | {"month": SECONDS["y"] / 12}
+_LENGTHS = {"µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+
+
+def _band(value: Any) -> Any:
+    return (-abs(value), abs(value)) if isinstance(value, int | float) else value
+
+
+Band = Annotated[tuple[float, float], BeforeValidator(_band)]
+
+
+class Limit(Section):
+    """Each level is [low, high], or one number for plus and minus that."""
+
+    amber: Band | None = None
+    red: Band | None = None
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.amber or self.red)
+
+    @property
+    def inner(self) -> tuple[float, float]:
+        return self.amber or self.red or (-math.inf, math.inf)
+
+    @model_validator(mode="after")
+    def _nested(self) -> Self:
+        if any(band and band[0] >= band[1] for band in (self.amber, self.red)):
+            raise ValueError("a limit is [low, high], with low below high")
+        if self.amber and self.red and not self.red[0] <= self.amber[0] < self.amber[1] <= self.red[1]:
+            raise ValueError("the amber limits must lie inside the red ones")
+        return self
+
+
+def _yearly(text: str) -> tuple[float, str]:
+    """
+    >>> _yearly("2 mm/d"), _yearly("-1.5 cm a month")
+    ((730.5, 'mm'), (-18.0, 'cm'))
+    """
+    match = re.fullmatch(r"([-+]?\d{1,12}(?:\.\d+)?) *(\S.*?)?(?: */ *| a | an | per )([a-z]+)", text.strip())
+    period = SPELLINGS.get(match[3], match[3]) if match else ""
+    if not match or period not in _PERIODS:
+        raise ValueError(f'{text!r} is no rate: write it like "2 mm/d", with a time of {", ".join(_PERIODS)}')
+    return float(match[1]) * (SECONDS["y"] / _PERIODS[period]), match[2] or ""
+
+
+class RateLimit(Limit):
+    """A number is in the channel's unit a year. Text such as "2 mm/d" becomes a number a year, and sets `unit`."""
+
+    unit: str = Field("", max_length=20)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        units: set[str] = set()
+
+        def number(value: Any) -> Any:
+            if isinstance(value, list | tuple):
+                return [number(own) for own in value]
+            rate, unit = _yearly(value) if isinstance(value, str) and not _is_number(value) else (value, "")
+            units.add(unit)
+            return rate
+
+        bands = {key: number(given[key]) for key in ("amber", "red") if given.get(key) is not None}
+        if len(units) > 1:
+            raise ValueError("write all the limits on the rate with the same unit of length, or all without one")
+        return given | bands | ({"unit": unit} if (unit := min(units, default="")) else {})
+
+    def in_unit(self, unit: str) -> Limit:
+        if self.unit in ("", unit):
+            return self
+        if not {self.unit, unit} <= _LENGTHS.keys():
+            raise ValueError(
+                f"the limit on the rate is in {self.unit}, which cannot be converted to the channel's {unit}"
+            )
+        factor = _LENGTHS[self.unit] / _LENGTHS[unit]
+        amber, red = (band and (band[0] * factor, band[1] * factor) for band in (self.amber, self.red))
+        return Limit(amber=amber, red=red)
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+.\de ]+", text))
+
+
+class Limits(Section):
+    value: Limit = Limit()
+    departure: Limit = Limit()
+    rate: RateLimit = RateLimit()
+
+    @model_validator(mode="after")
+    def _around_zero(self) -> Self:
+        for band in (self.departure.amber, self.departure.red, self.rate.amber, self.rate.red):
+            if band and not band[0] < 0 < band[1]:
+                raise ValueError("limits on the departure and its rate must lie on both sides of zero")
+        return self

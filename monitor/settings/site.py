@@ -1,0 +1,169 @@
+"""A whole site: its channels, signals, groups and actions, and how their names must agree."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from monitor.intake.formula import parse
+from monitor.intake.recipes import Recipe, recipes_of
+from monitor.settings.action import Action, channel_of_alarm
+from monitor.settings.channel import ChannelSettings
+from monitor.settings.fields import Duration, Name, Section, nearest
+from monitor.settings.signal import SignalSettings
+from monitor.times import to_datetime
+
+MOST_MEMBERS = 200
+
+
+class GroupSettings(Section):
+    """Channels on one body or one instrument."""
+
+    name: Name
+    channels: tuple[Name, ...] = Field(min_length=2, max_length=MOST_MEMBERS)
+
+    def unit_fault(self, units: set[str]) -> str | None:
+        if len(units) < 2:
+            return None
+        return f'group "{self.name}": its channels need one unit, and have {sorted(units)}. A formula can convert them'
+
+    def apart(self, member: str) -> str:
+        """The name of the fits of a member's difference from the others."""
+        return f"{member} in {self.name}"
+
+
+class Settings(Section):
+    """Everything that a `Monitor` is built from."""
+
+    site: Name = "site"
+    channels: tuple[ChannelSettings, ...] = Field(min_length=1, max_length=10_000)
+    signals: dict[str, SignalSettings] = Field(default_factory=dict)
+    groups: tuple[GroupSettings, ...] = ()
+    actions: tuple[Action, ...] = ()
+    reorder: Duration = timedelta(seconds=5)  # how long a live reading is held for earlier ones to arrive
+    driver_wait: Duration = timedelta(seconds=60)  # and how long a response waits for a driver that is due
+
+    @property
+    def watched(self) -> list[str]:
+        """The names of the channels and the groups."""
+        return [channel.name for channel in self.channels] + [group.name for group in self.groups]
+
+    @property
+    def driver_names(self) -> list[str]:
+        return list(dict.fromkeys(driver for channel in self.channels for driver in channel.drivers))
+
+    @property
+    def recipes(self) -> dict[str, Recipe]:
+        """Of each calculated signal."""
+        return recipes_of({name: own.step(name, own.formula) for name, own in self.signals.items() if own.formula})
+
+    @property
+    def channel_signals(self) -> list[str]:
+        """The drivers and responses, whether measured or calculated."""
+        return list(dict.fromkeys([*self.driver_names, *(channel.response for channel in self.channels)]))
+
+    @property
+    def input_names(self) -> list[str]:
+        """The measured signals that those are calculated from."""
+        recipes = self.recipes
+        return list(
+            dict.fromkeys(own for name in self.channel_signals if name in recipes for own in recipes[name].inputs)
+        )
+
+    @property
+    def signal_names(self) -> list[str]:
+        """All the measured signals: those that must be fed."""
+        measured = [name for name in self.channel_signals if name not in self.signals or not self.signals[name].formula]
+        return list(dict.fromkeys([*measured, *self.input_names]))
+
+    @property
+    def all_actions(self) -> tuple[Action, ...]:
+        """With one for each recalibration of a response."""
+        recipes, why = self.recipes, {"kind": "recalibrate", "by": "the settings", "reason": "its formula changed"}
+        dated = [
+            (own, time)
+            for own in self.channels
+            if own.response in recipes
+            for time in recipes[own.response].recalibrated
+        ]
+        return (*self.actions, *(Action(target=own.name, time=to_datetime(time), **why) for own, time in dated))
+
+    def timed_by(self, signal: str) -> str:
+        """The measured signal whose times it has."""
+        while signal in self.signals and (formula := self.signals[signal].formula):
+            signal = parse(formula).names[0]
+        return signal
+
+    def only(self, channels: Iterable[ChannelSettings]) -> "Settings":
+        """Those channels, with the signals and whole groups that are theirs, and no actions."""
+        channels = tuple(channels)
+        used = [name for channel in channels for name in (channel.response, *channel.drivers)]
+        for name in used:  # it grows by what each formula needs
+            if name in self.signals and (formula := self.signals[name].formula):
+                used += [own for own in parse(formula).names if own not in used]
+        names = {channel.name for channel in channels}
+        own = {
+            "channels": channels,
+            "signals": {name: self.signals[name] for name in used if name in self.signals},
+            "groups": tuple(group for group in self.groups if names.issuperset(group.channels)),
+            "actions": (),
+        }
+        return self.model_copy(update=own)
+
+    def _targets_of(self, action: Action) -> list[str]:
+        return [*self.watched, *self.driver_names, *self.input_names] if action.handles_alarms else self.watched
+
+    def owner_of(self, action: Action) -> str | None:
+        """The channel or driver that the action is for, if these settings have it."""
+        names = [action.target, channel_of_alarm(action.target)] if action.handles_alarms else [action.target]
+        return next((name for name in names if name in self._targets_of(action)), None)
+
+    @model_validator(mode="after")
+    def _names_agree(self) -> Self:
+        names, recipes = [channel.name for channel in self.channels], self.recipes
+        steps = [step.name for name in self.channel_signals if name in recipes for step in recipes[name].steps]
+        signals = list(dict.fromkeys([*self.signal_names, *steps]))
+        if len(set(names)) < len(names):
+            twice = next(name for name in names if names.count(name) > 1)
+            raise ValueError(f'two channels are named "{twice}": give each its own name')
+        drivers = {*self.driver_names, *self.input_names}
+        for channel in self.channels:
+            if channel.name in drivers and channel.name != channel.response:
+                raise ValueError(f'"{channel.name}" names both a channel and another signal')
+        for name in self.signals:
+            if name not in signals:
+                raise ValueError(f'no channel uses the signal "{name}".{nearest(name, signals)}')
+        for action in self.actions:
+            if not self.owner_of(action):
+                hint = nearest(action.target, self._targets_of(action))
+                raise ValueError(f'no channel is named "{action.target}".{hint}')
+        return self
+
+    @model_validator(mode="after")
+    def _groups_agree(self) -> Self:
+        channels, grouped = {own.name: own for own in self.channels}, set()
+        taken = {*channels, *self.channel_signals, *self.input_names}
+        for group in self.groups:
+            for name in (group.name, *map(group.apart, group.channels)):
+                if name in taken:
+                    raise ValueError(f'group "{group.name}": "{name}" is named twice')
+                taken.add(name)
+            for name in group.channels:
+                if name not in channels:
+                    raise ValueError(f'group "{group.name}": no channel is named "{name}".{nearest(name, [*channels])}')
+                if name in grouped:
+                    raise ValueError(f'group "{group.name}": "{name}" is in another group, and can be in only one')
+                grouped.add(name)
+            members = [channels[name] for name in group.channels]
+            if fault := group.unit_fault({own.unit for own in members if "unit" in own.model_fields_set}):
+                raise ValueError(fault)
+        return self
+
+
+def redefined(old: Settings, new: Settings) -> set[str]:
+    """The signals that no longer mean what they did: their formulas changed, other than by a further recalibration."""
+    before, after = old.recipes, new.recipes
+    return (before.keys() ^ after.keys()) | {
+        name for name in before.keys() & after.keys() if not after[name].continues(before[name])
+    }
