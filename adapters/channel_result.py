@@ -67,6 +67,7 @@ def owned_by(settings: Settings) -> dict[str, set[str]]:
         used = {*channel.drivers, *settings.only([channel]).input_names}
         owners[channel.name] = {channel.name} | used - taken
         taken |= used
+    owners[settings.channels[0].name] |= {settings.site} - taken - owners.keys()  # for the ledger
     return owners
 
 

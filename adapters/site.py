@@ -115,6 +115,7 @@ class MqttSection(Section):
     key_file: Place | None = None
     reorder: Duration = Settings.model_fields["reorder"].default
     driver_wait: Duration = Settings.model_fields["driver_wait"].default
+    commands: bool = False
     map: tuple[MapSection, ...] = ()
 
     @property
@@ -149,20 +150,29 @@ class InfluxSection(Section):
         return self
 
 
-class NotifySection(Section):
-    """One Apprise address, which usually holds a password."""
-
-    name: Name = "people"
+class SecretAddress(Section):
     url_env: str | None = None
     url_file: Place | None = None
-    least_level: Level = "yellow"
-    group_for: Duration = timedelta(seconds=10)
 
     @model_validator(mode="after")
     def _has_address(self) -> Self:
         if bool(self.url_env) == bool(self.url_file):
-            raise ValueError("give url_env or url_file: the variable or the file that holds the Apprise address")
+            raise ValueError("give url_env or url_file: the variable or the file that holds the address")
         return self
+
+
+class NotifySection(SecretAddress):
+    """One Apprise address. With `after`, it hears only of what has gone unacknowledged for so long."""
+
+    name: Name = "people"
+    least_level: Level = "yellow"
+    group_for: Duration = timedelta(seconds=10)
+    after: Duration = timedelta(0)
+    repeat: Duration | None = None
+
+
+class HeartbeatSection(SecretAddress):
+    every: Duration = Field(timedelta(minutes=5), ge=timedelta(seconds=1))
 
 
 class StoreSection(Section):
@@ -178,6 +188,7 @@ class Site(Section):
     mqtt: MqttSection | None = None
     influx: InfluxSection | None = None
     notify: tuple[NotifySection, ...] = ()
+    heartbeat: HeartbeatSection | None = None
     store: StoreSection = StoreSection()
 
     @property

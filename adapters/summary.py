@@ -44,6 +44,8 @@ def _also(incident: list[Alarm]) -> str:
 def _group_notes(result: ChannelResult, site: Settings) -> list[str]:
     name, unit = result.settings.name, result.settings.unit
     notes = [f"This is the common movement of {_few([*own.channels])}." for own in site.groups if own.name == name]
+    if not result.apart and result.learned and any(name in own.channels for own in site.groups):
+        notes.append("It is judged only alone: its group is still learning, or had too few of its readings then.")
     if result.apart:
         notes.append(
             f"Against the rest of its group it detects a step of {figure(result.apart.smallest_step.size)} {unit}."
@@ -183,11 +185,15 @@ class Summary:
         def named(*urgencies: int) -> str:
             return _few([channel.settings.name for channel in self.channels if channel.urgency in urgencies])
 
+        withdrawn = [
+            own.settings.name for own in self.channels if any(one.state == "withdrawn" for one in own.movement)
+        ]
         sentences = [
             (named(5, 6, 7), "{} moved beyond what is normal, and the alarm stands."),
             (named(4), "No baseline could be fitted for {}, so movement there would go unseen."),
             (named(3), "No movement stands on {} as last read, but a sensor has since failed or fallen silent."),
-            (named(2), "{} moved beyond what is normal for a time; the alarm has cleared."),
+            (_few(withdrawn), "{} moved beyond what is normal. The alarm was withdrawn, and did not clear."),
+            (named(2), "{} moved beyond what is normal for a time; the alarm has ended."),
             (named(1), "Still learning, and not yet watched: {}."),
             (named(0), "No unusual movement was found on {}."),
         ]

@@ -13,8 +13,8 @@ from monitor.settings import Action
 
 AlarmClass = Literal["movement", "sensor", "system"]
 Level = Literal["yellow", "amber", "red"]
-State = Literal["raised", "acknowledged", "shelved", "cleared"]
-Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
+State = Literal["raised", "acknowledged", "shelved", "cleared", "withdrawn"]
+Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared", "withdrawn"]
 Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
 Verdict = Literal["pass", "high", "low"]
 
@@ -34,9 +34,10 @@ class Flag(IntEnum):
     FUTURE = 7  # stamped later than the clock
     REZERO = 8  # used to measure a replaced sensor's zero
     DRIVER_IN_DOUBT = 9  # judged with a wide band, on a driver's last sound value
+    FAILED = 10  # not judged, because its channel's arithmetic failed
 
 
-UNJUDGED = (Flag.NO_DRIVER, Flag.DRIVER_IN_DOUBT, Flag.SENSOR)  # a channel is blind, or nearly
+UNJUDGED = (Flag.NO_DRIVER, Flag.DRIVER_IN_DOUBT, Flag.SENSOR, Flag.FAILED)  # a channel is blind, or nearly
 FLAG_NAMES = np.array([flag.name.lower() for flag in Flag])
 
 

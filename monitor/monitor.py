@@ -88,6 +88,10 @@ class Monitor:
             statuses.append(status_of(group.whole, max(lasts, default=None), is_silent))
         return statuses
 
+    def last_value(self, owner: str) -> float | None:
+        """The latest sound reading of a channel, driver or input."""
+        return self._pipeline.intake.last_value(owner)
+
     def settings_of(self, channel: str) -> ChannelSettings:
         """Of a channel, or of a group as a whole."""
         return self._pipeline.judged[channel].settings
@@ -147,7 +151,7 @@ class Monitor:
         known, what = [*self._pipeline.channels, *self._pipeline.groups], "channel"
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
-            known = list(dict.fromkeys([*known, *self._pipeline.open_incidents]))
+            known = list(dict.fromkeys([*known, *self._pipeline.open_incidents, self.settings.site]))
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')

@@ -136,7 +136,7 @@ class Daemon(Process):
     def status(self):
         with suppress(InputError):
             return site_status(self.site.parent / "state")
-        return {"counters": {}, "channels": {}, "alarms": [], "outbox": {}, "problems": []}
+        return {"counters": {}, "channels": {}, "alarms": [], "outbox": {}, "problems": [], "warnings": []}
 
     def wait_for(self, condition, what, seconds=90):
         """The first status that meets the condition."""

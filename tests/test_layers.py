@@ -20,7 +20,7 @@ PURE = {
     "difflib",
     "enum",
 }
-PURE |= {"ast", "graphlib", "functools", "itertools", "math", "re", "statistics", "typing"}
+PURE |= {"ast", "bisect", "graphlib", "functools", "itertools", "math", "re", "statistics", "typing"}
 
 
 def impurities(source):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Channel = Annotated[str, Argument(metavar="CHANNEL")]
 Target = Annotated[
-    str, Argument(metavar="TARGET", help="An alarm or incident, or a channel or driver for all its alarms.")
+    str, Argument(metavar="TARGET", help="An alarm or incident; or a channel, driver, group or the site.")
 ]
 By = Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: the user's login.")]
 Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the ledger.")]
@@ -119,6 +119,11 @@ def shelve(
     _act(site, "shelve", target, by, reason, span=nanoseconds(span, "--for"))
 
 
+def unshelve(site: SiteFile, target: Target, by: By = None, reason: Reason = "") -> None:
+    """End a shelving early. What stands calls again."""
+    _act(site, "unshelve", target, by, reason)
+
+
 def rezero(
     site: SiteFile,
     channel: Channel,
@@ -164,15 +169,25 @@ def export(site: SiteFile, out: Out) -> None:
         print(f"Wrote {write_journal(path, Inputs(database).whole()):,} readings to {path}")
 
 
+def backup(site: SiteFile, out: Out) -> None:
+    """Copy the whole store, also while the daemon runs. The copy works in its place."""
+    from adapters.store.database import back_up
+
+    print(f"Wrote {back_up(_site(site).site.state_dir, out)}")
+
+
 def grafana(
     site: SiteFile,
     out: Out,
     url: Annotated[str | None, Option(help="InfluxDB's address as Grafana sees it. Default: the site's.")] = None,
     user: Annotated[str | None, Option(help="Grafana's own user in InfluxDB 1. Default: grafana.")] = None,
+    contact: Annotated[str | None, Option(help="For its alerts: mail addresses, or a contact point's name.")] = None,
 ) -> None:
     """Write Grafana's provisioning: a data source, dashboards and alert rules."""
     from adapters.grafana.provisioning import write_provisioning
 
     if not (settings := _site(site)).influx:
         raise InputError(f"{site}: Grafana reads from InfluxDB, so the site needs an [influx] table")
-    print(*write_provisioning(settings.site.name, settings.influx, out, url, user), sep="\n")
+    print(*write_provisioning(settings.site.name, settings.influx, out, url, user, contact), sep="\n")
+    if not contact:
+        print("Its alert rules go to Grafana's default policy, which reaches nobody at first. Give --contact.")

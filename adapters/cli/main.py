@@ -16,8 +16,8 @@ from adapters.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(simulate.demo, replay.replay, files.inspect, files.init, simulate.simulate),
-    *(live.run, live.check, live.seed, live.status, live.ack, live.shelve, live.rezero, live.rebaseline),
-    *(live.report, live.export, live.grafana),
+    *(live.run, live.check, live.seed, live.status, live.ack, live.shelve, live.unshelve, live.rezero),
+    *(live.rebaseline, live.report, live.export, live.backup, live.grafana),
 ):
     app.command()(command)
 

@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from adapters import notify
+from adapters.daemon import heartbeat
+from adapters.daemon.announcer import will_of
 from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.mqtt.client import Connection, own_topic
 from adapters.mqtt.payloads import Decoder
-from adapters.site import InfluxSection, MqttSection, NotifySection, Site
+from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site
 from adapters.store.database import NAME
 from adapters.store.reader import load_monitor, reading, require_own_store
 from monitor import StateError
@@ -27,6 +29,7 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
     steps |= {"mqtt": partial(_mqtt, site, site.mqtt, notice if test_alarm else None, listen)} if site.mqtt else {}
     steps |= {"influx": partial(_influx, site.influx, name)} if site.influx else {}
     steps |= {f"notify {own.name}": partial(_notify, own, name, notice if test_alarm else None) for own in site.notify}
+    steps |= {"heartbeat": partial(_heartbeat, site.heartbeat)} if site.heartbeat else {}
     yield "settings", f"{len(site.channel)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
     for part, step in steps.items():
         try:
@@ -53,7 +56,7 @@ def _store(site: Site) -> str:
 
 
 def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, listen: float) -> str:
-    connection = Connection(settings, f"deformon-check-{os.urandom(4).hex()}")
+    connection = Connection(settings, f"deformon-check-{os.urandom(4).hex()}", will_of(site.site.name))
     signals = site.settings.signal_names
     decoder = Decoder(signals, settings.map, site.site.zone)
     try:
@@ -76,7 +79,9 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
         )
     heard = "; every signal was heard" if listen else ""
     sent = "; sent a test alarm" if notice else ""
-    return f"connected and subscribed{heard}{sent}"
+    return f"connected and subscribed{heard}{sent}" + "".join(
+        f". Warning: {own}" for own in connection.shortfalls.values()
+    )
 
 
 def _influx(settings: InfluxSection, site: str) -> str:
@@ -87,6 +92,12 @@ def _influx(settings: InfluxSection, site: str) -> str:
     return "wrote a point"
 
 
+def _heartbeat(settings: HeartbeatSection) -> str:
+    """A fetch would tell the service that the daemon lives."""
+    heartbeat.address_of(settings)
+    return "the address is valid, and was not fetched"
+
+
 def _notify(settings: NotifySection, site: str, notice: dict[str, object] | None) -> str:
-    notify.send(settings, *(notify.compose(site, [notice]) if notice else ("", "")))
+    notify.send(settings, *(notify.compose(site, [notice]) if notice else ()))
     return "sent a test alarm" if notice else "the address is valid; --test-alarm sends to it"

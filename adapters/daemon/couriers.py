@@ -12,12 +12,13 @@ from pathlib import Path
 from threading import Event, Thread
 
 from adapters import notify
+from adapters.daemon.on_call import sink_of
 from adapters.daemon.problems import Problems
 from adapters.errors import InputError, UnavailableError
 from adapters.site import InfluxSection, NotifySection, secret
 from adapters.store.database import connect, transaction
 from adapters.store.notes import Notes
-from adapters.store.outbox import INFLUX, Outbox
+from adapters.store.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
@@ -36,11 +37,11 @@ class Sink:
     gather: float = 0.0  # seconds to wait for more before sending
 
 
-def influx_sink(settings: InfluxSection) -> Sink:
+def influx_sink(settings: InfluxSection, name: str) -> Sink:
     from adapters.influx.writer import LINES_AT_ONCE, Writer
 
     writer = Writer(settings)
-    return Sink(INFLUX, lambda bodies: writer.write("\n".join(bodies).split("\n")), LINES_AT_ONCE)
+    return Sink(name, lambda bodies: writer.write("\n".join(bodies).split("\n")), LINES_AT_ONCE)
 
 
 def notify_sink(settings: NotifySection, site: str) -> Sink:
@@ -51,7 +52,7 @@ def notify_sink(settings: NotifySection, site: str) -> Sink:
             notify.send(settings, *notify.compose(site, notices))
         return []
 
-    return Sink(f"notify {settings.name}", send, _NOTICES_AT_ONCE, settings.group_for.total_seconds())
+    return Sink(sink_of(settings), send, _NOTICES_AT_ONCE, settings.group_for.total_seconds())
 
 
 class Courier(Thread):

@@ -7,8 +7,10 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
+from typing import Any
 
-from adapters.daemon.status import alarm_json, channels_json
+from adapters.daemon.on_call import OnCall, sink_of
+from adapters.daemon.status import alarm_json, channels_json, system_notice
 from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.journal import Entry, apply, begin, settings_entry
@@ -16,12 +18,12 @@ from adapters.site import Site
 from adapters.store import database as store
 from adapters.store.inputs import Inputs, Reading
 from adapters.store.notes import Notes
-from adapters.store.outbox import INFLUX, MQTT, Outbox
+from adapters.store.outbox import HISTORY, INFLUX, MQTT, Outbox
 from adapters.store.reader import load_monitor, require_own_store
 from adapters.store.results import Results
 from adapters.store.retention import Retention
-from monitor import Action, ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, Refitted, StateError
-from monitor.events import LEVELS
+from monitor import Action, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Monitor, Refitted, StateError
+from monitor.times import to_datetime
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +36,11 @@ class Engine:
     def __init__(self, site: Site, database: sqlite3.Connection) -> None:
         self.site, self.database, self.notes = site, database, Notes(database)
         self._inputs, self._results, self._outbox = Inputs(database), Results(database), Outbox(database)
-        self._retention = Retention(database, site.store.max_size_mb * 1e6)
+        self.retention = Retention(database, site.store.max_size_mb * 1e6)
         self._work, self._snapshot_cost, self._status_due = 0.0, 0.0, 0.0
         self.unstated = True  # the store's status is behind the monitor's
-        self.announces = True
+        self.is_seeding = False  # nobody is called for the past
+        self._on_call = OnCall(site.notify, self.notes, self._send)
         self.monitor = self._loaded()
 
     def _loaded(self) -> Monitor:
@@ -87,68 +90,90 @@ class Engine:
 
     def record(self, entry: Entry, readings: list[Reading] | None = None) -> list[Event]:
         """Inside a transaction."""
-        number, entry = self._inputs.append(entry, readings or [])
+        events, left = self._record(entry, readings or [])
+        while left:
+            further, left = self._record(entry, left)
+            events += further
+        return events
+
+    def _record(self, entry: Entry, readings: list[Reading]) -> tuple[list[Event], list[Reading]]:
+        number, entry, left = self._inputs.append(entry, readings)
         if readings:
             new = sum(map(len, entry.readings.values()))
-            self.notes.count({"readings": new, "duplicates": len(readings) - new})
+            self.notes.count({"readings": new, "duplicates": len(readings) - new - len(left)})
         started = time.monotonic()
         events = apply(self.monitor, entry)
         self._work += time.monotonic() - started
         if self.site.influx:
             lines = Lines(self.site.site.name, transitions=self._results.transitions).of(events)
             while parcel := list(islice(lines, _LINES_IN_A_PARCEL)):
-                self._outbox.add(INFLUX, number, "\n".join(parcel), len(parcel))
+                self._outbox.add(HISTORY if self.is_seeding else INFLUX, number, "\n".join(parcel), len(parcel))
         self._results.add(number, events)
         for event in events:
             if isinstance(event, AlarmChange | ActionTaken | BaselineEnded | Refitted):
                 self._status_due = 0.0
-                if self.announces:
-                    self.announce(event)
+                if not self.is_seeding:
+                    self.announce(event, entry.clock)
         self.unstated = self.unstated or bool(events) or entry.kind == "settings"
-        return events
+        return events, left
 
-    def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted) -> None:
+    def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted, now: int) -> None:
         if isinstance(event, ActionTaken | Refitted):
             log.info("%s", event.message)
         elif isinstance(event, BaselineEnded):
             log.info("%s: %s", event.channel, event.problem or "the baseline is fitted, and the channel is watched")
         else:
             log.log(logging.WARNING if event.calls else logging.INFO, "%s: %s", event.change, event.alarm.message)
-            body = json.dumps(alarm_json(event.alarm, self.site.site.name, event))
-            topic = [MQTT] if self.site.mqtt else []
-            joins = event.change == "raised" and event.alarm.incident != event.alarm.id  # it is listed in that call
-            people = self._to_call(event) if event.calls or joins else []
-            for sink in topic + people:
-                self._outbox.add(sink, self._inputs.last, body)
+            notice = self._notice(event.alarm, event)
+            if self.site.mqtt:
+                self._send(MQTT, json.dumps(notice))
+            self._on_call.tell(event, notice, now)
 
-    def _to_call(self, change: AlarmChange) -> list[str]:
-        """Whoever has heard of an incident hears the rest, though its level falls."""
-        highest, alarm = self.notes.fact("highest levels") or {}, change.alarm
-        level = max(highest.pop(alarm.incident, 0), LEVELS.index(alarm.level))
-        self.notes.state("highest levels", highest if alarm.cleared else highest | {alarm.incident: level})
-        return [f"notify {own.name}" for own in self.site.notify if level >= LEVELS.index(own.least_level)]
+    def _notice(self, alarm: Alarm, change: AlarmChange | None = None) -> dict[str, Any]:
+        local = to_datetime(change.time if change else alarm.raised).astimezone(self.site.site.zone)
+        beside = {"value": self.monitor.last_value(alarm.channel), "local_time": f"{local.day} {local:%B %Y %H:%M %Z}"}
+        return alarm_json(alarm, self.site.site.name, change) | beside
+
+    def _send(self, sink: str, body: str) -> None:
+        self._outbox.add(sink, self._inputs.last, body)
+
+    def remind(self, now: int) -> None:
+        with store.transaction(self.database):
+            self._on_call.remind(self.monitor.alarms(), self._notice, now)
+
+    def warn(self, warnings: dict[str, str]) -> None:
+        """Of what voids a promise, and is no fault of the daemon's. `status` shows them, and people hear each once."""
+        if warnings != (known := self.notes.fact("warnings") or {}):
+            with store.transaction(self.database):
+                self.notes.state("warnings", warnings)
+                for text in (text for name, text in warnings.items() if known.get(name) != text):
+                    log.warning("%s", text)
+                    for people in (own for own in self.site.notify if not own.after):
+                        self._send(sink_of(people), system_notice(self.site.site.name, text))
+
+    def decide(self, action: Action, now: int) -> tuple[bool, str]:
+        """Inside a transaction. Whether it was taken, and the reply."""
+        self.record(Entry("tick", now))
+        try:
+            self.monitor.check(action)
+        except ValueError as error:
+            return False, str(error)
+        events = self.record(Entry("action", now, action.model_dump(mode="json")))
+        told = [event.message for event in events if isinstance(event, ActionTaken)]
+        return True, "\n".join(told) or "Recorded. It takes effect with the next readings."
 
     def answer_requests(self) -> None:
         for request, text in self.notes.open_requests():
-            action, now = Action.model_validate_json(text), time.time_ns()
             with self.transaction():
-                self.record(Entry("tick", now))
-                try:
-                    self.monitor.check(action)
-                except ValueError as error:
-                    self.notes.reply(request, False, str(error))
-                    continue
-                events = self.record(Entry("action", now, action.model_dump(mode="json")))
-                told = [event.message for event in events if isinstance(event, ActionTaken)]
-                self.notes.reply(request, True, "\n".join(told) or "Recorded. It takes effect with the next readings.")
+                self.notes.reply(request, *self.decide(Action.model_validate_json(text), time.time_ns()))
 
     def tidy(self) -> None:
         """Whatever is due of the status, a snapshot and the pruning of old history."""
         if self._work > max(_LEAST_WORK, _WORK_TO_SNAPSHOT * self._snapshot_cost):
             self.snapshot()
-        if self._retention.is_due:
+        if self.retention.is_due:
             with self.transaction():
-                self._retention.step(self.monitor)
+                self.retention.step(self.monitor)
         if self.unstated and time.monotonic() >= self._status_due:
             with store.transaction(self.database):
                 self._state_status()

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from paho.mqtt.client import topic_matches_sub
 
+from adapters.daemon.commands import obey
 from adapters.daemon.engine import Engine
 from adapters.journal import Entry
 from adapters.mqtt.client import Message
@@ -19,8 +20,11 @@ _QUIET_SECONDS = 600  # between two complaints in the log, or two samples of mes
 
 
 class Intake:
-    def __init__(self, engine: Engine, decoder: Decoder, filters: tuple[str, ...], own_topics: set[str]) -> None:
-        self._engine, self._decoder = engine, decoder
+    def __init__(
+        self, engine: Engine, decoder: Decoder, filters: tuple[str, ...], own_topics: set[str], commands: str | None
+    ) -> None:
+        """`commands` is the topic for those, if they are obeyed."""
+        self._engine, self._decoder, self._commands = engine, decoder, commands
 
         @lru_cache(10_000)
         def is_wanted(topic: str) -> bool:
@@ -35,8 +39,15 @@ class Intake:
             self._quiet_until[subject] = time.monotonic() + _QUIET_SECONDS
         return may
 
-    def take(self, messages: list[Message], now: int) -> None:
-        """Once this returns, the messages may be acknowledged."""
+    def take(self, messages: list[Message], now: int) -> list[str]:
+        """Once this returns, the messages may be acknowledged. Returns the replies to any commands among them."""
+        self._take_readings(messages, now)
+        if not (commands := [message for message in messages if message.topic == self._commands]):
+            return []
+        with self._engine.transaction():
+            return [obey(self._engine, message, now) for message in commands]
+
+    def _take_readings(self, messages: list[Message], now: int) -> None:
         readings: list[Reading] = []
         unstamped: list[Reading] = []
         counts, aside = Counter[str](), []

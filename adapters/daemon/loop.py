@@ -1,6 +1,5 @@
 """The daemon's loop: receive, commit, acknowledge; then the clock, fits, operators' requests and the heartbeat."""
 
-import json
 import logging
 import sqlite3
 import time
@@ -12,22 +11,25 @@ from adapters.daemon import host
 from adapters.daemon.announcer import Announcer
 from adapters.daemon.couriers import Courier, influx_sink, notify_sink
 from adapters.daemon.engine import Engine
+from adapters.daemon.heartbeat import Heartbeat
 from adapters.daemon.intake import Intake
 from adapters.daemon.problems import Problems
+from adapters.daemon.status import system_notice
 from adapters.influx.lines import Lines
 from adapters.journal import Entry, install_entry
-from adapters.mqtt.client import Link, Message
+from adapters.mqtt.client import Connection, Link, Message
 from adapters.mqtt.payloads import Decoder
 from adapters.site import MqttSection
-from adapters.store.outbox import INFLUX, Outbox
+from adapters.store.outbox import HISTORY, INFLUX, Outbox
 from monitor import AlarmChange, BaselineEnded
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
-from monitor.times import SECOND
+from monitor.times import DAY, SECOND, spoken
 
 log = logging.getLogger(__name__)
 
 _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT = 0.1, 0.25, 30.0, 30.0  # seconds
+_REMINDING, _LOSS_SHOWN = 2.0, 7 * DAY
 _MOST_QUEUED, _THROTTLED = 30_000, 20.0  # readings, and seconds
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
@@ -40,16 +42,20 @@ class Daemon:
         site = engine.site
         self._engine, self._stop, self._problems, self._lines = engine, stop, Problems(), Lines(site.site.name)
         sinks = [notify_sink(own, site.site.name) for own in site.notify]
-        sinks += [influx_sink(site.influx)] if site.influx else []
+        sinks += [influx_sink(site.influx, name) for name in (INFLUX, HISTORY)] if site.influx else []
         self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]
         self._announcer = Announcer(site.site.name, Outbox(engine.database))
         decoder = Decoder(site.settings.signal_names, mqtt.map, site.site.zone)
-        self._intake = Intake(engine, decoder, mqtt.topics, self._announcer.topics)
+        commands = self._announcer.commands if mqtt.commands else None
+        self._intake = Intake(engine, decoder, mqtt.topics, self._announcer.topics, commands)
+        mqtt = mqtt.model_copy(update={"topics": (*mqtt.topics, commands)}) if commands else mqtt
+        self._heartbeat = site.heartbeat and Heartbeat(site.heartbeat, self._problems)
+        self._greeted: Connection | None = None
         self._connect = partial(Link, mqtt, site.site.name, self._announcer.will)
         self._link = self._connect()
         self._fit: tuple[str, Future[Fitted | BaselineError]] | None = None
         self._clock_offset: int | None = None
-        self._ticked = self._looked = self._polled = self._beat_at = 0.0
+        self._ticked = self._looked = self._polled = self._beat_at = self._reminded = 0.0
         self._stated_problems: dict[str, str] | None = None
 
     def run(self) -> None:
@@ -74,9 +80,12 @@ class Daemon:
     def _step(self) -> None:
         messages = self._receive()
         now, moment = self._now(), time.monotonic()
+        if self._link.connection.ready and self._link.connection is not self._greeted:
+            self._note_session(now)
         if messages:
-            self._intake.take(messages, now)
+            replies = self._intake.take(messages, now)
             self._link.connection.acknowledge(messages)
+            self._announcer.reply(self._link.connection, replies)
         if moment - self._looked < _POLL:
             return
         self._looked, waited = moment, moment - self._ticked
@@ -85,6 +94,10 @@ class Daemon:
             self._record(Entry("tick", now))
         self._run_fits(now)
         self._engine.answer_requests()
+        if moment - self._reminded >= _REMINDING:
+            self._reminded = moment
+            self._engine.remind(now)
+            self._warn(now)
         self._announcer.step(self._link.connection)
         self._problems.note("alarm topic", self._announcer.fault)
         self._engine.tidy()
@@ -92,7 +105,28 @@ class Daemon:
         if (standing := self._problems.standing) != self._stated_problems:
             self._engine.notes.state("problems", standing)
             self._stated_problems, self._beat_at = standing, 0.0
+        if self._heartbeat:
+            self._heartbeat.step(self._link.connection.ready)
         self._show_life()
+
+    def _note_session(self, now: int) -> None:
+        """The store has the name under which a session was opened, so a loss is known after a restart too."""
+        notes, connection = self._engine.notes, self._link.connection
+        if not connection.had_session and notes.fact("session") == self._link.client_id:
+            notes.state("session lost", now)
+        notes.state("session", self._link.client_id)
+        self._greeted = connection
+
+    def _warn(self, now: int) -> None:
+        engine, connection = self._engine, self._link.connection
+        if not connection.ready:
+            return
+        warnings = connection.shortfalls | ({"size": fault} if (fault := engine.retention.fault) else {})
+        if (lost := engine.notes.fact("session lost")) and abs(now - lost) < _LOSS_SHOWN:
+            warnings["session"] = (
+                f"on {spoken(lost)} the broker had lost the daemon's session, and any readings that it held"
+            )
+        engine.warn(warnings)
 
     def _receive(self) -> list[Message]:
         """A backlog that would pile up behind fits stays with the broker, but for what keeps the connection alive."""
@@ -131,10 +165,8 @@ class Daemon:
     def _show_life(self, storing: bool = True) -> None:
         site, problems = self._engine.site.site.name, self._problems
         for text in problems.to_tell():
-            notice = json.dumps({"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"})
-            for courier in self._couriers:
-                if courier.name != INFLUX:
-                    courier.passing.append(notice)
+            for courier in (own for own in self._couriers if own.name not in (INFLUX, HISTORY)):
+                courier.passing.append(system_notice(site, text))
         if time.monotonic() < self._beat_at:
             return
         self._beat_at = time.monotonic() + _HEARTBEAT

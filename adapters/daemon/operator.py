@@ -49,7 +49,7 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
     with open_engine(site) as engine:
         if engine.notes.counters().get("readings", 0) > (engine.notes.fact("seeded") or 0):
             raise InputError(f"the store in {site.site.state_dir} has live readings. History can seed only a new site")
-        engine.announces = False
+        engine.is_seeding = True
         for part in in_stretches(readings):
             rows = [(name, *row) for name, own in part.items() for row in own.pairs()]
             with engine.transaction():
@@ -62,7 +62,7 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
         _fit_all(engine)
         with engine.transaction():
             for alarm in engine.monitor.alarms():
-                engine.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm))
+                engine.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm), time.time_ns())
 
 
 def _fit_all(engine: Engine) -> None:

@@ -1,5 +1,6 @@
 """How a site stands, as plain data: for `deformon status`, the alarm topic and notifications."""
 
+import json
 import shutil
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,10 @@ def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> di
     return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ALARM_TIMES}
 
 
+def system_notice(site: str, text: str) -> str:
+    return json.dumps({"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"})
+
+
 def channels_json(monitor: Monitor) -> dict[str, Any]:
     site, channels = monitor.settings.site, {}
     for status in monitor.status():
@@ -47,6 +52,7 @@ def site_status(folder: Path) -> dict[str, Any]:
         return (notes.fact("status") or {"site": "", "channels": {}, "alarms": [], "readings_set_aside": {}}) | {
             "running": running,
             "problems": problems,
+            "warnings": list((notes.fact("warnings") or {}).values()),
             "counters": notes.counters(),
             "outbox": Outbox(database).waiting(),
             "last_set_aside": aside,
@@ -56,7 +62,8 @@ def site_status(folder: Path) -> dict[str, Any]:
 
 def status_text(status: dict[str, Any]) -> str:
     running = "is running" if status["running"] else "is NOT running, so nothing is watched; this is its last state"
-    lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"]), ""]
+    lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"])]
+    lines += [*(f"Warning: {text}" for text in status["warnings"]), ""]
     for name, own in status["channels"].items():
         until = (
             f" until {own['learn_until']} at the earliest" if own["state"] == "learning" and own["learn_until"] else ""

@@ -65,7 +65,7 @@ class Dashboards:
             "timezone": "utc",
             "graphTooltip": 1,
             "refresh": "1m",
-            "time": {"from": "now-30d", "to": "now"},
+            "time": {"from": "now-2d", "to": "now"},  # InfluxDB 3 Core refuses a query over more than three days
             "annotations": {"list": [annotation]},
             "templating": {"list": variables},
             "panels": [panel | {"id": number} for number, panel in enumerate(panels, 1)],

@@ -9,7 +9,6 @@ from adapters.grafana.queries import queries
 from adapters.site import InfluxSection
 
 SECRET = "DEFORMON_INFLUX_READ_SECRET"
-_FOLDER = "/etc/grafana/provisioning/dashboards"
 _WINDOW = 300  # seconds: ten heartbeats
 _RULES = (
     ("movement", "a channel has moved", "gt", 0, "0s", "A movement alarm stands. `deformon status` gives its size."),
@@ -32,11 +31,14 @@ def _source(site: str, uid: str, influx: InfluxSection, url: str | None, user: s
         source["secureJsonData"] = {"httpHeaderValue1": f"Token ${SECRET}"}
     elif user or influx.username or influx.token_env or influx.token_file:
         source |= {"user": _plain(user or "grafana"), "secureJsonData": {"password": f"${SECRET}"}}
+    if influx.ca_file:
+        source["jsonData"]["tlsAuthWithCACert"] = True
+        source.setdefault("secureJsonData", {})["tlsCACert"] = _plain(influx.ca_file.read_text("utf-8"))
     return source
 
 
-def _rules(site: str, uid: str, source: Json) -> list[Json]:
-    """No data counts as alerting: otherwise a firing alert would resolve when the daemon dies."""
+def _rules(site: str, uid: str, source: Json, receiver: str | None) -> list[Json]:
+    """Without data, only the dead daemon's rule alerts. The others neither resolve nor say that all has moved."""
     rules = []
     for name, title, comparison, limit, lasting, text in _RULES:
         threshold = {
@@ -58,27 +60,40 @@ def _rules(site: str, uid: str, source: Json) -> list[Json]:
             }
             for key, model in models.items()
         ]
-        rule = {"uid": f"{uid}-{name}", "title": _plain(f"{site}: {title}"), "condition": "C", "data": data}
-        rules.append(
-            rule
-            | {"for": lasting, "noDataState": "Alerting", "execErrState": "Alerting", "annotations": {"summary": text}}
-        )
+        rule: Json = {"uid": f"{uid}-{name}", "title": _plain(f"{site}: {title}"), "condition": "C", "data": data}
+        unknown = "Alerting" if name == "dead" else "KeepLast"
+        rule |= {"for": lasting, "noDataState": unknown, "execErrState": unknown, "annotations": {"summary": text}}
+        rules.append(rule | ({"notification_settings": {"receiver": _plain(receiver)}} if receiver else {}))
     return rules
 
 
-def write_provisioning(site: str, influx: InfluxSection, folder: Path, url: str | None, user: str | None) -> list[Path]:
-    """Files are named after the site, so that many sites share one folder."""
+def write_provisioning(
+    site: str, influx: InfluxSection, folder: Path, url: str | None, user: str | None, contact: str | None
+) -> list[Path]:
+    """Files are named after the site, so that many sites share one folder.
+
+    `contact` is one of Grafana's contact points or, with an @, mail addresses for a new one. The rules name it
+    themselves, since a provisioned policy would replace all that Grafana has.
+    """
     uid = f"deformon-{hashlib.sha256(site.encode()).hexdigest()[:10]}"
     source = {"type": "influxdb", "uid": uid}
     dashboards = Dashboards(site, uid, source)
-    provider = {"name": uid, "folder": "Deformon", "type": "file", "options": {"path": f"{_FOLDER}/{uid}"}}
-    group = {"orgId": 1, "name": uid, "folder": "Deformon", "interval": "1m", "rules": _rules(site, uid, source)}
+    provider = {
+        "name": uid,
+        "folder": "Deformon",
+        "type": "file",
+        "options": {"path": _plain(str(folder.resolve() / "dashboards" / uid))},
+    }
+    mail = [{"uid": f"{uid}-mail", "type": "email", "settings": {"addresses": _plain(contact or "")}}]
+    points = [{"orgId": 1, "name": uid, "receivers": mail}] if contact and "@" in contact else []
+    rules = _rules(site, uid, source, uid if points else contact)
+    group = {"orgId": 1, "name": uid, "folder": "Deformon", "interval": "1m", "rules": rules}
     files = {
         f"datasources/{uid}.yaml": {"apiVersion": 1, "datasources": [_source(site, uid, influx, url, user)]},
         f"dashboards/{uid}.yaml": {"apiVersion": 1, "providers": [provider]},
         f"dashboards/{uid}/overview.json": dashboards.overview(),
         f"dashboards/{uid}/channel.json": dashboards.channel(),
-        f"alerting/{uid}.yaml": {"apiVersion": 1, "groups": [group]},
+        f"alerting/{uid}.yaml": {"apiVersion": 1, "contactPoints": points, "groups": [group]},
     }
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,7 @@
 """Synchronous writes to InfluxDB. Each line comes back accepted or rejected, or the write fails and all are kept."""
 
 import gzip
+import re
 from base64 import b64encode
 from collections.abc import Iterable
 from itertools import islice
@@ -17,7 +18,9 @@ from monitor import Event
 
 LINES_AT_ONCE = 5000
 _TIMEOUT_MS = 30_000
-_BAD_LINES, _TOO_LARGE = (400, 422), 413
+_BAD_REQUEST, _TOO_LARGE, _BAD_LINES = 400, 413, 422
+_OF_THE_LINES = re.compile(r"unable to parse|partial write|parsing failed|line protocol|field type conflict", re.I)
+_EXPIRED = re.compile(r"beyond retention policy dropped=(\d+)|dropped (\d+) points? outside retention policy")
 _REMEDIES = {
     401: "Check the username and password, or the token",
     403: "Check that this user or token may write there",
@@ -51,9 +54,12 @@ class Writer:
             self._post("\n".join(lines))
         except ApiException as error:
             reason = self._reason(error)
-            # A 400 that does not speak of the points, as from a proxy or a port that wants TLS, says nothing of them.
-            about_lines = error.status == _TOO_LARGE or (error.status in _BAD_LINES and _is_influx_error(error))
-            if not about_lines:
+            if error.status in (_BAD_REQUEST, _BAD_LINES) and (expired := _EXPIRED.search(reason)):
+                oldest = sorted(lines, key=lambda line: int(line.rpartition(" ")[2]))  # the rest were written
+                return [(line, reason) for line in oldest[: int(expired[1] or expired[2])]]
+            # A proxy, a port that wants TLS and InfluxDB 3's own faults also give 400, and say nothing of the points.
+            is_refusal = error.status == _BAD_REQUEST and _OF_THE_LINES.search(reason)
+            if not (is_refusal or error.status in (_BAD_LINES, _TOO_LARGE)):
                 remedy = _REMEDIES.get(error.status, "")
                 raise UnavailableError(
                     f"{self._url} answered {reason}. {remedy}".strip(), _retry_after(error)
@@ -85,10 +91,6 @@ class Writer:
         while part := list(islice(pending, LINES_AT_ONCE)):
             if rejected := self.write(part):
                 raise UnavailableError(f"{self._url} refused {len(rejected)} points: {rejected[0][1]}")
-
-
-def _is_influx_error(error: Any) -> bool:
-    return "json" in (error.headers or {}).get("Content-Type", "")
 
 
 def _retry_after(error: Any) -> float:

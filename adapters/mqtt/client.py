@@ -22,11 +22,13 @@ from paho.mqtt.properties import Properties
 
 from adapters.errors import InputError, UnavailableError
 from adapters.site import MqttSection, secret
+from monitor.times import SECOND, spoken_duration
 
 WINDOW = 1000  # messages that the broker may send before any is acknowledged
 _BYTES_AT_ONCE = 2**17
 _KEEPALIVE = 60
 _NEVER_EXPIRES = 0xFFFFFFFF
+_LONG_ENOUGH = 30 * 86400  # seconds for which a session is kept
 _LONGEST_PAUSE = 15.0
 _ANSWER_SECONDS = 15
 _LINGER_SECONDS = 1
@@ -63,11 +65,16 @@ def _tls(settings: MqttSection) -> ssl.SSLContext:
 class Connection:
     """One attempt and, if it succeeds, one session. `fault` says why it is over.
 
-    With a `will`, a topic and its payload, the session is the daemon's and outlives the connection.
+    A `will` is a topic and its payload. A `lasting` session is the daemon's, and outlives the connection.
+    `shortfalls` says where the broker granted less than it takes to lose nothing.
     """
 
-    def __init__(self, settings: MqttSection, client_id: str, will: tuple[str, str] | None = None) -> None:
-        self._settings, self._lasting, self._inbox = settings, will is not None, list[Message]()
+    def __init__(
+        self, settings: MqttSection, client_id: str, will: tuple[str, str] | None = None, lasting: bool = False
+    ) -> None:
+        self._settings, self._lasting, self._inbox = settings, lasting, list[Message]()
+        self.shortfalls: dict[str, str] = {}
+        self.had_session, self.receive_maximum = False, WINDOW
         self.ready = False
         self.published: dict[int, str | None] = {}  # by message id: why the broker refused it, if it did
         self.fault: str | None = None
@@ -95,7 +102,10 @@ class Connection:
         options: dict[str, Any] = {}
         if self._settings.version == "5":
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval, properties.ReceiveMaximum = _NEVER_EXPIRES * self._lasting, WINDOW
+            properties.SessionExpiryInterval, properties.ReceiveMaximum = (
+                _NEVER_EXPIRES if self._lasting else _LONG_ENOUGH,
+                WINDOW,
+            )
             options = {"clean_start": not self._lasting, "properties": properties}
         try:
             self._client.connect(*self._settings.address, _KEEPALIVE, **options)
@@ -113,7 +123,12 @@ class Connection:
     def _on_connect(self, client: paho.Client, _: Any, flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
             self._fail(f"refused the connection: {reason}")
-        elif self._settings.topics:
+            return
+        self.had_session, self.receive_maximum = flags.session_present, getattr(properties, "ReceiveMaximum", WINDOW)
+        if (expiry := getattr(properties, "SessionExpiryInterval", _NEVER_EXPIRES)) < _LONG_ENOUGH:
+            kept = spoken_duration(expiry * SECOND)
+            self.shortfalls["expiry"] = f"the broker keeps readings for only {kept} while the daemon is away"
+        if self._settings.topics:
             client.subscribe([(topic, 1) for topic in self._settings.topics])
         else:
             self.ready = True
@@ -123,6 +138,10 @@ class Connection:
         for topic, reason in zip(self._settings.topics, reasons, strict=False):
             if reason.is_failure:
                 self._fail(f'refused the subscription to "{topic}": {reason}')
+            elif reason.value == 0:
+                self.shortfalls["qos"] = (
+                    f'the broker grants only QoS 0 on "{topic}", so readings are lost while the daemon is away'
+                )
 
     def _on_message(self, client: paho.Client, _: Any, own: paho.MQTTMessage) -> None:
         try:
@@ -151,16 +170,20 @@ class Connection:
 
     def _check(self, code: MQTTErrorCode) -> None:
         if code:
-            hint = "" if self.ready else " before the session began. Check tls, the certificates and version"
+            hint = (
+                ""
+                if self.ready
+                else " before the session began. Check tls, the certificates, version, and that it allows QoS 1"
+            )
             self._fail(f"closed the connection{hint}")
 
     def acknowledge(self, messages: list[Message]) -> None:
         for message in messages if not self.fault else ():
             self._client.ack(message.mid, message.qos)
 
-    def publish(self, topic: str, payload: str, retain: bool = False) -> int:
+    def publish(self, topic: str, payload: str, retain: bool = False, qos: int = 1) -> int:
         """The id that will be in `published` once the broker has it."""
-        return self._client.publish(topic, payload, qos=1, retain=retain).mid
+        return self._client.publish(topic, payload, qos, retain).mid
 
     def wait_for(self, mid: int | None = None, seconds: float = _ANSWER_SECONDS + 10) -> None:
         """Until the session has begun or, given an id, the broker has that message. Messages that come are left."""
@@ -174,12 +197,20 @@ class Connection:
         if mid and (reason := self.published[mid]):
             raise UnavailableError(f"the broker refused a message: {reason}. Let this user write to that topic")
 
+    def _ending(self) -> Properties | None:
+        """A session is asked for as the daemon's is, to hear what the broker grants, and must not be left behind."""
+        if self._settings.version != "5":
+            return None
+        properties = Properties(PacketTypes.DISCONNECT)  # type: ignore[no-untyped-call]
+        properties.SessionExpiryInterval = 0
+        return properties
+
     def close(self) -> None:
         """The broker must hang up first: closing on unread data is a reset, for which it would send the will."""
         if not self._opening.done() or not (own := self._client.socket()):
             return
         with socket.socket(fileno=os.dup(own.fileno())) as lingering, suppress(OSError):
-            self._client.disconnect()
+            self._client.disconnect(properties=None if self._lasting else self._ending())
             self._client.loop(0)
             deadline = time.monotonic() + _LINGER_SECONDS
             lingering.settimeout(_LINGER_SECONDS)
@@ -191,7 +222,8 @@ class Link:
     """The daemon's connection, opened again whenever it ends, with longer pauses while that fails."""
 
     def __init__(self, settings: MqttSection, site: str, will: tuple[str, str]) -> None:
-        self._arguments = settings, settings.client_id or f"deformon-{site}", will
+        self.client_id = settings.client_id or f"deformon-{site}"
+        self._arguments = settings, self.client_id, will, True
         self.connection, self._pause, self._retry_at = Connection(*self._arguments), 0.1, 0.0
         self.fault: str | None = None
 

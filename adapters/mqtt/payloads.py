@@ -2,20 +2,31 @@
 
 import json
 import math
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from decimal import Decimal, InvalidOperation
-from typing import Any
+from typing import Any, NamedTuple
 
 import jmespath
 from paho.mqtt.client import topic_matches_sub
 
 from adapters.mqtt.forms import Record, records
+from adapters.mqtt.senders import TagSets, Uplinks
 from adapters.site import MapSection
 from monitor.times import SECOND, from_datetime
 
 LARGEST_MESSAGE = 2**20  # bytes
 _LATEST = 2**63 - 2**56  # leaves room to add a duration to any time
+_OF_BAD_INPUT = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
+
+
+class _Found(NamedTuple):
+    signal: str
+    stamp: Any
+    raw: Any
+    scale: float = 1.0
+    offset: float = 0.0
 
 
 @dataclass
@@ -35,6 +46,7 @@ class Decoder:
             for entry in mapping
         ]
         self._by_topic: dict[str, list[Any]] = {}
+        self._uplinks, self._tags = Uplinks(), defaultdict[str, TagSets](TagSets)
 
     def decode(self, topic: str, payload: bytes, arrival: int) -> Decoded:
         if len(payload) > LARGEST_MESSAGE:
@@ -45,7 +57,7 @@ class Decoder:
                 self._take(record, topic, arrival, decoded)
         except RecursionError:
             decoded.fault = "nested too deeply"
-        except (ValueError, TypeError, OverflowError) as error:
+        except _OF_BAD_INPUT as error:
             decoded.fault = f"not understood: {error}"
         return decoded
 
@@ -57,21 +69,34 @@ class Decoder:
         return self._by_topic[topic]
 
     def _take(self, record: Record, topic: str, arrival: int, decoded: Decoded) -> None:
-        """A bad value or time costs only its own reading."""
-        found = [(name, record.time, raw, 1.0, 0.0) for name, raw in record.named.items() if name in self._by_name]
+        """A bad value, time or expression costs only its own reading."""
+        found = [_Found(name, record.time, raw) for name, raw in record.named.items() if name in self._by_name]
         for entry, value, when, own_time in self._mapped(topic) if self._mapping else ():
-            if (not when or when.search(record.document)) and (raw := value.search(record.document)) is not None:
-                stamp = record.time if not own_time else own_time.search(record.document) or "(none found)"
-                found.append((entry.signal, stamp, raw, entry.scale, entry.offset))
+            try:
+                if (not when or when.search(record.document)) and (raw := value.search(record.document)) is not None:
+                    stamp = record.time if not own_time else own_time.search(record.document) or "(none found)"
+                    found.append(_Found(entry.signal, stamp, raw, entry.scale, entry.offset))
+            except _OF_BAD_INPUT as error:
+                decoded.fault = f'"{entry.signal}": its mapping fails: {error}'
         last_stamp, time = None, arrival
         for name, stamp, raw, scale, offset in found:
             try:
                 if stamp is not last_stamp:
                     time, last_stamp = arrival if stamp is None else time_of(stamp, self._zone, arrival), stamp
+                if record.tags is not None and name in self._by_name:
+                    self._require_one_source(name, record.tags, time, decoded)
                 if math.isfinite(number := _number(raw) * scale + offset):
-                    (decoded.unstamped if stamp is None else decoded.readings).append((name, time, number))
+                    uplink = record.uplink if stamp is record.time else None
+                    first = self._uplinks.first_time(uplink, time) if uplink else time
+                    (decoded.unstamped if stamp is None else decoded.readings).append((name, first, number))
             except (ValueError, OverflowError) as error:
                 decoded.fault = f'"{name}": {error}'
+
+    def _require_one_source(self, name: str, tags: str, time: int, decoded: Decoded) -> None:
+        (known := self._tags[name]).note(tags, time)
+        if known.are_mixed:
+            decoded.readings = [reading for reading in decoded.readings if reading[0] != name]
+            raise ValueError(f"it comes with several tags, such as {tags[:80]}. Choose with [[mqtt.map]] and `when`")
 
 
 def _parsed(payload: bytes) -> Any:

@@ -65,8 +65,8 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: 
 
 
 def _together(settings: Settings) -> list[list[ChannelSettings]]:
-    """Each group, and each other channel alone. An action on an alarm's id may be for an incident of all."""
-    if any(settings.owner_of(action) != action.target for action in settings.actions):
+    """Each group, and each other channel alone. An action on the site or on an incident needs them all."""
+    if any(settings.owner_of(action) != action.target or action.target == settings.site for action in settings.actions):
         return [list(settings.channels)]
     groups, parts = {name: group.name for group in settings.groups for name in group.channels}, defaultdict(list)
     for channel in settings.channels:

@@ -110,6 +110,26 @@ def migrate(database: sqlite3.Connection, *, write: bool) -> None:
         database.execute(f"PRAGMA user_version = {FORMAT}")
 
 
+def back_up(folder: Path, out: Path) -> Path:
+    """In one step, from one moment of the store: a copy made in parts starts again at each write of the daemon's."""
+    path = out / NAME if out.is_dir() else out
+    if path.exists() or (path.resolve().parent == folder.resolve() and path.name.startswith("deformon.")):
+        raise InputError(f"{path} exists already or belongs to the store. Choose another --out")
+    draft = path.with_name(f"{path.name}.new")
+    with closing(connect(folder, write=False)) as store:
+        try:
+            draft.unlink(missing_ok=True)
+            draft.touch(0o640)
+        except OSError as error:
+            raise InputError(f"{path}: cannot be written: {error.strerror}. Choose another --out") from None
+        try:
+            with closing(sqlite3.connect(draft)) as copy:
+                store.backup(copy)
+            return draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
 def damaged(folder: Path, cause: object) -> InputError:
     return InputError(f"{folder / NAME} is damaged ({cause}), and was left as it is. Restore a backup")
 

@@ -22,6 +22,8 @@ from monitor.monitor import METHOD
 
 Reading = tuple[str, int, float]  # signal, time and value
 
+_MOST_AT_ONE_TIME = 1000  # values of one signal, as from a clock that has stopped
+
 
 def _packed(text: bytes) -> bytes:
     """Arrays of floats have no repeats to find, and looking for them would hold up the daemon."""
@@ -52,20 +54,39 @@ class Inputs:
         found = self._database.execute("SELECT seq FROM sqlite_sequence WHERE name = 'journal'").fetchone()
         return int(found[0]) if found else 0
 
-    def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
-        """The entry's number, and the entry with those of `readings` that are no duplicates.
+    def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry, list[Reading]]:
+        """The entry's number, the entry with those of `readings` that are no duplicates, and any left for the next.
 
-        A reading stamped in the future is no duplicate of the true one that comes when its time does.
+        Another value at a known time is no duplicate, but an entry holds only one. Nor is a reading stamped in the
+        future a duplicate of the true one that comes when its time does.
         """
         body = None if entry.body is None else json.dumps(entry.body)
         self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
         number = self.last
         if not readings:
-            return number, entry
+            return number, entry, []
         ids, future = self._ids, entry.clock + CLOCK_SLACK
-        rows = ((number, ids[name], time, value, time >= future) for name, time, value in readings)
-        self._database.executemany("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", rows)
-        return number, replace(entry, readings=self._readings(number))
+        rows = [(number, ids[name], time, value, time >= future) for name, time, value in readings]
+        added = self._database.executemany("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", rows).rowcount
+        left = (
+            [own for own, row in zip(readings, rows, strict=True) if not self._has_room(*row)]
+            if added < len(rows)
+            else []
+        )
+        return number, replace(entry, readings=self._readings(number)), left
+
+    def _has_room(self, entry: int, signal: int, time: int, value: float, is_ahead: bool) -> bool:
+        """Whether it is stored, or now can be. `ahead` numbers one time's values: odd for those from the future."""
+        query = "SELECT entry, value, ahead FROM readings WHERE signal = ? AND time = ?"
+        known = self._database.execute(query, (signal, time)).fetchall()
+        alike = [(own, turn) for _, own, turn in known if turn % 2 == is_ahead]
+        if len(alike) >= _MOST_AT_ONE_TIME or value in (own for own, _ in alike):
+            return True
+        if entry in (own for own, _, _ in known):
+            return False
+        turn = max(turn for _, turn in alike) + 2
+        self._database.execute("INSERT INTO readings VALUES (?, ?, ?, ?, ?)", (entry, signal, time, value, turn))
+        return True
 
     def _readings(self, number: int) -> dict[str, Series]:
         query = "SELECT signal, time, value FROM readings WHERE entry = ? ORDER BY signal, time"
@@ -132,5 +153,9 @@ class Inputs:
             bodies = (_packed(json.dumps(part).encode()) for part in monitor.save_in_parts())
             rows = ((number, index, body) for index, body in enumerate(bodies))
             self._database.executemany("INSERT INTO snapshots VALUES (?, ?, 0, ?)", rows)
+            size = self._database.execute(
+                "SELECT sum(length(body)) FROM snapshots WHERE entry = ?", (number,)
+            ).fetchone()
+            Notes(self._database).state("snapshot size", size[0])
         if kept:
             self._database.execute("UPDATE snapshots SET kept = 1 WHERE entry = ?", (number,))

@@ -6,7 +6,12 @@ from sqlite3 import Connection
 from typing import Any
 
 MOST_SET_ASIDE = 1000
-_BYTES_KEPT = 4096
+BYTES_KEPT = 4096
+
+
+def _storable(text: str) -> str:
+    """JSON may hold half of a surrogate pair, which UTF-8 cannot."""
+    return text[:300].encode(errors="backslashreplace").decode()
 
 
 class Notes:
@@ -29,7 +34,7 @@ class Notes:
 
     def set_aside(self, clock: int, items: Iterable[tuple[str, str, bytes]]) -> None:
         """Each item is where it came from, why it is of no use, and its bytes. The latest are kept."""
-        rows = ((clock, source[:300], reason[:300], body[:_BYTES_KEPT]) for source, reason, body in items)
+        rows = ((clock, _storable(source), _storable(reason), body[:BYTES_KEPT]) for source, reason, body in items)
         if self._database.executemany("INSERT INTO set_aside VALUES (NULL, ?, ?, ?, ?)", rows).rowcount > 0:
             query = "DELETE FROM set_aside WHERE id <= (SELECT max(id) FROM set_aside) - ?"
             self._database.execute(query, (MOST_SET_ASIDE,))

@@ -4,6 +4,7 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 INFLUX, MQTT = "influx", "mqtt"
+HISTORY = "influx history"  # seeded points, which live ones must not wait for
 
 
 class Parcel(NamedTuple):

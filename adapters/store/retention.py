@@ -4,13 +4,14 @@ import logging
 from sqlite3 import Connection
 
 from adapters.store.inputs import Inputs
-from adapters.store.notes import Notes
-from adapters.store.outbox import INFLUX
+from adapters.store.notes import BYTES_KEPT, Notes
+from adapters.store.outbox import HISTORY, INFLUX
 from monitor import Monitor
 
 log = logging.getLogger(__name__)
 
 _SLICES = 16  # the history goes in parts of this share of the size
+_SNAPSHOTS = 8  # a store needs room for this many, so that history lies between those that it keeps
 _ROWS_AT_ONCE = 20_000
 _ORDERS = {"readings": "entry", "journal": "entry", "predictions": "rowid", "batches": "rowid"}
 
@@ -26,7 +27,27 @@ class Retention:
     """The `horizon` is the entry whose snapshot the remaining journal starts from."""
 
     def __init__(self, database: Connection, most_bytes: float) -> None:
-        self._database, self._most, self._notes = database, most_bytes, Notes(database)
+        self._database, self._asked, self._notes = database, most_bytes, Notes(database)
+
+    @property
+    def _snapshot_size(self) -> int:
+        return int(self._notes.fact("snapshot size") or 0)
+
+    @property
+    def _most(self) -> float:
+        return max(self._asked, _SNAPSHOTS * self._snapshot_size)
+
+    @property
+    def fault(self) -> str | None:
+        if self._most == self._asked:
+            return None
+        needed = self._most / 1e6
+        return f"max_size_mb leaves no room for history beside the site's models, so the store may take {needed:.0f} MB"
+
+    def _trim_set_aside(self) -> None:
+        """Garbage must not push out the history."""
+        query = "DELETE FROM set_aside WHERE id <= (SELECT max(id) FROM set_aside) - ?"
+        self._database.execute(query, (max(self._most / _SLICES // BYTES_KEPT, 3),))
 
     @property
     def is_due(self) -> bool:
@@ -39,10 +60,14 @@ class Retention:
         return entry
 
     def _grown(self, size: int) -> bool:
-        return bool(size > (self._notes.fact("size at the last kept snapshot") or 0) + self._most / _SLICES)
+        return bool(
+            size
+            > (self._notes.fact("size at the last kept snapshot") or 0) + max(self._most / _SLICES, self._snapshot_size)
+        )
 
     def step(self, monitor: Monitor) -> None:
         """A small part of what is due, inside the caller's transaction."""
+        self._trim_set_aside()
         before, horizon = size_of(self._database), self._notes.fact("horizon") or 0
         mark = self._notes.fact("size at the last kept snapshot") or 0
         if self._notes.fact("pruning"):
@@ -51,7 +76,7 @@ class Retention:
         elif self._grown(before):
             Inputs(self._database).snapshot(monitor, kept=True)
             mark = size_of(self._database)
-        elif later := self._next_horizon():
+        elif before > self._most and (later := self._next_horizon()):
             log.info("the store is at its size of %g MB, so its oldest history goes", self._most / 1e6)
             self._notes.state("horizon", later)
             self._notes.state("pruning", True)
@@ -67,10 +92,10 @@ class Retention:
             deleted += run(f"DELETE FROM {table} WHERE {first}entry <= ?", (through,)).rowcount
         if deleted:
             return True
-        where = "FROM outbox WHERE sink = ? AND entry <= ?"
-        if dropped := run(f"SELECT sum(size) {where}", (INFLUX, horizon)).fetchone()[0]:
+        where = "FROM outbox WHERE sink IN (?, ?) AND entry <= ?"
+        if dropped := run(f"SELECT sum(size) {where}", (INFLUX, HISTORY, horizon)).fetchone()[0]:
             log.error("%d points never reached InfluxDB, and no longer fit in the store", dropped)
             self._notes.count({"points_dropped": dropped})
-            run(f"DELETE {where}", (INFLUX, horizon))
+            run(f"DELETE {where}", (INFLUX, HISTORY, horizon))
         run("DELETE FROM snapshots WHERE entry < ?", (horizon,))
         return False

@@ -6,7 +6,7 @@ RUN python -m venv /opt/deformon && /opt/deformon/bin/pip install --no-cache-dir
 
 FROM python:3.12-slim
 COPY --from=build /opt/deformon /opt/deformon
-RUN useradd --system --uid 10001 deformon && install -d -o deformon /state /provisioning
+RUN useradd --system --uid 10001 deformon && install -d -o deformon /state /etc/grafana/provisioning
 ENV PATH=/opt/deformon/bin:$PATH
 USER deformon
 ENTRYPOINT ["deformon"]

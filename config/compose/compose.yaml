@@ -20,8 +20,8 @@ services:
       - -ec
       - |
         umask 077
-        printf 'deformon:%s\nlogger:%s\n' "$$DAEMON_PASSWORD" "$$LOGGER_PASSWORD" > /mosquitto/data/passwords
-        mosquitto_passwd -U /mosquitto/data/passwords
+        mosquitto_passwd -b -c /mosquitto/data/passwords deformon "$$DAEMON_PASSWORD"
+        mosquitto_passwd -b /mosquitto/data/passwords logger "$$LOGGER_PASSWORD"
         chown -R mosquitto:mosquitto /mosquitto/data
         exec mosquitto -c /etc/broker.conf
     # Plain MQTT stays on this machine. For loggers on the network, add a TLS listener first.
@@ -44,6 +44,15 @@ services:
       INFLUXDB_WRITE_USER_PASSWORD: ${INFLUX_WRITE_PASSWORD:?set it in .env}
       INFLUXDB_READ_USER: grafana
       INFLUXDB_READ_USER_PASSWORD: ${INFLUX_READ_PASSWORD:?set it in .env}
+    # The image puts its passwords into InfluxQL as they are, and Grafana expands a $ in one.
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        case "$$INFLUXDB_ADMIN_PASSWORD$$INFLUXDB_WRITE_USER_PASSWORD$$INFLUXDB_READ_USER_PASSWORD" in
+          *[!A-Za-z0-9._-]*) echo "InfluxDB's passwords may have only letters, digits, . _ and -" >&2; exit 2 ;;
+        esac
+        exec /entrypoint.sh influxd
     volumes: ["database:/var/lib/influxdb"]
 
   daemon:
@@ -52,6 +61,8 @@ services:
     command: [run, /site.toml]
     stop_grace_period: 60s
     depends_on: [broker]
+    # The variables that url_env names, for [[notify]] and [heartbeat].
+    env_file: [{ path: notify.env, required: false }]
     environment:
       MQTT_PASSWORD: ${MQTT_PASSWORD:?set it in .env}
       INFLUX_PASSWORD: ${INFLUX_WRITE_PASSWORD:?set it in .env}
@@ -59,8 +70,8 @@ services:
 
   provisioning:
     <<: *deformon
-    command: [grafana, /site.toml, --out, /provisioning]
-    volumes: ["./site.toml:/site.toml:ro", "provisioning:/provisioning"]
+    command: [grafana, /site.toml, --out, /etc/grafana/provisioning]
+    volumes: ["./site.toml:/site.toml:ro", "provisioning:/etc/grafana/provisioning"]
 
   grafana:
     image: grafana/grafana:12.2.0

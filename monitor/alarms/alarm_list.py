@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from monitor.alarms.lifecycle import TRANSITIONS, Trigger
+from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger
 from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event
 from monitor.sensors.verdicts import Condition
 from monitor.settings import Action
@@ -29,13 +29,14 @@ class AlarmList:
     standing: dict[str, Alarm] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     shelves: dict[str, int] = field(default_factory=dict)  # until when an alarm, or the whole owner, is shelved
+    location: str = ""
 
     def of_family(self, family: str) -> list[Alarm]:
         """Those that stand, the oldest first."""
         return [alarm for name, alarm in self.standing.items() if family_of(name) == family]
 
     def say(self, text: str) -> str:
-        return f"{self.site}/{self.owner}: {text}"
+        return f"{self.site}/{self.owner}{f' ({self.location})' if self.location else ''}: {text}"
 
     def raise_alarm(self, family: str, time: int, category: AlarmClass, **fields: Any) -> list[Event]:
         """`fields` are the alarm's: at least its kind, level, onset and message."""
@@ -65,8 +66,8 @@ class AlarmList:
         if (before.state, trigger) not in TRANSITIONS or (trigger == "shelve" and alarm.level == "red"):
             return []
         state, change, calls = TRANSITIONS[before.state, trigger]
-        self.standing[name] = alarm = replace(alarm, state=state, cleared=time if state == "cleared" else None)
-        if state == "cleared":
+        self.standing[name] = alarm = replace(alarm, state=state, cleared=time if state in ENDED else None)
+        if state in ENDED:
             del self.standing[name]
             self.shelves.pop(name, None)
         return [AlarmChange(time, change, calls, alarm)]
@@ -76,6 +77,12 @@ class AlarmList:
         return [
             event for own in list(alarms) for event in self.change(own.id, time, "clear", message=own.message + note)
         ]
+
+    def withdraw(self, time: int, why: str) -> list[Event]:
+        """Nothing is known to have come back."""
+        self.shelves.clear()
+        note, alarms = f" Withdrawn, and not cleared: {why}", list(self.standing.values())
+        return [event for own in alarms for event in self.change(own.id, time, "withdraw", message=own.message + note)]
 
     def uphold(self, told: list[Alarm], actions: list[Action]) -> None:
         """Exactly those stand that were told and not cleared, and no id that was told is given again."""
@@ -116,6 +123,11 @@ class AlarmList:
     def shelve(self, target: str, time: int, until: int) -> list[Event]:
         self.shelves[target] = until
         return [event for name in self.named(target) for event in self.change(name, time, "shelve")]
+
+    def unshelve(self, target: str, time: int) -> list[Event]:
+        for name in (target, *self.named(target)):
+            self.shelves.pop(name, None)
+        return [event for name in self.named(target) for event in self.change(name, time, "expire")]
 
     def expire(self, time: int) -> list[Event]:
         events = []

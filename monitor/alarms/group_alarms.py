@@ -35,7 +35,7 @@ class GroupAlarms(AlarmList):
     def raise_alarm(self, family: str, time: int, category: AlarmClass, **fields: Any) -> list[Event]:
         if family == "movement":
             fields["message"] = self._explained(fields["message"])
-        elif not (family == "baseline" and self._is_whole):
+        elif not (family in ("baseline", "failed") and self._is_whole):
             return []
         return super().raise_alarm(self._own(family), time, category, **fields)
 

@@ -3,7 +3,7 @@
 An alarm is raised, and calls a person. Acknowledging says that someone has it in hand; it stands on, and calls again
 if it worsens. Shelving silences it until a set time, but red stays armed. Only the end of its cause clears it: the
 structure came back, the sensor recovered, or a person accepted the movement. Or a further event raises an alarm that
-takes over, and only that one calls.
+takes over, and only that one calls. An alarm that can no longer be judged, as its channel was discarded, is withdrawn.
 
 Each entry reads: in this state, on this trigger -> the new state, what happened, and whether it calls a person.
 A pair that is missing changes nothing.
@@ -13,7 +13,8 @@ from typing import Literal
 
 from monitor.events import Change, State
 
-Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear", "hand over"]
+Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear", "hand over", "withdraw"]
+ENDED = ("cleared", "withdrawn")
 
 TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("raised", "revise"): ("raised", "revised", False),
@@ -35,4 +36,7 @@ TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("shelved", "worsen at red"): ("raised", "worsened", True),
     ("shelved", "expire"): ("raised", "unshelved", True),
     ("shelved", "clear"): ("cleared", "cleared", False),
+    ("raised", "withdraw"): ("withdrawn", "withdrawn", True),
+    ("acknowledged", "withdraw"): ("withdrawn", "withdrawn", True),
+    ("shelved", "withdraw"): ("withdrawn", "withdrawn", True),
 }

@@ -129,6 +129,7 @@ class Movement:
         """The message's first sentence, and all of the alarm that changes."""
         first = lead(self.settings, story, self.now, self.motion)
         text = f"{first} {outlook(self.settings, story, time, self.now, self.motion, self.gravity)}".rstrip()
+        text = f"{text} {self.settings.instruction}".rstrip()
         return first, story.fields(self.now, self.motion) | {
             "level": LEVELS[self.gravity.level],
             "message": alarms.say(text),

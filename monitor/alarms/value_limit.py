@@ -16,6 +16,7 @@ def value_alarms(crossings: list[Crossing], settings: ChannelSettings, alarms: A
             continue
         edge = edge_of(settings.limits.value, crossing.level, crossing.value)
         text = f"reads {crossing.value:g} {unit}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}."
+        text = f"{text} {settings.instruction}".rstrip()
         if standing:
             events += alarms.change(standing[0].id, time, "revise", level=level, message=alarms.say(text))
         else:

@@ -214,6 +214,11 @@ class Armed:
         elif not standing:
             self.departure_limiter = Limiter()
 
+    def recover(self, alarms: AlarmList) -> None:
+        """From a failure, which may have left the batch half done."""
+        self.detector.recover()
+        self.movement.uphold(alarms, self.detector.time)
+
     def rewind(self, time: int) -> None:
         self.detector.rewind(time)
         self.blindness.watched = min(self.blindness.watched, time)

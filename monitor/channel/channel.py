@@ -1,15 +1,18 @@
 """One channel: its readings and its operators' decisions in order of time, first to learn and then to be judged."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.figures import figure
+from monitor.alarms.figures import figure, listed
 from monitor.alarms.value_limit import value_alarms
 from monitor.channel.armed import Armed
 from monitor.channel.limits import INSIDE, Crossing, Limiter
 from monitor.channel.rezero import Rezero
-from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Predictions, Refitted
-from monitor.intake.alignment import Aligned
+from monitor.errors import FAILURES
+from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Level, Predictions, Refitted
+from monitor.intake.alignment import Aligned, Responses
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
@@ -17,7 +20,7 @@ from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
 from monitor.sensors.verdicts import GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
-from monitor.times import NEVER, from_datetime, spoken
+from monitor.times import DAY, NEVER, from_datetime, spoken
 
 _CHUNK = 1000  # readings whose design matrix is built at once
 
@@ -37,6 +40,7 @@ class Channel:
     zero: float = 0.0  # what rezeroing has added to the readings
     accepted: float = 0.0  # all the movement that people have accepted
     flag: int = Flag.LEARNING.value  # of the latest reading
+    failed_at: int = 0  # the latest reading on which its arithmetic failed
 
     def receive(self, readings: Aligned) -> None:
         self.queue.append(readings)
@@ -74,30 +78,70 @@ class Channel:
             until = min(until, self.armed.maturing.due)
         part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
         if not self.armed:
-            rows, events = self._learn(part), list[Event]()
+            rows, events = self._learn(part)
         elif rezero:
-            rows, events = self._measure_zero(self.armed, rezero, part)
+            rows, events = self._guarded(partial(self._measure_zero, self.armed, rezero), part)
         else:
-            rows, events = self.armed.judge(part, self.accepted, self.alarms)
-            if (
-                self.history.seen
-                and (
-                    sound := (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
-                ).any()
-            ):
-                self.history.add(part if sound.all() else part[sound])
+            rows, events = self._guarded(partial(self._judge, self.armed), part)
         done = len(rows.times)
         if done < len(readings):
             self.queue.insert(0, readings[done:])
         if self.armed:
             self.flag = int(rows.flags[-1])
-        if (limit := self.settings.limits.value).is_set:
+        if self.settings.limits.value.is_set:
             valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] != INVALID]
             valid = valid[rezero.excused(len(valid)) :] if rezero else valid
-            events += value_alarms(self.value_limiter.advance(limit, valid), self.settings, self.alarms)
+            events += self._check_values(valid)
         if self.armed and done:
             events += self.armed.note_flags(rows, events, self.alarms)
         return [rows, *events] if done else events
+
+    def _judge(self, armed: Armed, part: Aligned) -> tuple[Predictions, list[Event]]:
+        rows, events = armed.judge(part, self.accepted, self.alarms)
+        sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
+        if self.history.seen and sound.any():
+            self.history.add(part if sound.all() else part[sound])
+        return rows, events
+
+    def _guarded(
+        self, work: Callable[[Aligned], tuple[Predictions, list[Event]]], part: Aligned
+    ) -> tuple[Predictions, list[Event]]:
+        """A failure costs only those readings, and an alarm says so until a day has passed without one."""
+        standing, last = dict(self.alarms.standing), int(part.responses.times[-1])
+        try:
+            rows, events = work(part)
+        except FAILURES as error:
+            self.alarms.standing = standing  # nobody has heard of what changed meanwhile
+            if self.armed:
+                self.armed.recover(self.alarms)
+            return part.unjudged(self.settings.name, Flag.FAILED), self.failure(last, error)
+        if standing and last > self.failed_at + DAY:
+            events += self.alarms.clear(self.alarms.of_family("failed"), last, " Cleared: It is judged again.")
+        return rows, events
+
+    def failure(self, time: int, error: Exception) -> list[Event]:
+        self.failed_at = time
+        return self._system_alarm(
+            "failed", time, f"could not be judged, by a fault of deformon's ({error!r}). It goes on trying."
+        )
+
+    def _system_alarm(self, kind: str, time: int, text: str, level: Level = "amber") -> list[Event]:
+        fields = {"kind": kind, "level": level, "onset": time, "message": self.alarms.say(text)}
+        return [] if self.alarms.of_family(kind) else self.alarms.raise_alarm(kind, time, "system", **fields)
+
+    def _check_values(self, readings: Series) -> list[Event]:
+        limiter = self.value_limiter
+        new = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
+        return value_alarms(limiter.advance(self.settings.limits.value, new), self.settings, self.alarms)
+
+    def check_early(self, waiting: Responses) -> list[Event]:
+        """The limits on the value, for readings whose turn has not come. Not while the zero is about to change."""
+        if not self.settings.limits.value.is_set or self.rezero or self.actions:
+            return []
+        parts = (*(part.responses for part in self.queue), waiting)
+        return self._check_values(
+            Series.join(Series(own.times, own.values - self.zero)[own.verdicts != INVALID] for own in parts)
+        )
 
     def wait(self, time: int) -> list[Event]:
         """No reading will come that is earlier than `time`."""
@@ -113,16 +157,26 @@ class Channel:
     def learn_until(self) -> int | None:
         return None if self.armed else self.period.end(self.settings, self.history)
 
-    def _learn(self, part: Aligned) -> Predictions:
-        times, usable = part.responses.times, part.driven & (part.responses.verdicts == GOOD)
+    def _learn(self, part: Aligned) -> tuple[Predictions, list[Event]]:
+        times, wanted = part.responses.times, part.responses.verdicts == GOOD
         if self.settings.learn_from:
-            usable &= times >= from_datetime(self.settings.learn_from)
+            wanted &= times >= from_datetime(self.settings.learn_from)
+        if self.period.was_misdated(self.settings, self.history, int(times[0])):
+            self.history = History()
+        usable = wanted & part.driven
         count, is_over = self.period.within(self.settings, self.history, times, usable)
         if is_over:
             self.fit_due = int(times[count])
         if usable[:count].any():
             self.history.add(part[:count][usable[:count]])
-        return part[:count].unjudged(self.settings.name, Flag.LEARNING)
+        events = []
+        for time, is_stalled in self.period.stalls(times[:count][wanted[:count]], part.driven[:count][wanted[:count]]):
+            text = f"cannot learn: its readings have no fresh value of {listed(self.settings.drivers)} to go with them."
+            events += self._system_alarm("undriven", time, text) if is_stalled else self._end_stall(time)
+        return part[:count].unjudged(self.settings.name, Flag.LEARNING), events
+
+    def _end_stall(self, time: int) -> list[Event]:
+        return self.alarms.clear(self.alarms.of_family("undriven"), time)
 
     @property
     def job(self) -> FitJob | None:
@@ -136,23 +190,27 @@ class Channel:
         time, self.fit_due = self.fit_due or 0, None
         if self.armed:
             return self._refit(self.armed, fit, time)
-        name, standing = self.settings.name, self.alarms.of_family("baseline")
+        name = self.settings.name
         if isinstance(fit, Fitted):
             self.armed = Armed.start(self.settings, fit)
             self.armed.maturing.plan(fit.first, time)
             self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
+            standing = self.alarms.of_family("baseline") + self.alarms.of_family("undriven")
             return [BaselineEnded(name, time), *self.alarms.clear(standing, time)]
-        retry_at, ended = self.period.postpone(self.settings, self.history, time), BaselineEnded(name, time, str(fit))
-        if standing:
-            return [ended]
+        retry_at = self.period.postpone(self.settings, self.history, time)
         text = f"is not watched yet: {fit}. It goes on learning, and tries again from {spoken(retry_at)}."
-        fields = {"kind": "baseline", "level": "amber", "onset": time, "message": self.alarms.say(text)}
-        return [ended, *self.alarms.raise_alarm("baseline", time, "system", **fields)]
+        return [BaselineEnded(name, time, str(fit)), *self._system_alarm("baseline", time, text)]
 
     def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
         armed.maturing.plan(armed.detector.fitted.first, time)
-        text = armed.refit(fit) if isinstance(fit, Fitted) else "the model could not be refitted, and stays as it is."
-        return [Refitted(self.settings.name, time, self.alarms.say(text))]
+        try:
+            if isinstance(fit, BaselineError):
+                raise fit
+            text, events = armed.refit(fit), self.alarms.clear(self.alarms.of_family("refit"), time)
+        except FAILURES as error:
+            text = f"the model could not be refitted, and stays as it is: {error}."
+            events = self._system_alarm("refit", time, text, "yellow")
+        return [Refitted(self.settings.name, time, self.alarms.say(text)), *events]
 
     def _act(self, action: Action) -> list[Event]:
         time, unit = from_datetime(action.time), self.settings.unit
@@ -189,7 +247,7 @@ class Channel:
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Event]:
         """Take other settings. A limit that is gone, or has lost the level that stood, holds no alarm."""
-        self.settings, events = settings, []
+        self.settings, self.alarms.location, events = settings, settings.location, []
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
             events = value_alarms([Crossing(time, time, INSIDE, 0)], settings, self.alarms)
@@ -207,6 +265,7 @@ class Channel:
     def rewind(self, time: int) -> None:
         self.queue = [part for own in self.queue if len(part := own[own.responses.times <= time])]
         self.history.rewind(time)
+        self.value_limiter.rewind(time)
         if self.armed:
             self.armed.rewind(time)
 

@@ -252,7 +252,7 @@ class Detector:
         test = Compatibility.of(innovations)
         verdict, days = test.verdict, float(inputs.days[-1] - inputs.days[0])
         rejected = single_outliers(innovations) if verdict == "high" else np.zeros(len(innovations), bool)
-        shows_noise = not self.trust.end_batch()
+        shows_noise = not self.trust.end_batch(self._model.step)
         if shows_noise:
             self.band.calibrate(batch.missed / batch.count, days + self._model.step, self.thresholds.baseline)
         if verdict != "pass":
@@ -345,6 +345,9 @@ class Detector:
             model, step = self._model, size / self._model.response_spread
             likeliest = self.filter.hypotheses.likeliest(model.day(self.time), model.step)
             self._take_up(likeliest or faults.step_of(model, model.day(onset), step, abs(step)))
+
+    def recover(self) -> None:
+        self._restart(self.batch.start if self.batch else self.filter.estimate)
 
     def rewind(self, time: int) -> None:
         """The latest readings were dated by a clock that ran ahead."""

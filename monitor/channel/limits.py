@@ -57,6 +57,10 @@ class Limiter:
             self.last = time
         return crossings
 
+    def rewind(self, time: int) -> None:
+        if self.last is not None:
+            self.last = min(self.last, time)
+
     def fits(self, limit: Limit) -> bool:
         """Whether `limit` has the level that stands."""
         return not self.level or edge_of(limit, self.level, 0) is not None

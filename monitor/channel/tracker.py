@@ -19,6 +19,7 @@ from monitor.times import DAYS_A_YEAR, NEVER
 
 _SUDDEN = 8  # readings; a step that is found this soon came suddenly
 _MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
+_NO_CREEP = 6.0  # times the noise and a batch's creep: a change so large is a step, whatever its shape
 _OF_ITS_AGE = 1 / 3
 _QUIET_DAYS, _QUIET = 2.0, (20, 200)  # so long without a finding, within these readings, and a step is a new event
 
@@ -50,7 +51,8 @@ class Tracker:
         shows = is_abrupt and steps_at(self.track.departures(model, separated, -math.inf), found.onset, found.size)
         quiet = min(max(_QUIET_DAYS, _QUIET[0] * model.step), _QUIET[1] * model.step)
         after_quiet = not earlier or found.onset - earlier.found > quiet
-        is_step = shows and after_quiet if earlier else is_abrupt
+        crept = abs(before.rate) * USUAL_SIZE * model.step / DAYS_A_YEAR + model.noise.deviation * model.response_spread
+        is_step = (shows or (is_abrupt and abs(size) > _NO_CREEP * crept)) and after_quiet if earlier else is_abrupt
         is_sudden = shows or (is_abrupt and readings <= _SUDDEN)
         is_at_rest = is_step and is_sudden and abs(size) > own_errors.tolerance
         if (

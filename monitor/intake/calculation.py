@@ -1,5 +1,6 @@
 """A calculated signal has a reading for each of its first input's, if all its other inputs have a sound one."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class Calculation:
     time: int = -NEVER  # and of the latest result
     value: float | None = None
     jumps: float = 0.0  # the sum of those of recalibrations
+    period: int = 0  # how many of them the latest result came after
 
     def advance(self, recipe: Recipe, inputs: Mapping[str, Input], wait: Wait) -> Calculated:
         first, *others = (inputs[name] for name in recipe.inputs)
@@ -72,14 +74,16 @@ class Calculation:
         readings = Series(times[rows], values[rows])
         jumps = self.jumps + self._jumps(recipe, readings, {name: own[rows] for name, own in columns.items()}).cumsum()
         self.time, self.value, self.jumps = int(readings.times[-1]), float(readings.values[-1]), float(jumps[-1])
+        self.period = bisect_right(recipe.recalibrated, self.time)
         return Calculated(readings, Series(readings.times, readings.values - jumps), +left_out)
 
     def _jumps(self, recipe: Recipe, readings: Series, columns: dict[str, Floats]) -> Floats:
         """What each recalibration added. With a new sensor it is the old formula that jumps, so it added nothing."""
-        jumps, times = np.zeros(len(readings)), np.append(self.time, readings.times)
+        jumps, dates = np.zeros(len(readings)), np.array(recipe.recalibrated, np.int64)
+        periods = np.append(self.period, dates.searchsorted(readings.times, "right"))
         earlier = np.append(np.nan if self.value is None else self.value, readings.values)
-        for row in np.flatnonzero(np.diff(np.searchsorted(recipe.recalibrated, times, "right"))):
-            (old,) = recipe.values(times[[row]], {name: own[[row]] for name, own in columns.items()})
+        for row in np.flatnonzero(np.diff(periods) > 0):
+            (old,) = recipe.values(dates[[periods[row]]] - 1, {name: own[[row]] for name, own in columns.items()})
             if abs(old - earlier[row]) < abs(readings.values[row] - earlier[row]):
                 jumps[row] = readings.values[row] - old
         return jumps

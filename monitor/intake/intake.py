@@ -13,9 +13,11 @@ from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
 from monitor.sensors.verdicts import Condition, Role
 from monitor.settings import Settings, SignalSettings, redefined
-from monitor.times import NEVER, nanoseconds
+from monitor.times import DAY, NEVER, nanoseconds
 
 Conditions = dict[str, list[Condition]]  # by the channel or driver whose alarms they are
+
+_LONGEST_LAG = DAY
 
 
 @dataclass
@@ -81,7 +83,7 @@ class Intake:
                 sensor.settings = self.settings.signals.get(name, SignalSettings())
         moving = set(self.sources(own.response for own in self._channels.values()))
         for name, own in self.inputs.items():  # what may really move must have every benefit of doubt
-            own.sensor.role = "input" if name in moving and name not in self.drivers else "driver"
+            own.sensor.role = "input" if name in moving else "driver"
         # A signal that is also a response has its sensor's alarms raised by that channel.
         self.unwatched = [name for name in {**self.drivers, **self.inputs} if not self.channels_of[name]]
         self._owners = {name: response.sensor for name, response in self.responses.items()}
@@ -115,8 +117,10 @@ class Intake:
         if last is not None:
             late, readings = readings.split(last)
         new = readings.without_repeats()
+        known = new.values[new.times.searchsorted(readings.times)]
         if len(new) and new.times[0] == last:
-            new = new[1:]
+            new, known = new[1:], np.where(readings.times == last, self._sensors[signal][0].profile.value or 0.0, known)
+        others = readings[readings.values != known]  # another value at a known time is no repeat
         sound, conditions = Series(), {}
         if len(new) and signal in self.inputs:
             sound, conditions[signal] = new, self.inputs[signal].take(new, clock)
@@ -129,15 +133,15 @@ class Intake:
             checked, since = response.sensor.check(new), np.full(len(new), clock or 0)
             received = Responses(new.times, new.values, checked.verdicts, checked.repeats, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
-        return Taken(late, len(readings) - len(new), sound, conditions)
+        return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
 
     def calculate(self, reached: int, clock: int | None) -> dict[str, Calculated]:
         """Each calculated signal's readings whose inputs have all come, or will not."""
         results, needed = {}, dict.fromkeys(self.inputs, NEVER)
         for name, recipe in self._recipes.items():
-            calculation = self.calculations[name]
+            calculation, (first, *others) = self.calculations[name], (self.inputs[own].sensor for own in recipe.inputs)
             results[name] = calculation.advance(
-                recipe, self.inputs, Wait(reached, clock, self._wait_for(recipe.inputs))
+                recipe, self.inputs, Wait(reached, clock, self._wait_for(first, others))
             )
             needed |= {own: min(needed[own], calculation.done) for own in recipe.inputs}
         for name, time in needed.items():
@@ -175,13 +179,16 @@ class Intake:
         return max(int(waiting.times.searchsorted(due)), int(overdue[-1]) + 1 if len(overdue) else 0)
 
     def patience(self, channel: str) -> int:
-        """For drivers. A limit on the value is not kept waiting for those that come in bursts."""
-        settings = self._channels[channel]
-        return self._wait_for(() if settings.limits.value.is_set else settings.drivers)
+        """For how long its readings wait for their drivers."""
+        drivers = [self.drivers[name].sensor for name in self._channels[channel].drivers]
+        return self._wait_for(self.responses[channel].sensor, drivers)
 
-    def _wait_for(self, signals: Iterable[str]) -> int:
-        uploads = [self._sensors[name][0].silence.upload_wait for name in signals]
-        return max([nanoseconds(self.settings.driver_wait), *uploads])
+    def _wait_for(self, waiting: Sensor, awaited: Iterable[Sensor]) -> int:
+        """Longer for signals that come in bursts or later, or whose clock is behind, unless they have fallen silent."""
+        silences = [sensor.silence for sensor in awaited if not sensor.silence.failed]
+        later = max((own.delay - waiting.silence.delay for own in silences), default=0)
+        usual = nanoseconds(self.settings.driver_wait) + min(max(later, 0), _LONGEST_LAG)
+        return max([usual, *(own.upload_wait for own in silences)])
 
     def first_waiting(self, channel: str) -> int:
         """The time of the channel's earliest reading that is still here; NEVER if none is."""
@@ -202,6 +209,9 @@ class Intake:
 
     def is_silent(self, channel: str) -> bool:
         return self.responses[channel].sensor.silence.failed
+
+    def last_value(self, owner: str) -> float | None:
+        return self._owners[owner].profile.value if owner in self._owners else None
 
     def last_response(self, channel: str) -> int | None:
         return self.responses[channel].sensor.last

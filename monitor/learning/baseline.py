@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from monitor.arrays import Floats, Ints, no_floats, no_ints
+from monitor.errors import FAILURES
 from monitor.learning.fitted import BaselineError, Fitted, Rehearsed, Shift
 from monitor.learning.history import RUN, History
 from monitor.learning.regression import Regression
@@ -43,6 +44,8 @@ class FitJob:
             return error
         except np.linalg.LinAlgError:
             return BaselineError("the baseline's readings are too degenerate to fit; learn on another period")
+        except FAILURES as error:
+            return BaselineError(f"the fit failed, which is a fault of deformon's ({error!r})")
 
 
 def _fit(setup: Setup) -> Fitted:

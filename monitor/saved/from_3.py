@@ -11,12 +11,14 @@ from monitor.saved.plain import array_to_plain
 
 Plain = dict[str, Any]
 
-_OF_THE_SWING = 0.1
+_OF_THE_SWING, _BELIEVED = 0.1, 2.0
+_NOWHERE = {"location": "", "instruction": ""}
 _MEASURED: Plain = {"formula": None, "recalibration": []}
 
 
 def settings(old: Plain) -> Plain:
-    return old | {"groups": [], "signals": {name: own | _MEASURED for name, own in old["signals"].items()}}
+    signals = {name: own | _MEASURED for name, own in old["signals"].items()}
+    return old | {"groups": [], "signals": signals, "channels": [own | _NOWHERE for own in old["channels"]]}
 
 
 def alarm_change(old: Plain) -> Plain:
@@ -28,11 +30,12 @@ def _alarm(old: Plain) -> Plain:
 
 
 def _alarms(old: Plain) -> Plain:
-    return old | {"standing": {name: _alarm(own) for name, own in old["standing"].items()}}
+    return old | {"location": "", "standing": {name: _alarm(own) for name, own in old["standing"].items()}}
 
 
 def _with_sensor(old: Plain) -> Plain:
     sensor = old["sensor"]
+    sensor["silence"]["delay"] = 0
     role = "driver" if sensor.pop("drives") else "response"
     return old | {"sensor": sensor | {"role": role, "settings": sensor["settings"] | _MEASURED}}
 
@@ -61,8 +64,11 @@ def fit(old: Plain) -> Plain:
 def channel(old: Plain) -> Plain:
     own = old["channel"]
     own["alarms"], own["history"]["regauged"] = _alarms(own["alarms"]), []
+    own |= {"settings": own["settings"] | _NOWHERE, "period": own["period"] | {"undriven": None}, "failed_at": 0}
     if armed := own["armed"]:
         detector = armed["detector"]
-        detector["fitted"], detector["trust"]["residuals"] = fit(detector["fitted"]), []
-        del detector["trust"]["misfits"]
+        trust = detector["trust"]
+        del trust["misfits"]
+        trust |= {"calm": _BELIEVED * trust.pop("stands_still"), "level": 0.0, "residuals": []}
+        detector["fitted"] = fit(detector["fitted"])
     return old | {"response": _with_sensor(old["response"])}

@@ -55,6 +55,7 @@ class SilenceCheck(Record):
     arrivals: Cadence
     heard: int | None
     misdated: int
+    delay: int
 
 
 class RangeCheck(Record):
@@ -162,6 +163,7 @@ class Calculation(Record):
     time: int
     value: float | None
     jumps: float
+    period: int
 
 
 class Responses(Record):
@@ -270,6 +272,7 @@ class History(Record):
 
 class BaselinePeriod(Record):
     retry_at: int | None
+    undriven: tuple[int, int] | None
 
 
 class Estimate(Record):
@@ -355,7 +358,7 @@ class Alarm(Record):
     category: Literal["movement", "sensor", "system"]
     kind: str
     level: Literal["yellow", "amber", "red"]
-    state: Literal["raised", "acknowledged", "shelved", "cleared"]
+    state: Literal["raised", "acknowledged", "shelved", "cleared", "withdrawn"]
     raised: int
     onset: int
     message: str
@@ -377,6 +380,7 @@ class AlarmList(Record):
     standing: dict[str, Alarm]
     counts: dict[str, int]
     shelves: dict[str, int]
+    location: str
 
 
 class GroupAlarms(AlarmList):
@@ -389,6 +393,7 @@ class Incident(Record):
     caller: str | None
     level: int
     sizes: dict[str, float]
+    called: int
 
 
 class Departure(Record):
@@ -523,7 +528,8 @@ class Tracker(Record):
 
 
 class DriverTrust(Record):
-    stands_still: bool
+    calm: float
+    level: float
     residuals: list[float]
     has_doubts: bool
 
@@ -611,6 +617,7 @@ class Channel(Record):
     zero: float
     accepted: float
     flag: int
+    failed_at: int
 
 
 # A group
@@ -701,7 +708,7 @@ class BatchTest(Record):
 
 class AlarmChange(Record):
     time: int
-    change: Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared"]
+    change: Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared", "withdrawn"]
     calls: bool
     alarm: Alarm
 

@@ -10,7 +10,7 @@ from monitor.readings import Series
 from monitor.sensors.noise import DriverNoiseCheck
 from monitor.sensors.patchy import PatchyCheck
 from monitor.sensors.profile import MEASURED_OVER, Profile
-from monitor.sensors.range import LARGEST_VALUE, RangeCheck
+from monitor.sensors.range import RangeCheck
 from monitor.sensors.silent import SilenceCheck
 from monitor.sensors.stuck import StuckCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT, Check, Checked, Condition, Role
@@ -83,8 +83,12 @@ class Sensor:
 
     def possible(self, readings: Series) -> Series:
         """Those of readings out of order that may be measurements."""
-        low, high = self.settings.range or (-LARGEST_VALUE, LARGEST_VALUE)
-        return readings[(low <= readings.values) & (readings.values <= high)]
+        seen, check = self.profile, RangeCheck()
+        sound = [
+            seen.has_seen(value) or not check.why_impossible(self.settings, seen, "response", time, value)
+            for time, value in readings.pairs()
+        ]
+        return readings[np.array(sound, bool)]
 
     def uphold(self, kinds: Collection[str]) -> None:
         """These are the faults that people know of. Any other is told if it shows again."""

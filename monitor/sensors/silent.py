@@ -22,6 +22,7 @@ class SilenceCheck(Check):
     arrivals: Cadence = field(default_factory=Cadence)
     heard: int | None = None  # by the clock, the latest arrival of a usable reading
     misdated: int = -1  # and of one that was late or had an impossible time
+    delay: int = 0  # from the latest reading's own time to its arrival
 
     def take(self, settings: SignalSettings, time: int) -> list[Condition]:
         cadence, conditions = self.readings, []
@@ -52,7 +53,7 @@ class SilenceCheck(Check):
             return
         if self.arrivals.last is None or now - self.arrivals.last >= _ONE_UPLOAD:
             self.arrivals.note(now)
-        self.heard = now
+        self.heard, self.delay = now, now - newest
 
     def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""

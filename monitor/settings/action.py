@@ -19,9 +19,9 @@ def channel_of_alarm(alarm: str) -> str:
 
 
 class Action(Section):
-    """An operator's decision. `target` is a channel or group; to acknowledge or shelve, also a signal or an id."""
+    """An operator's decision. `target` is a channel or group; to acknowledge or shelve, also a signal, id or site."""
 
-    kind: Literal["ack", "shelve", "rezero", "recalibrate", "rebaseline"]
+    kind: Literal["ack", "shelve", "unshelve", "rezero", "recalibrate", "rebaseline"]
     target: str = Field(min_length=1, max_length=300)
     time: Moment
     by: Name
@@ -31,11 +31,11 @@ class Action(Section):
     @property
     def handles_alarms(self) -> bool:
         """Rather than changing what a channel takes as normal."""
-        return self.kind in ("ack", "shelve")
+        return self.kind in ("ack", "shelve", "unshelve")
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.kind != "ack" and not self.reason.strip():
+        if self.kind not in ("ack", "unshelve") and not self.reason.strip():
             raise ValueError(f"a {self.kind} needs a reason")
         if (self.kind == "shelve") != (self.until is not None):
             raise ValueError('"until" is needed to shelve, and only then')

@@ -30,6 +30,8 @@ class ChannelSettings(Section):
     response: Name
     drivers: tuple[Name, ...] = Field((), max_length=MOST_DRIVERS)
     unit: str = Field("mm", max_length=20)
+    location: str = Field("", max_length=200)
+    instruction: str = Field("", max_length=500)
     learn_from: Moment | None = None
     learn_until: Moment | None = None
     learn_for: Duration | None = None

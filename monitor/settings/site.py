@@ -112,7 +112,14 @@ class Settings(Section):
         return self.model_copy(update=own)
 
     def _targets_of(self, action: Action) -> list[str]:
-        return [*self.watched, *self.driver_names, *self.input_names] if action.handles_alarms else self.watched
+        others = [*self.driver_names, *self.input_names, self.site] if action.handles_alarms else []
+        return self.watched + others
+
+    def owners_in(self, target: str) -> list[str]:
+        """Whose alarms a group's or the site's name stands for. Any other name stands for itself."""
+        everyone = list(dict.fromkeys([*self.watched, *self.driver_names, *self.input_names]))
+        members = [name for group in self.groups if group.name == target for name in group.channels]
+        return everyone if target == self.site and target not in everyone else [target, *members]
 
     def owner_of(self, action: Action) -> str | None:
         """The channel or driver that the action is for, if these settings have it."""

@@ -25,12 +25,14 @@ def kept_under(
         if name in wanted and not _changed(channel.settings, wanted[name], _SIGNALS, formulas):
             kept.add(name)
     for name, group in groups.items():
-        if name in discard:
+        if name in discard or any(member in discard for member in group.settings.channels):
             continue
         if group.settings in new.groups and kept.issuperset(group.settings.channels):
             kept.add(name)
         elif group.shared:
-            raise StateError(f'group "{name}": its channels changed, which would discard its models and alarms')
+            raise StateError(
+                f'group "{name}": it is gone or its list of channels changed, which would discard its models and alarms'
+            )
     return kept
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from monitor.alarms.group_alarms import GroupAlarms
 from monitor.arrays import Floats, Mask
 from monitor.channel.channel import Channel
+from monitor.errors import FAILURES
 from monitor.events import AlarmChange, Event
 from monitor.intake.alignment import Aligned
 from monitor.learning.fitted import OF_THE_SWING, BaselineError, Fitted
@@ -46,6 +47,8 @@ def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
         "tolerance": min(tolerances) if len(tolerances) == len(members) else None,
         "false_alarms_per_year": min(own.false_alarms_per_year for own in members),
         "limits": Limits(),
+        "location": "",
+        "instruction": "",
     }
     return members[0].model_copy(update=own)
 
@@ -54,7 +57,8 @@ def _apart_settings(group: GroupSettings, member: ChannelSettings, whole: Channe
     """Members bend alike, so their differences need no hidden units. That halves the cost of a fit."""
     name, model = group.apart(member.name), member.model.model_copy(update={"hidden_units": 0, "linear_path": True})
     own = {"tolerance": member.tolerance, "false_alarms_per_year": member.false_alarms_per_year, "model": model}
-    return whole.model_copy(update={"name": name, "response": name} | own)
+    words = {"name": name, "response": name, "location": member.location, "instruction": member.instruction}
+    return whole.model_copy(update={**words, **own})
 
 
 @dataclass
@@ -110,11 +114,16 @@ class Group:
             ):  # too few are left to carry the mean over
                 self.whole.receive_action(action.model_copy(update={"target": self.settings.name}))
 
-    def advance(self, horizon: int) -> None:
+    def advance(self, horizon: int) -> list[Event]:
         """Pass on the rounds that are over, now that all readings before `horizon` have come."""
-        if not (closed := self.rounds.close(horizon)):
-            return
-        rounds, table = closed
+        try:
+            if closed := self.rounds.close(horizon):
+                self._take(*closed)
+        except FAILURES as error:
+            return self.whole.failure(self.rounds.closed, error)
+        return []
+
+    def _take(self, rounds: Aligned, table: Floats) -> None:
         while len(rounds) and not self.shared:
             count = self._learn(rounds, table)
             rounds, table = rounds[count:], table[count:]
@@ -133,6 +142,8 @@ class Group:
         """Says how many of the rounds it took."""
         settings, times = self.whole.settings, rounds.responses.times
         usable: Mask = times >= (from_datetime(settings.learn_from) if settings.learn_from else times[0])
+        if self.period.was_misdated(settings, self.history, int(times[0])):
+            self.history = History()
         count, is_over = self.period.within(settings, self.history, times, usable)
         if usable[:count].any():
             self.history.add(rounds.with_values(np.nan_to_num(table, nan=_UNREAD))[:count][usable[:count]])

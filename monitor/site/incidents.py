@@ -11,6 +11,7 @@ from monitor.times import DAY, HOUR
 T = TypeVar("T")
 
 _WORSE = 1.5  # times the largest size that was told
+_JUST = DAY
 _SHARP, _AS_VAGUE = 7 * DAY, 10  # an onset is compared if it is known to this, or to this many times the other's range
 _OF_THE_WAIT = 4  # failures began together if within one part in this many of the time that it took to find them
 
@@ -22,15 +23,19 @@ class Incident:
     caller: str | None = None  # the member that called last
     level: int = -1  # the highest that was told
     sizes: dict[str, float] = field(default_factory=dict)  # the largest that was told, by unit
+    called: int = 0  # when
 
     def calls(self, change: AlarmChange, unit: str) -> bool:
         """For a change that would call if its alarm were alone."""
         alarm, level, size = change.alarm, LEVELS.index(change.alarm.level), abs(change.alarm.size or 0)
-        if change.change == "cleared":
+        if alarm.cleared is not None:
             return not self.members
         is_worse = level > self.level or size > _WORSE * self.sizes.setdefault(unit, size)
-        if not (is_worse or self.caller == alarm.id or self.caller not in self.members or change.change == "unshelved"):
+        # A member that worsens is news, unless the incident has just called for another.
+        is_news = change.change != "raised" and (self.caller == alarm.id or change.time - self.called > _JUST)
+        if not (is_worse or is_news or self.caller not in self.members):
             return False
+        self.called = change.time
         self.caller, self.level, self.sizes[unit] = alarm.id, max(self.level, level), max(self.sizes.get(unit, 0), size)
         return True
 
@@ -78,7 +83,7 @@ class Incidents:
         if not (incident := self._of.get(alarm.id)):  # it was raised before there were incidents
             return change
         incident.members[alarm.id] = alarm = replace(alarm, incident=incident.first.id)
-        if change.change == "cleared":
+        if alarm.cleared is not None:
             self._drop(alarm.id)
         calls = change.calls and incident.calls(change, self._units.get(alarm.channel, ""))
         return replace(change, alarm=alarm, calls=calls)

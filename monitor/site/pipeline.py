@@ -62,8 +62,7 @@ class Pipeline:
         stay = {*kept, *self.driver_alarms.keys() & self.intake.unwatched}
         for alarms in self.alarm_lists:
             if (alarms.group if isinstance(alarms, GroupAlarms) else alarms.owner) not in stay:
-                events += alarms.clear(alarms.standing.values(), time, " Cleared: the settings changed.")
-                alarms.shelves.clear()
+                events += alarms.withdraw(time, "the settings changed, and it is no longer judged.")
 
         def alarms_of(owner: str) -> AlarmList:
             return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
@@ -77,7 +76,7 @@ class Pipeline:
         }
         events += [event for own in settings.channels for event in self.channels[own.name].adopt(own, time)]
         self._adopt_groups(settings, kept, time)
-        self.schedule.adopt(self.settings.all_actions, settings)
+        self.schedule.adopt(self.settings.all_actions, settings, self.latest)
         self.settings = settings
         self._index()
         return self.told(events)
@@ -127,7 +126,16 @@ class Pipeline:
         if self.clock is None:
             events += self.sensor_alarms(self.intake.silent_by_readings(reached))
         events += self.advance(reached)
+        if self.clock is not None:
+            events += self._check_waiting(readings)
         return events + self.wait(reached, self.channels) if self.clock is None else events
+
+    def _check_waiting(self, signals: Iterable[str]) -> list[Event]:
+        """A limit on the value waits neither for a driver nor for a fit."""
+        names = [name for signal in (*signals, *self.intake.calculations) for name in self.intake.channels_of[signal]]
+        return [
+            event for name in names for event in self.channels[name].check_early(self.intake.responses[name].waiting)
+        ]
 
     def calculate(self, reached: int) -> list[Event]:
         events = []
@@ -171,7 +179,7 @@ class Pipeline:
             self.channels[name].receive(aligned)
         for group in self.groups.values():
             group.receive(parts, self._drivers_of)
-            group.advance(self._horizon(group, reached))
+            events += group.advance(self._horizon(group, reached))
         histories = dict[tuple[str, ...], History]()
         for name in [*parts, *self._group_of]:
             if (channel := self.judged[name]).queue or channel.actions:
@@ -247,14 +255,18 @@ class Pipeline:
 
     def _apply(self, action: Action) -> list[Event]:
         if action.handles_alarms:
-            events = handle_alarms(action, self.alarm_lists, self.incidents.members(action.target))
+            events = handle_alarms(
+                action,
+                self.alarm_lists,
+                self.incidents.members(action.target) or self.settings.owners_in(action.target),
+            )
             known = {own.alarm.id for own in events if isinstance(own, AlarmChange) and own.change == "acknowledged"}
             for channel in self.judged.values():
                 if known & channel.alarms.standing.keys():
                     channel.acknowledged()
             return events
-        if action.target in self.channels:
-            self.channels[action.target].receive_action(action)
+        for name in self.channels.keys() & self.settings.owners_in(action.target):  # a group's is for its members too
+            self.channels[name].receive_action(action.model_copy(update={"target": name}))
         for group in self.groups.values():
             group.receive_action(action)
         return [event for name, channel in self.judged.items() if channel.actions for event in self._run(name)]

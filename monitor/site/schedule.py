@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from monitor.settings import Action, Settings
-from monitor.times import NEVER, from_datetime
+from monitor.times import NEVER, SECOND, from_datetime, to_datetime
 
 
 @dataclass
@@ -22,8 +22,14 @@ class Schedule:
         self.actions = self.actions[len(due) :]
         return due
 
-    def adopt(self, before: tuple[Action, ...], settings: Settings) -> None:
-        """Follow the settings' own actions, which were `before`, and drop any whose target is gone."""
+    def adopt(self, before: tuple[Action, ...], settings: Settings, latest: int | None) -> None:
+        """Follow the settings' own actions, which were `before`, and drop any whose target is gone.
+
+        Readings up to the `latest` were calculated by the old formula. A jump in them is no recalibration's.
+        """
         withdrawn = [action for action in before if action not in settings.all_actions]
-        self.add([action for action in settings.all_actions if action not in before])
+        for action in (own for own in settings.all_actions if own not in before):
+            if action not in settings.actions and latest and from_datetime(action.time) <= latest:
+                action = action.model_copy(update={"time": to_datetime(latest + SECOND)})
+            self.add([action])
         self.actions = [own for own in self.actions if own not in withdrawn and settings.owner_of(own)]

@@ -7,14 +7,19 @@ from threading import Thread
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
         text = (gzip.decompress(body) if self.headers["Content-Encoding"] == "gzip" else body).decode()
         status, headers = self.server.answer(text)
         self.server.requests.append((self.path, self.headers, text, status))
         self.send_response(status)
-        for name, value in ({"Content-Type": "application/json", "Content-Length": "0"} | headers).items():
+        headers = {"Content-Type": "application/json"} | headers
+        reply = headers.pop("body", "").encode()
+        for name, value in (headers | {"Content-Length": str(len(reply))}).items():
             self.send_header(name, value)
         self.end_headers()
+        self.wfile.write(reply)
+
+    do_GET = do_POST
 
     def log_message(self, *_):
         pass

@@ -163,7 +163,7 @@ def test_sinks_that_are_down_stall_nothing_and_get_everything_later_grouped(brok
             daemon.start().wait_for(lambda now: not now["outbox"], "delivery")
     (notice,) = map(json.loads, chat.accepted)
     assert notice["title"] == "bridge: red movement alarm raised"
-    assert notice["message"].endswith("red limit of 40 mm.\nWith the same likely cause, as incident b-limit-1: tip, c.")
+    assert notice["message"].endswith("With the same likely cause, as incident b-limit-1: tip, c.")
     assert "\n".join(database.accepted).count("deformation,") == 30
     assert not any(b"hunter2" in file.read_bytes() for file in (daemon.log, *tmp_path.glob("state/*")))
 

@@ -14,8 +14,8 @@ SCHEMA = Path(__file__).parent / "grafana_schema"
 SITE, NAME = "St John's $bridge", "pier 2/east (tip)"
 
 
-def provisioned(site, folder):
-    deformon("grafana", site, "--out", folder)
+def provisioned(site, folder, *options):
+    deformon("grafana", site, "--out", folder, *options)
     return {f"{file.parent.name}/{file.name}": json.loads(file.read_text()) for file in folder.rglob("*.*")}
 
 
@@ -65,7 +65,7 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
     assert "moved +" in rows_of("LIMIT 200")[0]["message"]
 
 
-def test_the_provisioning_holds_no_secret_and_alerts_on_no_data(tmp_path, monkeypatch):
+def test_the_provisioning_holds_no_secret_and_only_a_dead_daemon_alerts_on_no_data(tmp_path, monkeypatch):
     monkeypatch.setenv("TOKEN", "hunter2")
     site = site_file(
         tmp_path,
@@ -75,9 +75,24 @@ def test_the_provisioning_holds_no_secret_and_alerts_on_no_data(tmp_path, monkey
     files = {name.split("/")[0]: content for name, content in provisioned(site, tmp_path / "grafana").items()}
     (source,), rules = files["datasources"]["datasources"], files["alerting"]["groups"][0]["rules"]
     assert (source["name"], "hunter2" in json.dumps(files)) == ("deformon St John's $$bridge", False)
-    assert [rule["noDataState"] for rule in rules] == ["Alerting"] * 4
+    for key in ("noDataState", "execErrState"):
+        assert [rule[key] for rule in rules] == ["KeepLast", "KeepLast", "Alerting", "KeepLast"]
     assert {rule["data"][0]["datasourceUid"] for rule in rules} == {source["uid"]}
     assert not any("${" in query for query in queries_in(rules))
+
+
+def test_the_rules_reach_a_contact_and_grafana_has_the_authority_and_the_folder(tmp_path):
+    (tmp_path / "ca.pem").write_text("an authority")
+    site = site_file(tmp_path, rest='[influx]\nurl = "https://127.0.0.1:8086"\ndatabase = "d"\nca_file = "ca.pem"')
+    files = provisioned(site, tmp_path / "grafana", "--contact", "duty@example.org")
+    files = {name.split("/")[0]: content for name, content in files.items()}
+    (point,), (provider,) = files["alerting"]["contactPoints"], files["dashboards"]["providers"]
+    assert {own["notification_settings"]["receiver"] for own in files["alerting"]["groups"][0]["rules"]} == {
+        point["name"]
+    }
+    assert point["receivers"][0]["settings"]["addresses"] == "duty@example.org"
+    assert files["datasources"]["datasources"][0]["secureJsonData"]["tlsCACert"] == "an authority"
+    assert json.loads(Path(provider["options"]["path"], "overview.json").read_text())["time"]["from"] == "now-2d"
 
 
 def test_the_dashboards_pass_grafanas_own_schema(tmp_path):

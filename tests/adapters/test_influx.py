@@ -1,3 +1,8 @@
+import json
+import time
+from contextlib import nullcontext
+from unittest import mock
+
 import pytest
 
 from adapters.errors import UnavailableError
@@ -80,6 +85,30 @@ def test_overload_and_a_proxys_errors_keep_the_data(status, headers, pause):
     with StandIn(lambda _: (status, headers)) as server, pytest.raises(UnavailableError, match=str(status)) as caught:
         Writer(InfluxSection(url=f"http://{server.address}", database="d")).write(LINES)
     assert (caught.value.retry_after, len(server.requests)) == (pause, 1)
+
+
+@pytest.mark.parametrize(
+    ("error", "is_of_the_line"),
+    [
+        ("partial write of line protocol occurred", True),
+        ("parsing failed for write_lp endpoint", True),
+        ("write buffer error: wal op limit reached", False),
+    ],
+)
+def test_influxdb_3_is_believed_only_where_it_speaks_of_the_lines(error, is_of_the_line):
+    refusal = 400, {"Content-Type": "", "body": json.dumps({"error": error})}
+    with StandIn(lambda text: refusal if "=7 " in text else (204, {})) as server:
+        writer = Writer(InfluxSection(url=f"http://{server.address}", bucket="b", org="o"))
+        with nullcontext() if is_of_the_line else pytest.raises(UnavailableError, match="wal op"):
+            assert [line for line, _ in writer.write(LINES)] == ["m value=7 7"]
+
+
+def test_points_past_retention_cost_one_request(influx):
+    influx.query("CREATE DATABASE brief WITH DURATION 1d")
+    writer = Writer(InfluxSection(url=influx.url, database="brief"))
+    with mock.patch.object(writer, "_post", wraps=writer._post) as post:
+        rejected = writer.write([f"m value=0 {time.time_ns()}", *LINES])
+    assert ([line for line, _ in rejected], post.call_count, stored(influx, "brief")) == (LINES, 1, [0])
 
 
 def test_a_replay_writes_under_its_own_run(influx, database, tmp_path):

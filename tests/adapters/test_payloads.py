@@ -70,6 +70,48 @@ def test_telegraf():
     assert decode({"metrics": metrics}, mapping=mapping).readings == [("a", TIME, 2)]
 
 
+def test_telegraf_metrics_that_differ_only_in_tags_are_never_merged_but_a_host_may_be_renamed():
+    def metric(host, second):
+        return json.dumps({"name": "g", "tags": {"host": host}, "fields": {"mm": 1}, "timestamp": SECONDS + second})
+
+    decoder = Decoder(["g.mm"], (), UTC)
+    decoded = [decoder.decode("t", metric(host, turn).encode(), NOW) for turn, host in enumerate("abbab")]
+    assert ([len(own.readings) for own in decoded], "[[mqtt.map]]" in decoded[-1].fault) == ([1, 1, 1, 0, 0], True)
+    assert decode(f'{{"metrics": [{metric("a", 0)}, {metric("b", 0)}]}}'.encode(), ["g.mm"]).readings == []
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        [{"ts": SECONDS * 1000, "values": {"a": 1}}],
+        {"a": 1, "last_seen": ISO},
+        {"a": 1, "Date": ISO},
+        {"a": 1, "date": "2025-03-19", "time": "06:15:00"},
+        {"head": {"fields": [{"name": "batt"}, {"name": "a"}]}, "data": [{"time": ISO[:-1], "vals": [12.6, 1]}]},
+    ],
+)
+def test_thingsboard_zigbee_and_campbell(message):
+    assert decode(message).readings == [("a", TIME, 1)]
+
+
+def test_senml_without_a_time_is_unstamped():
+    assert decode([{"n": "a", "v": 1}]).unstamped == [("a", NOW, 1)]
+
+
+def test_an_uplink_that_is_sent_again_keeps_its_first_time():
+    def uplink(count, second):
+        return {"deviceInfo": {"deviceName": "n"}, "fCnt": count, "time": SECONDS + second, "object": {"a": 900}}
+
+    decoder = Decoder(["n.a"], (), UTC)
+    sent = [decoder.decode("t", json.dumps(uplink(*own)).encode(), NOW) for own in ((5, 0), (5, 9), (5, 20), (6, 600))]
+    assert [own.readings[0][1] - TIME for own in sent] == [0, 0, 0, 600 * 10**9]
+
+
+def test_a_mapping_that_fails_costs_no_other_signal():
+    decoded = decode({"time": ISO, "x": "text", "b": 2}, mapping=[{"signal": "a", "value": "abs(x)"}])
+    assert (decoded.readings, "its mapping fails" in decoded.fault) == ([("b", TIME, 2)], True)
+
+
 def test_lorawan_uplinks():
     things = {
         "end_device_ids": {"device_id": "n1"},

@@ -82,7 +82,7 @@ def test_an_incident_is_one_paragraph_and_its_later_members_call_nobody():
         return own | {"level": "yellow", "class": "movement", "change": "raised", "size": 3.14}
 
     assert notify.that_call([notice("b", False)]) == []
-    title, body = notify.compose(
+    title, body, _ = notify.compose(
         "s", notify.that_call([notice("b", False), notice("a", True), notice("c", False, "x-1")])
     )
     assert title == "s: yellow movement alarm raised"

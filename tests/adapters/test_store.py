@@ -55,7 +55,7 @@ def test_changed_settings_never_silently_discard_a_model_or_an_alarm(seeded, tmp
     assert "would discard its model" in deformon("check", other, expect=2).out
     assert reopen(other, ["tip"]) == "learning"
     deformon("report", other, "--out", tmp_path)
-    assert "Cleared: the settings changed" in (tmp_path / "report.html").read_text()
+    assert "was withdrawn, and did not clear" in (tmp_path / "report.html").read_text()
 
 
 def test_a_removed_channels_history_is_still_in_the_export(seeded, tmp_path):

@@ -68,6 +68,48 @@ def test_a_late_reading_is_kept_flagged_and_checked_against_limits():
     assert [(alarm.kind, alarm.level) for alarm in run.alarms] == [("limit", "red")]
 
 
+@pytest.mark.parametrize("code", [-9999, -999999])
+def test_a_late_code_of_a_logger_passes_no_limit(code):
+    assert live([*arrivals(4), (at(4), at(2) + HOUR, "deflection", code)], limits={"value": {"red": 50}}).alarms == []
+
+
+def test_another_value_at_the_latest_time_is_checked_against_limits():
+    last = max(arrivals(4))[1]
+    run = live([*arrivals(4), (last + HOUR, last, "deflection", 70.0)], limits={"value": {"red": 50}})
+    assert [(alarm.kind, alarm.level) for alarm in run.alarms] == [("limit", "red")]
+
+
+def test_a_first_reading_from_a_clock_that_was_not_set_does_not_end_the_baseline():
+    monitor, (times, _, columns) = Monitor(settings(learn_until=None, learn_for="30d")), record(1, 20)
+    monitor.feed(times[0] - 10 * YEAR, {name: own[0] for name, own in columns.items()})
+    monitor.feed(times, columns)
+    assert (monitor.status()[0].state, monitor.status()[0].learn_until) == ("learning", times[0] + 30 * DAY)
+
+
+def test_drivers_that_always_come_much_later_are_waited_for():
+    run = live(arrivals(10, lambda time, signal: 0 if signal == "deflection" else 4 * HOUR))
+    assert np.isin(run.rows.flags[3:-2], [Flag.OK, Flag.NOVEL, Flag.OUTLIER]).all()
+
+
+def test_a_limit_on_the_value_does_not_wait_for_drivers_and_the_model_does():
+    def daily(time, signal):
+        return 0 if signal == "deflection" else DAY - time % DAY
+
+    sent = [(*own[:3], own[3] + 100 * (own[1] > at(12) and own[2] == "deflection")) for own in arrivals(14, daily)]
+    limits = {"value": {"red": 50}}
+    assert np.isin(live(sent, limits=limits).rows.flags[32:-10], [Flag.OK, Flag.NOVEL, Flag.OUTLIER]).all()
+    assert live([own for own in sent if own[0] < at(12.6)], limits=limits).calls()[-1] == ("raised", "red")
+
+
+def test_a_channel_that_cannot_learn_for_want_of_a_driver_and_a_signal_that_is_never_heard_are_alarms():
+    monitor, (times, _, columns) = Monitor(settings(learn_until=None)), record(1, 10)
+    for time, value in zip(times.tolist(), columns["deflection"], strict=True):
+        monitor.feed(time, {"deflection": value, "t_top": value}, time)
+        monitor.tick(time + 6 * SECOND)
+        monitor.tick(time + 70 * SECOND)
+    assert [alarm.id for alarm in monitor.alarms()] == ["tip-undriven-1", "t_bottom-silent-1"]
+
+
 @pytest.mark.parametrize("error", [-20 * YEAR, YEAR])
 def test_a_logger_whose_clock_goes_wrong_is_not_taken_for_alive(error):
     run = live([(now, time + error * (time > at(3)), *rest) for now, time, *rest in arrivals(6)], until=at(6))
@@ -170,4 +212,5 @@ def test_no_disorder_of_inputs_breaks_the_monitor(learner, seed):
     run = Run(*disorder(learner, seed))
     judged = np.isin(run.rows.flags, [Flag.OK, Flag.NOVEL, Flag.OUTLIER])
     assert judged.any()
+    assert Flag.FAILED not in run.rows.flags
     assert np.isfinite([run.rows.predicted[judged], run.rows.sigma[judged], run.rows.innovation[judged]]).all()

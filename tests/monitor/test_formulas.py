@@ -152,8 +152,11 @@ def test_a_failed_input_gives_no_reading_and_is_named(fault, kind):
 def test_a_large_move_of_any_input_is_movement_and_no_sensor_fault():
     gauges = Gauges(2, 430)
     gauges.move(500, 420, ["g1"])
-    settings = site("g0 - g1") | {"channels": [{"response": "y", "drivers": ["air"], "learn_for": "400d"}]}
-    (alarm,) = replayed(settings, gauges.readings()).alarms
+    channels = [
+        {"response": "y", "drivers": ["air"], "learn_for": "400d"},
+        {"response": "air", "drivers": ["g1"], "learn_for": "9y"},
+    ]
+    (alarm,) = replayed(site("g0 - g1") | {"channels": channels}, gauges.readings()).movement
     assert (alarm.kind, alarm.size) == ("step", pytest.approx(-500, abs=2))
 
 
@@ -186,6 +189,18 @@ def test_a_recalibrated_driver_moves_no_channel(is_replaced):
     gauges = Gauges(1)
     gauges.move(-25 * is_replaced, 451, ["air"])
     assert replayed(recalibrated(driver="air + 25"), gauges.readings()).movement == []
+
+
+@pytest.mark.parametrize("changed", [{"response": "3 * g0 + 9"}, {"driver": "air + 25"}])
+def test_a_recalibration_that_is_entered_late_neither_forgives_nor_makes_movement(changed):
+    gauges = Gauges(1, 520)
+    gauges.move(2, 455)
+    halves = {name: own.split(on(460.5)) for name, own in gauges.readings().items()}
+    monitor = Monitor(recalibrated())
+    monitor.take({name: before for name, (before, _) in halves.items()})
+    monitor.reconfigure(Settings.model_validate(recalibrated(**changed)))
+    monitor.take({name: after for name, (_, after) in halves.items()})
+    assert [(alarm.id, alarm.size) for alarm in monitor.alarms()] == [("y-movement-1", pytest.approx(6, rel=0.25))]
 
 
 def test_another_formula_never_costs_a_model_unasked_and_a_further_recalibration_costs_none():

@@ -78,7 +78,7 @@ def test_accepting_a_members_or_the_groups_movement_clears_its_alarms():
     gauges = Gauges(4)
     gauges.move(5, 450, ["g0"])
     gauges.move(0.9, 500, gauges.names)
-    accepted = [action("rebaseline", "g0", 480), *(action("rebaseline", name, 560) for name in ("all", *gauges.names))]
+    accepted = [action("rebaseline", "g0", 480), action("rebaseline", "all", 560)]
     alarms = {alarm.id: alarm.cleared for alarm in gauges.run(actions=accepted).alarms}
     assert (alarms["g0-apart-1"], alarms["all-movement-1"], None in alarms.values()) == (on(480), on(560), False)
 
@@ -188,6 +188,26 @@ def test_events_at_other_times_are_other_incidents_and_a_worse_member_calls():
     )
     assert (first, second) == ({"g0-movement-1", "g1-movement-1", "g2-movement-1"}, {"g0-movement-2", "g3-movement-1"})
     assert (len(run.calls), run.calls[1]) == (3, ("raised", "g2-movement-1"))
+
+
+def test_a_member_that_grows_calls_though_the_incident_was_once_told_as_worse():
+    gauges = Gauges(2, 560)
+    gauges.move(20, 450, ["g0"])
+    gauges.columns["g1"] += np.where(gauges.days >= 450, 2 + 0.15 * (gauges.days - 450), 0)
+    settings = gauges.settings(grouped=False, actions=[action("ack", "g0-movement-1", 455)])
+    settings["channels"] = [own | {"limits": {"departure": {"red": 10}}} for own in settings["channels"]]
+    changes = replayed(settings, gauges.readings()).changes
+    assert len({change.alarm.incident for change in changes if change.alarm.id.endswith("movement-1")}) == 1
+    assert any(own.calls and own.alarm.level == "red" for own in changes if own.alarm.channel == "g1")
+
+
+@pytest.mark.parametrize("target", ["site", "all"])
+def test_the_site_or_a_group_is_shelved_for_works_and_unshelved(target):
+    gauges = Gauges(3, 480)
+    gauges.move(4, 450, ["g0"])
+    shelve = action("ack", target, 440).model_copy(update={"kind": "shelve", "until": to_datetime(on(500))})
+    run = gauges.run(actions=[shelve, action("unshelve", target, 470)])
+    assert {(own.change, own.time) for own in run.changes if own.calls} == {("unshelved", on(470))}
 
 
 def test_one_acknowledgement_is_for_the_whole_incident():

@@ -112,6 +112,7 @@ def test_no_value_can_break_the_state(learner, spells, signals):
         rows[:] = value * (1 - noisy * np.random.default_rng(start).random(len(rows)))
     run = fed(armed(learner, signals), times, columns, [150], restore=True)
     assert np.isfinite(run.rows.predicted[run.rows.flags == Flag.OK]).all()
+    assert Flag.FAILED not in run.rows.flags
     assert Monitor.restore(json.loads(json.dumps(run.monitor.save(), allow_nan=False))).status() == run.monitor.status()
 
 

@@ -152,6 +152,14 @@ def test_a_reservoir_that_really_stands_still_does_not_blind_the_watch(slip, fou
     assert times[slip] <= Run(monitor, monitor.feed(times, columns)).movement[0].raised <= times[found_by]
 
 
+@pytest.mark.parametrize("day", range(100, 160, 10))
+def test_a_thermometer_that_sticks_on_a_calm_night_is_not_believed(day):
+    def change(days, columns):
+        columns["t_top"][days >= day - 0.2] = columns["t_top"][days >= day - 0.2][0]
+
+    assert watch(day + 20, change).movement == []
+
+
 def test_a_large_movement_is_found_while_a_driver_is_missing():
     def change(days, columns):
         columns["t_top"][days > 20] = np.nan

@@ -26,7 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("state", 2): "a0cf40e8b3adedc7",
     ("state", 3): "4198cce54c96e3a7",
-    ("state", 4): "330d7ee03a0a8aa9",
+    ("state", 4): "a7d73c98d30a7e8f",
     ("store", 2): "3fd0fb650671f27e",
     ("store", 3): "680d3c8509ff8c48",
     ("journal", 2): "4fcfa9b35933b377",

@@ -1,0 +1,39 @@
+"""What only earlier messages can tell: that an uplink is sent again, or that two sources share one name."""
+
+from dataclasses import dataclass, field
+
+from adapters.mqtt.forms import Uplink
+from monitor.times import HOUR
+
+_RESENT_WITHIN = HOUR
+_MOST_DEVICES, _MOST_TAGS = 10_000, 16
+
+
+class Uplinks:
+    def __init__(self) -> None:
+        self._latest: dict[str, tuple[int, int]] = {}  # by device: its frame's hash, and that frame's first time
+
+    def first_time(self, uplink: Uplink, time: int) -> int:
+        """With the time of its first sending, one that is sent again is a duplicate like any other."""
+        frame, first = self._latest.pop(uplink.device, (None, 0))
+        if frame != hash(uplink.frame) or abs(time - first) > _RESENT_WITHIN:
+            first = time
+        if len(self._latest) >= _MOST_DEVICES:
+            del self._latest[next(iter(self._latest))]
+        self._latest[uplink.device] = hash(uplink.frame), first
+        return first
+
+
+@dataclass
+class TagSets:
+    """Those that one signal has come with. One may give way to another, as when a host is renamed, but not return."""
+
+    seen: list[str] = field(default_factory=list)
+    time: int = 0
+    are_mixed: bool = False
+
+    def note(self, tags: str, time: int) -> None:
+        if self.seen[-1:] != [tags]:
+            self.are_mixed = self.are_mixed or tags in self.seen or (bool(self.seen) and time == self.time)
+            self.seen = [*self.seen, tags][-_MOST_TAGS:]
+        self.time = time
