@@ -1,4 +1,4 @@
-"""Send readings through kills of the daemon, restarts of the broker and an outage of the database; lose none.
+"""Send readings through kills of the daemon, restarts of the broker, a restore and a database outage; lose none.
 
 python -m scripts.faults [--messages 30000] [--kills 20] [--restarts 5] [--version 5]
 """
@@ -6,6 +6,7 @@ python -m scripts.faults [--messages 30000] [--kills 20] [--restarts 5] [--versi
 import argparse
 import json
 import random
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -39,7 +40,7 @@ def run(folder, messages, kills, restarts, version="5", seed=0):
         )
         with Daemon(site) as daemon:
             daemon.wait_online(broker)
-            faults = ["kill"] * kills + ["restart"] * restarts
+            faults = ["kill"] * kills + ["restart"] * restarts + ["restore"]
             random.Random(seed).shuffle(faults)
             _publish(table, faults, broker, influx, daemon, random.Random(seed))
             status = daemon.wait_for(
@@ -88,12 +89,27 @@ def _publish(table, faults, broker, influx, daemon, rng):
         if faults[index : index + 1] == ["kill"]:
             daemon.stop(signal.SIGKILL)
             daemon.start()
+        elif faults[index : index + 1] == ["restore"]:
+            _restore(daemon)
         elif faults[index : index + 1] == ["restart"]:
             broker.stop()
             wait_until(lambda: not client.is_connected(), "the publisher to notice", pause=0.01)
             broker.start()
     client.disconnect()
     client.loop_stop()
+
+
+def _restore(daemon):
+    """A backup under load must finish. The one that replaces the store is taken after a kill, so it lacks nothing."""
+    state = daemon.site.parent / "state"
+    backup = [*DEFORMON, "backup", daemon.site, "--out"]
+    subprocess.run([*backup, state.with_name("under load.sqlite")], check=True, capture_output=True, timeout=60)
+    daemon.stop(signal.SIGKILL)
+    subprocess.run([*backup, state.with_name("killed.sqlite")], check=True, capture_output=True, timeout=60)
+    shutil.rmtree(state)
+    state.mkdir()
+    state.with_name("killed.sqlite").rename(state / "deformon.sqlite")
+    daemon.start()
 
 
 def _compare(points, changes, folder, source, site):
