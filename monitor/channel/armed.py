@@ -112,7 +112,8 @@ class Armed:
             if isinstance(item, Crossing):
                 events += self.movement.cross(item, alarms)
             elif isinstance(item, BatchTest):
-                events += [item, *alarms.sensor_conditions(self.noise.take(item, self.detector.fitted.model.interval))]
+                noise = self.noise.take(item, self.detector.fitted.model.interval, bool(self.movement.standing))
+                events += [item, *alarms.sensor_conditions(noise)]
             else:
                 events += self.movement.review(item, alarms)
                 self._remember(item, is_alarmed=bool(self.movement.standing))

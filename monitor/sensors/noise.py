@@ -70,10 +70,12 @@ class ResponseNoiseCheck:
     rough: int = 0  # batches in a row
     smooth: int = 0
 
-    def take(self, test: BatchTest, interval: int) -> list[Condition]:
+    def take(self, test: BatchTest, interval: int, is_moving: bool) -> list[Condition]:
+        """A slope that slides in jerks cannot be told from a noisy sensor, so then neither is blamed."""
         self.rough = self.rough + 1 if test.roughness > _NOISY else 0
         self.smooth = self.smooth + 1 if test.roughness == 1 else 0
         if self.rough == _BATCHES:
-            text = f"has grown noisy: its scatter is {figure(test.roughness)} times the baseline's"
+            cause = "has grown noisy, or the movement is jerky" if is_moving else "has grown noisy"
+            text = f"{cause}: its scatter is {figure(test.roughness)} times the baseline's"
             return [Condition(test.time, "noise", test.time - _BATCHES * test.dof * interval, text)]
         return [Condition(test.time, "noise")] if self.smooth == _BATCHES else []

@@ -128,3 +128,13 @@ def test_a_mistyped_manual_reading_does_not_clear_as_if_the_structure_had_moved(
     assert alarm.size_error is None
     assert "reads +5" in alarm.message
     assert alarm.message.endswith("Cleared: The readings are back inside the limit.")
+
+
+@pytest.mark.parametrize("rate", [0, 3])
+def test_scatter_is_blamed_on_the_sensor_alone_only_if_nothing_moves(rate):
+    def change(days, _):
+        scatter = np.random.default_rng(0).normal(0, 1, len(days)) * np.clip(days - 40, 0, 4)
+        return rate * np.maximum(days - 30, 0) + scatter
+
+    noisy = next(own.alarm for own in watch(60, change).changes if own.alarm.kind == "noise")
+    assert ("or the movement is jerky" in noisy.message) == bool(rate)
