@@ -7,6 +7,7 @@ import sqlite3
 import time
 from contextlib import closing
 from datetime import UTC
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -15,10 +16,11 @@ from hypothesis import strategies as st
 from adapters import notify
 from adapters.daemon.engine import open_engine
 from adapters.daemon.intake import Intake
+from adapters.errors import UnavailableError
 from adapters.journal import Entry
 from adapters.mqtt.client import Connection, Message
 from adapters.mqtt.payloads import Decoder
-from adapters.site import MapSection, NotifySection, load_site
+from adapters.site import MapSection, MqttSection, NotifySection, load_site
 from adapters.store.outbox import Outbox
 from adapters.store.retention import size_of
 from monitor import Action
@@ -224,6 +226,22 @@ def test_only_a_fresh_command_is_obeyed_once_and_only_if_commands_are_on(broker,
         wait_until(lambda: len(listener.heard) == 5 * is_on, "the replies", 20)
     assert [json.loads(own.payload)["done"] for own in listener.heard] == [False, False, False, True, False] * is_on
     assert status["alarms"][0]["state"] == ("acknowledged" if is_on else "raised")
+
+
+def test_the_example_access_rules_let_only_the_duty_user_command(tmp_path):
+    required("mosquitto")
+    rules = shutil.copy(Path(__file__).parents[2] / "config/mosquitto/access.acl", tmp_path)
+    with Broker(tmp_path / "broker", f"allow_anonymous true\nacl_file {rules}") as broker:
+
+        def command_as(user):
+            settings = MqttSection(port=broker.port, username=user, topics=("nothing",))
+            with closing(Connection(settings, user)) as connection:
+                connection.wait_for()
+                connection.wait_for(connection.publish("deformon/bridge/command", "{}"))
+
+        command_as("duty")
+        with pytest.raises(UnavailableError, match="refused a message"):
+            command_as("logger")
 
 
 def test_a_broker_that_grants_less_or_loses_the_session_is_told(tmp_path):
