@@ -161,6 +161,12 @@ class Summary:
     def incidents(self) -> list[list[Alarm]]:
         return by_incident(self.alarms)
 
+    @property
+    def standing(self) -> list[list[Alarm]]:
+        """The incidents of movement that stand, the gravest first. Each is led by its gravest alarm, or its first."""
+        alarms = [alarm for channel in self.channels for alarm in channel.standing]
+        return by_incident(sorted(alarms, key=lambda own: (-LEVELS.index(own.level), own.id != own.incident)))
+
     def add(self, result: ChannelResult, notes: list[str]) -> ChannelSummary:
         self.channels.append(ChannelSummary.of(result, notes + _group_notes(result, self.settings)))
         self.alarms = sorted([*self.alarms, *result.alarms], key=lambda alarm: (alarm.raised, alarm.id))
