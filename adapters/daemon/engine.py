@@ -9,14 +9,14 @@ from contextlib import closing, contextmanager
 from itertools import islice
 from typing import Any
 
-from adapters.daemon.on_call import OnCall, sink_of
+from adapters.daemon.on_call import OnCall, sink_of, told_of_problems
 from adapters.daemon.status import alarm_json, channels_json, system_notice
 from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.journal import Entry, apply, begin, settings_entry
 from adapters.site import Site
 from adapters.store import database as store
-from adapters.store.inputs import Inputs, Reading
+from adapters.store.inputs import Inputs, Reading, in_turns
 from adapters.store.notes import Notes
 from adapters.store.outbox import HISTORY, INFLUX, MQTT, Outbox
 from adapters.store.reader import load_monitor, require_own_store
@@ -90,17 +90,16 @@ class Engine:
 
     def record(self, entry: Entry, readings: list[Reading] | None = None) -> list[Event]:
         """Inside a transaction."""
-        events, left = self._record(entry, readings or [])
-        while left:
-            further, left = self._record(entry, left)
-            events += further
+        events, new = [], 0
+        for turn in in_turns(readings or []):
+            number, stored = self._inputs.append(entry, turn)
+            events += self._apply(number, stored)
+            new += sum(map(len, stored.readings.values()))
+        if readings:
+            self.notes.count({"readings": new, "duplicates": len(readings) - new})
         return events
 
-    def _record(self, entry: Entry, readings: list[Reading]) -> tuple[list[Event], list[Reading]]:
-        number, entry, left = self._inputs.append(entry, readings)
-        if readings:
-            new = sum(map(len, entry.readings.values()))
-            self.notes.count({"readings": new, "duplicates": len(readings) - new - len(left)})
+    def _apply(self, number: int, entry: Entry) -> list[Event]:
         started = time.monotonic()
         events = apply(self.monitor, entry)
         self._work += time.monotonic() - started
@@ -115,7 +114,7 @@ class Engine:
                 if not self.is_seeding:
                     self.announce(event, entry.clock)
         self.unstated = self.unstated or bool(events) or entry.kind == "settings"
-        return events, left
+        return events
 
     def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted, now: int) -> None:
         if isinstance(event, ActionTaken | Refitted):
@@ -148,7 +147,7 @@ class Engine:
                 self.notes.state("warnings", warnings)
                 for text in (text for name, text in warnings.items() if known.get(name) != text):
                     log.warning("%s", text)
-                    for people in (own for own in self.site.notify if not own.after):
+                    for people in told_of_problems(self.site.notify):
                         self._send(sink_of(people), system_notice(self.site.site.name, text))
 
     def decide(self, action: Action, now: int) -> tuple[bool, str]:

@@ -13,6 +13,7 @@ from adapters.daemon.couriers import Courier, influx_sink, notify_sink
 from adapters.daemon.engine import Engine
 from adapters.daemon.heartbeat import Heartbeat
 from adapters.daemon.intake import Intake
+from adapters.daemon.on_call import sink_of, told_of_problems
 from adapters.daemon.problems import Problems
 from adapters.daemon.status import system_notice
 from adapters.influx.lines import Lines
@@ -165,7 +166,8 @@ class Daemon:
     def _show_life(self, storing: bool = True) -> None:
         site, problems = self._engine.site.site.name, self._problems
         for text in problems.to_tell():
-            for courier in (own for own in self._couriers if own.name not in (INFLUX, HISTORY)):
+            sinks = {sink_of(people) for people in told_of_problems(self._engine.site.notify)}
+            for courier in (own for own in self._couriers if own.name in sinks):
                 courier.passing.append(system_notice(site, text))
         if time.monotonic() < self._beat_at:
             return

@@ -1,7 +1,7 @@
 """Who is told of an incident, and when again. It is kept in the store, so a restart neither forgets nor repeats."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypedDict
 
 from adapters.site import NotifySection
@@ -15,12 +15,17 @@ _RED_AGAIN = HOUR
 
 
 class _Call(TypedDict):
-    since: int  # by the clock: when it began to wait for an acknowledgement
+    since: int  # by the clock: when it began to wait for an acknowledgement; 0 while it has one
     told: dict[str, int]  # when each was last told
 
 
 def sink_of(people: NotifySection) -> str:
     return f"notify {people.name}"
+
+
+def told_of_problems(people: Sequence[NotifySection]) -> Sequence[NotifySection]:
+    """The daemon's own are amber, and nobody acknowledges them. Someone must hear of them all the same."""
+    return [own for own in people if not own.after and own.least_level != "red"] or people
 
 
 class OnCall:
@@ -39,6 +44,8 @@ class OnCall:
         if not self._people or not (change.calls or joins):
             return
         call = calls.setdefault(alarm.incident, {"since": now, "told": {}})
+        if change.calls and alarm.state == "raised":
+            call["since"] = call["since"] or now
         for people in self._people:
             if people.name in call["told"] or (not people.after and _concerns(people, alarm)):
                 self._send(sink_of(people), json.dumps(notice))
@@ -70,8 +77,8 @@ def _concerns(people: NotifySection, alarm: Alarm) -> bool:
 def _is_due(people: NotifySection, alarm: Alarm, call: _Call, now: int) -> bool:
     if not _concerns(people, alarm):
         return False
-    if (last := call["told"].get(people.name)) is None:
-        return bool(people.after) and now - call["since"] >= nanoseconds(people.after)
-    default = _RED_AGAIN if alarm.level == "red" else 0
-    repeat = default if people.repeat is None else nanoseconds(people.repeat)
+    last, is_red = call["told"].get(people.name), alarm.level == "red"
+    if last is None or last < call["since"]:  # they have not heard of it since it began to wait
+        return (is_red or bool(people.after)) and now - call["since"] >= nanoseconds(people.after)
+    repeat = _RED_AGAIN * is_red if people.repeat is None else nanoseconds(people.repeat)
     return bool(repeat) and abs(now - last) >= repeat

@@ -23,6 +23,7 @@ class Record(NamedTuple):
     named: Mapping[str, Any]
     tags: str | None = None  # of a Telegraf metric, which its names leave out
     uplink: Uplink | None = None
+    fault: str | None = None  # why it has no values, which costs the message's other records nothing
 
 
 def records(message: Any, topic: str, arrival: float) -> Iterator[Record]:
@@ -93,7 +94,8 @@ def _campbell(message: dict[str, Any]) -> Iterator[Record]:
     names, station = [str(own["name"]) for own in head["fields"]], _inside(head, "environment").get("station_name")
     for row in message["data"]:
         if len(row["vals"]) != len(names):
-            raise ValueError(f"a record has {len(row['vals'])} values for {len(names)} fields")
+            yield Record({}, None, {}, fault=f"a record has {len(row['vals'])} values for {len(names)} fields")
+            continue
         named = dict(zip(names, row["vals"], strict=True))
         yield Record(named | {"station_name": station}, row.get("time"), named | _prefixed(station, named))
 
@@ -102,7 +104,12 @@ def _senml(pack: list[dict[str, Any]], arrival: float) -> Iterator[Record]:
     base, is_timed = {"bn": "", "bt": 0, "bv": 0}, any(item.get("t") or item.get("bt") for item in pack)
     for item in pack:
         base |= {key: item[key] for key in base.keys() & item.keys()}
-        if "v" in item:
+        if item.get("v") is None:
+            continue
+        try:
             time = float(str(base["bt"])) + float(item.get("t", 0))
             named = {f"{base['bn']}{item.get('n', '')}": float(str(base["bv"])) + float(item["v"])}
+        except (ValueError, TypeError, OverflowError) as error:
+            yield Record({}, None, {}, fault=f"a record is not understood: {error}")
+        else:
             yield Record(named, time if time >= _SENML_RELATIVE else arrival + time if is_timed else None, named)

@@ -70,6 +70,9 @@ class Decoder:
 
     def _take(self, record: Record, topic: str, arrival: int, decoded: Decoded) -> None:
         """A bad value, time or expression costs only its own reading."""
+        if record.fault:
+            decoded.fault = record.fault
+            return
         found = [_Found(name, record.time, raw) for name, raw in record.named.items() if name in self._by_name]
         for entry, value, when, own_time in self._mapped(topic) if self._mapping else ():
             try:

@@ -7,6 +7,7 @@ from monitor.times import HOUR
 
 _RESENT_WITHIN = HOUR
 _MOST_DEVICES, _MOST_TAGS = 10_000, 16
+_ALONE = 10  # readings in a row with one set of tags, after which another is taken to be gone
 
 
 class Uplinks:
@@ -30,10 +31,16 @@ class TagSets:
 
     seen: list[str] = field(default_factory=list)
     time: int = 0
-    are_mixed: bool = False
+    doubted: int = 0  # readings that one set must still send alone
+
+    @property
+    def are_mixed(self) -> bool:
+        return self.doubted > 0
 
     def note(self, tags: str, time: int) -> None:
+        self.doubted = max(self.doubted - 1, 0)
         if self.seen[-1:] != [tags]:
-            self.are_mixed = self.are_mixed or tags in self.seen or (bool(self.seen) and time == self.time)
+            if self.are_mixed or tags in self.seen or (self.seen and time == self.time):
+                self.doubted = _ALONE
             self.seen = [*self.seen, tags][-_MOST_TAGS:]
         self.time = time

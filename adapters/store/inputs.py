@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -22,7 +23,21 @@ from monitor.monitor import METHOD
 
 Reading = tuple[str, int, float]  # signal, time and value
 
-_MOST_AT_ONE_TIME = 1000  # values of one signal, as from a clock that has stopped
+_ADD = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)"
+_COMPARED = 200  # the latest values at one time, of which a clock that has stopped gives any number
+
+
+def in_turns(readings: list[Reading]) -> list[list[Reading]]:
+    """An entry holds one value for a signal and time, so further values go in further entries."""
+    turns: list[list[Reading]] = [[]]
+    seen = Counter[tuple[str, int]]()
+    for reading in dict.fromkeys(readings):
+        turn = seen[reading[:2]]
+        seen[reading[:2]] += 1
+        if turn == len(turns):
+            turns.append([])
+        turns[turn].append(reading)
+    return turns
 
 
 def _packed(text: bytes) -> bytes:
@@ -54,39 +69,30 @@ class Inputs:
         found = self._database.execute("SELECT seq FROM sqlite_sequence WHERE name = 'journal'").fetchone()
         return int(found[0]) if found else 0
 
-    def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry, list[Reading]]:
-        """The entry's number, the entry with those of `readings` that are no duplicates, and any left for the next.
+    def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
+        """The entry's number, and the entry with those of `readings` that are no duplicates. See `in_turns`.
 
-        Another value at a known time is no duplicate, but an entry holds only one. Nor is a reading stamped in the
-        future a duplicate of the true one that comes when its time does.
+        Another value at a known time is no duplicate. Nor is a reading stamped in the future a duplicate of the true
+        one that comes when its time does.
         """
         body = None if entry.body is None else json.dumps(entry.body)
         self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
         number = self.last
         if not readings:
-            return number, entry, []
+            return number, entry
         ids, future = self._ids, entry.clock + CLOCK_SLACK
         rows = [(number, ids[name], time, value, time >= future) for name, time, value in readings]
-        added = self._database.executemany("INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)", rows).rowcount
-        left = (
-            [own for own, row in zip(readings, rows, strict=True) if not self._has_room(*row)]
-            if added < len(rows)
-            else []
-        )
-        return number, replace(entry, readings=self._readings(number)), left
+        added = self._database.executemany(_ADD, rows).rowcount
+        for row in rows if added < len(rows) else ():
+            self._add_if_other(*row)
+        return number, replace(entry, readings=self._readings(number))
 
-    def _has_room(self, entry: int, signal: int, time: int, value: float, is_ahead: bool) -> bool:
-        """Whether it is stored, or now can be. `ahead` numbers one time's values: odd for those from the future."""
-        query = "SELECT entry, value, ahead FROM readings WHERE signal = ? AND time = ?"
-        known = self._database.execute(query, (signal, time)).fetchall()
-        alike = [(own, turn) for _, own, turn in known if turn % 2 == is_ahead]
-        if len(alike) >= _MOST_AT_ONE_TIME or value in (own for own, _ in alike):
-            return True
-        if entry in (own for own, _, _ in known):
-            return False
-        turn = max(turn for _, turn in alike) + 2
-        self._database.execute("INSERT INTO readings VALUES (?, ?, ?, ?, ?)", (entry, signal, time, value, turn))
-        return True
+    def _add_if_other(self, entry: int, signal: int, time: int, value: float, is_ahead: bool) -> None:
+        """`ahead` numbers one time's values, and is odd for those from the future."""
+        query = "SELECT ahead, value FROM readings WHERE signal = ? AND time = ? AND ahead % 2 = ? ORDER BY ahead DESC"
+        known = dict(self._database.execute(f"{query} LIMIT {_COMPARED}", (signal, time, is_ahead)))
+        if value not in known.values():
+            self._database.execute(_ADD, (entry, signal, time, value, max(known) + 2))
 
     def _readings(self, number: int) -> dict[str, Series]:
         query = "SELECT signal, time, value FROM readings WHERE entry = ? ORDER BY signal, time"

@@ -51,8 +51,8 @@ repeat = "4h"
 """
 
 
-def read(engine, now, values, first=None):
-    rows = [("y", (first or now) + turn, float(value)) for turn, value in enumerate(values)]
+def read(engine, now, values, first=None, signal="y"):
+    rows = [(signal, (first or now) + turn, float(value)) for turn, value in enumerate(values)]
     with engine.transaction():
         engine.record(Entry("readings", now), rows)
         engine.record(Entry("tick", now + 6 * SECOND))
@@ -101,6 +101,44 @@ def test_amber_is_not_repeated_unasked_and_an_acknowledged_one_is_not_escalated(
             engine.decide(Action(kind="ack", target="y", time=to_datetime(START + MINUTE), by="me"), START + 3 * MINUTE)
         engine.remind(START + 5 * HOUR)
         assert (len(notices(engine, "duty")), notices(engine, "chief")) == (1, [])
+
+
+def test_red_reaches_people_who_were_added_later_and_calls_though_its_incident_was_acknowledged(tmp_path):
+    channels = LIMITED + LIMITED.partition("\n")[2].replace('"y"', '"z"')
+    with open_engine(load_site(site_file(tmp_path, channel=channels))) as engine:
+        read(engine, START, [51, 52, 53])
+    with open_engine(load_site(site_file(tmp_path, channel=channels, rest=PEOPLE))) as engine:
+        engine.remind(START + MINUTE)
+        with engine.transaction():
+            engine.decide(Action(kind="ack", target="y", time=to_datetime(START), by="me"), START + 2 * MINUTE)
+        engine.remind(START + 3 * MINUTE)
+        read(engine, START + 4 * MINUTE, [51, 52, 53], signal="z")
+        for minutes in (5, 6):
+            engine.remind(START + minutes * MINUTE)
+        assert [own["id"] for own in notices(engine, "duty") if own["calls"]] == ["y-limit-1", "z-limit-1"]
+
+
+def test_a_clock_that_has_stopped_loses_no_value_and_misses_no_limit(tmp_path):
+    values = [*(turn / 1000 for turn in range(1100)), 50, 51, 52]
+    with open_engine(load_site(site_file(tmp_path, channel=LIMITED))) as engine:
+        read(engine, START, [5])
+        with engine.transaction():
+            engine.record(Entry("readings", START + MINUTE), [("y", START, float(value)) for value in values])
+            engine.record(Entry("tick", START + 2 * MINUTE))
+        assert engine.notes.counters()["readings"] == 1 + len(values)
+        assert [alarm.level for alarm in engine.monitor.alarms()] == ["red"]
+
+
+def test_a_bad_record_or_a_stray_tag_costs_no_other_readings():
+    decoder = Decoder(["a", "m.x"], (), UTC)
+    pack = b'[{"n": "dead", "v": null}, {"n": "odd", "v": "?"}, {"n": "a", "v": 1}]'
+    assert decoder.decode("t", pack, START).unstamped == [("a", START, 1)]
+    metrics = [
+        {"name": "m", "fields": {"x": 1}, "tags": {"host": host}, "timestamp": START + turn * MINUTE}
+        for turn, host in enumerate("aab" + "a" * 12)
+    ]
+    taken = [len(decoder.decode("t", json.dumps(own).encode(), START).readings) for own in metrics]
+    assert taken == [1] * 3 + [0] * 10 + [1] * 2
 
 
 def test_a_flood_of_alarms_reaches_a_service_that_takes_little(monkeypatch):
