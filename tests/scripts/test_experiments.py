@@ -23,6 +23,13 @@ def test_an_arx_net_predicts_the_flutter_about_as_well_as_in_the_paper(data):
     assert [1e-5 < test < 1.2e-4 for _, test, _ in results] == [True, True]
 
 
+def test_a_model_of_one_month_states_a_drift_that_it_can_find(monkeypatch):
+    monkeypatch.setitem(false_alarms.RATES, "young", (1 / 288, 30, 25))
+    results = [false_alarms.channel((seed, "young", "white")) for seed in range(4)]
+    found, tried = (sum(own[column] for own in results) for column in (-2, -1))
+    assert found >= tried / 2 > 4
+
+
 def test_the_false_alarm_simulation_finds_the_stated_faults_on_a_small_sample():
     results = [false_alarms.channel((seed, "1 week", "heavy tails")) for seed in range(5)]
     years, false, forecasts, steps, steps_tried, drifts, drifts_tried = np.sum(results, axis=0)
