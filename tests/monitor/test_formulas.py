@@ -246,3 +246,12 @@ def test_live_readings_give_what_a_replay_does():
     whole = replayed(*eventful())
     np.testing.assert_array_equal(run.rows("y").observed, whole.rows("y").observed)
     assert [alarm.raised for alarm in run.movement] == [alarm.raised for alarm in whole.movement]
+
+
+def test_no_calculated_reading_or_prediction_depends_on_a_later_round():
+    settings, readings = eventful()
+    whole = replayed(settings, readings).rows("y")
+    early = replayed(settings, {name: own.split(on(470) + DAY // 2)[0] for name, own in readings.items()}).rows("y")
+    assert np.isfinite(early.predicted).sum() > 50
+    for figure in ("observed", "predicted"):
+        np.testing.assert_allclose(getattr(early, figure), getattr(whole, figure)[: len(early.times)], atol=1e-9)
