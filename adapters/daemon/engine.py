@@ -137,8 +137,9 @@ class Engine:
         self._outbox.add(sink, self._inputs.last, body)
 
     def remind(self, now: int) -> None:
+        standing = self.monitor.alarms() if self.site.notify else []
         with store.transaction(self.database):
-            self._on_call.remind(self.monitor.alarms(), self._notice, now)
+            self._on_call.remind(standing, self._notice, now)
 
     def warn(self, warnings: dict[str, str]) -> None:
         """Of what voids a promise, and is no fault of the daemon's. `status` shows them, and people hear each once."""

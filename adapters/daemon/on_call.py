@@ -56,7 +56,7 @@ class OnCall:
     def remind(self, standing: list[Alarm], notice_of: Callable[[Alarm], dict[str, Any]], now: int) -> None:
         """Repeat and escalate what nobody has acknowledged, and forget what is over."""
         before, calls = self._calls(), {}
-        for members in by_incident(standing) if self._people else ():
+        for members in by_incident(standing):
             known = before.get(members[0].incident, {"since": now, "told": {}})
             call = calls[members[0].incident] = _Call(since=known["since"], told=dict(known["told"]))
             if not (waiting := [alarm for alarm in members if alarm.state == "raised"]):

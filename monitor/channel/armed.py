@@ -184,7 +184,7 @@ class Armed:
         unit, before, least = self.settings.unit, self.detector.departure, LeastCall.of(fitted, self.settings)
         self.detector = self.detector.refitted(fitted)
         text = (
-            f"the model was refitted on {spoken_duration(fitted.model.origin - fitted.first)} of readings. The "
+            f"the model was refitted on {spoken_duration(fitted.seen)} of readings. The "
             f"tolerance is {figure(least.tolerance)} {unit}, and was {figure(self.movement.least.tolerance)}."
         )
         if self.detector.fault:

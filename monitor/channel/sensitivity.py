@@ -41,16 +41,12 @@ def smallest_drift(fitted: Fitted, thresholds: Thresholds, least: LeastCall) -> 
     return Detectable(_smallest(fitted, thresholds, days, least, drift=True) * DAYS_A_YEAR / days, days)
 
 
-def _seen(fitted: Fitted) -> float:
-    return (fitted.model.origin - fitted.first) / DAY
-
-
 def _weather(fitted: Fitted, days: Floats) -> list[Floats]:
     """A sample of the inputs on each of those days.
 
     After less than a year the season goes on as it went, into weather where the model's doubt can take up a fault.
     """
-    z, seen = fitted.sample_z, _seen(fitted)
+    z, seen = fitted.sample_z, fitted.seen / DAY
     if seen >= ALL_SEASONS:
         return [z] * len(days)
     sampled = np.linspace(-seen, 0, len(z))
@@ -66,7 +62,7 @@ def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, least: LeastC
     """
     model, layout = fitted.model, fitted.model.layout
     width = days / _STRETCHES
-    healthy = 0 if drift and _seen(fitted) < ALL_SEASONS else _STRETCHES
+    healthy = 0 if drift and fitted.seen / DAY < ALL_SEASONS else _STRETCHES
     middles, onset = width * (np.arange(healthy + _STRETCHES) + 0.5), width * healthy
     ratios = width / model.noise.spans
     averaged = 2 * (ratios + np.expm1(-ratios)) / ratios**2

@@ -89,3 +89,8 @@ class Fitted:
     sample_z: Floats  # a fixed set of inputs that spans the history
     sample_targets: Floats
     plain: Floats  # intercept and slopes of a least-squares line on the same inputs, in the response's unit
+
+    @property
+    def seen(self) -> int:
+        """The length of the history that it was fitted on."""
+        return self.model.origin - self.first

@@ -17,7 +17,7 @@ _BEYOND, _BEYOND_STEPS = 1.5, 1.6  # times the largest error of that duration, a
 
 
 def _for_the_unseen(fitted: Fitted) -> float:
-    return float(max(YEAR / (fitted.model.origin - fitted.first), 1) ** _UNSEEN)
+    return float(max(YEAR / fitted.seen, 1) ** _UNSEEN)
 
 
 def own_tolerance(fitted: Fitted) -> float:

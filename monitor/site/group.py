@@ -173,7 +173,7 @@ class Group:
         if isinstance(fit, BaselineError) or not fit.rehearsed or not self.shared:
             return fit
         place = [own is channel for own in self.channels].index(True)
-        is_mean = channel is self.whole and fit.model.origin - fit.first > ALL_SEASONS * DAY
+        is_mean = channel is self.whole and fit.seen > ALL_SEASONS * DAY
         trusted = OF_THE_SWING * fit.rehearsed.swing / (len(self.apart) ** 0.5 if is_mean else 1)
         return replace(fit, rehearsed=replace(fit.rehearsed, floor=max(trusted, float(self.shared.leaks[place]))))
 
