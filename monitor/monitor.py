@@ -9,6 +9,7 @@ from monitor.events import ActionTaken, Alarm, Event
 from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
+from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
@@ -98,8 +99,7 @@ class Monitor:
 
     def alarms(self) -> list[Alarm]:
         """Those that stand, with their sizes as of the latest reading."""
-        of_drivers = [alarm for alarms in self._pipeline.driver_alarms.values() for alarm in alarms.standing.values()]
-        return [alarm for status in self.status() for alarm in status.alarms] + of_drivers
+        return [alarm for alarms in self._pipeline.alarm_lists for alarm in alarms.standing.values()]
 
     def learned(self, channel: str) -> Learned | None:
         """What the baseline taught, once it is fitted: of a channel, a group, or a member as "MEMBER in GROUP"."""
@@ -169,12 +169,18 @@ class Monitor:
 
     @property
     def jobs(self) -> dict[str, FitJob]:
-        return {name: job for name, channel in self._pipeline.judged.items() if (job := channel.job)}
+        due = ((name, channel) for name, channel in self._pipeline.judged.items() if channel.fit_due is not None)
+        return {name: job for name, channel in due if (job := channel.job)}
 
     @property
     def queued(self) -> int:
         """How many readings wait for those fits."""
         return sum(len(part) for channel in self._pipeline.judged.values() for part in channel.queue)
+
+    @property
+    def histories(self) -> dict[str, History]:
+        """By the names of `jobs`. They are most of a monitor's size, and can `hand_over` their older rows."""
+        return {name: channel.history for name, channel in self._pipeline.judged.items()}
 
     def install(self, channel: str, result: Fitted | BaselineError) -> list[Event]:
         return self._pipeline.install(channel, result)

@@ -6,6 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -16,26 +17,32 @@ from adapters.influx.lines import Lines
 from adapters.journal import Entry, apply, begin, settings_entry
 from adapters.site import Site
 from adapters.store import database as store
-from adapters.store.inputs import Inputs, Reading, in_turns
+from adapters.store.histories import Histories
+from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
 from adapters.store.outbox import HISTORY, INFLUX, MQTT, Outbox
 from adapters.store.reader import load_monitor, require_own_store
+from adapters.store.readings import Reading, in_turns
 from adapters.store.results import Results
 from adapters.store.retention import Retention
 from monitor import Action, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Monitor, Refitted, StateError
+from monitor.learning.baseline import FitJob
 from monitor.times import to_datetime
 
 log = logging.getLogger(__name__)
 
 _LINES_IN_A_PARCEL = 2000
 _LEAST_WORK, _WORK_TO_SNAPSHOT = 3.0, 10  # seconds that a restart may have to redo; or this many snapshots' time
+SNAPSHOT_BYTES_A_READING, _MOST_WORK = 400, 300.0  # a snapshot waits until it wears the flash no more; or for so much
+_UNFILED = 30_000  # readings
 _STATUS_SECONDS_A_CHANNEL = 0.2  # spares the gateway's flash on a large site
 
 
 class Engine:
     def __init__(self, site: Site, database: sqlite3.Connection) -> None:
         self.site, self.database, self.notes = site, database, Notes(database)
-        self._inputs, self._results, self._outbox = Inputs(database), Results(database), Outbox(database)
+        self._results, self._outbox = Results(database), Outbox(database)
+        self._since_snapshot = self._unfiled = 0  # readings
         self.retention = Retention(database, site.store.max_size_mb * 1e6)
         self._work, self._snapshot_cost, self._status_due = 0.0, 0.0, 0.0
         self.unstated = True  # the store's status is behind the monitor's
@@ -45,16 +52,16 @@ class Engine:
 
     def _loaded(self) -> Monitor:
         """An earlier release's store is migrated here, in one transaction."""
-        started = time.monotonic()
+        started, self._inputs = time.monotonic(), Inputs(self.database)
         with store.transaction(self.database):
             store.migrate(self.database, write=True)
+            store.file_recent(self.database)
             monitor = load_monitor(self.database, self.site.site.state_dir)
             self._work = time.monotonic() - started
             self._inputs.upgrade(monitor, time.time_ns())
             if monitor:
                 return monitor
             first = settings_entry(time.time_ns(), self.site.settings)
-            self._inputs.declare(self.site.settings.signal_names)
             self._inputs.append(first, [])
         return begin(first)
 
@@ -71,7 +78,6 @@ class Engine:
         if old != new or discard:
             try:
                 with self.transaction():
-                    self._inputs.declare(new.signal_names)
                     self.record(settings_entry(time.time_ns(), new, discard))
             except StateError as error:
                 raise InputError(f"{error}. Undo the change, or run once with --discard and that name") from None
@@ -97,6 +103,7 @@ class Engine:
             new += sum(map(len, stored.readings.values()))
         if readings:
             self.notes.count({"readings": new, "duplicates": len(readings) - new})
+        self._since_snapshot, self._unfiled = self._since_snapshot + new, self._unfiled + new
         return events
 
     def _apply(self, number: int, entry: Entry) -> list[Event]:
@@ -167,10 +174,26 @@ class Engine:
             with self.transaction():
                 self.notes.reply(request, *self.decide(Action.model_validate_json(text), time.time_ns()))
 
+    def next_fit(self) -> FitJob | None:
+        if not (job := next(iter(self.monitor.jobs.values()), None)):
+            return None
+        return replace(job, history=Histories(self.database).whole(job.settings.name, job.history))
+
+    @property
+    def _is_snapshot_due(self) -> bool:
+        if self._work <= max(_LEAST_WORK, _WORK_TO_SNAPSHOT * self._snapshot_cost):
+            return False
+        is_cheap = self._since_snapshot * SNAPSHOT_BYTES_A_READING >= (self.notes.fact("snapshot size") or 0)
+        return is_cheap or self._work > _MOST_WORK
+
     def tidy(self) -> None:
-        """Whatever is due of the status, a snapshot and the pruning of old history."""
-        if self._work > max(_LEAST_WORK, _WORK_TO_SNAPSHOT * self._snapshot_cost):
+        """Whatever is due of the status, a snapshot, the filing of recent rows and the pruning of old history."""
+        if self._is_snapshot_due:
             self.snapshot()
+        if self._unfiled > _UNFILED:
+            with store.transaction(self.database):
+                store.file_recent(self.database)
+            self._unfiled = 0
         if self.retention.is_due:
             with self.transaction():
                 self.retention.step(self.monitor)
@@ -184,6 +207,7 @@ class Engine:
             self._inputs.snapshot(self.monitor, kept=False)
             self._state_status()
         self._work, self._snapshot_cost = 0.0, time.monotonic() - started
+        self._since_snapshot = self._unfiled = 0
 
 
 @contextmanager

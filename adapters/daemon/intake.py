@@ -12,7 +12,7 @@ from adapters.daemon.engine import Engine
 from adapters.journal import Entry
 from adapters.mqtt.client import Message
 from adapters.mqtt.payloads import Decoder
-from adapters.store.inputs import Reading
+from adapters.store.readings import Reading
 
 log = logging.getLogger(__name__)
 

@@ -19,6 +19,7 @@ from adapters.daemon.status import system_notice
 from adapters.influx.lines import Lines
 from adapters.journal import Entry, install_entry
 from adapters.mqtt.client import Connection, Link, Message
+from adapters.mqtt.inbox import Inbox
 from adapters.mqtt.payloads import Decoder
 from adapters.site import MqttSection
 from adapters.store.outbox import HISTORY, INFLUX, Outbox
@@ -54,6 +55,7 @@ class Daemon:
         self._greeted: Connection | None = None
         self._connect = partial(Link, mqtt, site.site.name, self._announcer.will)
         self._link = self._connect()
+        self._inbox = Inbox(self._link.connection, len(site.channel), commands)
         self._fit: tuple[str, Future[Fitted | BaselineError]] | None = None
         self._clock_offset: int | None = None
         self._ticked = self._looked = self._polled = self._beat_at = self._reminded = 0.0
@@ -71,6 +73,8 @@ class Daemon:
             except sqlite3.OperationalError as error:
                 self._wait_for_the_disk(error)
         host.tell_systemd("STOPPING=1")
+        if self._inbox.messages:
+            self._commit(self._now())
         for courier in self._couriers:
             courier.stop()
         self._announcer.leave(self._link.connection, "stopped")
@@ -79,20 +83,17 @@ class Daemon:
             courier.join(max(deadline - time.monotonic(), 0))
 
     def _step(self) -> None:
-        messages = self._receive()
+        self._inbox.add(self._receive(), self._link.connection)
         now, moment = self._now(), time.monotonic()
         if self._link.connection.ready and self._link.connection is not self._greeted:
             self._note_session(now)
-        if messages:
-            replies = self._intake.take(messages, now)
-            self._link.connection.acknowledge(messages)
-            self._announcer.reply(self._link.connection, replies)
+        if self._inbox.is_due(self._link.connection):
+            self._commit(now)
         if moment - self._looked < _POLL:
             return
-        self._looked, waited = moment, moment - self._ticked
-        if waited >= _LONGEST_TICK or (waited >= _SHORTEST_TICK and now >= self._engine.monitor.next_due):
-            self._ticked = moment
-            self._record(Entry("tick", now))
+        self._looked = moment
+        if not self._inbox.messages and moment - self._ticked >= self._inbox.hold:
+            self._tick(now)
         self._run_fits(now)
         self._engine.answer_requests()
         if moment - self._reminded >= _REMINDING:
@@ -109,6 +110,21 @@ class Daemon:
         if self._heartbeat:
             self._heartbeat.step(self._link.connection.ready)
         self._show_life()
+
+    def _commit(self, now: int) -> None:
+        """The messages and the tick share one commit."""
+        connection, messages = self._inbox.take()
+        with self._engine.transaction():
+            replies = self._intake.take(messages, now)
+            self._tick(now)
+        connection.acknowledge(messages)
+        self._announcer.reply(connection, replies)
+
+    def _tick(self, now: int) -> None:
+        waited = time.monotonic() - self._ticked
+        if waited >= _LONGEST_TICK or (waited >= _SHORTEST_TICK and now >= self._engine.monitor.next_due):
+            self._ticked = time.monotonic()
+            self._record(Entry("tick", now))
 
     def _note_session(self, now: int) -> None:
         """The store has the name under which a session was opened, so a loss is known after a restart too."""
@@ -157,9 +173,8 @@ class Daemon:
         if self._fit and self._fit[1].done():
             (channel, result), self._fit = self._fit, None
             self._record(install_entry(now, channel, result.result()))
-        if not self._fit and (jobs := self._engine.monitor.jobs):
-            channel, job = next(iter(jobs.items()))
-            self._fit = channel, Future()
+        if not self._fit and (job := self._engine.next_fit()):
+            self._fit = job.settings.name, Future()
             host.return_free_memory()
             Thread(target=_fit, args=(job, self._fit[1]), daemon=True).start()
 
@@ -189,6 +204,7 @@ class Daemon:
         self._problems.note("store", cause, urgent=True)
         self._announcer.leave(self._link.connection, "cannot store")
         self._beat_at, self._fit, self._clock_offset = 0.0, None, None
+        self._inbox.take()
         while True:
             self._show_life(storing=False)
             if self._stop.wait(_STORE_RETRY):

@@ -66,9 +66,8 @@ def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], o
 
 
 def _fit_all(engine: Engine) -> None:
-    while jobs := engine.monitor.jobs:
-        for channel, job in jobs.items():
-            entry = install_entry(time.time_ns(), channel, job.run())
-            with engine.transaction():
-                engine.record(entry)
+    while job := engine.next_fit():
+        entry = install_entry(time.time_ns(), job.settings.name, job.run())
+        with engine.transaction():
+            engine.record(entry)
     engine.tidy()

@@ -25,7 +25,7 @@ from adapters.site import MqttSection, secret
 from monitor.times import SECOND, spoken_duration
 
 WINDOW = 1000  # messages that the broker may send before any is acknowledged
-_BYTES_AT_ONCE = 2**17
+BYTES_AT_ONCE = 2**17
 _KEEPALIVE = 60
 _NEVER_EXPIRES = 0xFFFFFFFF
 _LONG_ENOUGH = 30 * 86400  # seconds for which a session is kept
@@ -161,7 +161,7 @@ class Connection:
         self._inbox, size = [], 0
         self._check(self._client.loop(seconds))
         taken = 0
-        while taken < len(self._inbox) < WINDOW and size < _BYTES_AT_ONCE and not self.fault:
+        while taken < len(self._inbox) < WINDOW and size < BYTES_AT_ONCE and not self.fault:
             size, taken = size + len(self._inbox[-1].payload), len(self._inbox)
             self._check(self._client.loop_read())
         if not self.ready and time.monotonic() > self._deadline:
@@ -214,7 +214,7 @@ class Connection:
             self._client.loop(0)
             deadline = time.monotonic() + _LINGER_SECONDS
             lingering.settimeout(_LINGER_SECONDS)
-            while not self.fault and time.monotonic() < deadline and lingering.recv(_BYTES_AT_ONCE):
+            while not self.fault and time.monotonic() < deadline and lingering.recv(BYTES_AT_ONCE):
                 pass
 
 

@@ -1,21 +1,33 @@
 """The store's file: its schema and version, the checks before it is touched, and the lock of its one writer."""
 
 import fcntl
+import json
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from adapters.errors import InputError
 
-FORMAT = 3
+FORMAT = 4
 NAME = "deformon.sqlite"
 _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
 
 # `entry` is always the number of a journal entry. A time is in nanoseconds since 1970, UTC.
+_ADDED_IN_4 = (
+    "TABLE {place}.recent_readings (entry INTEGER, signal INTEGER, time INTEGER, value REAL NOT NULL, "
+    "ahead INTEGER NOT NULL, PRIMARY KEY (entry, signal, time)) WITHOUT ROWID",
+    "TABLE {place}.recent_predictions (entry INTEGER, channel TEXT, first INTEGER, last INTEGER, body BLOB NOT NULL)",
+    "TABLE {place}.histories (snapshot INTEGER, channel TEXT, entry INTEGER, stride INTEGER, body BLOB NOT NULL)",
+    "INDEX {place}.histories_by_channel ON histories (snapshot, channel, stride)",
+)
+# A commit writes each page that it has touched, however little of it, so pages are small.
 _SCHEMA = f"""
+PRAGMA page_size = 1024;
 PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE journal (entry INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, clock INTEGER NOT NULL, body TEXT);
@@ -39,6 +51,7 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT RO
 CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL);
 CREATE TABLE refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL);
+{"".join(f"CREATE {own.format(place='main')};" for own in _ADDED_IN_4)}
 PRAGMA journal_mode = WAL;
 """
 
@@ -49,6 +62,7 @@ MIGRATIONS = {
         "INSERT INTO {place}.versions VALUES (0, 1, 1)",
     ),
     2: ("CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",),
+    3: tuple(f"CREATE {own}" for own in _ADDED_IN_4),
 }
 
 
@@ -96,6 +110,7 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
     )
     database.executescript(
         "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16000000;"
+        "PRAGMA wal_autocheckpoint = 4000;"
     )
     return database
 
@@ -134,8 +149,30 @@ def damaged(folder: Path, cause: object) -> InputError:
     return InputError(f"{folder / NAME} is damaged ({cause}), and was left as it is. Restore a backup")
 
 
+def packed(plain: Any) -> bytes:
+    return zlib.compress(json.dumps(plain).encode(), 1)
+
+
+def unpacked(body: bytes) -> Any:
+    return json.loads(zlib.decompress(body))
+
+
+def file_recent(database: sqlite3.Connection) -> None:
+    """An index by signal or channel has a page for each, which every lone reading would have written again.
+
+    So new rows go to tables that only grow at their end, and are moved to the indexed ones in bulk.
+    """
+    for table in ("readings", "predictions"):
+        database.execute(f"INSERT INTO {table} SELECT * FROM recent_{table}")
+        database.execute(f"DELETE FROM recent_{table}")
+
+
 @contextmanager
 def transaction(database: sqlite3.Connection) -> Iterator[None]:
+    """One inside another is a part of that."""
+    if database.in_transaction:
+        yield
+        return
     database.execute("BEGIN IMMEDIATE")
     with database:
         yield

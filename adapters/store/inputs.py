@@ -1,68 +1,26 @@
 """The journal and the snapshots in a store. A `Monitor` is its latest snapshot and the entries since."""
 
 import json
-import zlib
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
-from itertools import groupby
-from operator import itemgetter
 from sqlite3 import Connection
 from typing import Any
 
-import numpy as np
-
 from adapters.journal import Entry, apply, begin
+from adapters.store.database import file_recent, packed, unpacked
+from adapters.store.histories import LATEST, Histories
 from adapters.store.notes import Notes
+from adapters.store.readings import Reading, Readings
 from adapters.store.results import Results
 from adapters.store.versions import Versions
-from monitor import Monitor, Series
-from monitor.intake.sequencer import CLOCK_SLACK
+from monitor import Monitor
 from monitor.monitor import METHOD
-
-Reading = tuple[str, int, float]  # signal, time and value
-
-_ADD = "INSERT OR IGNORE INTO readings VALUES (?, ?, ?, ?, ?)"
-_COMPARED = 200  # the latest values at one time, of which a clock that has stopped gives any number
-
-
-def in_turns(readings: list[Reading]) -> list[list[Reading]]:
-    """An entry holds one value for a signal and time, so further values go in further entries."""
-    turns: list[list[Reading]] = [[]]
-    seen = Counter[tuple[str, int]]()
-    for reading in dict.fromkeys(readings):
-        turn = seen[reading[:2]]
-        seen[reading[:2]] += 1
-        if turn == len(turns):
-            turns.append([])
-        turns[turn].append(reading)
-    return turns
-
-
-def _packed(text: bytes) -> bytes:
-    """Arrays of floats have no repeats to find, and looking for them would hold up the daemon."""
-    packer = zlib.compressobj(strategy=zlib.Z_HUFFMAN_ONLY)
-    return packer.compress(text) + packer.flush()
+from monitor.saved.schema import VERSION
 
 
 class Inputs:
     def __init__(self, database: Connection) -> None:
-        self._database = database
-
-    @cached_property
-    def _ids(self) -> dict[str, int]:
-        return dict(self._database.execute("SELECT name, signal FROM signals"))
-
-    @cached_property
-    def _names(self) -> dict[int, str]:
-        return {signal: name for name, signal in self._ids.items()}
-
-    def declare(self, signals: list[str]) -> None:
-        for name in signals:
-            if name not in self._ids:
-                signal = self._database.execute("INSERT INTO signals (name) VALUES (?)", (name,)).lastrowid or 0
-                self._ids[name], self._names[signal] = signal, name
+        self._database, self._readings, self._histories = database, Readings(database), Histories(database)
 
     @property
     def last(self) -> int:
@@ -70,37 +28,11 @@ class Inputs:
         return int(found[0]) if found else 0
 
     def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
-        """The entry's number, and the entry with those of `readings` that are no duplicates. See `in_turns`.
-
-        Another value at a known time is no duplicate. Nor is a reading stamped in the future a duplicate of the true
-        one that comes when its time does.
-        """
+        """The entry's number, and the entry with those of `readings` that are no duplicates."""
         body = None if entry.body is None else json.dumps(entry.body)
-        self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
-        number = self.last
-        if not readings:
-            return number, entry
-        ids, future = self._ids, entry.clock + CLOCK_SLACK
-        rows = [(number, ids[name], time, value, time >= future) for name, time, value in readings]
-        added = self._database.executemany(_ADD, rows).rowcount
-        for row in rows if added < len(rows) else ():
-            self._add_if_other(*row)
-        return number, replace(entry, readings=self._readings(number))
-
-    def _add_if_other(self, entry: int, signal: int, time: int, value: float, is_ahead: bool) -> None:
-        """`ahead` numbers one time's values, and is odd for those from the future."""
-        query = "SELECT ahead, value FROM readings WHERE signal = ? AND time = ? AND ahead % 2 = ? ORDER BY ahead DESC"
-        known = dict(self._database.execute(f"{query} LIMIT {_COMPARED}", (signal, time, is_ahead)))
-        if value not in known.values():
-            self._database.execute(_ADD, (entry, signal, time, value, max(known) + 2))
-
-    def _readings(self, number: int) -> dict[str, Series]:
-        query = "SELECT signal, time, value FROM readings WHERE entry = ? ORDER BY signal, time"
-        readings = {}
-        for signal, rows in groupby(self._database.execute(query, (number,)), itemgetter(0)):
-            _, times, values = zip(*rows, strict=True)
-            readings[self._names[signal]] = Series(np.array(times, np.int64), np.array(values, float))
-        return readings
+        added = self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
+        number = added.lastrowid or 0
+        return number, replace(entry, readings=self._readings.add(number, entry.clock, readings)) if readings else entry
 
     def entries(self, snapshot: int) -> Iterator[Entry]:
         """From the snapshot taken after that entry on. With 0, from the beginning."""
@@ -108,16 +40,25 @@ class Inputs:
         if snapshot:
             yield Entry("state", 0, self._parts(snapshot), {}, *versions.of(snapshot))
         for number, kind, clock, text in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
-            readings = self._readings(number) if kind in ("readings", "unstamped", "history") else {}
+            readings = self._readings.of(number) if kind in ("readings", "unstamped", "history") else {}
             body = self._parts(number) if kind == "state" else text and json.loads(text)
             yield Entry(kind, clock, body, readings, *versions.of(number))
 
     def whole(self) -> Iterator[Entry]:
-        return self.entries(Notes(self._database).fact("horizon") or 0)
+        """All that is left of the journal, with the histories put back into its states."""
+        horizon = Notes(self._database).fact("horizon") or 0
+        marks = self._database.execute("SELECT entry FROM journal WHERE kind = 'state' AND entry > ?", (horizon,))
+        states = iter([*([horizon] if horizon else []), *(number for (number,) in marks)])
+        for entry in self.entries(horizon):
+            if entry.kind == "state" and self._histories.has(snapshot := next(states)):
+                self._histories.give_back(monitor := begin(entry), snapshot)
+                yield replace(entry, body=monitor.save_in_parts(), format=VERSION)
+            else:
+                yield entry
 
     def _parts(self, snapshot: int) -> Iterator[Any]:
         for (body,) in self._database.execute("SELECT body FROM snapshots WHERE entry = ? ORDER BY part", (snapshot,)):
-            yield json.loads(zlib.decompress(body))
+            yield unpacked(body)
 
     @property
     def latest_snapshot(self) -> int:
@@ -134,6 +75,8 @@ class Inputs:
             return None
         monitor, methods = begin(first), set()
         standing = monitor.alarms()
+        if not Versions(self._database).is_current:  # it may have to be refitted on the way
+            self._histories.give_back(monitor, LATEST)
         for entry in entries:
             apply(monitor, entry)
             methods.add(entry.method)
@@ -156,12 +99,14 @@ class Inputs:
         number = self.last
         if self.latest_snapshot < number:
             self._database.execute("DELETE FROM snapshots WHERE NOT kept")
-            bodies = (_packed(json.dumps(part).encode()) for part in monitor.save_in_parts())
-            rows = ((number, index, body) for index, body in enumerate(bodies))
+            self._histories.take_over(monitor, number)
+            rows = ((number, index, packed(part)) for index, part in enumerate(monitor.save_in_parts()))
             self._database.executemany("INSERT INTO snapshots VALUES (?, ?, 0, ?)", rows)
             size = self._database.execute(
                 "SELECT sum(length(body)) FROM snapshots WHERE entry = ?", (number,)
             ).fetchone()
             Notes(self._database).state("snapshot size", size[0])
+        file_recent(self._database)
         if kept:
             self._database.execute("UPDATE snapshots SET kept = 1 WHERE entry = ?", (number,))
+            self._histories.keep(number)

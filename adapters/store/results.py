@@ -34,7 +34,8 @@ class Results:
                     for name in ("times", *_FIGURES, "flags", *_MOTION):
                         rows[name] = getattr(event, name)
                     span = int(event.times[0]), int(event.times[-1])
-                    run("INSERT INTO predictions VALUES (?, ?, ?, ?, ?)", (entry, event.channel, *span, rows.tobytes()))
+                    row = entry, event.channel, *span, rows.tobytes()
+                    run("INSERT INTO recent_predictions VALUES (?, ?, ?, ?, ?)", row)
                 case BatchTest():
                     body = _text("batch test", event)
                     run("INSERT INTO batches VALUES (?, ?, ?, ?)", (entry, event.channel, event.time, body))
@@ -55,8 +56,9 @@ class Results:
 
     def of_channel(self, channel: str, start: int, end: int) -> Iterator[Event]:
         """Its predictions, refits and batches from `start` to before `end`."""
-        query = "SELECT entry, body FROM predictions WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
-        versions, stored = Versions(self._database), self._database.execute(query, (channel, start, end))
+        query = "SELECT entry, body FROM {} WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
+        versions, tables = Versions(self._database), ("predictions", "recent_predictions")
+        stored = (row for table in tables for row in self._database.execute(query.format(table), (channel, start, end)))
         for has_motion, run in groupby(stored, lambda row: versions.of(row[0]).format >= _MOTION_SINCE):
             rows = np.frombuffer(b"".join(body for _, body in run), ROW if has_motion else np.dtype(_FIRST_ROW))
             if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):

@@ -3,6 +3,7 @@
 import logging
 from sqlite3 import Connection
 
+from adapters.store.histories import LATEST
 from adapters.store.inputs import Inputs
 from adapters.store.notes import BYTES_KEPT, Notes
 from adapters.store.outbox import HISTORY, INFLUX
@@ -31,7 +32,7 @@ class Retention:
 
     @property
     def _snapshot_size(self) -> int:
-        return int(self._notes.fact("snapshot size") or 0)
+        return int(self._notes.fact("snapshot size") or 0) + int(self._notes.fact("histories' size") or 0)
 
     @property
     def _most(self) -> float:
@@ -98,4 +99,5 @@ class Retention:
             self._notes.count({"points_dropped": dropped})
             run(f"DELETE {where}", (INFLUX, HISTORY, horizon))
         run("DELETE FROM snapshots WHERE entry < ?", (horizon,))
+        run("DELETE FROM histories WHERE snapshot > ? AND snapshot < ?", (LATEST, horizon))
         return False

@@ -32,6 +32,7 @@ from monitor.model.model import GAIN, LEVEL, RATE, Inputs, Model
 from monitor.settings import ChannelSettings
 
 _AGEING_DAYS = 20.0  # between additions of process noise
+_LOOSE_PARTS = 4  # of a batch; a single reading takes several times the memory alone that it does among others
 _SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
 _REJECTED = 1e6  # times its variance, which leaves a reading no weight
 
@@ -122,7 +123,7 @@ class Detector:
             done += self._judge_part(batch, inputs[done:end], limits[done:end], part_doubts, judged, done)
             if self.batch and batch.count >= batch.size:
                 judged.results += self.end_batch()
-        if self.batch and len(inputs) > self.batch.size:
+        if self.batch and (len(inputs) > self.batch.size or len(self.batch.learned) > _LOOSE_PARTS):
             self.batch.compact()
         return judged
 

@@ -31,7 +31,7 @@ class Maturing:
         changes = [own.end if own.ended == "accepted" else own.start for own in self.stretches[-1:]]
         if (history.times >= max([*changes, *history.breaks], default=-NEVER)).sum() >= RUN:
             return True
-        self.due = time + _interval(time - int(history.times[0])) // _RETRY
+        self.due = time + _interval(time - (history.first or 0)) // _RETRY
         return False
 
     @property

@@ -18,6 +18,7 @@ from monitor.times import DAY, NEVER, nanoseconds
 Conditions = dict[str, list[Condition]]  # by the channel or driver whose alarms they are
 
 _LONGEST_LAG = DAY
+_WORTH_FORGETTING = 16  # a driver's readings; finding which are needed takes a look at all its channels
 
 
 @dataclass
@@ -153,7 +154,7 @@ class Intake:
         # Channels of one logger have the same drivers at the same times, and so can share their arrays.
         latest: dict[tuple[str, ...], Aligned] = {}
         for name, response in self.responses.items():
-            if not len(response.waiting) or not (count := self._ready(name, reached, clock)):
+            if not response.waiting.times.size or not (count := self._ready(name, reached, clock)):
                 continue
             waiting, names = response.waiting, self._channels[name].drivers
             ready, response.waiting = waiting[:count], waiting[count:] if count < len(waiting) else Responses()
@@ -163,6 +164,8 @@ class Intake:
                 latest[names] = Aligned.of(ready, [self.drivers[driver] for driver in names])
             yield name, latest[names]
         for name, responses in self._driven.items():
+            if len(self.drivers[name].times) <= _WORTH_FORGETTING:
+                continue
             needed = [int(own.waiting.times[0]) if len(own.waiting) else own.sensor.last for own in responses]
             known = [time for time in needed if time is not None]
             self.drivers[name].forget_before(min(known) if len(known) == len(needed) else None)
@@ -198,14 +201,15 @@ class Intake:
     @property
     def next_due(self) -> int:
         """The clock's time at which the first wait for a driver ends."""
-        waits = ((own.waiting.since, name) for name, own in self.responses.items() if len(own.waiting))
+        waits = ((own.waiting.since, name) for name, own in self.responses.items() if own.waiting.times.size)
         return min((int(since[0]) + self.patience(name) for since, name in waits), default=NEVER)
 
     def silent_by_readings(self, reached: int) -> Conditions:
         return {name: own.silence_by_readings(reached) for name, own in self._owners.items()}
 
     def silent_by_clock(self, now: int, listening_since: int) -> Conditions:
-        return {name: own.silence_by_clock(now, listening_since) for name, own in self._owners.items()}
+        owners = self._owners.items()
+        return {name: found for name, own in owners if (found := own.silence_by_clock(now, listening_since))}
 
     def is_silent(self, channel: str) -> bool:
         return self.responses[channel].sensor.silence.failed

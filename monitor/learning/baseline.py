@@ -134,6 +134,8 @@ def _shifts(setup: Setup, fit: Regression, found: list[Term]) -> list[Shift]:
 
 
 def _check(settings: ChannelSettings, history: History) -> None:
+    if history.away:
+        raise BaselineError("the older rows of its history were handed over, and not taken back")
     if history.seen < FEWEST_READINGS:
         period = f" ({spoken(history.times[0])} to {spoken(history.times[-1])})" if history.seen else ""
         raise BaselineError(

@@ -1,20 +1,32 @@
 """The readings that a channel is fitted on: a bounded sample, spread evenly over all that were seen."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask, Singles, no_floats, no_ints
+from monitor.errors import StateError
 from monitor.intake.alignment import Aligned
 from monitor.model.features import Feature
 
 _MOST_ROWS = 4400  # half of a year's hourly readings
 RUN = 7  # thinning keeps runs of readings, which show the fast noise; seven does not beat with a day's cycle
+_AT_HAND = 4 * RUN  # rows that are never handed over, so that a run is left of them after a thinning
+
+
+def _survive_thinning(first: int, count: int) -> Mask:
+    """Of `count` rows, from the one with that index on."""
+    survive: Mask = np.arange(first, first + count) // RUN % 2 == 0
+    return survive
 
 
 @dataclass
 class History:
-    """One run in `stride` is kept. No array is ever changed in place, so channels can share them."""
+    """One run in `stride` is kept. No array is ever changed in place, so channels can share them.
+
+    Only a fit needs the older rows, so they may be handed over to be kept elsewhere. The arrays then lack them.
+    """
 
     seen: int = 0
     stride: int = 1
@@ -27,11 +39,13 @@ class History:
     breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
     regauged: list[int] = field(default_factory=list)  # and those of them at which its scale may have
     driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
+    first: int | None = None  # the time of the first row
+    away: int = 0  # how many of the first rows were handed over
 
     def add(self, part: Aligned) -> None:
         if not self.seen:
             self.names, self.reference = part.names, part.features[0].copy()
-            self.cold = part.missing[0].copy()
+            self.cold, self.first = part.missing[0].copy(), int(part.responses.times[0])
             self.values, self.features = part.responses.values[:0], np.empty((0, len(self.names)), np.float32)
         kept = (self.seen + np.arange(len(part))) // RUN % self.stride == 0
         self.seen, self.driver_intervals = self.seen + len(part), part.intervals[-1].tolist()
@@ -41,16 +55,44 @@ class History:
             self.values = np.concatenate([self.values, part.responses.values[kept]])
             self.features = np.concatenate([self.features, differences.astype(np.float32)])
         while self.seen > _MOST_ROWS * self.stride:
-            kept, self.stride = np.arange(len(self.times)) // RUN % 2 == 0, 2 * self.stride
-            self.times, self.values, self.features = self.times[kept], self.values[kept], self.features[kept]
+            self._thin()
+
+    def _thin(self) -> None:
+        self._keep(_survive_thinning(self.away, len(self.times)))
+        self.away, self.stride = int(_survive_thinning(0, self.away).sum()), 2 * self.stride
+
+    def _keep(self, rows: Mask | Ints) -> None:
+        self.times, self.values, self.features = self.times[rows], self.values[rows], self.features[rows]
+
+    def hand_over(self) -> "History | None":
+        """All but the latest rows, which it then no longer holds."""
+        if (count := len(self.times) - _AT_HAND) <= 0:
+            return None
+        older = replace(self)
+        older._keep(np.arange(count))
+        self._keep(np.arange(count, len(self.times)))
+        self.away += count
+        return older
+
+    def take_back(self, handed_over: "Sequence[History]") -> None:
+        """All that it has handed over, in that order."""
+        parts = [replace(part) for part in handed_over]
+        for part in parts:
+            while part.stride < self.stride:
+                part._thin()
+        if sum(len(part.times) for part in parts) != self.away:
+            raise StateError("a part of a channel's history is missing")
+        times = np.concatenate([part.times for part in (*parts, self)])
+        self.times = np.minimum.accumulate(times[::-1])[::-1].copy()  # a clock that was set back rewinds them all
+        self.values = np.concatenate([part.values for part in (*parts, self)])
+        self.features, self.away = np.concatenate([part.features for part in (*parts, self)]), 0
 
     def of_column(self, values: Floats, is_read: Mask) -> "History":
         """That of another response, which has `values` in those rows."""
         rows = slice(None) if is_read.all() else is_read
         times, features, seen = self.times[rows], self.features[rows], round(self.seen * is_read.mean())
-        return replace(
-            self, seen=seen, times=times, values=values[rows].copy(), features=features, breaks=[], regauged=[]
-        )
+        own = replace(self, times=times, values=values[rows].copy(), features=features, first=int(times[0]))
+        return replace(own, seen=seen, breaks=[], regauged=[])
 
     def share(self, other: "History") -> None:
         """Hold the other's arrays in place of equal ones."""
@@ -60,14 +102,12 @@ class History:
 
     def rewind(self, time: int) -> None:
         self.times = np.minimum(self.times, time)
+        if self.first is not None:
+            self.first = min(self.first, time)
 
     def columns(self, names: list[Feature]) -> Floats:
         indexes = [self.names.index(name) for name in names]
         return self.features[:, indexes] + self.reference[indexes]
-
-    @property
-    def first(self) -> int | None:
-        return int(self.times[0]) if self.seen else None
 
     @property
     def numbers(self) -> Ints:

@@ -44,11 +44,11 @@ class BaselinePeriod:
 
     def was_misdated(self, settings: ChannelSettings, history: History, time: int) -> bool:
         """Whether the little that was learned lies years before this reading, as from a clock that was not yet set."""
-        if not history.seen or time - history.times[-1] <= _MISDATED:
+        if history.first is None or time - history.times[-1] <= _MISDATED:
             return False
         if settings.learn_until and time >= from_datetime(settings.learn_until):
             return False
-        return bool(2 * np.ptp(history.times) < _length(settings))
+        return bool(2 * (history.times[-1] - history.first) < _length(settings))
 
     def stalls(self, times: Ints, driven: Mask) -> Iterator[tuple[int, bool]]:
         """The times at which learning is found to have stalled for want of a driver, and at which it goes on."""

@@ -9,12 +9,11 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1, from_2, from_3
+from monitor.saved import from_1, from_2, from_3, from_4
 from monitor.saved.schema import VERSION
 
-Subject = Literal[
-    "site", "channel", "group", "settings", "action", "fit", "alarm change", "batch test", "refit", "ledger entry"
-]
+_Input = Literal["site", "channel", "group", "settings", "action", "fit", "history"]
+Subject = _Input | Literal["alarm change", "batch test", "refit", "ledger entry"]
 
 # A subject that a migration does not name is the same in the next version.
 MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
@@ -33,6 +32,7 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "fit": from_3.fit,
         "alarm change": from_3.alarm_change,
     },
+    4: {"channel": from_4.channel, "group": from_4.group},
 }
 
 

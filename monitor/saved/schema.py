@@ -13,7 +13,7 @@ from pydantic import Discriminator
 from monitor import settings
 from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
 
-VERSION = 4
+VERSION = 5
 
 Settings = Annotated[settings.Settings, IN_FULL]
 ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
@@ -268,6 +268,8 @@ class History(Record):
     breaks: list[int]
     regauged: list[int]
     driver_intervals: list[int]
+    first: int | None
+    away: int
 
 
 class BaselinePeriod(Record):

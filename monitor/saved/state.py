@@ -26,6 +26,7 @@ SUBJECTS: dict[Subject, Any] = {
     "settings": schema.Settings,
     "action": schema.Action,
     "fit": schema.Fitted,
+    "history": schema.History,
     "alarm change": schema.AlarmChange,
     "batch test": schema.BatchTest,
     "refit": schema.Refitted,

@@ -7,7 +7,7 @@ from monitor.times import DAY, HOUR, MINUTE
 
 _INTERVALS = 16  # the usual interval is the median of this many
 _MISSED = 5  # readings, which make a silence
-_SHORTEST_SILENCE = 15 * MINUTE
+SHORTEST_SILENCE = 15 * MINUTE
 _PAUSE = 3  # usual intervals, beyond which a wait is a pause
 _PAUSES_KEPT = 16
 _HABIT, _HABIT_MEMORY = 3, 12  # this many pauses, each within this many of its own lengths, are a habit
@@ -63,7 +63,7 @@ class Cadence:
         if self.last is None or not self.interval:
             return None
         slower = min(self.latest_pause * 3 // 2, DAY)  # it may be the first of a slower cadence
-        return max(_MISSED * self.interval, _PAUSE * self.slowest, _SHORTEST_SILENCE, 2 * self._habit, slower)
+        return max(_MISSED * self.interval, _PAUSE * self.slowest, SHORTEST_SILENCE, 2 * self._habit, slower)
 
     @property
     def _habit(self) -> int:

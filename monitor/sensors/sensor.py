@@ -79,6 +79,8 @@ class Sensor:
         return self.patchy.take(self.silence.by_readings(self.settings, time), time)
 
     def silence_by_clock(self, now: int, listening_since: int) -> list[Condition]:
+        if not self.patchy.failed and self.silence.is_just_heard(self.settings, now):
+            return []
         return self.patchy.take(self.silence.by_clock(self.settings, now, listening_since), now)
 
     def possible(self, readings: Series) -> Series:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from monitor.arrays import Ints
-from monitor.sensors.cadence import Cadence
+from monitor.sensors.cadence import SHORTEST_SILENCE, Cadence
 from monitor.sensors.verdicts import Check, Condition
 from monitor.settings import SignalSettings
 from monitor.times import DAY, MINUTE, NEVER, nanoseconds, spoken, spoken_duration
@@ -54,6 +54,10 @@ class SilenceCheck(Check):
         if self.arrivals.last is None or now - self.arrivals.last >= _ONE_UPLOAD:
             self.arrivals.note(now)
         self.heard, self.delay = now, now - newest
+
+    def is_just_heard(self, settings: SignalSettings, now: int) -> bool:
+        """So lately that no cadence could make it silent. A large site asks this of every sensor at every tick."""
+        return settings.silent_after is None and now - (self.heard or 0) <= SHORTEST_SILENCE
 
     def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""

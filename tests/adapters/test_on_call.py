@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from adapters import notify
 from adapters.daemon.engine import open_engine
 from adapters.daemon.intake import Intake
+from adapters.daemon.on_call import told_of_problems
 from adapters.errors import UnavailableError
 from adapters.journal import Entry
 from adapters.mqtt.client import Connection, Message
@@ -302,3 +303,15 @@ def test_a_broker_that_grants_less_or_loses_the_session_is_told(tmp_path):
         with closing(Connection(load_site(site).mqtt, "without-a-will")) as connection:
             connection.wait_for()
             assert "grants only QoS 0" in connection.shortfalls["qos"]
+
+
+@pytest.mark.parametrize(
+    ("people", "told"),
+    [
+        ({"duty": {}, "chief": {"after": "1h"}, "owner": {"least_level": "red"}}, ["duty"]),
+        ({"chief": {"after": "1h"}, "owner": {"least_level": "red"}}, ["chief", "owner"]),
+    ],
+)
+def test_someone_always_hears_of_the_daemons_own_problems(people, told):
+    sections = [NotifySection(name=name, url_env="A", **keys) for name, keys in people.items()]
+    assert [own.name for own in told_of_problems(sections)] == told

@@ -12,9 +12,12 @@ import pytest
 
 from adapters.daemon.engine import open_engine
 from adapters.errors import InputError
-from adapters.journal import Entry, install_entry
+from adapters.journal import Entry, begin, install_entry
 from adapters.site import load_site
+from adapters.store.histories import Histories
+from adapters.store.inputs import Inputs
 from adapters.store.retention import size_of
+from monitor import Monitor, Series
 from monitor.times import DAY, HOUR
 from tests.adapters.commands import CHANNEL, campaign, deformon
 from tests.adapters.live_site import site_file
@@ -83,7 +86,7 @@ def edit(path, statement):
         (lambda path: path.write_bytes(b""), "is damaged"),
         (lambda path: path.write_bytes(path.read_bytes()[:100_000]), "is damaged"),
         (lambda path: overwrite(path, 0, b"something else"), "is damaged"),
-        (lambda path: overwrite(path, 4096 * 30, b"\xff" * 9000), "is damaged"),
+        (lambda path: overwrite(path, 4096, b"\xff" * 9000), "is damaged"),
         (lambda path: edit(path, "UPDATE snapshots SET body = x'00' WHERE part = 1"), "is damaged"),
         (lambda path: edit(path, "PRAGMA user_version = 99"), "from a newer deformon"),
     ],
@@ -109,8 +112,8 @@ def test_the_store_keeps_to_its_size_and_what_is_left_still_replays(tmp_path):
                 engine.record(Entry("resume", now))
                 engine.record(Entry("readings", now), rows)
                 engine.record(Entry("tick", now + 10**10))
-                for name, job in engine.monitor.jobs.items():
-                    engine.record(install_entry(now + 10**10, name, job.run()))
+                if job := engine.next_fit():
+                    engine.record(install_entry(now + 10**10, "x", job.run()))
             for _ in range(6):
                 engine.tidy()
             sizes.append(size_of(engine.database))
@@ -135,3 +138,46 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     assert "ack by the engineer" in (tmp_path / "report.html").read_text()
     (tmp_path / "journal.jsonl").write_bytes(gzip.decompress((FORMAT_1 / "journal.jsonl.gz").read_bytes()))
     assert "tip: yellow alarm" in deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path, "--no-report").out
+
+
+def test_a_history_that_is_kept_in_the_store_is_whole_for_each_fit_and_in_an_export(tmp_path):
+    site = load_site(site_file(tmp_path, channel='[[channel]]\nresponse = "x"\nlearn_for = "9y"'))
+    times, values = 1_600_000_000 * 10**9 + HOUR * np.arange(21_000), np.random.default_rng(0).normal(size=21_000)
+    plain = Monitor(site.settings)
+    for rows in np.split(np.arange(21_000), [10, 3000, 4399, 4405, 9000, 20_000]):
+        plain.feed(times[rows], {"x": values[rows]})
+        with open_engine(site) as engine:
+            with engine.transaction():
+                engine.record(Entry("history", 0), [("x", *own) for own in Series(times, values)[rows].pairs()])
+            held = engine.monitor.histories["x"]
+            whole, expected = Histories(engine.database).whole("x", held), plain.histories["x"]
+            np.testing.assert_array_equal([whole.times, whole.values], [expected.times, expected.values])
+    assert (len(held.times), held.stride) == (28, 8)
+    with open_engine(site) as engine:
+        with engine.transaction():
+            Inputs(engine.database).snapshot(engine.monitor, kept=True)
+            engine.notes.state("horizon", Inputs(engine.database).last)
+        exported = begin(next(Inputs(engine.database).whole()))
+    np.testing.assert_array_equal(exported.histories["x"].values, expected.values)
+
+
+def test_a_lone_reading_dirties_as_few_pages_on_a_large_site_as_on_a_small_one(tmp_path):
+    def pages_a_commit(count):
+        (folder := tmp_path / str(count)).mkdir()
+        channels = "".join(f'[[channel]]\nresponse = "c{own}"\n' for own in range(count))
+        with open_engine(load_site(site_file(folder, channel=channels))) as engine:
+
+            def commit(now, readings):
+                with engine.transaction():
+                    engine.record(Entry("readings", now), readings)
+                    engine.record(Entry("tick", now + 10**10))
+
+            start = 1_600_000_000 * 10**9
+            for now in range(start, start + 60 * HOUR, HOUR):
+                commit(now, [(f"c{own}", now, now % 7.0) for own in range(count)])
+            engine.snapshot()
+            engine.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            commit(now + HOUR, [(f"c{own % count}", now + 1 + own, 0.5) for own in range(40)])
+            return engine.database.execute("PRAGMA wal_checkpoint").fetchone()[1]
+
+    assert pages_a_commit(40) < pages_a_commit(2) + 10

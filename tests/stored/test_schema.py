@@ -24,12 +24,14 @@ from tests.stored.examples import EXAMPLES, unpacked
 
 # A line is added for each new version, with its migration. None is ever changed.
 FINGERPRINTS = {
+    ("journal", 2): "4fcfa9b35933b377",
     ("state", 2): "a0cf40e8b3adedc7",
     ("state", 3): "4198cce54c96e3a7",
     ("state", 4): "a7d73c98d30a7e8f",
+    ("state", 5): "7980c5f7f7c39e59",
     ("store", 2): "3fd0fb650671f27e",
     ("store", 3): "680d3c8509ff8c48",
-    ("journal", 2): "4fcfa9b35933b377",
+    ("store", 4): "a1875f818fc8dbfc",
 }
 
 

@@ -1,0 +1,101 @@
+"""The readings of the journal's entries, each once.
+
+Another value at a known time is no duplicate. Nor is a reading stamped in the future a duplicate of the true one that
+comes when its time does. The column `ahead` numbers one time's values, and is odd for those from the future.
+"""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Connection
+
+import numpy as np
+
+from monitor import Series
+from monitor.intake.sequencer import CLOCK_SLACK
+from monitor.times import NEVER
+
+Reading = tuple[str, int, float]  # signal, time and value
+_Row = tuple[int, int, float]  # the same, with the signal's number
+
+_COMPARED = 200  # the latest values at one time, of which a clock that has stopped gives any number
+
+
+def in_turns(readings: list[Reading]) -> list[list[Reading]]:
+    """An entry holds one value for a signal and time, so further values go in further entries."""
+    turns: list[list[Reading]] = [[]]
+    seen = Counter[tuple[str, int]]()
+    for reading in dict.fromkeys(readings):
+        turn = seen[reading[:2]]
+        seen[reading[:2]] += 1
+        if turn == len(turns):
+            turns.append([])
+        turns[turn].append(reading)
+    return turns
+
+
+class Readings:
+    """What it remembers of the store is void once a transaction has failed."""
+
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+        self._numbers: dict[str, int] = {}
+        self._names: dict[int, str] = {}
+        self._latest: dict[int, int] = {}  # by signal: no stored reading is later
+
+    def _number(self, name: str) -> int:
+        """The recent readings must have been filed since the last writer left."""
+        if name not in self._numbers:
+            run = self._database.execute
+            run("INSERT OR IGNORE INTO signals (name) VALUES (?)", (name,))
+            (signal,) = run("SELECT signal FROM signals WHERE name = ?", (name,)).fetchone()
+            (latest,) = run("SELECT max(time) FROM readings WHERE signal = ?", (signal,)).fetchone()
+            self._numbers[name], self._latest[signal] = signal, -NEVER if latest is None else latest
+        return self._numbers[name]
+
+    def add(self, entry: int, clock: int, readings: list[Reading]) -> dict[str, Series]:
+        """Returns those that are no duplicates. See `in_turns`."""
+        rows = sorted((self._number(name), time, value) for name, time, value in readings)
+        known = self._known([(signal, time) for signal, time, _ in rows if time <= self._latest[signal]])
+        future, new = clock + CLOCK_SLACK, []
+        for signal, time, value in rows:
+            ahead = int(time >= future)
+            if others := known.get((signal, time, ahead)):
+                if value in (own for _, own in sorted(others)[-_COMPARED:]):
+                    continue
+                ahead = max(others)[0] + 2
+            new.append((entry, signal, time, value, ahead))
+        self._database.executemany("INSERT INTO recent_readings VALUES (?, ?, ?, ?, ?)", new)
+        for signal, time in {signal: time for signal, time, _ in rows}.items():
+            self._latest[signal] = max(self._latest[signal], time)
+        return self._by_name(row[1:4] for row in new)
+
+    def _known(self, wanted: list[tuple[int, int]]) -> dict[tuple[int, int, int], list[tuple[int, float]]]:
+        """By signal, time and whether it came from the future: each stored value's `ahead`, and that value."""
+        known: dict[tuple[int, int, int], list[tuple[int, float]]] = defaultdict(list)
+        if not wanted:
+            return known
+        run, select = self._database.execute, "SELECT signal, time, ahead, value FROM"
+        filed = f"{select} readings WHERE signal = ? AND time = ? ORDER BY ahead DESC LIMIT {2 * _COMPARED}"
+        recent = f"{select} recent_readings WHERE time IN (SELECT value FROM json_each(?))"
+        rows = [row for key in wanted for row in run(filed, key)]
+        rows += run(recent, (json.dumps([time for _, time in wanted]),))
+        for signal, time, ahead, value in rows:
+            known[signal, time, ahead % 2].append((ahead, value))
+        return known
+
+    def of(self, entry: int) -> dict[str, Series]:
+        select = "SELECT signal, time, value FROM {} WHERE entry = :entry"
+        query = f"{select.format('readings')} UNION ALL {select.format('recent_readings')} ORDER BY signal, time"
+        return self._by_name(self._database.execute(query, {"entry": entry}))
+
+    def _by_name(self, rows: Iterable[_Row]) -> dict[str, Series]:
+        readings = {}
+        for signal, own in groupby(rows, itemgetter(0)):
+            if signal not in self._names:
+                self._names = dict(self._database.execute("SELECT signal, name FROM signals"))
+            _, times, values = zip(*own, strict=True)
+            readings[self._names[signal]] = Series(np.array(times, np.int64), np.array(values, float))
+        return readings
