@@ -21,6 +21,7 @@ from monitor import (
     Series,
     Settings,
 )
+from monitor.events import Superseded
 from monitor.intake.calculation import NOT_CALCULATED
 from monitor.learned import Learned
 from monitor.status import Status
@@ -90,6 +91,8 @@ class Collector:
                     parts.append(event)
                     if len(parts) >= _SMALL_PARTS and len(parts[-_SMALL_PARTS].times) < _SMALL_PARTS:
                         parts[-_SMALL_PARTS:] = [joined(event.channel, parts[-_SMALL_PARTS:])]
+                case Superseded(channel, since):
+                    self._remove(channel, since)
                 case BatchTest():
                     self._batches.setdefault(event.channel, []).append(event)
                 case AlarmChange():
@@ -102,6 +105,13 @@ class Collector:
                     self._problems.setdefault(event.channel, event.problem)
                 case DriverReadings() if self._keep_drivers:
                     self._drivers.append(event)
+
+    def _remove(self, channel: str, since: int) -> None:
+        rows = joined(channel, self._predictions.get(channel, []))
+        self._problems.pop(channel, None)
+        self._predictions[channel] = [rows[np.flatnonzero(rows.times < since)]]
+        self._batches[channel] = [own for own in self._batches.get(channel, []) if own.time < since]
+        self._refits[channel] = [own for own in self._refits.get(channel, []) if own.time < since]
 
     def result(self, monitor: Monitor, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
         """With `current`, standing alarms have the figures of the latest reading."""

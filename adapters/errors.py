@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Bad input or settings. The message gives the place, the cause and the remedy."""
 
 
+class NoRowsError(InputError):
+    """A file holds nothing yet, or only its headings."""
+
+
 class UnavailableError(OSError):
     """A server or a disk cannot take the data now. It may have asked for a pause of `retry_after` seconds."""
 
@@ -22,4 +26,4 @@ def at(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}{'' if str(error).startswith(', ') else ': '}{error}") from None
+        raise type(error)(f"{place}{'' if str(error).startswith(', ') else ': '}{error}") from None

@@ -49,7 +49,7 @@ class Results:
 
 
 def read(*files: str | Path, **options: Any) -> pd.DataFrame:
-    """Logger files as one table, indexed by time. Options are `timezone`, `date_order`, `decimal` and `encoding`."""
+    """Logger files as one table, indexed by time. Options are the reader's keys of a site file."""
     signals = read_campaign([Path(file) for file in files], validated(ReadOptions, options)).signals
     columns = {name: pd.Series(own.readings.values, _times(own.readings.times)) for name, own in signals.items()}
     return pd.DataFrame(columns).rename_axis("time")

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from adapters import revised
 from adapters.errors import InputError
 from monitor import Action, Event, Monitor, Series, Settings, StateError
 from monitor.learning.fitted import BaselineError, Fitted
@@ -15,21 +16,31 @@ from monitor.monitor import METHOD
 from monitor.saved.schema import VERSION
 from monitor.saved.state import fit_from_plain, fit_to_plain, from_plain, to_plain
 
-FORMAT = 2
+FORMAT = 3
 _MARK = "deformon_journal"
 _UNSTATED = {1: {"method": 1, "format": 1}}  # by the journal's format: what its lines leave out
 _REQUIRED, _OPTIONAL = {"kind", "clock", "method", "format"}, {"body", "readings"}
 
-Kind = Literal["state", "settings", "history", "seeded", "resume", "readings", "unstamped", "tick", "action", "install"]
+Kind = Literal[
+    "state", "settings", "history", "seeded", "resume", "readings", "unstamped", "tick", "action", "install",
+    "filed", "revision", "trouble",
+]  # fmt: skip
+WITH_READINGS = ("history", "readings", "unstamped", "filed")
 KINDS = get_args(Kind)
-BODY_KEYS = {"settings": {"settings", "discard"}, "install": {"channel", "fit"}}
+BODY_KEYS = {
+    "settings": {"settings", "discard"},
+    "install": {"channel", "fit"},
+    "revision": revised.KEYS,
+    "trouble": {"kind", "subject", "text"},
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     """`clock` is the gateway's, `method` the one that judged the entry, and `format` the version of its body's schema.
 
-    `history` is readings from files. A `state` begins a journal whose start was pruned, and marks each upgrade.
+    `history` is readings from files, and so is `filed`, but those wait for a `revision` to judge them. A `state` begins
+    a journal whose start was pruned, and marks each upgrade.
     """
 
     kind: Kind
@@ -74,13 +85,17 @@ def install_entry(clock: int, channel: str, fit: Fitted | BaselineError) -> Entr
     return Entry("install", clock, {"channel": channel, "fit": fit_to_plain(fit)})
 
 
+def trouble_entry(clock: int, kind: str, subject: str, text: str | None) -> Entry:
+    return Entry("trouble", clock, {"kind": kind, "subject": subject, "text": text})
+
+
 def begin(entry: Entry) -> Monitor:
     """From a journal's first entry, or any `state`."""
     if entry.kind == "state":
-        return Monitor.restore(entry.body, defer_fits=True)
+        return Monitor.restore(entry.body, defer_fits=True, recording=True)
     if entry.kind != "settings":
         raise StateError("the journal's beginning is missing")
-    return Monitor(entry.settings, defer_fits=True)
+    return Monitor(entry.settings, defer_fits=True, recording=True)
 
 
 def apply(monitor: Monitor, entry: Entry) -> list[Event]:
@@ -109,6 +124,10 @@ def _apply(monitor: Monitor, entry: Entry) -> list[Event]:
             return monitor.tick(entry.clock)
         case "action":
             return monitor.carry_out(entry.action)
+        case "revision":
+            return revised.apply_revision(monitor, entry.body, entry.format)
+        case "trouble":
+            return monitor.trouble(**entry.body, now=entry.clock)
         case "install" if job := monitor.jobs.get(entry.body["channel"]):
             fit = fit_from_plain(entry.body["fit"], entry.format, job.settings.drivers)
             return monitor.install(job.settings.name, fit)

@@ -28,8 +28,13 @@ def that_call(notices: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def compose(site: str, notices: list[dict[str, Any]]) -> tuple[str, str, str]:
-    """A title, a body and Apprise's type for any number of incidents, the gravest first, by their latest news."""
+    """A title, a body and Apprise's type for any number of incidents, the gravest first, by their latest news.
+
+    Movement that was found late is news though it has gone.
+    """
     latest = {notice.get("id", index): notice for index, notice in enumerate(notices)}
+    raised = {notice.get("id") for notice in notices if notice["change"] == "raised" and notice.get("found_late")}
+    latest |= {name: latest[name] | {"change": "raised"} for name in raised if latest[name]["change"] == "cleared"}
     incidents: dict[str, list[dict[str, Any]]] = {}
     for name, notice in sorted(latest.items(), key=lambda item: _gravity(item[1])):
         incidents.setdefault(notice.get("incident", name), []).append(notice)

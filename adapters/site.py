@@ -12,7 +12,7 @@ import jmespath
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
 from adapters.errors import InputError, at
-from adapters.files.options import ReadOptions
+from adapters.files.options import FileOptions, ReadOptions
 from monitor.events import Level
 from monitor.settings import (
     Action,
@@ -29,7 +29,7 @@ from monitor.settings import (
 T = TypeVar("T")
 
 LARGEST_SITE_FILE = 4 * 2**20
-_MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "until"), "recalibration": ("time",)}
+_MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "from", "until"), "recalibration": ("time",)}
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -175,6 +175,13 @@ class HeartbeatSection(SecretAddress):
     every: Duration = Field(timedelta(minutes=5), ge=timedelta(seconds=1))
 
 
+class WatchSection(Section):
+    """Patterns of files, in which `*` and `?` stand for any text and any character, and `**` for any folders."""
+
+    files: tuple[Place, ...] = Field(min_length=1)
+    every: Duration = Field(timedelta(seconds=2), ge=timedelta(seconds=0.1))
+
+
 class StoreSection(Section):
     max_size_mb: float = Field(4000, ge=1)
 
@@ -186,6 +193,8 @@ class Site(Section):
     group: tuple[GroupSettings, ...] = ()
     action: tuple[Action, ...] = ()
     mqtt: MqttSection | None = None
+    file: tuple[FileOptions, ...] = ()
+    watch: WatchSection | None = None
     influx: InfluxSection | None = None
     notify: tuple[NotifySection, ...] = ()
     heartbeat: HeartbeatSection | None = None

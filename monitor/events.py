@@ -16,6 +16,7 @@ Level = Literal["yellow", "amber", "red"]
 State = Literal["raised", "acknowledged", "shelved", "cleared", "withdrawn"]
 Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared", "withdrawn"]
 Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
+Cause = Literal["late", "correction", "settings"]
 Verdict = Literal["pass", "high", "low"]
 
 LEVELS: tuple[Level, ...] = ("yellow", "amber", "red")
@@ -35,9 +36,11 @@ class Flag(IntEnum):
     REZERO = 8  # used to measure a replaced sensor's zero
     DRIVER_IN_DOUBT = 9  # judged with a wide band, on a driver's last sound value
     FAILED = 10  # not judged, because its channel's arithmetic failed
+    EXCLUDED = 11  # a person has taken it out
 
 
-UNJUDGED = (Flag.NO_DRIVER, Flag.DRIVER_IN_DOUBT, Flag.SENSOR, Flag.FAILED)  # a channel is blind, or nearly
+# With these a channel is blind, or nearly.
+UNJUDGED = (Flag.NO_DRIVER, Flag.DRIVER_IN_DOUBT, Flag.SENSOR, Flag.FAILED, Flag.EXCLUDED)
 FLAG_NAMES = np.array([flag.name.lower() for flag in Flag])
 
 
@@ -127,6 +130,7 @@ class Alarm:
     course: Course | None = None
     failure: int | None = None  # as forecast, while it accelerates
     incident: str = ""  # the id of the first alarm with the same likely cause
+    found_late: bool = False  # in readings that had been passed over, or were judged again
 
 
 @dataclass(frozen=True)
@@ -168,4 +172,38 @@ class ActionTaken:
     accepted: float | None = None
 
 
-Event = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | Refitted | ActionTaken
+@dataclass(frozen=True)
+class Recorded:
+    """A signal's readings as they were measured, with the times that they were given, to be judged again if need be."""
+
+    signal: str
+    readings: Series
+    is_late: bool = False
+
+
+@dataclass(frozen=True)
+class Rewound:
+    """What was recorded after `time` was dated by a clock that ran ahead."""
+
+    time: int
+
+
+@dataclass(frozen=True)
+class Outdated:
+    """What these channels and groups made of their readings, from `since` on, is not what they would make now."""
+
+    names: tuple[str, ...]
+    since: int
+    cause: Cause
+
+
+@dataclass(frozen=True)
+class Superseded:
+    """The channel's predictions, batches and refits from `since` on give way to those that follow."""
+
+    channel: str
+    since: int
+
+
+Result = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | Refitted | ActionTaken
+Event = Result | Recorded | Rewound | Outdated | Superseded  # the last four only from a monitor that is `recording`

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from monitor.alarms.reconciling import Occasion
 from monitor.events import ActionTaken, Alarm, Event
 from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import FitJob
@@ -13,9 +14,10 @@ from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
-from monitor.site.changes import kept_under
+from monitor.site.changes import kept_under, losses
 from monitor.site.live import LiveFeed
 from monitor.site.pipeline import Pipeline
+from monitor.site.revision import Brief, Revision, Scope, graft
 from monitor.status import Status, status_of
 
 METHOD = 3  # it rises whenever the same inputs may give other alarms or predictions than they did
@@ -27,14 +29,17 @@ class Monitor:
     Without a clock, feed readings in order of time, cut into calls in any way. With one (`now`, and `tick`), readings
     may come a little out of order, and are judged at the first tick after they have been held for `reorder`.
     With `defer_fits`, no model is fitted here: run each of `jobs` anywhere, and `install` its result.
+    One that is `recording` also says which readings to keep, and when a channel's past must be judged again on them.
     """
 
-    def __init__(self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False) -> None:
-        self._use(LiveFeed(Pipeline.new(Settings.model_validate(settings))), defer_fits)
+    def __init__(
+        self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False, recording: bool = False
+    ) -> None:
+        self._use(LiveFeed(Pipeline.new(Settings.model_validate(settings))), defer_fits, recording)
 
-    def _use(self, live: LiveFeed, defer_fits: bool) -> None:
+    def _use(self, live: LiveFeed, defer_fits: bool, recording: bool) -> None:
         self._live, self._pipeline = live, live.pipeline
-        self._pipeline.defers_fits = defer_fits
+        self._pipeline.defers_fits, self._pipeline.is_recording = defer_fits, recording
 
     def save(self) -> list[dict[str, Any]]:
         """Plain data, fit for JSON."""
@@ -45,9 +50,9 @@ class Monitor:
         return to_parts(self._live)
 
     @classmethod
-    def restore(cls, saved: Iterable[Any], *, defer_fits: bool = False) -> Self:
+    def restore(cls, saved: Iterable[Any], *, defer_fits: bool = False, recording: bool = False) -> Self:
         monitor = cls.__new__(cls)
-        monitor._use(from_parts(saved), defer_fits)
+        monitor._use(from_parts(saved), defer_fits, recording)
         return monitor
 
     def reconfigure(self, settings: Settings, discard: Iterable[str] = ()) -> list[Event]:
@@ -55,6 +60,10 @@ class Monitor:
         kept = kept_under(self.settings, settings, self._pipeline.channels, self._pipeline.groups, set(discard))
         self._live.sequencer.keep_only(set(settings.signal_names))
         return self._pipeline.adopt(settings, kept)
+
+    def losses(self, settings: Settings) -> dict[str, str]:
+        """What other settings would cost, by channel or group."""
+        return losses(self.settings, settings, self._pipeline.channels, self._pipeline.groups)
 
     def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
         """Stand by what people were told, though the latest inputs have been judged again by another method.
@@ -148,7 +157,7 @@ class Monitor:
 
     def check(self, action: Action) -> None:
         """Raises ValueError unless the action's target exists."""
-        known, what = [*self._pipeline.channels, *self._pipeline.groups], "channel"
+        known, what = list(dict.fromkeys(self.settings.targets_of(action))), "signal" if action.corrects else "channel"
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
             known = list(dict.fromkeys([*known, *self._pipeline.open_incidents, self.settings.site]))
@@ -184,3 +193,54 @@ class Monitor:
 
     def install(self, channel: str, result: Fitted | BaselineError) -> list[Event]:
         return self._pipeline.install(channel, result)
+
+    def trouble(self, kind: str, subject: str, text: str | None, now: int) -> list[Event]:
+        """A system alarm about something outside the monitor, such as a file. With no `text` it is over."""
+        return self._pipeline.told(self._pipeline.site_alarms.note(kind, subject, text, now))
+
+    def troubles(self, kind: str) -> dict[str, str]:
+        """What those that stand say, by their subjects."""
+        return self._pipeline.site_alarms.of_kind(kind)
+
+    @property
+    def latest(self) -> int | None:
+        """The time of the latest reading taken."""
+        return self._pipeline.latest
+
+    def users_of(self, signal: str) -> tuple[str, ...]:
+        return self._pipeline.users_of(signal)
+
+    def learned_for(self, channel: str) -> tuple[int, bool]:
+        """How long its baseline is so far, and whether it has been fitted."""
+        own = self._pipeline.judged[channel]
+        if own.armed:
+            return own.armed.detector.fitted.last - own.armed.detector.fitted.first, True
+        return 0 if own.history.first is None else int(own.history.times[-1]) - own.history.first, False
+
+    def remember(self, decisions: Iterable[Action]) -> None:
+        """Decisions that it has carried out, and that an earlier release did not keep."""
+        self._pipeline.decisions.given += decisions
+
+    def brief(self, part: str) -> Brief:
+        """For a `Revision` of one of the settings' parts."""
+        return Brief.of(self._live, part)
+
+    def conclude(
+        self,
+        revision: Revision,
+        rest: dict[str, Series],
+        scope: Scope,
+        past: list[Alarm],
+        ledger: list[ActionTaken],
+        occasion: Occasion,
+    ) -> tuple[list[dict[str, Any]], list[Event]]:
+        """For `graft`: the revised state, and what is to be told beside the `past` alarms and the `ledger`."""
+        revision.finish(rest, self._pipeline.clock)
+        told = revision.ledger(self._pipeline, scope, ledger, occasion)
+        told += revision.reconciled(self._pipeline, scope, past, occasion)
+        return revision.save(), told
+
+    def graft(self, state: Iterable[Any], scope: Scope, changes: list[Event]) -> list[Event]:
+        """Returns the changes, as they are to be told."""
+        graft(self._pipeline, from_parts(state).pipeline, scope)
+        return self._pipeline.told(changes)

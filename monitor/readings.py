@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
-from monitor.times import from_datetime
+from monitor.times import NEVER, from_datetime
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,26 @@ class Series:
         return self[np.unique(self.times, return_index=True)[1]]
 
     @staticmethod
+    def of(pairs: Iterable[tuple[int, float]]) -> "Series":
+        times, values = zip(*pairs, strict=True)
+        return Series(np.array(times, np.int64), np.array(values, float))
+
+    @staticmethod
     def join(parts: "Iterable[Series]") -> "Series":
         filled = [part for part in parts if len(part)]
         if len(filled) < 2:
             return filled[0] if filled else Series()
         return Series(np.concatenate([part.times for part in filled]), np.concatenate([part.values for part in filled]))
+
+
+def in_stretches(readings: Mapping[str, Series], most: int = 10_000) -> Iterator[dict[str, Series]]:
+    """Cut at common times, so that no signal has more than so many readings in a stretch."""
+    rest = dict(readings)
+    while any(map(len, rest.values())):
+        end = min((int(own.times[most]) for own in rest.values() if len(own) > most), default=NEVER)
+        halves = {name: series.split(end) for name, series in rest.items()}
+        yield {name: before for name, (before, _) in halves.items()}
+        rest = {name: after for name, (_, after) in halves.items()}
 
 
 def as_times(times: Any) -> Ints:

@@ -14,6 +14,7 @@ import signal
 import sys
 import tarfile
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from adapters.cantilever import simulate
 from adapters.daemon.engine import open_engine
 from adapters.journal import Entry, install_entry, write_journal
 from adapters.site import load_site
+from adapters.store.histories import Histories
 from adapters.store.inputs import Inputs
 from adapters.store.reader import load_monitor, reading
 from monitor import Action, ActionTaken, AlarmChange, Predictions
@@ -115,7 +117,8 @@ def run_until_killed(site_file):
                     engine.record(Entry("action", now + 2 * MINUTE, action.model_dump(mode="json")))
                 for name, job in engine.monitor.jobs.items():
                     if name != "due":
-                        engine.record(install_entry(now + 2 * MINUTE, name, job.run()))
+                        whole = Histories(engine.database).whole(name, job.history)
+                        engine.record(install_entry(now + 2 * MINUTE, name, replace(job, history=whole).run()))
             if day == SNAPSHOT:
                 engine.snapshot()
         os.kill(os.getpid(), signal.SIGKILL)

@@ -1,37 +1,42 @@
 """Commands that look at files."""
 
 import json
+from pathlib import Path
+from typing import Annotated, Any
 
-from adapters.cli.shared import AsJson, DateOrder, Decimal, Encoding, Files, Timezone, read_options
+from typer import Option
+
+from adapters.cli.shared import AsJson, Files, reads_files, site_reading_so
 
 
+@reads_files
 def inspect(
     files: Files,
     as_json: AsJson = False,
-    timezone: Timezone = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
+    config: Annotated[Path | None, Option(metavar="SITE.toml", help="Read them as that site does.")] = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
-    """Show how files are read: signals, spans, gaps and rows set aside."""
+    """Show how files are read: their layout, signals, spans, gaps and rows set aside."""
     from adapters.files import describe
     from adapters.files.campaign import read_campaign
+    from adapters.files.options import ReadOptions
+    from adapters.site import validated
 
-    options = read_options(timezone=timezone, date_order=date_order, decimal=decimal, encoding=encoding)
-    campaign = read_campaign(files, options)
+    site = site_reading_so(config, reading) if config else None
+    campaign = (
+        read_campaign(files, site.site, site.file) if site else read_campaign(files, validated(ReadOptions, reading))
+    )
     print(json.dumps(describe.as_json(campaign), indent=2) if as_json else describe.as_text(campaign))
 
 
-def init(
-    files: Files,
-    timezone: Timezone = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
-) -> None:
+@reads_files
+def init(files: Files, *, reading: dict[str, Any]) -> None:
     """Print a commented site file to start from."""
     from adapters.files.campaign import read_campaign
+    from adapters.files.options import ReadOptions
     from adapters.files.starter import site_file
+    from adapters.site import validated
 
-    options = read_options(timezone=timezone, date_order=date_order, decimal=decimal, encoding=encoding)
+    options = validated(ReadOptions, reading)
     print(site_file(read_campaign(files, options), files, options))

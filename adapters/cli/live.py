@@ -1,28 +1,29 @@
 """The daemon, and the commands that work on its site."""
 
-import getpass
 import json
 import signal
-import time
-from datetime import timedelta
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
-from adapters.cli.shared import AsJson, Files, SiteFile, given, moment, nanoseconds, output_file, progress
+from adapters.cli.shared import (
+    AsJson,
+    Files,
+    SiteFile,
+    moment,
+    nanoseconds,
+    output_file,
+    progress,
+    reads_files,
+    site_reading_so,
+)
 from adapters.errors import InputError
 
 if TYPE_CHECKING:
     from adapters.site import Site
 
-Channel = Annotated[str, Argument(metavar="CHANNEL")]
-Target = Annotated[
-    str, Argument(metavar="TARGET", help="An alarm or incident; or a channel, driver, group or the site.")
-]
-By = Annotated[str | None, Option(metavar="NAME", help="Who decides. Default: the user's login.")]
-Reason = Annotated[str, Option(metavar="TEXT", help="Why, for the ledger.")]
 Out = Annotated[Path, Option(metavar="PATH")]
 
 
@@ -37,17 +38,20 @@ def run(
     discard: Annotated[list[str] | None, Option(metavar="CHANNEL", help="Give up its model and alarms.")] = None,
     rename: Annotated[bool, Option("--rename", help="The store is this site's, under its earlier name.")] = False,
 ) -> None:
-    """Run the daemon: MQTT in; InfluxDB, MQTT and notifications out."""
+    """Run the daemon: MQTT and files in; InfluxDB, MQTT and notifications out."""
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     from adapters.daemon.engine import open_engine
     from adapters.daemon.loop import Daemon
 
-    if not (settings := _site(site)).mqtt:
-        raise InputError(f'{site}: the daemon needs an [mqtt] table, with topics = ["{settings.site.name}/#"]')
+    if not (settings := _site(site)).mqtt and not settings.watch:
+        raise InputError(
+            f'{site}: the daemon needs an [mqtt] table, with topics = ["{settings.site.name}/#"], '
+            'or a [watch] table, with files = ["incoming/*.dat"]'
+        )
     with open_engine(settings, discard or (), rename) as engine:
-        Daemon(engine, settings.mqtt, stop).run()
+        Daemon(engine, stop).run()
 
 
 def check(
@@ -55,7 +59,7 @@ def check(
     test_alarm: Annotated[bool, Option("--test-alarm", help="Send one to the alarm topic and to people.")] = False,
     listen: Annotated[str, Option(metavar="DURATION", help="Wait this long to hear every signal.")] = "0s",
 ) -> None:
-    """Try the settings, the store, the broker, the database and notifications."""
+    """Try the settings, the store, the broker, the files, the database and notifications."""
     from adapters.daemon.check import check
 
     errors = []
@@ -66,19 +70,25 @@ def check(
         raise Exit(2 if any(isinstance(error, InputError) for error in errors) else 1)
 
 
-def seed(site: SiteFile, files: Files) -> None:
-    """Give a new site its history from files, so that it is armed on day one."""
+@reads_files
+def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
+    """Give a site readings from files, at any time. A new site is then armed on day one."""
     from adapters.daemon import operator
     from adapters.files.campaign import read_campaign
-    from adapters.replay.plan import signals_for
+    from adapters.store.database import NAME
 
-    settings = _site(site)
-    campaign = read_campaign(files, settings.site)
-    readings = signals_for(settings.settings, lambda name: campaign.find(name).readings)
+    settings, reader = _site(site), site_reading_so(site, reading)
+    campaign = read_campaign(files, reader.site, reader.file)
+    used, spare = campaign.sorted_by_use(names := settings.settings.signal_names)
+    if not used and not (settings.site.state_dir / NAME).exists():
+        campaign.find(names[0])
     with progress("Seeding") as advance:
-        advance(0, sum(map(len, readings.values())))
-        operator.seed(settings, readings, lambda done: advance(done, 0))
-    print(*(line for account in campaign.accounts for line in account.as_text()), "", sep="\n")
+        advance(0, sum(map(len, (*used.values(), *spare.values()))))
+        operator.seed(settings, used, spare, lambda done: advance(done, 0))
+    print(*(line for account in campaign.accounts for line in account.as_text()), sep="\n")
+    for title, listed in (("Not in these files", sorted(set(names) - used.keys())), ("Kept, and not used", [*spare])):
+        print(f"{title}: {', '.join(listed[:30])}\n" if listed else "", end="")
+    print()
     status(site)
 
 
@@ -88,56 +98,6 @@ def status(site: SiteFile, as_json: AsJson = False) -> None:
 
     found = site_status(_site(site).site.state_dir)
     print(json.dumps(found, indent=2) if as_json else status_text(found))
-
-
-def _act(path: Path, kind: str, target: str, by: str | None, reason: str, at: str | None = None, span: int = 0) -> None:
-    from adapters.daemon.operator import act
-    from adapters.site import validated
-    from monitor import Action
-    from monitor.times import to_datetime
-
-    site, now = _site(path), to_datetime(time.time_ns())
-    dated = moment(at, site.site, "--at") if at else now
-    until = now + timedelta(microseconds=span // 1000) if kind == "shelve" else None
-    fields = given(kind=kind, target=target, time=dated, by=by or getpass.getuser(), reason=reason, until=until)
-    print(act(site, validated(Action, fields)))
-
-
-def ack(site: SiteFile, target: Target, by: By = None, reason: Reason = "") -> None:
-    """Say that an alarm is in hand. It calls again if it worsens."""
-    _act(site, "ack", target, by, reason)
-
-
-def shelve(
-    site: SiteFile,
-    target: Target,
-    span: Annotated[str, Option("--for", metavar="DURATION", help="Such as 8h or 7d.")],
-    reason: Reason,
-    by: By = None,
-) -> None:
-    """Silence alarms for a time. Red stays armed."""
-    _act(site, "shelve", target, by, reason, span=nanoseconds(span, "--for"))
-
-
-def unshelve(site: SiteFile, target: Target, by: By = None, reason: Reason = "") -> None:
-    """End a shelving early. What stands calls again."""
-    _act(site, "unshelve", target, by, reason)
-
-
-def rezero(
-    site: SiteFile,
-    channel: Channel,
-    reason: Reason,
-    by: By = None,
-    at: Annotated[str | None, Option(metavar="TIME", help="When the sensor was changed. Default: now.")] = None,
-) -> None:
-    """Say that a sensor was replaced, so that its new zero is no movement."""
-    _act(site, "rezero", channel, by, reason, at)
-
-
-def rebaseline(site: SiteFile, channel: Channel, reason: Reason, by: By = None) -> None:
-    """Accept a channel's movement as the new normal. The ledger keeps the amount."""
-    _act(site, "rebaseline", channel, by, reason)
 
 
 def report(

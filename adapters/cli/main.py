@@ -10,14 +10,15 @@ from typing import Annotated
 
 import typer
 
-from adapters.cli import files, live, replay, simulate
+from adapters.cli import decisions, files, live, replay, simulate
 from adapters.errors import InputError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
     *(simulate.demo, replay.replay, files.inspect, files.init, simulate.simulate),
-    *(live.run, live.check, live.seed, live.status, live.ack, live.shelve, live.unshelve, live.rezero),
-    *(live.rebaseline, live.report, live.export, live.backup, live.grafana),
+    *(live.run, live.check, live.seed, live.status, decisions.ack, decisions.shelve, decisions.unshelve),
+    *(decisions.rezero, decisions.rebaseline, decisions.exclude, decisions.replace, decisions.relearn, decisions.note),
+    *(live.report, live.export, live.backup, live.grafana),
 ):
     app.command()(command)
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.shared import DateOrder, Decimal, Encoding, Timezone, given, progress
-from adapters.errors import InputError, at
+from adapters.cli.shared import given, progress, reads_files, site_reading_so
+from adapters.errors import InputError
 
 if TYPE_CHECKING:
     from adapters.replay.fleet import Job
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 Time = Annotated[str | None, Option(metavar="TIME", help="Like 2025-03-01 or 2025-03-01T06:00:00Z.")]
 
 
+@reads_files
 def replay(
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="Readings, a journal, or site files that name theirs.")
@@ -36,16 +37,13 @@ def replay(
     influx: Annotated[str | None, Option(metavar="RUN", help="Also write to the site's InfluxDB, tagged so.")] = None,
     jobs: Annotated[int | None, Option(min=1, metavar="N", help="Processes. Default: one for each core.")] = None,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Of a Dask cluster to run on.")] = None,
-    timezone: Timezone = None,
-    date_order: DateOrder = None,
-    decimal: Decimal = None,
-    encoding: Encoding = None,
+    *,
+    reading: dict[str, Any],
 ) -> None:
     """Replay recorded readings to predictions, alarms and a report."""
     from adapters.journal import is_journal
     from adapters.replay import fleet
 
-    reading = given(timezone=timezone, date_order=date_order, decimal=decimal, encoding=encoding)
     channel = given(learn_from=learn_from, learn_until=learn_until, learner=learner, tolerance=tolerance, unit=unit)
     sender = partial(_sender, influx) if influx is not None else None
     sites = [file for file in files if file.suffix.lower() == ".toml"]
@@ -57,15 +55,16 @@ def replay(
         folders = _folders(sites) if len(sites) > 1 else [""]
         pairs = zip(sites, folders, strict=True)
         work = [
-            fleet.Job(str(p), partial(_load, p, reading, channel), [], out / own, report, sender) for p, own in pairs
+            fleet.Job(str(p), partial(site_reading_so, p, reading, channel), [], out / own, report, sender)
+            for p, own in pairs
         ]
     else:
-        site = _load(config, reading, channel) if config else None
+        site = site_reading_so(config, reading, channel) if config else None
         site = site or (_from_options(files[0], response, driver, reading, channel) if response else None)
         if len(files) == 1 and is_journal(files[0]) and not (site := _differing(files[0], site, channel)):
             from adapters.replay.history import replay_journal
 
-            send = sender(_load(config, {}, {}) if config else None) if sender else None
+            send = sender(site_reading_so(config, {}, {}) if config else None) if sender else None
             return show(replay_journal(files[0], out, report, send), out, report)
         if not (settled := site):
             raise InputError(
@@ -79,18 +78,6 @@ def replay(
     if work[0].summary:
         return show(work[0].summary, out, report)
     raise work[0].error if isinstance(work[0].error, InputError | OSError) else Exit(1)
-
-
-def _load(path: Path, reading: dict[str, Any], channel: dict[str, Any]) -> "Site":
-    """Options on the command line win over the file's."""
-    from adapters.site import parse_site, read_site
-
-    with at(str(path)):
-        tables = read_site(path)
-        parse_site(tables, path.parent)
-    replaced = {"learn_for"} if "learn_until" in channel else set()
-    channels = [{key: own[key] for key in own.keys() - replaced} | channel for own in tables["channel"]]
-    return parse_site(tables | {"site": tables["site"] | reading, "channel": channels}, path.parent)
 
 
 def _from_options(

@@ -3,15 +3,18 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import wraps
+from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from adapters.errors import InputError
+from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
     from adapters.files.options import ReadOptions
+    from adapters.site import Site
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Text, gzip or workbook files; - is standard input.")]
 SiteFile = Annotated[Path, Argument(metavar="SITE.toml")]
@@ -20,17 +23,76 @@ Timezone = Annotated[str | None, Option(metavar="ZONE", help="Of times that stat
 DateOrder = Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="Where the dates do not settle it.")]
 Decimal = Annotated[str | None, Option(metavar="point|comma", help="Where the numbers do not settle it.")]
 Encoding = Annotated[str | None, Option(metavar="NAME", help="If it is not UTF-8, UTF-16 or Windows-1252.")]
+Separator = Annotated[str | None, Option(metavar="CHARACTER", help='Between cells; or "tab" or "space".')]
+HeaderRow = Annotated[int | None, Option(metavar="LINE", help="The line of the headings; 0 if there is none.")]
+ColumnNames = Annotated[str | None, Option(metavar="A,B,...", help="In place of the file's headings.")]
+TimeColumns = Annotated[list[str] | None, Option(metavar="COLUMN", help="A heading, or a number from 1; repeat.")]
+TimeFormat = Annotated[
+    str | None, Option(metavar="FORMAT", help='Like "%Y %j %H%M"; or epoch, spreadsheet, mjd, jd, gps, decimal-year.')
+]
+SensorColumns = Annotated[list[str] | None, Option(metavar="COLUMN", help="What names each row's sensor; repeat.")]
+Missing = Annotated[list[str] | None, Option(metavar="CODE", help="A further code for no value; repeat.")]
+
+
+def _reading(
+    timezone: Timezone = None,
+    date_order: DateOrder = None,
+    decimal: Decimal = None,
+    encoding: Encoding = None,
+    separator: Separator = None,
+    header_row: HeaderRow = None,
+    column_names: ColumnNames = None,
+    time_column: TimeColumns = None,
+    time_format: TimeFormat = None,
+    sensor_column: SensorColumns = None,
+    missing: Missing = None,
+) -> dict[str, Any]:
+    """By the keys of the site file."""
+    names = column_names and [name.strip() for name in column_names.split(",")]
+    return given(
+        timezone=timezone,
+        date_order=date_order,
+        decimal=decimal,
+        encoding=encoding,
+        separator=separator,
+        header_row=header_row,
+        column_names=names,
+        time_columns=time_column,
+        time_format=time_format,
+        sensor_columns=sensor_column,
+        missing=missing,
+    )
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets the reader's options, and is given them together as `reading`."""
+    own, shared = signature(command), signature(_reading).parameters
+
+    @wraps(command)
+    def with_options(**options: Any) -> None:
+        command(reading=_reading(**{name: options.pop(name, None) for name in shared}), **options)
+
+    parameters = [*(one for one in own.parameters.values() if one.name != "reading"), *shared.values()]
+    with_options.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {one.name: one.annotation for one in parameters}
+    return with_options
+
+
+def site_reading_so(path: Path, reading: dict[str, Any], channel: dict[str, Any] | None = None) -> "Site":
+    """Options on the command line win over the file's."""
+    from adapters.site import parse_site, read_site
+
+    with at(str(path)):
+        tables = read_site(path)
+        parse_site(tables, path.parent)
+    replaced = {"learn_for"} if "learn_until" in (channel or {}) else set()
+    channels = [{key: own[key] for key in own.keys() - replaced} | (channel or {}) for own in tables["channel"]]
+    files = [own | reading for own in tables.get("file", ())]
+    return parse_site(tables | {"site": tables["site"] | reading, "file": files, "channel": channels}, path.parent)
 
 
 def given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
-
-
-def read_options(**options: str | None) -> "ReadOptions":
-    from adapters.files.options import ReadOptions
-    from adapters.site import validated
-
-    return validated(ReadOptions, given(**options))
 
 
 def moment(text: str, options: "ReadOptions", option: str) -> datetime:

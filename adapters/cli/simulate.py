@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Option
 
 from adapters.cli import replay
-from adapters.cli.shared import moment, nanoseconds, output_file, read_options
+from adapters.cli.shared import moment, nanoseconds, output_file
 from adapters.errors import InputError
 
 _DEMO_SITE = """\
@@ -38,7 +38,7 @@ def demo(out: Annotated[Path, Option(metavar="DIR", help="For the readings and t
     simulate(readings, start="2024-01-01", length="730d", onset="2025-06-12T06:00", step=-3)
     (out / "cantilever.toml").write_text(_DEMO_SITE, "utf-8")
     print("A 28 m cantilever, simulated for two years. On 12 June 2025 at 06:00 its tip drops by 3 mm.\n")
-    replay.replay([out / "cantilever.toml"], out)
+    replay.replay(files=[out / "cantilever.toml"], out=out)
 
 
 def simulate(
@@ -59,10 +59,11 @@ def simulate(
     import numpy as np
 
     from adapters import cantilever
+    from adapters.files.options import ReadOptions
     from adapters.files.results import stamps
     from monitor.times import from_datetime
 
-    utc, span, interval = read_options(), nanoseconds(length, "--length"), nanoseconds(every, "--every")
+    utc, span, interval = ReadOptions(), nanoseconds(length, "--length"), nanoseconds(every, "--every")
     if not interval or not 2 <= span // interval <= cantilever.MOST_READINGS:
         raise InputError(f"--length over --every must give from 2 to {cantilever.MOST_READINGS:,} readings")
     first = (

@@ -9,15 +9,18 @@ from functools import partial
 from adapters import notify
 from adapters.daemon import heartbeat
 from adapters.daemon.announcer import will_of
+from adapters.daemon.changes import relearnable
 from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.mqtt.client import Connection, own_topic
 from adapters.mqtt.payloads import Decoder
-from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site
+from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site, WatchSection
+from adapters.store.archive import Archive
 from adapters.store.database import NAME
 from adapters.store.reader import load_monitor, reading, require_own_store
 from monitor import StateError
 
+_FILES_TRIED = 20
 _TEST = {"change": "test", "class": "system", "level": "yellow", "calls": True}
 
 
@@ -27,6 +30,7 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
     notice = {"site": name, "message": f"{name}: this is a test of deformon's alarms. Nothing has moved."} | _TEST
     steps: dict[str, Callable[[], str]] = {"store": partial(_store, site)}
     steps |= {"mqtt": partial(_mqtt, site, site.mqtt, notice if test_alarm else None, listen)} if site.mqtt else {}
+    steps |= {"watch": partial(_watch, site, site.watch)} if site.watch else {}
     steps |= {"influx": partial(_influx, site.influx, name)} if site.influx else {}
     steps |= {f"notify {own.name}": partial(_notify, own, name, notice if test_alarm else None) for own in site.notify}
     steps |= {"heartbeat": partial(_heartbeat, site.heartbeat)} if site.heartbeat else {}
@@ -46,13 +50,16 @@ def _store(site: Site) -> str:
         return f"will be made in {folder}"
     with reading(folder) as database:
         monitor = load_monitor(database, folder)
+        again = relearnable(monitor, site, Archive(database)) if monitor else set()
     if monitor:
         require_own_store(monitor.settings, site)
         try:
-            monitor.reconfigure(site.settings)
+            monitor.reconfigure(site.settings, again)
         except StateError as error:
             raise InputError(str(error)) from None
-    return f"{folder / NAME} opens, and fits these settings"
+    return f"{folder / NAME} opens, and fits these settings" + (
+        f"; to learn again from it: {', '.join(sorted(again))}" if again else ""
+    )
 
 
 def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, listen: float) -> str:
@@ -82,6 +89,22 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
     return f"connected and subscribed{heard}{sent}" + "".join(
         f". Warning: {own}" for own in connection.shortfalls.values()
     )
+
+
+def _watch(site: Site, settings: WatchSection) -> str:
+    from adapters.files.campaign import read_campaign
+    from adapters.files.following import listed
+
+    paths = sorted(
+        {path for pattern in settings.files for path in listed(pattern)}, key=lambda own: own.stat().st_mtime
+    )
+    if not paths:
+        return "its folders are there, with no file yet"
+    used, _ = read_campaign(paths[-_FILES_TRIED:], site.site, site.file).sorted_by_use(
+        names := site.settings.signal_names
+    )
+    unfound = f"; not in them: {', '.join(missing[:12])}" if (missing := sorted(set(names) - used.keys())) else ""
+    return f"{len(paths)} file(s), and the latest {min(len(paths), _FILES_TRIED)} can be read{unfound}"
 
 
 def _influx(settings: InfluxSection, site: str) -> str:

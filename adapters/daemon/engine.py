@@ -4,19 +4,22 @@ import json
 import logging
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from adapters.daemon.changes import aliases, relearnable
 from adapters.daemon.on_call import OnCall, sink_of, told_of_problems
+from adapters.daemon.past import Past
 from adapters.daemon.status import alarm_json, channels_json, system_notice
 from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.journal import Entry, apply, begin, settings_entry
 from adapters.site import Site
 from adapters.store import database as store
+from adapters.store.deliveries import Deliveries
 from adapters.store.histories import Histories
 from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
@@ -25,9 +28,9 @@ from adapters.store.reader import load_monitor, require_own_store
 from adapters.store.readings import Reading, in_turns
 from adapters.store.results import Results
 from adapters.store.retention import Retention
-from monitor import Action, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Monitor, Refitted, StateError
+from monitor import Action, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Monitor, Refitted, Series, StateError
 from monitor.learning.baseline import FitJob
-from monitor.times import to_datetime
+from monitor.times import iso, to_datetime
 
 log = logging.getLogger(__name__)
 
@@ -48,16 +51,18 @@ class Engine:
         self.unstated = True  # the store's status is behind the monitor's
         self.is_seeding = False  # nobody is called for the past
         self._on_call = OnCall(site.notify, self.notes, self._send)
-        self.monitor = self._loaded()
+        self.reload()
 
     def _loaded(self) -> Monitor:
         """An earlier release's store is migrated here, in one transaction."""
         started, self._inputs = time.monotonic(), Inputs(self.database)
         with store.transaction(self.database):
-            store.migrate(self.database, write=True)
+            had_archive = store.migrate(self.database, write=True) >= store.ARCHIVE_SINCE
             store.file_recent(self.database)
             monitor = load_monitor(self.database, self.site.site.state_dir)
             self._work = time.monotonic() - started
+            if monitor and not had_archive:
+                self._inputs.fill_archive(monitor)
             self._inputs.upgrade(monitor, time.time_ns())
             if monitor:
                 return monitor
@@ -68,6 +73,7 @@ class Engine:
     def reload(self) -> None:
         """After a failed commit the monitor is ahead of the store."""
         self.monitor = self._loaded()
+        self.past = Past(self.database, self.monitor)
 
     def adopt_settings(self, discard: Iterable[str], rename: bool) -> None:
         old, new = self.monitor.settings, self.site.settings
@@ -78,7 +84,11 @@ class Engine:
         if old != new or discard:
             try:
                 with self.transaction():
+                    discard = {*discard, *relearnable(self.monitor, self.site, self.past.archive)}
+                    for name, alias in aliases(self.past.archive.kept(), old, self.site).items():
+                        self.past.archive.rename(alias, name) if alias else self.past.archive.forget(name)
                     self.record(settings_entry(time.time_ns(), new, discard))
+                    self.past.revisions.forget(new.parts)
             except StateError as error:
                 raise InputError(f"{error}. Undo the change, or run once with --discard and that name") from None
 
@@ -110,18 +120,55 @@ class Engine:
         started = time.monotonic()
         events = apply(self.monitor, entry)
         self._work += time.monotonic() - started
-        if self.site.influx:
-            lines = Lines(self.site.site.name, transitions=self._results.transitions).of(events)
-            while parcel := list(islice(lines, _LINES_IN_A_PARCEL)):
-                self._outbox.add(HISTORY if self.is_seeding else INFLUX, number, "\n".join(parcel), len(parcel))
+        if entry.kind == "settings":
+            self.past.adopt()
+        self.past.take(number, events, entry.clock)
+        is_past = self.is_seeding or entry.kind == "revision"
+        self.publish([own for own in events if isinstance(own, AlarmChange)], self.is_seeding)
+        self.publish([own for own in events if not isinstance(own, AlarmChange)], is_past)
         self._results.add(number, events)
         for event in events:
             if isinstance(event, AlarmChange | ActionTaken | BaselineEnded | Refitted):
                 self._status_due = 0.0
                 if not self.is_seeding:
                     self.announce(event, entry.clock)
-        self.unstated = self.unstated or bool(events) or entry.kind == "settings"
+        self.unstated = self.unstated or bool(events)
+        if entry.kind in ("settings", "revision"):
+            self._status_due, self.unstated = 0.0, True
         return events
+
+    @property
+    def last_entry(self) -> int:
+        return self._inputs.last
+
+    def publish(self, events: Sequence[Event], is_past: bool) -> None:
+        """To InfluxDB."""
+        if self.site.influx and events:
+            lines = Lines(self.site.site.name, transitions=self._results.transitions).of(events)
+            while parcel := list(islice(lines, _LINES_IN_A_PARCEL)):
+                self._outbox.add(HISTORY if is_past else INFLUX, self.last_entry, "\n".join(parcel), len(parcel))
+
+    def keep_spare(self, signals: Mapping[str, Series]) -> None:
+        """Inside a transaction. Readings of signals that no channel uses."""
+        self.past.add_spare(signals)
+        self._unfiled += sum(map(len, signals.values()))
+
+    def file(self, signals: Mapping[str, Series], now: int) -> None:
+        """Inside a transaction. Readings from files, which the past is judged again with."""
+        used, past, new, old = set(self.monitor.settings.signal_names), self.past, [], []
+        self.keep_spare({name: past.archive.unknown(name, own) for name, own in signals.items() if name not in used})
+        for name in signals.keys() & used:
+            unknown = past.archive.unknown(name, signals[name])
+            too_old, judgeable = unknown.split(past.floor_of(name))
+            self.notes.count({"duplicates": len(signals[name]) - len(unknown)})
+            past.archive.add(name, too_old)
+            past.count_unjudged(name, too_old, now)
+            past.add(name, judgeable)
+            old += [(name, *own) for own in too_old.pairs()]
+            new += [(name, *own) for own in judgeable.pairs()]
+        for entry, readings in ((Entry("filed", now), new), (Entry("history", now), old)):
+            if readings:
+                self.record(entry, readings)
 
     def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted, now: int) -> None:
         if isinstance(event, ActionTaken | Refitted):
@@ -158,6 +205,10 @@ class Engine:
                     for people in told_of_problems(self.site.notify):
                         self._send(sink_of(people), system_notice(self.site.site.name, text))
 
+    def warnings(self, now: int) -> dict[str, str]:
+        """The store's own."""
+        return self.retention.warnings | ({"too old": text} if (text := self.past.warning(now)) else {})
+
     def decide(self, action: Action, now: int) -> tuple[bool, str]:
         """Inside a transaction. Whether it was taken, and the reply."""
         self.record(Entry("tick", now))
@@ -165,17 +216,30 @@ class Engine:
             self.monitor.check(action)
         except ValueError as error:
             return False, str(error)
+        signal = self.monitor.settings.signal_of(action)
+        if action.kind == "replace" and not len(self.past.archive.between(signal, action.first, action.due)):
+            return False, f'the store has no measured reading of "{signal}" at {iso(action.first)}'
         events = self.record(Entry("action", now, action.model_dump(mode="json")))
         told = [event.message for event in events if isinstance(event, ActionTaken)]
         return True, "\n".join(told) or "Recorded. It takes effect with the next readings."
 
-    def answer_requests(self) -> None:
+    def answer_requests(self) -> bool:
+        """All of people's decisions, and one delivery of `seed`'s. Says whether there may be another."""
         for request, text in self.notes.open_requests():
             with self.transaction():
                 self.notes.reply(request, *self.decide(Action.model_validate_json(text), time.time_ns()))
+        if not (deliveries := Deliveries(self.database)).any:
+            return False
+        with self.transaction():
+            self.file(deliveries.take(), time.time_ns())
+        return True
 
     def next_fit(self) -> FitJob | None:
-        if not (job := next(iter(self.monitor.jobs.values()), None)):
+        """A first baseline is left to the revision that its channel waits for, which has more of its readings."""
+        if not (jobs := self.monitor.jobs):
+            return None
+        outdated = {name for wanted in self.past.wanted().values() for name in wanted.names}
+        if not (job := next((own for name, own in jobs.items() if own.since or name not in outdated), None)):
             return None
         return replace(job, history=Histories(self.database).whole(job.settings.name, job.history))
 

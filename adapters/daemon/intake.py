@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import lru_cache
 
 from paho.mqtt.client import topic_matches_sub
@@ -13,6 +13,7 @@ from adapters.journal import Entry
 from adapters.mqtt.client import Message
 from adapters.mqtt.payloads import Decoder
 from adapters.store.readings import Reading
+from monitor import Series
 
 log = logging.getLogger(__name__)
 
@@ -50,6 +51,7 @@ class Intake:
     def _take_readings(self, messages: list[Message], now: int) -> None:
         readings: list[Reading] = []
         unstamped: list[Reading] = []
+        spare = defaultdict[str, list[tuple[int, float]]](list)
         counts, aside = Counter[str](), []
         for topic, payload, arrival, retained, _, _ in messages:
             if not self._is_wanted(topic):
@@ -61,6 +63,8 @@ class Intake:
             decoded = self._decoder.decode(topic, payload, arrival)
             readings += decoded.readings
             unstamped += decoded.unstamped
+            for name, stamp, value in decoded.spare:
+                spare[name].append((stamp, value))
             if decoded.fault:
                 counts["garbage"] += 1
                 aside.append((topic, decoded.fault, payload))
@@ -76,6 +80,7 @@ class Intake:
             with self._engine.transaction():
                 self._engine.notes.count(counts)
                 self._engine.notes.set_aside(now, aside)
+                self._engine.keep_spare({name: Series.of(pairs) for name, pairs in spare.items()})
                 if readings:
                     self._engine.record(Entry("readings", now), readings)
                 if unstamped:

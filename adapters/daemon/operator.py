@@ -3,66 +3,128 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
+from typing import TypeVar
 
 from adapters.daemon.engine import Engine, open_engine
+from adapters.daemon.reviser import Reviser
 from adapters.errors import InputError
 from adapters.journal import Entry, install_entry
-from adapters.replay.tasks import in_stretches
 from adapters.site import Site
-from adapters.store.database import LockedError, connect, is_locked
+from adapters.store.database import NAME, LockedError, connect, is_locked, transaction
+from adapters.store.deliveries import Deliveries
+from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
+from adapters.store.reader import reading
+from adapters.store.results import Results
+from adapters.store.revisions import Revisions
 from monitor import Action, AlarmChange, Series
 from monitor.intake.sequencer import CLOCK_SLACK
+from monitor.readings import in_stretches
 from monitor.times import spoken
 
-_PATIENCE = 60.0  # seconds
+T = TypeVar("T")
+
+_PATIENCE, _PATIENCE_WITH_THE_PAST = 60.0, 1800.0  # seconds
+_DELIVERED_AT_ONCE = 20_000  # readings
+
+
+def _waited_for(site: Site, outcome: Callable[[], T | None], seconds: float) -> T:
+    """Work goes through the store, so no port is opened. With no daemon running, it is carried out here."""
+    deadline = time.monotonic() + seconds
+    while not (found := outcome()):
+        if time.monotonic() > deadline:
+            raise OSError("the daemon has not finished. The request is stored, and it will carry it out when it can")
+        if not is_locked(site.site.state_dir):
+            with suppress(LockedError), open_engine(site, adopt=False) as engine:
+                with engine.transaction():
+                    engine.record(Entry("resume", time.time_ns()))
+                while engine.answer_requests():
+                    engine.tidy()
+                Reviser(engine).run_all()
+                _fit_all(engine)
+        time.sleep(0.05)
+    return found
+
+
+def _wait_for_the_past(site: Site) -> None:
+    """Until all that has been asked for by now has been judged again."""
+
+    def waiting() -> set[int]:
+        with reading(site.site.state_dir) as database:
+            return {number for number, *_ in Revisions(database).waiting()}
+
+    asked = waiting()
+    _waited_for(site, lambda: not asked & waiting(), _PATIENCE_WITH_THE_PAST)
 
 
 def act(site: Site, action: Action) -> str:
-    """The request goes through the store, so no port is opened. With no daemon running, it is carried out here."""
-    folder, deadline = site.site.state_dir, time.monotonic() + _PATIENCE
-    with closing(connect(folder, write=True)) as database:
-        notes = Notes(database)
+    with closing(connect(site.site.state_dir, write=True)) as database:
+        notes, before = Notes(database), Inputs(database).last
         request = notes.request(action.model_dump_json())
-        while not (reply := notes.take_reply(request)):
-            if time.monotonic() > deadline:
-                raise OSError("the daemon does not answer. The request is stored, and it will carry it out when it can")
-            if not is_locked(folder):
-                with suppress(LockedError), open_engine(site, adopt=False) as engine:
-                    with engine.transaction():
-                        engine.record(Entry("resume", time.time_ns()))
-                    engine.answer_requests()
-            time.sleep(0.05)
-    if not reply[0]:
-        raise InputError(reply[1])
-    return reply[1]
+        done, reply = _waited_for(site, lambda: notes.take_reply(request), _PATIENCE)
+    if not done:
+        raise InputError(reply)
+    if not action.has_period:
+        return reply
+    _wait_for_the_past(site)
+    with reading(site.site.state_dir) as database:
+        results = Results(database)
+        entries = [own.message for own in results.ledger(after=before) if own.action.time == action.time]
+        changes = [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after=before)]
+    return "\n".join([*(entries or [reply]), *changes[-10:]])
 
 
-def seed(site: Site, readings: Mapping[str, Series], progress: Callable[[int], object]) -> None:
-    """Nobody is called for the past, only for alarms that still stand at its end."""
-    for name, series in readings.items():
+def seed(
+    site: Site, used: Mapping[str, Series], spare: Mapping[str, Series], progress: Callable[[int], object]
+) -> None:
+    """`spare` are the signals that no channel uses."""
+    for name, series in used.items():
         if len(series) and series.times[-1] > time.time_ns() + CLOCK_SLACK:
             raise InputError(
                 f'"{name}" has a reading at {spoken(int(series.times[-1]))}, in the future, which would make '
                 "every live reading late. Check --timezone and this machine's clock"
             )
-    with open_engine(site) as engine:
-        if engine.notes.counters().get("readings", 0) > (engine.notes.fact("seeded") or 0):
-            raise InputError(f"the store in {site.site.state_dir} has live readings. History can seed only a new site")
-        engine.is_seeding = True
-        for part in in_stretches(readings):
-            rows = [(name, *row) for name, own in part.items() for row in own.pairs()]
-            with engine.transaction():
-                engine.record(Entry("history", time.time_ns()), rows)
-                engine.notes.state("seeded", engine.notes.counters()["readings"])
-            _fit_all(engine)
-            progress(len(rows))
+    with suppress(LockedError), open_engine(site) as engine:
+        if engine.notes.counters().get("readings", 0) <= (engine.notes.fact("seeded") or 0):
+            _seed_a_new_site(engine, used, spare, progress)
+            return
+    _deliver(site, {**spare, **used}, progress)
+
+
+def _deliver(site: Site, readings: Mapping[str, Series], progress: Callable[[int], object]) -> None:
+    """They join the archive, and the channels are judged again."""
+    folder = site.site.state_dir
+    _waited_for(site, lambda: (folder / NAME).exists(), _PATIENCE)
+    with closing(connect(folder, write=True)) as database:
+        deliveries = Deliveries(database)
+        for part in in_stretches(readings, _DELIVERED_AT_ONCE // len(readings) + 1):
+            with transaction(database):
+                deliveries.add(part)
+            progress(sum(map(len, part.values())))
+        _waited_for(site, lambda: not deliveries.any, _PATIENCE_WITH_THE_PAST)
+    _wait_for_the_past(site)
+
+
+def _seed_a_new_site(
+    engine: Engine, used: Mapping[str, Series], spare: Mapping[str, Series], progress: Callable[[int], object]
+) -> None:
+    """Nobody is called for the past, only for alarms that still stand at its end."""
+    engine.is_seeding = True
+    for part in in_stretches({**spare, **used}):
+        rows = [(name, *row) for name in used for row in part[name].pairs()]
         with engine.transaction():
-            engine.record(Entry("seeded", time.time_ns()))
+            engine.record(Entry("history", time.time_ns()), rows)
+            engine.keep_spare({name: part[name] for name in spare})
+            engine.notes.state("seeded", engine.notes.counters().get("readings", 0))
         _fit_all(engine)
-        with engine.transaction():
-            for alarm in engine.monitor.alarms():
-                engine.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm), time.time_ns())
+        progress(sum(map(len, part.values())))
+    with engine.transaction():
+        engine.record(Entry("seeded", time.time_ns()))
+    Reviser(engine).run_all()
+    _fit_all(engine)
+    with engine.transaction():
+        for alarm in engine.monitor.alarms():
+            engine.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm), time.time_ns())
 
 
 def _fit_all(engine: Engine) -> None:

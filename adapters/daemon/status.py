@@ -10,6 +10,7 @@ from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
 from adapters.store.reader import reading
 from adapters.store.retention import size_of
+from adapters.store.revisions import Revisions
 from monitor import Alarm, AlarmChange, Monitor
 from monitor.alarms.figures import amount
 from monitor.events import ALARM_TIMES
@@ -54,6 +55,7 @@ def site_status(folder: Path) -> dict[str, Any]:
             "problems": problems,
             "warnings": list((notes.fact("warnings") or {}).values()),
             "counters": notes.counters(),
+            "judging_again": sorted({name for _, name, _, _ in Revisions(database).waiting()}),
             "outbox": Outbox(database).waiting(),
             "last_set_aside": aside,
             "store_mb": round(size_of(database) / 1e6, 1),
@@ -63,6 +65,7 @@ def site_status(folder: Path) -> dict[str, Any]:
 def status_text(status: dict[str, Any]) -> str:
     running = "is running" if status["running"] else "is NOT running, so nothing is watched; this is its last state"
     lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"])]
+    lines += [f"Waiting to be judged again: {', '.join(status['judging_again'])}"] if status["judging_again"] else []
     lines += [*(f"Warning: {text}" for text in status["warnings"]), ""]
     for name, own in status["channels"].items():
         until = (

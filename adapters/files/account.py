@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from monitor import Series
 from monitor.arrays import Ints
 
@@ -46,10 +48,24 @@ class Account:
     set_aside: Tallies = field(default_factory=Tallies)
     remarks: Tallies = field(default_factory=Tallies)
     notes: list[str] = field(default_factory=list)
+    layouts: list[str] = field(default_factory=list)  # how each of its tables was understood
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+    def take_over(self, parts: "list[Account]", lines: Ints, used: Ints) -> None:
+        """Those `lines` were each split among the `parts`. One is used if any of them could use it."""
+        self.used += len(used)
+        self.set_aside.add("no reading with a readable time", np.setdiff1d(lines, used))
+        for part in parts:
+            for reason, tally in part.set_aside.items():
+                self.remarks.add(f"a part set aside, for {reason}", np.intersect1d(tally.lines, used))
+            for reason, tally in part.remarks.items():
+                self.remarks.add(reason, tally.lines)
+            self.layouts += part.layouts
+            for text in part.notes:
+                self.note(text)
 
     def as_text(self) -> list[str]:
         lines = [f"{self.name}: {self.rows:,} rows read, {self.used:,} used, {self.set_aside.total:,} set aside."]

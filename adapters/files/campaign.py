@@ -1,117 +1,159 @@
-"""The reader behind `replay`, `inspect`, `init` and `seed`: any number of files, as one set of signals."""
+"""The reader behind `replay`, `inspect`, `init`, `seed` and `[watch]`: any number of files, as one set of signals."""
 
 import hashlib
-import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import combinations
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from adapters.errors import InputError, at
 from adapters.files.account import Account, Signal
-from adapters.files.layout import NoTableError
-from adapters.files.options import DateOrder, ReadOptions
-from adapters.files.sheet import tables_in
-from adapters.files.source import open_source
+from adapters.files.layout import NoDataError, NoTableError
+from adapters.files.names import folded, matching
+from adapters.files.options import FileOptions, ReadOptions
+from adapters.files.sheet import Contents, contents_of
+from adapters.files.shelf import Shelf
+from adapters.files.source import open_source, opened
+from adapters.files.table import Context, Part
 from adapters.files.times import AmbiguousDatesError
-from adapters.files.units import without_unit
 from adapters.journal import is_journal, read_journal
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.settings import nearest
 
 
+class Signals(Mapping[str, Signal]):
+    """Each is put together when it is first asked for. Its readings are in order, with one at each time."""
+
+    def __init__(self, parts: dict[str, list[Part]]) -> None:
+        self._parts, self._made = parts, dict[str, Signal]()
+        for name, own in parts.items():
+            units = list(dict.fromkeys(part.unit for part in own if part.unit))
+            if len({unit.lower().replace("°", "").replace("deg", "").strip() for unit in units}) > 1:
+                raise InputError(
+                    f'"{name}" is in {units[0]} in one table and in {units[1]} in another. Convert one of them'
+                )
+
+    def __getitem__(self, name: str) -> Signal:
+        if name not in self._made:
+            self._made[name] = _merged(self._parts[name])
+        return self._made[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._parts
+
+    def one_at_a_time(self) -> Iterator[tuple[str, Signal]]:
+        """So that they need not all be in memory."""
+        return ((name, _merged(own)) for name, own in self._parts.items())
+
+
 @dataclass(frozen=True)
 class Campaign:
-    """Each signal's readings are in order, with one at each time."""
-
-    signals: dict[str, Signal]
+    signals: Signals
     accounts: list[Account]
 
     def find(self, name: str) -> Signal:
         """By its heading or, where that fits only one, in another case or without its unit."""
-        if name in self.signals:
-            return self.signals[name]
-        wanted = _folded(name)
-        found = [known for known in self.signals if _folded(known) == wanted]
-        found = found or [known for known in self.signals if _folded(without_unit(known)[0]) == wanted]
-        if len(found) == 1:
+        if len(found := matching(name, self.signals)) == 1:
             return self.signals[found[0]]
         files = ", ".join(account.name for account in self.accounts[:3])
         raise InputError(
             f'{files}: no column of numbers is named "{name}".{nearest(name, found or list(self.signals))}'
         )
 
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    def sorted_by_use(self, names: Sequence[str]) -> tuple[dict[str, Series], dict[str, Series]]:
+        """The readings of those signals that it has, under those names; and of the rest, under their headings."""
+        headings = {name: found[0] for name in names if len(found := matching(name, self.signals)) == 1}
+        spare = {name: self.signals[name].readings for name in self.signals if name not in headings.values()}
+        return {name: self.signals[heading].readings for name, heading in headings.items()}, spare
 
 
 @dataclass(frozen=True)
-class _File:
+class File:
     account: Account
-    signals: list[tuple[str, Signal]]
-    orders: set[DateOrder]
+    contents: Contents = field(default_factory=Contents)
+    encoding: str = ""
 
 
-def read_campaign(paths: Sequence[Path], options: ReadOptions) -> Campaign:
+def read_campaign(paths: Sequence[Path], options: ReadOptions, patterns: Sequence[FileOptions] = ()) -> Campaign:
     """Where two readings of a signal share a time, the first one given is kept."""
-    files: dict[int, _File] = {}
+    files: dict[int, File] = {}
     unsettled: dict[int, InputError] = {}
+    shelf = Shelf()
     for index, path in enumerate(paths):
-        with at(_name(path)):
-            try:
-                files[index] = _read(path, options)
-            except AmbiguousDatesError as error:
-                unsettled[index] = error
-    orders = {order for file in files.values() for order in file.orders}
-    for index, cause in unsettled.items():
-        with at(_name(paths[index])):
-            if len(orders) != 1 or str(paths[index]) == "-":
-                raise cause
-            files[index] = _read(paths[index], options.model_copy(update={"date_order": next(iter(orders))}))
-            files[index].account.note("The other files settled that order.")
-    parts: dict[str, list[Signal]] = {}
-    spellings: dict[str, tuple[int, str]] = {}
-    for index in sorted(files):
-        for name, signal in files[index].signals:
-            source, first = spellings.setdefault(_folded(name), (index, name))
-            parts.setdefault(name if source == index else first, []).append(signal)
-    return Campaign(
-        {name: _merged(name, own) for name, own in parts.items()}, [files[i].account for i in sorted(files)]
-    )
-
-
-def _name(path: Path) -> str:
-    return "standard input" if str(path) == "-" else str(path)
-
-
-def _read(path: Path, options: ReadOptions) -> _File:
-    if is_journal(path):
-        return _journal(path)
-    source = open_source(path, options.encoding)
-    file = _File(Account(_name(path), source.sha256, source.form), [], set())
-    account, failures, sheets = file.account, [], list[str]()
-    for sheet in source.sheets:
-        before = account.rows - account.set_aside.total - account.used
         try:
-            for table in tables_in(sheet, account, options):
-                file.signals.extend(table.finish())
-                sheets += [sheet.name] * (len(file.signals) - len(sheets))
-                file.orders.update(filter(None, [table.order]))
-        except NoTableError as error:
-            failures.append(error)
-            rest = account.rows - account.set_aside.total - account.used - before
-            account.set_aside.add(f'in sheet "{sheet.name}", which holds no table with times', range(1, rest + 1))
-    if not any(len(signal.readings) for _, signal in file.signals):
-        raise failures[0] if failures else InputError("it holds times but no readings under its headings")
-    pairs = combinations(file.signals, 2) if len(set(sheets)) > 1 else ()
-    clashing = {name for (name, one), (same, other) in pairs if name == same and _differ(one.readings, other.readings)}
-    for index, (name, signal) in enumerate(file.signals):
-        file.signals[index] = f"{sheets[index]} {name}" if name in clashing else name, signal
-    return file
+            files[index] = _read(path, options.for_file(path, patterns), shelf)
+        except AmbiguousDatesError as error:
+            unsettled[index] = error
+    orders = {order for file in files.values() for order in file.contents.orders}
+    for index, cause in unsettled.items():
+        if len(orders) != 1 or not paths[index].is_file():
+            raise cause
+        settled = options.for_file(paths[index], patterns).model_copy(update={"date_order": next(iter(orders))})
+        files[index] = _read(paths[index], settled, shelf)
+        files[index].account.note("The other files settled that order.")
+    return together([files[index] for index in sorted(files)])
+
+
+def together(files: Sequence[File]) -> Campaign:
+    parts: dict[str, list[Part]] = {}
+    spellings: dict[str, tuple[int, str]] = {}
+    for index, file in enumerate(files):
+        for part in file.contents.parts:
+            source, first = spellings.setdefault(folded(part.name), (index, part.name))
+            parts.setdefault(part.name if source == index else first, []).append(part)
+    return Campaign(Signals(parts), [file.account for file in files])
+
+
+def _read(path: Path, options: ReadOptions, shelf: Shelf) -> File:
+    name = "standard input" if str(path) == "-" else str(path)
+    with at(name):
+        if is_journal(path):
+            return _journal(path)
+        with opened(path) as file:
+            return read_file(file, name, options, shelf)
+
+
+def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is_excerpt: bool = False) -> File:
+    try:
+        source = open_source(file, options)
+        context = Context(Account(name, source.sha256, source.form), options, shelf, is_excerpt)
+        sheets, failures = {}, []
+        for sheet in source.sheets:
+            try:
+                sheets[sheet.name] = contents_of(sheet, context)
+            except NoTableError as error:
+                failures.append(error)
+    except MemoryError:
+        raise InputError("it does not fit in the memory that is left. Split it, and pass the parts together") from None
+    if not any(part.count for own in sheets.values() for part in own.parts):
+        raise failures[0] if failures else NoDataError("it holds times but no readings under its headings")
+    return File(context.account, sheets[""] if source.encoding else _of_a_workbook(sheets), source.encoding)
+
+
+def _of_a_workbook(sheets: dict[str, Contents]) -> Contents:
+    by_name = defaultdict(list)
+    for part in (part for own in sheets.values() for part in own.parts):
+        by_name[part.name].append(part)
+    pairs = (pair for own in by_name.values() if len(sheets) > 1 for pair in combinations(own, 2))
+    clashing = {one.name for one, other in pairs if _differ(one.signal().readings, other.signal().readings)}
+    parts = [
+        replace(part, name=f"{sheet} {part.name}") if part.name in clashing else part
+        for sheet, own in sheets.items()
+        for part in own.parts
+    ]
+    return Contents(parts, {order for own in sheets.values() for order in own.orders})
 
 
 def _differ(one: Series, other: Series) -> bool:
@@ -123,14 +165,19 @@ def _differ(one: Series, other: Series) -> bool:
     return len(shared) > 2 and bool(same.mean() < 0.5)
 
 
-def _journal(path: Path) -> _File:
+def _journal(path: Path) -> File:
     """The readings that a daemon took, less those that were stamped in the future or before 1980."""
     account, parts = journal_account(path), dict[str, list[Series]]()
     for entry in read_journal(path):
         for name, own in entry.readings.items():
-            taken = own if entry.kind == "history" else own.split(EARLIEST)[1].split(entry.clock + CLOCK_SLACK)[0]
+            taken = (
+                own
+                if entry.kind in ("history", "filed")
+                else own.split(EARLIEST)[1].split(entry.clock + CLOCK_SLACK)[0]
+            )
             parts.setdefault(name, []).append(taken)
-    return _File(account, [(name, Signal(Series.join(own))) for name, own in parts.items()], set())
+    joined = {name: Series.join(own) for name, own in parts.items()}
+    return File(account, Contents([Part(name, "", len(own), partial(Signal, own)) for name, own in joined.items()]))
 
 
 def journal_account(path: Path) -> Account:
@@ -141,10 +188,8 @@ def journal_account(path: Path) -> Account:
     return Account(str(path), checksum, "a site's journal", rows, rows)
 
 
-def _merged(name: str, parts: list[Signal]) -> Signal:
-    units = list(dict.fromkeys(part.unit for part in parts if part.unit))
-    if len({unit.lower().replace("°", "").replace("deg", "").strip() for unit in units}) > 1:
-        raise InputError(f'"{name}" is in {units[0]} in one table and in {units[1]} in another. Convert one of them')
+def _merged(of_tables: list[Part]) -> Signal:
+    parts, units = [part.signal() for part in of_tables], [part.unit for part in of_tables]
     readings = Series.join(part.readings for part in parts)
     missing, unreadable = sum(part.missing for part in parts), sum(part.unreadable for part in parts)
     kept = readings.without_repeats()

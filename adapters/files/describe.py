@@ -30,7 +30,7 @@ def _facts(signal: Signal) -> dict[str, Any]:
 
 
 def as_json(campaign: Campaign) -> dict[str, Any]:
-    signals = {name: _facts(signal) for name, signal in campaign.signals.items()}
+    signals = {name: _facts(signal) for name, signal in campaign.signals.one_at_a_time()}
     return {"signals": signals, "files": [account.as_json() for account in campaign.accounts]}
 
 
@@ -38,8 +38,8 @@ def as_text(campaign: Campaign) -> str:
     lines = []
     for account in campaign.accounts:
         first, *rest = account.as_text()
-        lines += [first, f"  Read as {account.form}.", *rest]
-    for name, signal in campaign.signals.items():
+        lines += [first, f"  Read as {account.form}.", *(f"  {own}" for own in account.layouts), *rest]
+    for name, signal in campaign.signals.one_at_a_time():
         facts = _facts(signal)
         lines += ["", name]
         if facts["count"]:

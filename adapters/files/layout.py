@@ -1,25 +1,33 @@
-"""Where a table is within a sheet: its time column, its first row of data, its headings and their units."""
+"""Where a table is within a sheet: its time, its first row of data and its headings. What the user states holds."""
 
 import re
-import unicodedata
-from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from typing import NamedTuple
 
-from adapters.errors import InputError
+from adapters.errors import InputError, NoRowsError
+from adapters.files.headings import column_of, header_among, names_and_units, tidy, trimmed, unique
 from adapters.files.numbers import is_missing, number_in
-from adapters.files.source import Row
-from adapters.files.stamps import counted_time, is_stamp, is_written_time, zone_in
-from adapters.files.time_columns import cell_at, clock_column, clock_unit, ends_time, refuse_pairs, time_columns
-from adapters.files.units import is_unit, unit_in_row, without_unit
+from adapters.files.options import COUNTINGS, ReadOptions
+from adapters.files.pieces import GPS, by_headings
+from adapters.files.rows import Row
+from adapters.files.stamps import counted_time, is_written_time
+from adapters.files.time_columns import TIME_WORD, Rows, cell_at, clock_column, clock_unit, ends_time, time_columns
+from adapters.files.timing import Timing, by_pattern, counted, written
+from adapters.files.units import without_unit
+from adapters.files.zones import zone_of
 
-_TIME_WORD = re.compile(r"time|date|stamp|epoch|unix|zeit|datum|fecha|heure|hora|tijd|^(?:ts?|day|data|tid)$", re.I)
 _TIME_NAME = re.compile(r"_?(?:date)?[ _/-]?(?:time)?(?:stamp)?", re.I)
-_ZONE_WORD = re.compile(r"time ?zone|zeitzone|utc offset|^#? ?tz\b", re.I)
+_SAY_HOW = "Say which with --time-column, and how they are written with --time-format"
+_JUDGED_ROWS = 40
 
 
 class NoTableError(InputError):
     """A workbook may hold such a sheet beside its tables."""
+
+
+class NoDataError(NoTableError, NoRowsError):
+    """It has headings at most."""
 
 
 @dataclass(frozen=True)
@@ -27,164 +35,209 @@ class Layout:
     """`start` is the index, among the rows looked at, of the first row of data. `heading_rows` lie above it."""
 
     start: int
-    time: int
-    clock: int | None  # where the time of day has a column of its own
-    counted: bool  # the time is a number
+    timing: Timing
     names: list[str]
     units: list[str]
     zone: tzinfo | str | None
-    heading_rows: list[list[str]]
-    clock_unit: int = 0  # seconds, where the time of day is a plain number
-    endings: tuple[int, ...] = ()  # columns that end the time, as with PM or +01:00
+    heading_rows: Rows
+    heading_line: int | None = None
+    is_headed: bool = True
+    titles: int = 0  # of the `heading_rows` after the first, so many lie above the headings
 
-    def under(self, headings: list[str]) -> "Layout":
-        """The table goes on under other headings, among which are those of its time."""
-        names, units = _unique(tidy(headings)), dict(zip(self.names, self.units, strict=True))
+    @property
+    def time(self) -> int:
+        return self.timing.columns[0]
+
+    def is_heading(self, cells: list[str]) -> bool:
+        return cells in (self.heading_rows[0], *self.heading_rows[1 + self.titles :])
+
+    def under(self, headings: list[str], line: int) -> "Layout | None":
+        """If the table goes on under these other headings, as when a logger's program was changed."""
+        names, units = unique(tidy(headings)), dict(zip(self.names, self.units, strict=True))
+        wanted = [self.names[column] for column in self.timing.columns]
+        if not self.is_headed or not set(wanted) <= set(names) or trimmed(tidy(headings)) == self.heading_rows[0]:
+            return None
         return replace(
             self,
-            time=names.index(self.names[self.time]),
-            clock=None if self.clock is None else names.index(self.names[self.clock]),
+            timing=replace(self.timing, columns=tuple(map(names.index, wanted))),
             names=names,
-            endings=tuple(names.index(self.names[own]) for own in self.endings if self.names[own] in names),
             units=[units.get(name) or without_unit(name)[1] for name in names],
             heading_rows=[trimmed(tidy(headings)), *self.heading_rows[1:]],
+            heading_line=line,
         )
 
 
-def tidy(cells: list[str]) -> list[str]:
-    return [" ".join(unicodedata.normalize("NFC", cell).replace("\ufeff", "").split()) for cell in cells]
+class _Found(NamedTuple):
+    timing: Timing
+    header: int | None
+    first: int
+    headings: list[str]
 
 
-def trimmed(cells: list[str]) -> list[str]:
-    return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
-
-
-def find_layout(head: list[Row]) -> Layout:
+def find_layout(head: list[Row], options: ReadOptions) -> Layout:
     """`head` are the sheet's first rows that are not blank."""
     rows = [tidy(cells) for _, cells in head]
-    candidates = time_columns(rows)
-    if not candidates:
-        raise NoTableError(_no_time(head, rows))
-    first = min(_first_data(rows, column, counted) for column, counted in candidates.items())
-    data = rows[first : first + 200]
-    used = sorted({column for row in data for column, cell in enumerate(row) if cell})
-    header = _header(rows[:first], used, list(candidates))
-    headings = rows[header] if header is not None else []
-    if headings:
-        headings[0] = headings[0] if headings[0] == "#" else headings[0].removeprefix("#").strip()
-
-    def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
-        name, varies = cell_at(headings, column), len({cell_at(row, column) for row in data}) > 1
-        exact = bool(name and _TIME_NAME.fullmatch(name))
-        return bool(_TIME_WORD.search(name)) and varies, exact, varies, not candidates[column], -column
-
-    time = max(candidates, key=rank)
-    if candidates[time] and headings and time and not _TIME_WORD.search(cell_at(headings, time)):
-        raise NoTableError(_no_time(head, rows))
-    clock = None if candidates[time] else clock_column(data, time, headings)
-    refuse_pairs(data, headings, time, list(candidates))
-    if clock == time + 1 and len(headings) == used[-1] and not _TIME_WORD.search(cell_at(headings, clock)):
-        headings.insert(clock, "clock")  # a space is the separator, and also stands within the time
+    timing, header, first, headings = _Finder(head, rows, options).find()
+    width = max(len(trimmed(row)) for row in rows[first : first + 200])
     below = [row for row in rows[header + 1 : first] if any(row)] if header is not None else []
-    names, units = _names(headings or [""] * (used[-1] + 1), rows[header - 1] if header else [], below, time)
-    places = [cell_at(row, column) for row in [headings, *below] for column in (time, clock) if column is not None]
-    places += [" ".join(row) for row in rows[:header] if row and _ZONE_WORD.search(" ".join(row))]
-    endings = tuple(column for column in used if column not in (time, clock) and ends_time(data, column))
-    places += [
-        cell_at(data[0], own) for own in used if _ZONE_WORD.search(cell_at(headings, own)) and own not in endings
-    ]
-    zone = next(filter(None, map(zone_in, places)), None)
-    above = [trimmed(row) for row in (headings, *rows[:first])]
-    return Layout(first, time, clock, candidates[time], names, units, zone, above, clock_unit(data, clock), endings)
+    over = rows[header - 1] if header else []
+    names, units = names_and_units(headings or [""] * width, over, below, timing.columns[0])
+    labels = [cell_at(row, column) for row in [headings, *below] for column in timing.columns]
+    if any(map(GPS.search, labels)):
+        timing = counted(timing.columns, "gps") if timing.is_counted else replace(timing, is_gps=True)
+    others = {cell_at(headings, own): cell for own, cell in enumerate(rows[first]) if own not in timing.columns}
+    zone = zone_of(labels, rows[: first if header is None else header], others)
+    above, line = [trimmed(row) for row in (headings, *rows[:first])], None if header is None else head[header][0]
+    return Layout(first, timing, names, units, zone, above, line, bool(headings), first if header is None else header)
 
 
-def _first_data(rows: list[list[str]], column: int, counted: bool) -> int:
+@dataclass(frozen=True)
+class _Finder:
+    head: list[Row]
+    rows: Rows
+    options: ReadOptions
+
+    def find(self) -> _Found:
+        if self.options.time_format or len(self.options.time_columns or ()) > 1:
+            return self._as_stated()
+        plain = self._written()
+        has_clock = plain and not plain.timing.is_counted and ":" in " ".join(self._time_cells(plain))
+        pieces = None if has_clock else self._in_pieces()
+        is_fuller = (
+            pieces and plain and (plain.timing.is_counted or len(pieces.timing.columns) > len(plain.timing.columns))
+        )
+        if found := pieces if is_fuller else plain or pieces:
+            return found
+        raise self._no_time()
+
+    def _time_cells(self, found: _Found) -> list[str]:
+        return [cell_at(row, column) for row in self.rows[found.first :][:5] for column in found.timing.columns]
+
+    @property
+    def _stated_header(self) -> int | None:
+        if not (line := self.options.header_row):
+            return None
+        if line not in (lines := [own for own, _ in self.head]):
+            raise NoTableError(f"--header-row: line {line} is empty, or not among the first {len(lines)}")
+        return lines.index(line)
+
+    @property
+    def _top(self) -> int:
+        """The first row that may hold data."""
+        return 0 if (header := self._stated_header) is None else header + 1
+
+    def _header_above(self, first: int, times: list[int]) -> int | None:
+        if self.options.header_row is not None:
+            return self._stated_header
+        used = sorted({column for row in self.rows[first : first + 200] for column, cell in enumerate(row) if cell})
+        return header_among(self.rows[:first], used, times)
+
+    def _headings(self, header: int | None) -> list[str]:
+        if self.options.column_names:
+            return list(self.options.column_names)
+        headings = [] if header is None else [*self.rows[header]]
+        headings[:1] = [own if own in ("#", "%") else own.lstrip("#%").strip() for own in headings[:1]]
+        return headings
+
+    def _first_timed(self, timing: Timing, top: int) -> int | None:
+        return next((index for index in range(top, len(self.rows)) if timing.has_time(self.rows[index])), None)
+
+    def _written(self) -> _Found | None:
+        rows, top = self.rows, self._top
+        if not (candidates := time_columns(rows, top)):
+            return None
+        first = top + min(_first_data(rows[top:], column, is_counted) for column, is_counted in candidates.items())
+        data, header = rows[first : first + 200], self._header_above(first, list(candidates))
+        headings = self._headings(header)
+
+        def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
+            name, varies = cell_at(headings, column), len({cell_at(row, column) for row in data}) > 1
+            exact = bool(name and _TIME_NAME.fullmatch(name))
+            return bool(TIME_WORD.search(name)) and varies, exact, varies, not candidates[column], -column
+
+        stated = self.options.time_columns
+        time = column_of(stated[0], headings, "--time-column") if stated else max(candidates, key=rank)
+        if time not in candidates:
+            return None
+        if candidates[time]:
+            is_doubtful = headings and time and not stated and not TIME_WORD.search(cell_at(headings, time))
+            return None if is_doubtful else _Found(counted((time,), "epoch"), header, first, headings)
+        clock, width = clock_column(data, time, headings), max(len(trimmed(row)) for row in data)
+        if clock == time + 1 and len(headings) == width - 1 and not TIME_WORD.search(cell_at(headings, clock)):
+            headings.insert(clock, "clock")  # a space is the separator, and also stands within the time
+        endings = tuple(own for own in range(width) if own not in (time, clock) and ends_time(data, own))
+        return _Found(written(time, clock, clock_unit(data, clock), endings), header, first, headings)
+
+    def _in_pieces(self) -> _Found | None:
+        rows, options = self.rows, self.options
+        headers: list[int | None] = [
+            index for index, row in enumerate(rows[:-1]) if re.search(r"[^\W\d]", "".join(row))
+        ]
+        for header in [self._stated_header] if options.header_row is not None or options.column_names else headers[:60]:
+            top = 0 if header is None else header + 1
+            headings, data = self._headings(header), [row for row in rows[top:] if any(map(number_in, row))]
+            if not (data := data[:_JUDGED_ROWS]):
+                continue
+            if headings and GPS.search(headings[0]) and len(headings) == len(trimmed(data[0])) - 1:
+                headings[:1] = ["GPS week", "GPS seconds"]
+            if (timing := by_headings(headings, data)) and (first := self._first_timed(timing, top)) is not None:
+                return _Found(timing, header, first, headings)
+        return None
+
+    def _as_stated(self) -> _Found:
+        stated, header, top = self.options.time_columns, self._stated_header, self._top
+        if stated and self.options.header_row is None and not self.options.column_names:
+            named = [own for own in stated if not own.isdigit()]
+            header = (
+                max(range(len(self.rows)), key=lambda own: len({*named} & {*self._headings(own)})) if named else None
+            )
+            top = 0 if header is None else header + 1
+        columns = [tuple(column_of(own, self._headings(header), "--time-column") for own in stated)] if stated else []
+        for own in columns or [(column,) for column in range(len(self.rows[-1]))]:
+            timing = self._timing(own, self._headings(header), self.rows[top:][-_JUDGED_ROWS:])
+            if (first := self._first_timed(timing, top)) is not None:
+                header = self._header_above(first, list(own)) if header is None else header
+                return _Found(timing, header, first, self._headings(header))
+        line, cells = self.head[-1][0], " ".join(cell_at(self.rows[-1], own) for own in (columns or [(0,)])[0])
+        if not re.search(r"\d", cells):
+            raise NoDataError("it holds no rows of data")
+        raise NoTableError(f', line {line}: "{cells[:60]}" does not fit --time-format. Check that, and --time-column')
+
+    def _timing(self, columns: tuple[int, ...], headings: list[str], data: Rows) -> Timing:
+        if pattern := self.options.time_format:
+            return counted(columns, pattern) if pattern in COUNTINGS else by_pattern(columns, pattern)
+        only = [heading if column in columns else "" for column, heading in enumerate(headings)]
+        if data and (pieces := by_headings(only, data)) and set(pieces.columns) == set(columns):
+            return pieces
+        return written(columns[0], columns[1], clock_unit(data, columns[1]), columns[2:])
+
+    def _no_time(self) -> NoTableError:
+        rows = self.rows
+        for index, row in enumerate(rows):
+            if named := [own for own, cell in enumerate(row) if len(row) > 1 and TIME_WORD.search(cell)]:
+                below = rows[index + 1 :]
+                if len(below) < 4 and not any(number_in(cell) for own in below for cell in own):
+                    return NoDataError("it holds no rows of data")
+                at = next((own for own in range(index + 1, len(rows)) if any(map(number_in, rows[own]))), index + 1)
+                return NoTableError(
+                    f', line {self.head[at][0]}, column "{row[named[0]]}": "{cell_at(rows[at], named[0])[:60]}" cannot '
+                    "be read as a time. Say how they are written with --time-format or, for other letters, --encoding"
+                )
+        if not rows:
+            return NoDataError("it holds no rows of data")
+        if any("\0" in cell for cell in rows[0]):
+            return NoTableError("it seems to be UTF-16 without a byte-order mark. Pass --encoding utf-16-le")
+        return NoTableError(f"no column holds times like 2025-03-19T06:15:00Z or 19/03/2025 06:15. {_SAY_HOW}")
+
+
+def _first_data(rows: Rows, column: int, is_counted: bool) -> int:
     """The start of the first run of timed rows with a value in it. A preamble's own dates have none, or stand alone."""
-    timed = [bool((counted_time if counted else is_written_time)(cell_at(row, column))) for row in rows]
+    timed = [bool((counted_time if is_counted else is_written_time)(cell_at(row, column))) for row in rows]
     starts = [index for index, own in enumerate(timed) if own and not (index and timed[index - 1])]
     for start in starts:
         end = timed.index(False, start) if False in timed[start:] else len(rows)
         cells = (cell for row in rows[start:end] for index, cell in enumerate(row) if index != column)
-        headed = end < len(rows) and any(_TIME_WORD.search(cell_at(row, column)) for row in rows[end : end + 20])
+        headed = end < len(rows) and any(TIME_WORD.search(cell_at(row, column)) for row in rows[end : end + 20])
         if any(number_in(cell) or is_missing(cell) for cell in cells) and (end - start > 1 or not headed):
             return start
     return starts[-1]
-
-
-def _header(above: list[list[str]], used: list[int], times: list[int]) -> int | None:
-    """Of the rows above the data, the one that most looks like names. None if the data has no heading."""
-
-    def filled(row: list[str]) -> int:
-        return sum(bool(cell_at(row, column)) for column in used)
-
-    def rank(index: int) -> tuple[bool, bool, int, int]:
-        cells = {cell_at(above[index], column) for column in used}
-        names = sum(not (is_unit(cell) or number_in(cell) or is_stamp(cell)) for cell in cells if cell)
-        timed = any(_TIME_WORD.search(cell) and cell != "TS" for cell in (cell_at(above[index], c) for c in times))
-        return (
-            not re.match(r"#(?:group|datatype|default)$", above[index][0]),
-            timed,
-            names + filled(above[index]),
-            index,
-        )
-
-    fullest = max(map(filled, above), default=0)
-    wide = [index for index, row in enumerate(above) if 2 * filled(row) >= fullest and len(row) > 1 and filled(row)]
-    return max(wide, key=rank, default=None)
-
-
-def _names(headings: list[str], over: list[str], below: list[list[str]], time: int) -> tuple[list[str], list[str]]:
-    """A second row of headings, above or below, tells apart columns that would share a name."""
-
-    def is_units(row: list[str]) -> bool:
-        cells = [cell for column, cell in enumerate(row) if cell and column != time]
-        return 2 * sum(map(is_unit, cells)) >= len(cells) > 0
-
-    def is_text(row: list[str]) -> bool:
-        return sum(map(bool, row)) > 1 and not is_units(row) and not any(map(number_in, row))
-
-    names = list(headings)
-    if len(set(trimmed(names))) < len(trimmed(names)) or "" in names[time + 1 :]:
-        if below and is_text(below[0]):
-            names = _joined(names, below[0], time)
-        elif is_text(over):
-            names = _joined(over + [""] * (len(names) - len(over)), names, time)
-    units = next((row for row in below[:2] if is_units(row)), [])
-    names = _unique(names)
-    return names, [unit_in_row(cell_at(units, column)) or without_unit(name)[1] for column, name in enumerate(names)]
-
-
-def _joined(groups: list[str], members: list[str], time: int) -> list[str]:
-    names, group = [], ""
-    for column, own in enumerate(groups):
-        group = own or group
-        member = cell_at(members, column)
-        names.append(f"{group if member else own} {member}".strip())
-        group = "" if column == time else group
-    return names
-
-
-def _unique(headings: list[str]) -> list[str]:
-    """A repeated name, or a blank one after it, becomes "name #2"."""
-    names, seen, last = [], Counter[str](), ""
-    for column, heading in enumerate(headings):
-        last = heading or last
-        name = last or f"column {column + 1}"
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
-    return names
-
-
-def _no_time(head: list[Row], rows: list[list[str]]) -> str:
-    if len(rows) < 5 and not any(re.search(r"\d", cell) for row in rows[1:] for cell in row):
-        return "it holds no rows of data"
-    for index, row in enumerate(rows[:-1]):
-        if named := [column for column, cell in enumerate(row) if len(row) > 1 and _TIME_WORD.search(cell)]:
-            line, cell = head[index + 1][0], cell_at(rows[index + 1], named[0])[:60]
-            return (
-                f', line {line}, column "{row[named[0]]}": "{cell}" cannot be read as a time. '
-                "Write times like 2025-03-19T06:15:00Z or 19/03/2025 06:15, or as an epoch"
-            )
-    if any("\0" in cell for cell in rows[0]):
-        return "it seems to be UTF-16 without a byte-order mark. Pass --encoding utf-16-le"
-    return "no column holds times. The table needs one, with values like 2025-03-19T06:15:00Z or 19/03/2025 06:15"

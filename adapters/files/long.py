@@ -1,33 +1,66 @@
-"""Long layouts: columns whose cells say which signal a row belongs to."""
+"""Long layouts: columns whose cells say which sensor a row belongs to. That is seen from the data, in any language."""
 
 import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from adapters.files.layout import tidy
+from adapters.files.headings import tidy
+from adapters.files.numbers import Numbers
 from monitor.arrays import Floats, Ints
+from monitor.times import DAY, HOUR, MINUTE
 
 MOST_SIGNALS = 5000
 VALUE = re.compile(r"_?(?:value|val|reading|wert|messwert|valeur|valor)(?: ?[(\[].*)?", re.I)
 UNIT = re.compile(r"_?(?:units?|einheit)", re.I)
-_NAME = re.compile(
+NAME = re.compile(
     r"_?(?:series|signal|sensor|channel|field|metric|variable|parameter|point|instrument|gauge|tag|name|id|node|device"
     r"|entity|prism|target|station|location|probe|punkt|messstelle|kanal)"
     r"(?:[ _]?(?:id|name|no\.?))?",
     re.I,
 )
+_MOSTLY = 0.7
+_SMOOTHER = 3  # times, that values change less from row to row once they are told apart
+_FILLED = 0.3  # of all pairs of a time and a sensor, at least
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Each row's is one of the `texts`."""
+
+    heading: str
+    texts: list[str]
+    codes: Ints
+    are_numbers: bool = False
+
+    @staticmethod
+    def of_numbers(heading: str, numbers: Numbers, times_repeat: bool) -> "Labels | None":
+        """Only whole numbers can take turns. Where times repeat, depths and chainages may tell rows apart too."""
+        sample = numbers.sample
+        if np.isnan(sample).mean() > 0.1 or not (times_repeat or (sample % 1 == 0).all()):
+            return None
+        if not 1 < len(np.unique(sample)) <= MOST_SIGNALS:
+            return None
+        if not times_repeat and not _take_turns(np.unique(sample, return_inverse=True)[1]):
+            return None
+        distinct, codes = np.unique(numbers.values(), return_inverse=True)
+        texts = [f"{own:.15g}" if own == own else "" for own in distinct.tolist()]
+        return Labels(heading, texts, codes, True) if len(texts) <= MOST_SIGNALS else None
+
+    @property
+    def precedence(self) -> tuple[bool, bool, bool]:
+        return not NAME.fullmatch(self.heading), self.are_numbers, self.are_numbers and "." in "".join(self.texts)
 
 
 @dataclass
 class LabelColumn:
     """Each cell as the number of its text, until there are too many texts for them to be labels."""
 
-    heading: str
     texts: dict[str, int] | None = field(default_factory=dict)
     _codes: list[Ints] = field(default_factory=list)
 
-    def add(self, cells: tuple[str, ...]) -> None:
+    def add(self, cells: Sequence[str]) -> None:
         if (texts := self.texts) is None:
             return
         distinct = list(dict.fromkeys(cells))
@@ -37,49 +70,113 @@ class LabelColumn:
         known = {cell: texts.setdefault(text, len(texts)) for cell, text in zip(distinct, tidy(distinct), strict=True)}
         self._codes.append(np.array([known[cell] for cell in cells], np.int16))
 
-    @property
-    def names_signals(self) -> bool:
-        return bool(_NAME.fullmatch(self.heading))
-
-    @property
-    def codes(self) -> Ints:
-        return np.concatenate(self._codes)
+    def finish(self, heading: str, are_numbers: bool) -> Labels | None:
+        if not self.texts:
+            return None
+        return Labels(heading, list(self.texts), np.concatenate(self._codes).astype(np.int64), are_numbers)
 
 
-def groups(
-    times: Ints, labels: list[LabelColumn], numeric: dict[str, Floats], one_value: bool
-) -> tuple[dict[str, Ints], set[str]]:
-    """The rows of each signal by its name, and the headings of the columns that name them. Empty for a wide table.
+def keys_among(times: Ints, candidates: Iterable[Labels], columns: dict[str, Numbers], one_value: bool) -> list[Labels]:
+    """Those that name the sensors. None do in a wide table."""
+    keys, group = list[Labels](), np.zeros(len(times), np.int64)
+    candidates = sorted((own for own in candidates if not UNIT.fullmatch(own.heading)), key=lambda own: own.precedence)
+    moments = np.unique(times, return_inverse=True)[1] if candidates else group
+    for labels in candidates:
+        refined = _refined(group, labels)
+        others = [own.values for heading, own in columns.items() if heading != labels.heading]
+        if refined.max() == group.max():
+            names_sensors = one_value and not keys and bool(NAME.fullmatch(labels.heading))
+        else:
+            is_plain = one_value or not labels.are_numbers
+            names_sensors = _tell_apart(moments, group, refined, labels) or (
+                2 * len(labels.texts) <= len(times)
+                and (
+                    (is_plain and bool(NAME.fullmatch(labels.heading)))
+                    or _read_in_turn(times, group, refined, labels, others)
+                )
+            )
+        if names_sensors:
+            keys.append(labels)
+            group = refined
+    return keys
 
-    A column names signals if it tells apart rows of the same time, or values that would otherwise jump to and fro,
-    or if it is headed like "sensor" and holds words.
-    """
-    keys: list[LabelColumn] = []
-    group = np.zeros(len(times), np.int64)
-    distinct = len(np.unique(times)) if labels else 0
-    for label in sorted(labels, key=lambda label: not label.names_signals):
-        if not label.texts or UNIT.fullmatch(label.heading):
-            continue
-        refined = np.unique(group * len(label.texts) + label.codes, return_inverse=True)[1]
-        apart = len(np.unique(np.column_stack((times, refined)), axis=0)) if distinct < len(times) else distinct
-        splits, repeats = refined.max() > group.max(), 2 * len(label.texts) <= len(times) or apart > distinct
-        named = label.names_signals and repeats and (one_value or label.heading not in numeric)
-        if splits and repeats and not named:
-            others = [own for heading, own in numeric.items() if heading != label.heading]
-            named = any(_usual_change(times, own, group) > 3 * _usual_change(times, own, refined) for own in others)
-        if apart - distinct > len(times) / 10 or (named and (splits or (one_value and not keys))):
-            keys.append(label)
-            group, distinct = refined, apart
-    if not keys:
-        return {}, set()
-    order = group.argsort(kind="stable")
-    columns = [(list(key.texts or ()), key.codes) for key in keys]
-    rows = np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
-    names = [" ".join(texts[codes[own[0]]] for texts, codes in columns).strip() or "unnamed" for own in rows]
-    return dict(zip(names, rows, strict=True)), {key.heading for key in keys}
+
+def _refined(group: Ints, labels: Labels) -> Ints:
+    return np.unique(group * len(labels.texts) + labels.codes, return_inverse=True)[1]
+
+
+def _tell_apart(moments: Ints, group: Ints, refined: Ints, labels: Labels) -> bool:
+    """Rows of one time. Numbers must do so as names do and measurements do not: wholly, and at time after time."""
+    before, after = (len(np.unique(moments * (own.max() + 1) + own)) for own in (group, refined))
+    if not labels.are_numbers:
+        return after - before > len(moments) / 10
+    return after >= 1.25 * before and after >= _FILLED * before * len(labels.texts) and _recur(moments, group, labels)
+
+
+def _recur(moments: Ints, group: Ints, labels: Labels) -> bool:
+    """Each at most times, or there is only one survey."""
+    rounds = np.bincount(np.unique(labels.codes * (moments.max() + 1) + moments) // (moments.max() + 1))
+    is_one_survey = not moments.max() and not group.max() and "." not in "".join(labels.texts)
+    return is_one_survey or bool(np.median(rounds) >= max(2, _FILLED * (moments.max() + 1)))
+
+
+def _read_in_turn(times: Ints, group: Ints, refined: Ints, labels: Labels, others: list[Callable[[], Floats]]) -> bool:
+    """At times of their own: in rounds, or with values that would otherwise jump to and fro."""
+    order = np.lexsort((times, group))
+    codes = labels.codes[order]
+    if _tell_the_time(times, labels):
+        return False
+    if (in_turn := _take_turns(codes)) and (not labels.are_numbers or _pause_between_rounds(times[order], labels)):
+        return True
+    return (in_turn or not labels.are_numbers) and any(is_smoother(times, get(), group, refined) for get in others)
+
+
+def _take_turns(codes: Ints) -> bool:
+    """Each comes at least twice, and is mostly followed by one and the same other."""
+    if 2 * (count := int(codes.max()) + 1) > len(codes):
+        return False
+    pairs, counts = np.unique((codes[:-1] * count + codes[1:])[codes[:-1] != codes[1:]], return_counts=True)
+    usual = np.zeros(count)
+    np.maximum.at(usual, pairs // count, counts)
+    return bool(usual.sum() >= _MOSTLY * (len(codes) - 1) and np.median(np.bincount(codes)) >= 2)
+
+
+def _pause_between_rounds(times: Ints, labels: Labels) -> bool:
+    waits, rounds = np.sort(np.diff(times)), len(times) // len(labels.texts)
+    return bool(rounds > 1 and waits[-(rounds // 2)] > 2 * waits[: len(waits) - rounds + 1].mean())
+
+
+def _tell_the_time(times: Ints, labels: Labels) -> bool:
+    """As a column of weekdays, hours or minutes does."""
+    if len(labels.texts) == 7 and len(np.unique(times // DAY % 7 * 7 + labels.codes)) == 7:
+        return True
+    if not all(text.isdigit() for text in labels.texts):
+        return {text.upper() for text in labels.texts} == {"AM", "PM"}
+    values, hours, minutes = np.array(labels.texts, float)[labels.codes], times % DAY // HOUR, times % HOUR // MINUTE
+    days = times.view("datetime64[ns]").astype("datetime64[D]") - times.view("datetime64[ns]").astype("datetime64[M]")
+    pieces = (hours, minutes, 100 * hours + minutes, days.astype(np.int64) + 1)
+    return any(np.mean(values == own) > _MOSTLY for own in pieces) or len(labels.texts) == 24 == len(np.unique(hours))
+
+
+def is_smoother(times: Ints, values: Floats, group: Ints, refined: Ints) -> bool:
+    return _usual_change(times, values, group) > _SMOOTHER * _usual_change(times, values, refined)
 
 
 def _usual_change(times: Ints, values: Floats, group: Ints) -> float:
     order = np.lexsort((times, group))
     changes = np.abs(np.diff(values[order]))[np.diff(group[order]) == 0]
-    return float(np.mean(changes)) if len(changes := changes[np.isfinite(changes)]) > 5 else np.nan
+    return float(np.mean(changes)) if len(changes := changes[np.isfinite(changes)]) > 3 else np.nan
+
+
+def rows_by_name(keys: list[Labels], count: int) -> dict[str, Ints]:
+    """Each sensor's, in the file's order. With no keys, all are under the empty name."""
+    if not keys:
+        return {"": np.arange(count)}
+    group = np.zeros(count, np.int64)
+    for key in keys:
+        group = _refined(group, key)
+    order, named = group.argsort(kind="stable"), dict[str, Ints]()
+    for rows in np.split(order, np.flatnonzero(np.diff(group[order])) + 1):
+        name = " ".join(key.texts[key.codes[rows[0]]] for key in keys).strip() or "unnamed"
+        named[name if name not in named else f"{name} #{len(named) + 1}"] = rows
+    return named

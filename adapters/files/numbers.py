@@ -3,14 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
 from adapters.errors import InputError
+from adapters.files.shelf import Shelf, Shelved
 from monitor.arrays import Floats, Ints, Mask
-from monitor.sensors.range import LOGGER_CODES
+from monitor.sensors.codes import LARGEST_VALUE, LOGGER_CODES
 
 _MISSING = re.compile(
     r"[-+]?(?:nan|inf(?:inity)?)|null|none|nil|n/?a|n\.a\.?|n/?d|nat|<na>|not av\.?|not available|no ?data|missing"
@@ -22,6 +24,7 @@ _UNIT = re.compile(r"|[^\W\d_][^\s,;]*|[°%\u2030][^\W\d_]?")
 _LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\u00ba": "°"})
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
 _GROUPED = re.compile(r"\d{1,3}([ '.,])(?:\d{2,3}\1)*\d{3}")
+_SAMPLE = 12_000  # rows
 NAMES = {".": "point", ",": "comma"}
 
 
@@ -63,21 +66,33 @@ def number_in(cell: str) -> Number | None:
 class Numbers:
     """NaN stands for no value. `missing` counts words and codes that say so; `unreadable` are the rows of the rest."""
 
-    values: Floats
+    values: Shelved
+    count: int  # of those that are numbers
     unit: str
     missing: Ints
     unreadable: Ints
+    sample: Floats  # the first
 
 
 @dataclass
 class NumberColumn:
+    shelf: Shelf
+    codes: Collection[str] = ()  # the user's own, for no value
     marks: set[str] = field(default_factory=set)
     example: str = ""  # of a doubtful cell
     _rows: int = 0
-    _values: list[Floats] = field(default_factory=list)
+    _values: list[Shelved] = field(default_factory=list)
+    _unproven: list[tuple[slice, str]] = field(default_factory=list)  # rows that were read with the table's mark
     _odd: dict[str, list[Ints]] = field(default_factory=dict)  # rows by what was special in them
 
-    def add(self, cells: tuple[str, ...]) -> None:
+    def add_plain(self, values: Floats, mark: str) -> None:
+        """Cells that were all numbers with that decimal mark, or empty."""
+        if mark not in self.marks:
+            self._unproven.append((slice(self._rows, self._rows + len(values)), mark))
+        self._values.append(self.shelf.put(values))
+        self._rows += len(values)
+
+    def add(self, cells: Sequence[str]) -> None:
         try:
             if self.marks != {"."}:
                 raise ValueError
@@ -86,21 +101,23 @@ class NumberColumn:
                 self._note("missing", [row for row in np.flatnonzero(~finite).tolist() if cells[row]])
         except ValueError:
             values = self._one_by_one(cells)
-        self._values.append(values)
+        self._values.append(self.shelf.put(values))
         self._rows += len(cells)
 
     def _note(self, what: str, rows: list[int]) -> None:
         self._odd.setdefault(what, []).append(np.array(rows, np.int64) + self._rows)
 
-    def _one_by_one(self, cells: tuple[str, ...]) -> Floats:
+    def _one_by_one(self, cells: Sequence[str]) -> Floats:
         values, known = np.full(len(cells), np.nan), dict[str, Number | None]()
         odd: dict[str, list[int]] = {}
         for row, cell in enumerate(cells):
             if not cell.strip():
                 continue
             number = known[cell] if cell in known else known.setdefault(cell, number_in(cell))
-            if not number:
-                odd.setdefault("missing" if is_missing(cell) else "unreadable", []).append(row)
+            if not number or cell.strip() in self.codes:
+                odd.setdefault(
+                    "missing" if cell.strip() in self.codes or is_missing(cell) else "unreadable", []
+                ).append(row)
                 continue
             values[row] = number.value
             if number.doubtful:
@@ -119,7 +136,11 @@ class NumberColumn:
 
     def finish(self, stated: str | None, in_file: set[str]) -> Numbers:
         """`stated` is the user's decimal mark, and `in_file` are those that any column proves."""
-        values, self._values = np.concatenate(self._values), []
+        values, self._values = np.concatenate([get() for get in self._values]), []
+        for span, mark in self._unproven if {mark for _, mark in self._unproven} != in_file else ():
+            own = np.abs(values[span])
+            doubtful = np.flatnonzero((own >= 1) & (own < 1000) & (own % 1 > 0) & (own.round(3) == own))
+            self._odd.setdefault(mark, []).append(doubtful + span.start)
         for mark in ".,":
             if len(rows := self._rows_of(mark)) and self._decimal(mark, stated, in_file) != mark:
                 # Where the column's other numbers are far too small for that, its decimal mark changed on the way.
@@ -130,9 +151,12 @@ class NumberColumn:
         units[""] = int(np.isfinite(values).sum()) - units.total()
         unit = units.most_common(1)[0][0]
         unreadable = [self._rows_of("unreadable"), *(self._rows_of(f"unit {o}") for o in units if o not in ("", unit))]
-        missing = np.union1d(self._rows_of("missing"), np.flatnonzero(_are_codes(values) | np.isinf(values)))
+        stated_codes = [number.value for code in self.codes if (number := number_in(code))]
+        is_code = _are_codes(values) | (np.abs(values) > LARGEST_VALUE) | np.isin(values, stated_codes)
+        missing = np.union1d(self._rows_of("missing"), np.flatnonzero(is_code))
         values[np.concatenate([missing, *unreadable])] = np.nan
-        return Numbers(values, unit, missing, np.sort(np.concatenate(unreadable)))
+        count, rows = int(np.isfinite(values).sum()), np.sort(np.concatenate(unreadable))
+        return Numbers(self.shelf.put(values), count, unit, missing, rows, values[:_SAMPLE].copy())
 
     def _decimal(self, seen: str, stated: str | None, in_file: set[str]) -> str:
         if len(self.marks) == 1:
@@ -149,7 +173,10 @@ class NumberColumn:
 
 def _are_codes(values: Floats) -> Mask:
     """-9999 and its like, unless the signal's other values come near it."""
-    codes = np.isin(values, list(LOGGER_CODES))
+    codes = np.abs(values) >= min(map(abs, LOGGER_CODES))
+    codes[codes] = np.isin(values[codes], list(LOGGER_CODES))
+    if not codes.any():
+        return codes
     others = values[np.isfinite(values) & ~codes]
     for code in np.unique(values[codes]):
         if (np.abs(others - code) < abs(code) / 100).sum() > 1:

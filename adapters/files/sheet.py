@@ -1,96 +1,136 @@
 """One sheet's rows, sorted into data, headings and the rest."""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice
+from dataclasses import dataclass, field
+from itertools import chain, takewhile
 
 from adapters.errors import InputError
+from adapters.files import sideways
 from adapters.files.account import Account
-from adapters.files.layout import Layout, find_layout, tidy, trimmed
-from adapters.files.options import ReadOptions
-from adapters.files.source import Row, Sheet
+from adapters.files.headings import tidy, trimmed
+from adapters.files.layout import Layout, find_layout
+from adapters.files.numbers import number_in
+from adapters.files.options import DateOrder, ReadOptions
+from adapters.files.rows import Block, Row, Sheet
 from adapters.files.stamps import counted_time, is_stamp, split
-from adapters.files.table import Table
+from adapters.files.table import Context, Part, Table
 
-_HEAD = 600  # rows in which the table must have begun
+_HEAD, _HEAD_CELLS = 600, 100_000  # rows, and about as many cells at most, in which the table must have begun
 _CELLS_AT_ONCE = 40_000
+_MOST_BETWEEN = 20_000  # lines between a table's rows that are remembered
 
 
-def tables_in(sheet: Sheet, account: Account, options: ReadOptions) -> Iterator[Table]:
-    """One table, and a further one wherever other headings follow."""
-    rows = _filled(sheet.rows, account)
-    if sheet.separator == " ":
-        rows = ((line, _with_units_attached(trimmed(cells))) for line, cells in rows)
-    head = list(islice(rows, _HEAD))
-    layout = find_layout(head)
-    account.set_aside.add("title, headings and units", [line for line, _ in head[: layout.start]])
-    data = head[layout.start :]
-    rows = chain(data, rows)
-    if sheet.separator == "," and _splits_decimals(data, layout, options):
-        rows = ((line, _rejoined(cells, layout)) for line, cells in rows)
-    if sheet.ends_mid_line:
-        rows = _without_cut_off_end(rows, account)
-    table, chunk = Table(layout, account, options), list[Row]()
-    for line, cells in rows:
-        width = len(table.layout.names)
-        if len(cells) != width or not cells[table.layout.time].lstrip()[:1].isdigit():
-            if later := _other_layout(cells, table.layout):
-                _add(table, chunk, account)
-                account.set_aside.add("title, headings and units", [line])
-                yield table
-                table = Table(later, account, options)
-                continue
-            if len(cells) > width and len(trimmed(cells)) > width and trimmed(tidy(cells)) not in layout.heading_rows:
-                account.set_aside.add("more cells than headings", [line])
-                continue
-            if sheet.separator == " " and len(cells) < len(table.layout.heading_rows[0]) and any(map(is_stamp, cells)):
-                account.set_aside.add("a cell is blank, and between spaces there is no telling which", [line])
-                continue
-        chunk.append((line, cells))
-        if len(chunk) * width >= _CELLS_AT_ONCE:
-            _add(table, chunk, account)
-    _add(table, chunk, account)
-    yield table
+@dataclass
+class Contents:
+    """With `is_plain`, further rows at its end are read rightly after its first ones and its latest headings."""
+
+    parts: list[Part] = field(default_factory=list)
+    orders: set[DateOrder] = field(default_factory=set)
+    is_plain: bool = False
+    heading_line: int | None = None
 
 
-def _filled(rows: Iterator[Row], account: Account) -> Iterator[Row]:
-    for row in rows:
-        account.rows += 1
-        if "".join(row[1]).strip():
-            yield row
-        else:
-            account.set_aside.add("empty", [row[0]])
+def contents_of(sheet: Sheet, context: Context) -> Contents:
+    return _Sorter(sheet, context).contents()
 
 
-def _with_units_attached(cells: list[str]) -> list[str]:
-    """Between spaces, "Tip (mm)" is one heading."""
-    joined = cells[:1]
-    for cell in cells[1:]:
-        if re.match(r"[(\[]\D", cell) and joined[-1][:1].isalpha() and joined[-1][-1] not in ")]":
-            joined[-1] += f" {cell}"
-        else:
-            joined.append(cell)
-    return joined
+class _Sorter:
+    def __init__(self, sheet: Sheet, context: Context) -> None:
+        self._sheet, self._context, self._account = sheet, context, context.account
+        self._blank: list[int] = []
+        self._contents, self._is_split = Contents(is_plain=True), False
 
+    def _rows(self, block: Block) -> list[Row]:
+        rows = block.rows()
+        blank = [line for line, cells in rows if not "".join(cells).strip()]
+        self._account.rows += len(rows)
+        self._account.set_aside.add("empty", blank)
+        self._blank += blank[: _MOST_BETWEEN - len(self._blank)]
+        rows = [row for row in rows if "".join(row[1]).strip()] if blank else rows
+        return _without_cut_off_end(rows, self._account) if block.is_cut_off and rows else rows
 
-def _add(table: Table, chunk: list[Row], account: Account) -> None:
-    named = len(table.layout.heading_rows[0])
-    for (line, cells), timed in zip(chunk, table.add(chunk).tolist(), strict=True):
-        if not timed:
-            repeated = trimmed(tidy(cells)) in table.layout.heading_rows
-            table.restarts += [line] * repeated
-            account.set_aside.add("headings repeated" if repeated else "no readable time", [line])
-        elif len(cells) < named:
-            account.remarks.add("fewer cells than headings; the last were taken as empty", [line])
-    chunk.clear()
+    def contents(self) -> Contents:
+        context, options, blocks, rows = self._context, self._context.options, self._sheet.blocks, list[Row]()
+        while len(rows) < _HEAD and sum(len(own) for _, own in rows) < _HEAD_CELLS and (block := next(blocks, None)):
+            rows += self._rows(block)
+        head, later = rows[:_HEAD], chain(rows[_HEAD:], chain.from_iterable(map(self._rows, blocks)))
+        if not options.time_columns and (index := sideways.row_of_dates(head, options.time_format)) is not None:
+            return Contents(sideways.dates_as_columns(head, index, later, context))
+        try:
+            layout = find_layout(head, options)
+        except InputError:
+            self._account.set_aside.add(
+                f'in sheet "{self._sheet.name}", which holds no table with times',
+                [line for line, _ in chain(head, later if self._sheet.name else ())],
+            )
+            raise
+        self._account.set_aside.add("title, headings and units", [line for line, _ in head[: layout.start]])
+        if not options.time_columns and (spans := sideways.spans_of_pairs(head, layout)):
+            return Contents(sideways.in_pairs(head, layout, spans, later, context))
+        self._is_split = self._sheet.separator == "," and _splits_decimals(head[layout.start :], layout, options)
+        self._table = Table(layout, context)
+        self._note_between([row for row in head[: layout.start] if row[0] < (layout.heading_line or row[0] + 1)], False)
+        self._sort(rows[layout.start :])
+        for block in blocks:
+            if not self._is_split and self._table.add_whole(block):
+                self._account.rows += len(block.lines)
+            else:
+                self._sort(self._rows(block))
+        self._end_table()
+        return self._contents
 
+    def _sort(self, rows: list[Row]) -> None:
+        chunk, aside = list[Row](), self._account.set_aside
+        for line, cells in rows:
+            layout = self._table.layout
+            width, cells = len(layout.names), _rejoined(cells, layout) if self._is_split else cells
+            if len(cells) != width or not cells[layout.time].lstrip()[:1].isdigit():
+                if not any(map(split, cells)) and (later := layout.under(cells, line)):
+                    self._add(chunk)
+                    aside.add("title, headings and units", [line])
+                    self._end_table()
+                    self._table = Table(later, self._context)
+                    continue
+                if len(trimmed(cells)) > width and trimmed(tidy(cells)) not in layout.heading_rows:
+                    aside.add("more cells than headings", [line])
+                    continue
+                if (
+                    self._sheet.separator == " "
+                    and len(cells) < len(layout.heading_rows[0])
+                    and layout.timing.has_time(cells)
+                ):
+                    aside.add("a cell is blank, and between spaces there is no telling which", [line])
+                    continue
+            chunk.append((line, cells))
+            if len(chunk) * width >= _CELLS_AT_ONCE:
+                self._add(chunk)
+        self._add(chunk)
 
-def _other_layout(cells: list[str], layout: Layout) -> Layout | None:
-    """If this row is a new set of headings, as when a logger's program was changed."""
-    headings = tidy(cells)
-    wanted = [layout.names[column] for column in (layout.time, layout.clock) if column is not None]
-    is_new = all(name in headings for name in wanted) and trimmed(headings) != layout.heading_rows[0]
-    return layout.under(cells) if is_new and not any(map(split, cells)) else None
+    def _add(self, chunk: list[Row]) -> None:
+        untimed = [row for row, is_timed in zip(chunk, self._table.add(chunk).tolist(), strict=True) if not is_timed]
+        self._note_between(untimed, True)
+        chunk.clear()
+
+    def _note_between(self, rows: list[Row], is_within: bool) -> None:
+        table = self._table
+        for line, cells in rows:
+            own = trimmed(tidy(cells))
+            if is_within:
+                self._account.set_aside.add(
+                    "headings repeated" if own in table.layout.heading_rows else "no readable time", [line]
+                )
+            is_title = not table.layout.is_heading(own) and not re.match(
+                r"total|sum|mean|average|min|max", own[0], re.I
+            )
+            if len(table.between) < _MOST_BETWEEN:
+                table.between[line] = " ".join(filter(None, own)).lstrip("#% ")[:100] if is_title else ""
+
+    def _end_table(self) -> None:
+        table, contents = self._table, self._contents
+        table.between |= dict.fromkeys(self._blank, "")
+        contents.parts += table.finish()
+        contents.orders.update(filter(None, [table.order]))
+        contents.is_plain, contents.heading_line = contents.is_plain and not table.has_blocks, table.layout.heading_line
 
 
 def _splits_decimals(data: list[Row], layout: Layout, options: ReadOptions) -> bool:
@@ -102,7 +142,9 @@ def _splits_decimals(data: list[Row], layout: Layout, options: ReadOptions) -> b
     line, cells = wide[0]
     cause = f", line {line}: it has {len(trimmed(cells))} cells under {width} headings"
     if any(re.fullmatch(r"\s*[-+]?\d+\.\d+", cell) for _, row in wide for cell in row):
-        raise InputError(f"{cause}. Give each column a heading, and quote any cell that holds a comma")
+        raise InputError(
+            f"{cause}. Name each column, with --column-names if need be, and quote any cell that holds a comma"
+        )
     if options.decimal != "comma":
         raise InputError(
             f"{cause}, as if a comma were both the separator and the decimal mark. If every number has decimals, "
@@ -116,7 +158,7 @@ def _rejoined(cells: list[str], layout: Layout) -> list[str]:
     joined, rest = list[str](), cells[::-1]
     while rest:
         cell = rest.pop()
-        if len(joined) not in (layout.time, layout.clock) and re.fullmatch(r"[-+]?\d+", cell):
+        if len(joined) not in layout.timing.columns and re.fullmatch(r"[-+]?\d+", cell):
             if not (rest and rest[-1].isdigit()):
                 return ["?"] * (len(layout.names) + 1)
             cell = f"{cell}.{rest.pop()}0000"
@@ -124,18 +166,14 @@ def _rejoined(cells: list[str], layout: Layout) -> list[str]:
     return joined if len(joined) >= len(layout.names) else ["?"] * (len(layout.names) + 1)
 
 
-def _without_cut_off_end(rows: Iterator[Row], account: Account) -> Iterator[Row]:
+def _without_cut_off_end(rows: list[Row], account: Account) -> list[Row]:
     """The last line has no line end. It was cut if it has fewer cells, or fewer decimals, than all just before it."""
-    recent: list[Row] = []
-    for row in rows:
-        if recent:
-            yield recent[-1]
-        recent = [*recent[-20:], row]
-    *before, (line, cells) = recent
+    *earlier, (line, cells) = rows[-21:]
+    before = list(takewhile(lambda row: any(map(number_in, row[1])) or any(map(is_stamp, row[1])), earlier[::-1]))
     decimals = {len(re.sub(r"^[^.,]*[.,]?", "", own[-1])) for _, own in before if own[-1].strip()}
     shorter = len(before) > 5 and len(decimals) == 1 and len(re.sub(r"^[^.,]*[.,]?", "", cells[-1])) < min(decimals)
     is_value = bool(re.fullmatch(r"[-+]?[\d.,]+", cells[-1])) and not counted_time(cells[-1])
     if before and (len(cells) < min(len(own) for _, own in before) or (shorter and is_value)):
         account.set_aside.add("last line cut off", [line])
-    else:
-        yield line, cells
+        return rows[:-1]
+    return rows

@@ -1,12 +1,14 @@
 """The grammar of one time stamp: its date, its clock and its zone."""
 
 import re
+import unicodedata
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from adapters.files.options import DateOrder
+from adapters.files.scales import from_spreadsheet
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
@@ -32,7 +34,28 @@ _HOURS_EAST |= {"AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
 _NUMBER = re.compile(r"\s*\d+(?:[.,]\d+)?(?:[eE]\+?\d{1,2})?\s*")
 _EPOCH = re.compile(r"\s*(?:\d{9,19}(?:\.\d+)?|\d\.\d+[eE]\+?(?:0?9|1\d))\s*")
 _SERIAL_DAYS = (10_000, 80_000)  # of a spreadsheet, counted from 30 December 1899
-_SERIAL_1970 = 25569
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "民國": 1911, "民国": 1911}  # the year before each one's first
+_EAST_ASIAN_DATE = re.compile(
+    rf"\s*({'|'.join(_ERAS)})?(\d{{1,4}}|元) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日号일]? ?(?:\(.\)|星期.|.曜日)?"
+)
+_EAST_ASIAN_CLOCK = re.compile(r"(\d\d?)[時时点시] ?(?:(\d\d?)[分분]? ?(?:(\d\d?)[秒초])?)?")
+_HALVES = {"上午": "AM", "午前": "AM", "오전": "AM", "下午": "PM", "午後": "PM", "오후": "PM"}
+_NO_SUMMER_TIME = ("JST", "AWST")
+
+
+def _westernised(cell: str) -> str:
+    """
+    >>> _westernised("2024年5月13日 下午3时05分"), _westernised("令和6年5月13日(月) 8:00")
+    ('2024-5-13 3:05:00 PM', '2024-5-13 8:00')
+    """
+    cell = unicodedata.normalize("NFKC", cell[:100])
+    if match := _EAST_ASIAN_DATE.match(cell):
+        year = _ERAS.get(match[1], 0) + int(match[2].replace("元", "1"))
+        cell = f"{year + 2000 if year < 100 else year}-{match[3]}-{match[4]} {cell[match.end() :]}"
+    cell = _EAST_ASIAN_CLOCK.sub(lambda own: f"{own[1]}:{int(own[2] or 0):02}:{int(own[3] or 0):02}", cell)
+    for word in _HALVES.keys() & set(re.findall("|".join(_HALVES), cell)):
+        cell = re.sub(r" 0?0:", " 12:", f"{cell.replace(word, ' ')} {_HALVES[word]}")
+    return " ".join(cell.split())
 
 
 def split(cell: str) -> tuple[str, str] | None:
@@ -40,7 +63,7 @@ def split(cell: str) -> tuple[str, str] | None:
     >>> split("30 Apr 2024, 17:30:00"), split("20250319061500"), split("2025-03-19"), split("21.4")
     (('30 Apr 2024', '17:30:00'), ('20250319', '061500'), ('2025-03-19', ''), None)
     """
-    match = _STAMP.fullmatch(cell)
+    match = _STAMP.fullmatch(cell.strip("'") if cell.isascii() else _westernised(cell))
     return (match[1], match[2] or "") if match else None
 
 
@@ -55,7 +78,7 @@ def is_stamp(cell: str) -> bool:
 
 
 def is_clock(cell: str) -> bool:
-    return bool(cell.strip()) and clock_of(cell.strip()) is not None
+    return bool(cell.strip()) and clock_of(cell.strip() if cell.isascii() else _westernised(cell)) is not None
 
 
 @lru_cache(4096)
@@ -70,7 +93,7 @@ def day_of(text: str, order: DateOrder) -> int | None:
         parts.append("1")
     elif len(parts) == 1:
         parts = [text[:4], text[4:6], text[6:]]
-    if len(parts[0]) == 4 or (order == "ymd" and len(parts[2]) <= 2 and parts[0].isdigit() and parts[1].isdigit()):
+    if len(parts[0]) == 4 or (order == "ymd" and len(parts[2]) <= 2 and parts[0].isdigit()):
         year, month, day = parts
     elif parts[0].isalpha() or (order == "mdy" and parts[1].isdigit()):
         month, day, year = parts
@@ -104,7 +127,7 @@ def clock_of(text: str) -> tuple[int, bool] | None:
         hours = hours % 12 + 12 * (match[10] in "pP")
     clock = hours * HOUR + minutes * MINUTE + seconds * SECOND + int((fraction or "").ljust(9, "0"))
     offset = _offset(match[11]) if match[11] else 0
-    if offset is None or clock > DAY or minutes > 59 or seconds > 60:
+    if offset is None or clock >= DAY + HOUR or minutes > 59 or seconds > 60:
         return None
     return clock - offset, bool(match[11])
 
@@ -128,7 +151,7 @@ def counted_time(cell: str) -> tuple[int, str] | None:
         return None
     number = Decimal(cell.strip().replace(",", "."))
     if _SERIAL_DAYS[0] < number < _SERIAL_DAYS[1]:
-        return round((number - _SERIAL_1970) * 86400_000) * 10**6, "spreadsheet days"
+        return from_spreadsheet(number), "spreadsheet days"
     for power, unit in ((9, "seconds"), (6, "milliseconds"), (3, "microseconds"), (0, "nanoseconds")):
         if 10**17 <= number * 10**power < 7 * 10**18:
             return int(number * 10**power), f"epoch {unit}"
@@ -148,4 +171,6 @@ def zone_in(text: str) -> tzinfo | str | None:
         offset = _offset(match[0])
         return None if offset is None else timezone(timedelta(minutes=offset // MINUTE))
     words = re.findall(r"[A-Za-z]{3,5}", text)
+    if fixed := next((word for word in words if word in _NO_SUMMER_TIME), None):
+        return timezone(timedelta(hours=_HOURS_EAST[fixed]))
     return next((word for word in words if word in _HOURS_EAST or word.lower() == "local"), None)

@@ -53,7 +53,10 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
         f"name = {_quoted(site or 'site')}",
         'state_dir = "state"  # the daemon\'s store, relative to this file',
         f"files = [{', '.join(map(_quoted, paths))}]  # what `deformon replay` reads when given only this file",
-        *(f"{key} = {_quoted(value)}" for key, value in options.model_dump(exclude_none=True).items()),
+        *(
+            f"{key} = {json.dumps(value, ensure_ascii=False)}"
+            for key, value in options.model_dump(exclude_none=True).items()
+        ),
     ]
     used, residuals = set(), defaultdict[str, dict[str, Series]](dict)  # those by unit
     for name in [name for name in useful if name not in drivers]:

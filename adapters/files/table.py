@@ -1,140 +1,264 @@
 """One table under one set of headings: its rows go in a chunk at a time, and its signals come out."""
 
-from collections.abc import Iterator
-from datetime import tzinfo
-from itertools import zip_longest
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, tzinfo
+from functools import partial
+from itertools import accumulate, zip_longest
+from typing import Any
 
 import numpy as np
 
 from adapters.errors import InputError, at
 from adapters.files.account import Account, Signal
+from adapters.files.blocks import in_blocks
+from adapters.files.headings import column_of
 from adapters.files.layout import Layout
-from adapters.files.long import UNIT, VALUE, LabelColumn, groups
+from adapters.files.long import (
+    MOST_SIGNALS,
+    NAME,
+    UNIT,
+    VALUE,
+    LabelColumn,
+    Labels,
+    is_smoother,
+    keys_among,
+    rows_by_name,
+)
 from adapters.files.numbers import NumberColumn, Numbers, is_missing, number_in
 from adapters.files.options import DateOrder, ReadOptions
-from adapters.files.source import Row
+from adapters.files.ragged import have_moved_up
+from adapters.files.rows import Block, Row
+from adapters.files.scales import gps_to_utc
+from adapters.files.shelf import Shelf, Shelved
 from adapters.files.stamps import split
-from adapters.files.time_columns import full_clock
-from adapters.files.times import NO_TIME, AmbiguousDatesError, Stamps, TimeColumn, far_from_the_rest, in_utc
+from adapters.files.times import NO_TIME, Stamps, TimeColumn, days_off_at_midnight, far_from_the_rest, in_utc
 from adapters.files.units import without_unit
 from monitor import Series
-from monitor.arrays import Floats, Ints, Mask
-from monitor.times import DAY, iso
+from monitor.arrays import Floats, Ints, Mask, no_ints
+from monitor.times import DAY
+
+_FEWEST_CLASHES, _OF_THE_ROWS = 2, 0.25  # so many other values at known times are no slips, but further sensors
+
+
+@dataclass(frozen=True)
+class Part:
+    """What one table holds of a signal. Its readings are in the file's order, but oldest first."""
+
+    name: str
+    unit: str
+    count: int
+    signal: Callable[[], Signal]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the tables of one file share. The rows of an excerpt may rightly lie years apart."""
+
+    account: Account
+    options: ReadOptions
+    shelf: Shelf
+    is_excerpt: bool = False
 
 
 class Table:
-    def __init__(self, layout: Layout, account: Account, options: ReadOptions) -> None:
-        self.layout, self._account, self._options = layout, account, options
+    def __init__(self, layout: Layout, context: Context) -> None:
+        self.layout, self._context, self.account, self._options = layout, context, context.account, context.options
         self.order: DateOrder | None = None
-        self._times = TimeColumn(layout.counted)
+        self.between: dict[int, str] = {}  # the text of lines that are no data; none for headings and blank ones
+        self.used = no_ints()  # lines
+        self.has_blocks = False
+        self._times = TimeColumn(layout.timing.is_counted)
         self._lines: list[Ints] = []
-        self._numbers = {
-            c: NumberColumn() for c in range(len(layout.names)) if c not in (layout.time, layout.clock, *layout.endings)
-        }
+        self._widths: list[Ints] = []
+        columns = (column for column in range(len(layout.names)) if column not in layout.timing.columns)
+        self._numbers = {column: NumberColumn(context.shelf, self._options.missing or ()) for column in columns}
+        self._stated = [column_of(own, layout.names, "--sensor-column") for own in self._options.sensor_columns or ()]
         self._labels: dict[int, LabelColumn] = {}
         self._date = ""  # the latest, for rows that leave it blank
-        self.restarts: list[int] = []  # lines on which the headings are repeated
-
-    def time_of(self, cells: list[str]) -> str:
-        layout = self.layout
-        if len(cells) <= layout.time or len(cells) <= (layout.clock or 0):
-            return ""
-        text = cells[layout.time]
-        if layout.clock is not None:
-            date = split(text if text.strip() else self._date)
-            self._date = date[0] if date else self._date
-            text = f"{date[0]} {full_clock(cells[layout.clock], layout.clock_unit) or '?'}" if date else ""
-        return " ".join([text, *(cells[own] for own in layout.endings if own < len(cells))]) if layout.endings else text
 
     def add(self, rows: list[Row]) -> Mask:
         """Take the rows that have a time, and say which they were. None is wider than the headings."""
-        timed = self._times.add([self.time_of(cells) for _, cells in rows])
-        kept = rows if timed.all() else [row for row, own in zip(rows, timed, strict=True) if own]
-        if not kept:
-            return timed
-        columns = list(zip_longest(*(cells for _, cells in kept), fillvalue=""))
-        columns += [("",) * len(kept)] * (len(self.layout.names) - len(columns))
-        if not self._lines:
-            self._find_labels(columns)
-        self._lines.append(np.array([line for line, _ in kept], np.int32))
-        for column, numbers in self._numbers.items():
-            numbers.add(columns[column])
-        for column, labels in self._labels.items():
-            labels.add(columns[column])
+        timing = self.layout.timing
+        timed = self._add_times(
+            [[cells[own] if own < len(cells) else "" for _, cells in rows] for own in timing.columns]
+        )
+        if kept := [row for row, own in zip(rows, timed, strict=True) if own]:
+            columns = list(zip_longest(*(cells for _, cells in kept), fillvalue=""))
+            columns += [("",) * len(kept)] * (len(self.layout.names) - len(columns))
+            self._add_cells(columns, [line for line, _ in kept], [len(cells) for _, cells in kept])
         return timed
 
-    def _find_labels(self, columns: list[tuple[str, ...]]) -> None:
-        for column in self._numbers:
-            label, cells = (
-                LabelColumn(self.layout.names[column]),
-                [cell for cell in columns[column][:50] if cell.strip()],
-            )
-            words = sum(not (is_missing(cell) or split(cell)) and not number_in(cell) for cell in cells)
-            if label.names_signals or 2 * words > len(cells):
-                self._labels[column] = label
+    def add_whole(self, block: Block) -> bool:
+        """At once, if it is regular, has a time in each row, and the rows before it have shown the decimal mark."""
+        timing, width, mark = self.layout.timing, len(self.layout.names), self._mark
+        if not (self._lines and mark and (columns := block.columns(width, {*timing.columns, *self._labels}, mark))):
+            return False
+        if not self._add_times([columns[own] for own in timing.columns]).all():
+            self._times.take_back()
+            return False
+        self._add_cells(columns, range(block.line, block.line + len(block.lines)), [width] * len(block.lines), mark)
+        return True
 
-    def finish(self) -> Iterator[tuple[str, Signal]]:
-        """Each signal's readings are in the file's order, but oldest first."""
+    @property
+    def _mark(self) -> str:
+        marks = {mark for column in self._numbers.values() for mark in column.marks}
+        stated = {"point": ".", "comma": ",", None: "."}[self._options.decimal]
+        return "" if len(marks) > 1 else next(iter(marks), stated)
+
+    def _add_times(self, columns: list[list[str]]) -> Mask:
+        timing = self.layout.timing
+        if timing.carries_date:
+            dates = list(accumulate(columns[0], lambda last, own: own if own.strip() else last, initial=self._date))
+            columns, self._date = [dates[1:], *columns[1:]], dates[-1]
+        return self._times.add(list(map(timing.stamp, zip(*columns, strict=True))) if timing.stamp else columns[0])
+
+    def _add_cells(self, columns: Sequence[Any], lines: Sequence[int], widths: list[int], mark: str = "") -> None:
+        if not self._lines:
+            self._labels = {own: LabelColumn() for own in self._numbers if self._may_hold_labels(own, columns[own])}
+        self._lines.append(np.array(lines, np.int32))
+        self._widths.append(np.array(widths, np.int16))
+        for column, numbers in self._numbers.items():
+            numbers.add_plain(own, mark) if isinstance(own := columns[column], np.ndarray) else numbers.add(own)
+        for column, labels in self._labels.items():
+            labels.add(columns[column])
+
+    def _may_hold_labels(self, column: int, cells: Sequence[str]) -> bool:
+        filled = [cell for cell in cells[:500] if cell.strip() and cell.strip() not in (self._options.missing or ())]
+        words = sum(
+            not (is_missing(cell) or split(cell) or ((own := number_in(cell)) and not own.unit)) for cell in filled
+        )
+        return column in self._stated or bool(NAME.fullmatch(self.layout.names[column])) or 5 * words > len(filled)
+
+    def finish(self) -> Iterator[Part]:
         if not self._lines:
             return
-        lines, names, stamps = np.concatenate(self._lines), self.layout.names, self._stamps()
-        marks = {mark for column in self._numbers.values() for mark in column.marks}
-        numbers = {}
-        for column, own in self._numbers.items():
-            with at(f', column "{names[column]}"'):
-                numbers[column] = own.finish(self._options.decimal, marks)
-        numeric = {c for c, own in numbers.items() if min(len(own.unreadable), 3) <= np.isfinite(own.values).sum()}
+        lines, names, stamps, numbers = np.concatenate(self._lines), self.layout.names, self._stamps(), self._finished()
+        numeric = {column: own for column, own in numbers.items() if min(len(own.unreadable), 3) <= own.count}
         values = [column for column in numeric if VALUE.fullmatch(names[column])]
-        rows_of, keys = groups(
-            stamps.times, list(self._labels.values()), {names[c]: numbers[c].values for c in numeric}, len(values) == 1
+        keys = self._keys(stamps.times, numeric, len(values) == 1)
+        signals = [column for column in numeric if all(names[column] != key.heading for key in keys)]
+        signals = [own for own in values if own in signals] if keys and len(values) == 1 else signals
+        signals = [column for column in signals if numbers[column].count or len(numbers[column].missing)]
+        probe = (
+            np.nan_to_num(numbers[max(signals[::-1], key=lambda own: _variety(numbers[own]))].values())
+            if signals
+            else None
         )
-        signals = sorted(values if keys and len(values) == 1 else numeric - {c for c in numeric if names[c] in keys})
-        signals = [c for c in signals if np.isfinite(numbers[c].values).any() or len(numbers[c].missing)]
-        if texts := [f'"{names[c]}"' for c in sorted(numbers.keys() - numeric) if names[c] not in keys]:
-            self._account.note(f'Times are from "{names[self.layout.time]}". Without numbers: {", ".join(texts)}.')
-        if keys:
-            self._account.note(f"A long table, whose signals are named by {', '.join(sorted(keys))}.")
+        if not keys and probe is not None and self._options.sensor_columns is None:
+            keys = [blocks] if (blocks := in_blocks(stamps.times, lines, probe, self.between)) else []
+            self.has_blocks = bool(keys)
+        self._describe(lines, keys, [column for column in numbers if column not in numeric])
         for column in signals:
-            self._account.remarks.add(f'no number in "{names[column]}"', lines[numbers[column].unreadable])
-        for group, rows in (rows_of or {"": np.arange(len(lines))}).items():
-            rows, times = self._in_order(stamps, rows, lines)
-            self._account.used += len(rows)
-            if signals and (self.restarts or not (times % DAY).any()):
-                self._refuse_mixtures(times, lines[rows], np.nan_to_num(numbers[signals[-1]].values[rows]))
+            self.account.remarks.add(f'no number in "{names[column]}"', lines[numbers[column].unreadable])
+        sensors = self._sensors(stamps, lines, rows_by_name(keys, len(lines)), numeric, probe)
+        is_named_alone = len(signals) == 1 and bool(keys)
+        shelved = {column: _by_sensor(numbers[column], sensors, self._context.shelf) for column in signals}
+        units = self._unit_labels()
+        for sensor, (rows, times) in sensors.items():
             for column in signals:
-                name = group if keys and len(signals) == 1 else f"{group} {names[column]}".strip()
-                unit = self._unit_of(rows) or self.layout.units[column] or without_unit(name)[1]
-                yield name, _signal(numbers[column], rows, times, unit)
+                name = sensor if is_named_alone else f"{sensor} {names[column]}".strip()
+                unit = units.texts[units.codes[rows[0]]] if units and len(rows) else ""
+                unit = numbers[column].unit or unit or self.layout.units[column] or without_unit(name)[1]
+                get, count, *faults = shelved[column][sensor]
+                yield Part(name, unit, count, partial(_signal, times, get, unit, *faults))
+
+    def _finished(self) -> dict[int, Numbers]:
+        marks, numbers = {mark for column in self._numbers.values() for mark in column.marks}, {}
+        for column, own in self._numbers.items():
+            with at(f', column "{self.layout.names[column]}"'):
+                numbers[column] = own.finish(self._options.decimal, marks)
+        return numbers
+
+    def _keys(self, times: Ints, numeric: dict[int, Numbers], one_value: bool) -> list[Labels]:
+        names = self.layout.names
+        labels = {
+            own: self._labels[own].finish(names[own], own in numeric and _is_bare(numeric[own], len(times)))
+            for own in self._labels
+        }
+        if self._options.sensor_columns is not None:
+            if not all(keys := [labels.get(own) for own in self._stated]):
+                raise InputError(f"--sensor-column: it must be no time column, and have at most {MOST_SIGNALS:,} names")
+            return [key for key in keys if key]
+        times_repeat = not (np.diff(times) > 0).all() and len(np.unique(times)) < 0.8 * len(times)
+        for column in numeric.keys() - labels.keys():
+            labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat)
+        candidates = (own for _, own in sorted(labels.items()) if own)
+        return keys_among(times, candidates, {names[column]: own for column, own in numeric.items()}, one_value)
+
+    def _unit_labels(self) -> Labels | None:
+        headed = (own for own in self._labels if UNIT.fullmatch(self.layout.names[own]))
+        return next((self._labels[own].finish("", False) for own in headed), None)
+
+    def _describe(self, lines: Ints, keys: list[Labels], texts: list[int]) -> None:
+        layout, headings = self.layout, [key.heading for key in keys]
+        times = ", ".join(f'"{layout.names[column]}"' for column in layout.timing.columns if column < len(layout.names))
+        headed = f"Headings on line {layout.heading_line}" if layout.heading_line else "No line of headings"
+        rows = f"sensors named by {', '.join(headings)}" if keys else "a column for each signal"
+        self.account.layouts.append(
+            f"{headed}; data from line {lines[0]}; times from {times}, {layout.timing.how}; {rows}."
+        )
+        if unused := [f'"{layout.names[column]}"' for column in texts if layout.names[column] not in headings]:
+            self.account.note(f'Times are from "{layout.names[layout.time]}". Without numbers: {", ".join(unused)}.')
+        if keys:
+            self.account.note(f"A long table, whose signals are named by {', '.join(sorted(headings))}.")
 
     def _stamps(self) -> Stamps:
-        try:
+        with at(f', column "{self.layout.names[self.layout.time]}"'):
             stamps = self._times.finish(self._options.date_order)
-        except InputError as error:
-            kind = AmbiguousDatesError if isinstance(error, AmbiguousDatesError) else InputError
-            raise kind(f', column "{self.layout.names[self.layout.time]}": {error}') from None
         self.order = stamps.order
         if stamps.order:
-            self._account.note(f"Dates were read in the order {stamps.order}.")
+            self.account.note(f"Dates were read in the order {stamps.order}.")
         for unit in sorted(self._times.units):
-            self._account.note(f"Times were read as {unit}.")
+            self.account.note(f"Times were read as {unit}.")
         return stamps
+
+    def _sensors(
+        self, stamps: Stamps, lines: Ints, named: dict[str, Ints], numeric: dict[int, Numbers], probe: Floats | None
+    ) -> dict[str, tuple[Ints, Ints]]:
+        """Each one's rows that can be used, and their times. `probe` are some signal's values."""
+        if len(named) > MOST_SIGNALS:
+            raise InputError(f"it has more than {MOST_SIGNALS:,} sensors. Keep the rows of those that you watch")
+        is_sound, sensors = self._sound_rows(lines, named, numeric), {}
+        for name, rows in named.items():
+            rows, times = sensors[name] = self._in_order(stamps, rows[is_sound[rows]], lines)
+            if probe is not None and self._options.sensor_columns is None:
+                _refuse_mixtures(times, lines[rows], probe[rows])
+        self.used = np.concatenate([lines[rows] for rows, _ in sensors.values()])
+        self.account.used += len(self.used)
+        return sensors
+
+    def _sound_rows(self, lines: Ints, named: dict[str, Ints], numeric: dict[int, Numbers]) -> Mask:
+        widths, moved = np.concatenate(self._widths), np.zeros(len(lines), bool)
+        if (filled := {column: own for column, own in numeric.items() if own.count}) and widths.min() <= max(filled):
+            group = np.empty(len(lines), np.int64)
+            for number, rows in enumerate(named.values()):
+                group[rows] = number
+            moved = have_moved_up(widths, filled, group)
+        is_short = widths < len(self.layout.heading_rows[0])
+        self.account.set_aside.add("fewer cells than headings, and a column may have been lost", lines[moved])
+        self.account.remarks.add("fewer cells than headings; the last were taken as empty", lines[is_short & ~moved])
+        return ~moved
 
     def _zone(self) -> tzinfo:
         stated, given = self.layout.zone, self._options.timezone
+        if self.layout.timing.is_gps:
+            self.account.note("Times were read as GPS time, and the leap seconds taken off.")
+            return UTC
         if isinstance(stated, str) and not given:
             raise InputError(
-                f'its times are headed "{stated}", which does not say whether they follow summer time. '
+                f'it gives its zone as "{stated[:60]}", which does not say whether its times follow summer time. '
                 "Pass --timezone, such as Europe/Vienna or, for a fixed hour east of UTC, Etc/GMT-1"
             )
         if isinstance(stated, tzinfo):
-            self._account.note(f"Times without a zone were read in {stated}, as the file states.")
+            self.account.note(f"Times without a zone were read in {stated}, as the file states.")
             return stated
-        self._account.note(f"Times without a zone were read in {given or 'UTC, the default'}.")
+        self.account.note(f"Times without a zone were read in {given or 'UTC, the default'}.")
         return self._options.zone
 
     def _in_order(self, stamps: Stamps, rows: Ints, lines: Ints) -> tuple[Ints, Ints]:
         """The rows that have a time, oldest first if the file runs backwards, and their times in UTC."""
-        aside = self._account.set_aside
+        aside = self.account.set_aside
         if (impossible := stamps.times[rows] == NO_TIME).any():
             aside.add("no such date", lines[rows[impossible]])
             rows = rows[~impossible]
@@ -142,45 +266,68 @@ class Table:
             rows = rows[::-1]
         times, local = stamps.times[rows], ~stamps.zoned[rows]
         if local.any():
-            times[local] = in_utc(times[local], self._zone())
+            days = days_off_at_midnight(times, stamps.past_24[rows]) * local
+            self.account.remarks.add("the date put right at midnight", np.sort(lines[rows[days != 0]]))
+            times[local] = in_utc((times + days * DAY)[local], self._zone())
+            times[local] = gps_to_utc(times[local]) if self.layout.timing.is_gps else times[local]
         if (lost := times == NO_TIME).any():
             aside.add("a time that the change of the clocks skipped, or repeated with no telling", lines[rows[lost]])
             rows, times = rows[~lost], times[~lost]
-        if (stray := far_from_the_rest(times)).any():
+        if not self._context.is_excerpt and (stray := far_from_the_rest(times)).any():
             aside.add("dated years away from all the rest", lines[rows[stray]])
             rows, times = rows[~stray], times[~stray]
         return rows, times
 
-    def _refuse_mixtures(self, times: Ints, lines: Ints, values: Floats) -> None:
-        """Rows that would pass for one signal's, but cannot be."""
 
-        def readings(rows: Mask | slice) -> set[tuple[int, float]]:
-            return set(zip(times[rows].tolist(), values[rows].tolist(), strict=True))
-
-        for line in self.restarts:
-            later = lines > line
-            if later.all() or not later.any() or (first := int(times[later][0])) >= times[~later][-1]:
-                continue
-            again = readings(later & (times >= times[~later].min()) & (times <= times[~later].max()))
-            if len(again) > 2 and 2 * len(again & readings(~later)) < len(again):
-                raise InputError(
-                    f", line {line}: under the same headings the times start again at {iso(first)}, with other "
-                    "readings. If the blocks are different sensors, give each its own heading"
-                )
-        if not (times % DAY).any() and 2 * len(np.unique(times)) < len(readings(slice(None))):
-            raise InputError('most dates have several rows, and no column gives their time of day. Head it "time"')
-
-    def _unit_of(self, rows: Ints) -> str:
-        for label in self._labels.values():
-            if UNIT.fullmatch(label.heading) and label.texts and len(rows):
-                return list(label.texts)[int(label.codes[rows[0]])]
-        return ""
+def _is_bare(numbers: Numbers, rows: int) -> bool:
+    """Of a column that may hold labels: whether they are just numbers, unlike 12a."""
+    return not numbers.unit and 5 * len(numbers.unreadable) <= rows
 
 
-def _signal(numbers: Numbers, rows: Ints, times: Ints, unit: str) -> Signal:
-    values = numbers.values[rows]
-    readings = Series(times, values) if (valid := np.isfinite(values)).all() else Series(times[valid], values[valid])
-    missing, unreadable = (
-        int(np.isin(odd, rows).sum()) if len(odd) else 0 for odd in (numbers.missing, numbers.unreadable)
+def _variety(numbers: Numbers) -> bool:
+    return len(np.unique(numbers.sample[:100])) > 1 and bool((numbers.sample[:100] % 1 > 0).any())
+
+
+def _refuse_mixtures(times: Ints, lines: Ints, values: Floats) -> None:
+    """Rows that would pass for one sensor's, but cannot be. Those of one that is read faster than it is dated can."""
+    if (np.diff(times) > 0).all():
+        return
+    order = times.argsort(kind="stable")
+    times, lines, values = times[order], lines[order], values[order]
+    turns = np.arange(len(times)) - times.searchsorted(times)
+    clashes = np.flatnonzero((turns > 0) & (values != np.roll(values, 1)))
+    if len(clashes) < max(_FEWEST_CLASHES, _OF_THE_ROWS * len(times)):
+        return
+    if not (times % DAY).any():
+        cause = "most dates have several rows, and no column gives their time of day or their sensor"
+    elif is_smoother(times, values, np.zeros_like(turns), turns):
+        cause = "the rows of one time seem to be of several sensors, and no column tells them apart"
+    else:
+        return
+    raise InputError(
+        f", line {lines[clashes[0]]}: {cause}. Say which does with --time-column or --sensor-column. To keep the first "
+        'value at each time, pass --sensor-column ""'
     )
-    return Signal(readings, numbers.unit or unit, missing, unreadable)
+
+
+def _by_sensor(
+    numbers: Numbers, sensors: dict[str, tuple[Ints, Ints]], shelf: Shelf
+) -> dict[str, tuple[Shelved, int, int, int]]:
+    """Each one's values, and how many are numbers, missing and unreadable."""
+    values, shelved = numbers.values(), {}
+    faults = np.zeros(len(values), np.int8)
+    faults[numbers.missing], faults[numbers.unreadable] = 1, 2
+    for name, (rows, _) in sensors.items():
+        is_whole = len(rows) == len(values) and rows[0] == 0
+        own, kinds = (values, faults) if is_whole else (values[rows], faults[rows])
+        counts = (int(np.count_nonzero(mask)) for mask in (np.isfinite(own), kinds == 1, kinds == 2))
+        count, missing, unreadable = counts
+        shelved[name] = numbers.values if is_whole else shelf.put(own), count, missing, unreadable
+    return shelved
+
+
+def _signal(times: Ints, get: Shelved, unit: str, missing: int, unreadable: int) -> Signal:
+    valid = np.isfinite(values := get())
+    return Signal(
+        Series(times, values) if valid.all() else Series(times[valid], values[valid]), unit, missing, unreadable
+    )

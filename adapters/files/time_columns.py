@@ -1,19 +1,21 @@
 """Which of a table's columns hold its time: the date, the time of day, and what may follow that."""
 
 import re
-from difflib import SequenceMatcher
 from time import time_ns
 
-from adapters.errors import InputError
 from adapters.files.numbers import number_in
 from adapters.files.stamps import counted_time, is_clock, is_stamp, is_written_time
+from adapters.files.timing import full_clock
 from monitor.times import YEAR
 
 Rows = list[list[str]]
 
 _JUDGED_ROWS = 40
+TIME_WORD = re.compile(
+    r"time|date|stamp|epoch|unix|zeit|datum|fecha|heure|hora|tijd|gpst|日[期時付]|时间|^(?:ts?|day|data|tid)$", re.I
+)
 _NAMED = re.compile(r"[a-z _/]*(date|time)[a-z _/]*", re.I)
-_CLOCK_NAME = re.compile(r"time|zeit|uhrzeit|heure|hora|hhmm|hour|hr$", re.I)
+_CLOCK_NAME = re.compile(r"time|zeit|uhrzeit|heure|hora|hhmm|hour|stunde|(?:hr|hh|ora|uur|tijd|時刻|时间|時|时)$", re.I)
 _ENDING = re.compile(r"[AaPp]\.?[Mm]\.?|[A-Z]{3,4}|(UTC|GMT)?[-+]\d\d:\d\d")
 
 
@@ -21,18 +23,18 @@ def cell_at(cells: list[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
-def time_columns(rows: Rows) -> dict[int, bool]:
-    """Each column that holds times in most of the last rows, and whether those are numbers."""
-    last, columns = rows[-_JUDGED_ROWS:], {}
+def time_columns(rows: Rows, top: int = 0) -> dict[int, bool]:
+    """Each column that holds times in most of the last rows from `top` on, and whether those are numbers."""
+    last, columns = rows[top:][-_JUDGED_ROWS:], {}
     needed = max(sum(any(map(number_in, row)) for row in last) / 2, 1)
     for column in range(max(map(len, last), default=0)):
         cells = [cell_at(row, column) for row in last]
         written, numbers = sum(map(is_written_time, cells)), [cell for cell in cells if number_in(cell)]
-        named = any(_NAMED.fullmatch(cell_at(row, column)) for row in rows[:_JUDGED_ROWS])
+        named = bool(numbers) and any(_NAMED.fullmatch(cell_at(row, column)) for row in rows[:_JUDGED_ROWS])
         counted = sum(_is_recent(counted_time(cell)) and (is_stamp(cell) or named) for cell in numbers)
         if counted >= needed and counted > written and counted >= 0.9 * len(numbers):
             columns[column] = True
-        elif written >= needed or _dated_once_a_day(rows, column):
+        elif written >= needed or _dated_once_a_day(rows[top:], column):
             columns[column] = False
     return columns
 
@@ -48,20 +50,6 @@ def _dated_once_a_day(rows: Rows, column: int) -> bool:
     return 2 * len(timed) > len(rows) and bool(dates) and all(map(is_written_time, dates))
 
 
-def refuse_pairs(data: Rows, headings: list[str], time: int, candidates: list[int]) -> None:
-    """A like-named time column with other times, between columns of numbers, belongs to those after it."""
-    for other in candidates:
-        first, second = sorted((time, other))
-        alike = SequenceMatcher(None, cell_at(headings, time), cell_at(headings, other)).ratio() > 0.6
-        differ = sum(cell_at(row, other) not in ("", cell_at(row, time)) for row in data) > len(data) / 2
-        beside = (data[0][first + 1 : second], data[0][second + 1 :])
-        if alike and differ and all(any(map(number_in, own)) for own in beside):
-            raise InputError(
-                f"columns {first + 1} and {second + 1} each hold the times of the values beside them. "
-                "Save each time column with its values as a file or sheet of its own, and pass them together"
-            )
-
-
 def clock_column(data: Rows, time: int, headings: list[str]) -> int | None:
     """The nearest column of times of day, if the dates have none."""
     rows = data[:_JUDGED_ROWS]
@@ -69,7 +57,10 @@ def clock_column(data: Rows, time: int, headings: list[str]) -> int | None:
         return None
     for column in sorted(range(max(map(len, data))), key=lambda column: (abs(column - time), column < time))[1:]:
         cells, named = [cell_at(row, column) for row in rows], _CLOCK_NAME.match(cell_at(headings, column))
-        clocks = sum(is_clock(full_clock(cell)) if ":" in cell else bool(named and number_in(cell)) for cell in cells)
+        clocks = sum(
+            is_clock(full_clock(cell)) if re.search("[:時时]", cell) else bool(named and number_in(cell))
+            for cell in cells
+        )
         if 2 * clocks > len(rows):
             return column
     return None
@@ -87,12 +78,3 @@ def clock_unit(data: Rows, clock: int | None) -> int:
 def ends_time(data: Rows, column: int) -> bool:
     cells = {cell_at(row, column) for row in data[:_JUDGED_ROWS]}
     return all(_ENDING.fullmatch(own) and is_clock(f"1:00 {own}") for own in cells)
-
-
-def full_clock(cell: str, unit: int = 0) -> str:
-    """A spreadsheet drops the leading zeros of 0615, and may put its day zero before a time of day."""
-    cell = re.sub(r"^(1899-12-3[01]|1900-01-0[01])[ T]", "", cell.strip())
-    if unit and (number := number_in(cell)):
-        minutes, seconds = divmod(round(min(number.value, 99) * unit), 60)
-        return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    return cell.zfill(4 if len(cell) <= 4 else 6) if cell.isdigit() else cell

@@ -1,5 +1,7 @@
 """A column of time stamps. The order of day and month, and the repeated hour of autumn, need the whole column."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -16,6 +18,7 @@ NO_TIME = np.iinfo(np.int64).min
 _COUNTED = "1970-01-01"  # the date from which a time given as a number counts
 _MIXED = 0.1  # share of the rows that settle the order, above which those that contradict it are no slips
 _FAR_LONGER = 20
+_MOST_CLOCKS = 100_000
 _STRAY = 5 * YEAR
 
 
@@ -30,6 +33,7 @@ class Stamps:
     times: Ints
     zoned: Mask
     order: DateOrder | None  # if the file needed one
+    past_24: Mask  # written like 24:30
 
 
 class TimeColumn:
@@ -38,24 +42,35 @@ class TimeColumn:
         self._dates: dict[str, int] = {}
         self._parts: list[tuple[Ints, Ints, Mask]] = []
         self.units: set[str] = set()
+        # A cell is most often a date and a rest that were both seen before, and cut at the same place.
+        self._cut, self._rests = 0, dict[str, tuple[int, bool]]()
 
-    def add(self, cells: list[str]) -> Mask:
+    def add(self, cells: Sequence[str]) -> Mask:
         """Keep the cells that have the form of a time, and say which they were."""
-        clocks: dict[str, tuple[int, bool] | None] = {}
-        rows, dates = [], self._dates
+        rows, dates, rests = [], self._dates, self._rests
         for cell in cells:
-            clock = None
-            if self._counted:
-                if counted := counted_time(cell):
-                    self.units.add(counted[1])
-                    text, clock = _COUNTED, (counted[0], counted[1].startswith("epoch"))
-            elif parts := split(cell):
-                text, clock = parts[0], clocks.get(parts[1]) or clocks.setdefault(parts[1], clock_of(parts[1]))
-            rows.append((dates.setdefault(text, len(dates)), *clock) if clock else (-1, 0, False))
+            code, clock = dates.get(cell[: self._cut]), rests.get(cell[self._cut :])
+            rows.append(self._read(cell) if code is None or clock is None else (code, *clock))
         codes, after_midnight, zoned = np.array(rows, np.int64).reshape(-1, 3).T
         kept: Mask = codes >= 0
         self._parts.append((codes[kept].astype(np.int32), after_midnight[kept], zoned[kept] > 0))
         return kept
+
+    def take_back(self) -> None:
+        """The cells that were last added."""
+        self._parts.pop()
+
+    def _read(self, cell: str) -> tuple[int, int, bool]:
+        dates = self._dates
+        if self._counted and (counted := counted_time(cell)):
+            self.units.add(counted[1])
+            return dates.setdefault(_COUNTED, 0), counted[0], counted[1].startswith("epoch")
+        if self._counted or not (parts := split(cell)) or not (clock := clock_of(parts[1])):
+            return -1, 0, False
+        rest = cell.removeprefix(parts[0])
+        if rest != cell and not rest[:1].isdigit() and len(self._rests) < _MOST_CLOCKS:
+            self._cut, self._rests[rest] = len(parts[0]), clock
+        return dates.setdefault(parts[0], len(dates)), *clock
 
     def finish(self, order: DateOrder | None) -> Stamps:
         codes, clocks, zoned = (np.concatenate(part) for part in zip(*self._parts, strict=True))
@@ -73,9 +88,10 @@ class TimeColumn:
             raise InputError(f"{example} is no date in the order {order}. Change --date-order, or leave it out")
         order = (order or _settled(texts, days, rows)) if needed else None
         day = days[order or "dmy"][codes]
+        past_24 = (clocks > DAY) & ~zoned & (not self._counted)
         clocks += np.nan_to_num(day).astype(np.int64) * DAY
         clocks[np.isnan(day)] = NO_TIME
-        return Stamps(clocks, zoned, order)
+        return Stamps(clocks, zoned, order, past_24)
 
 
 def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) -> DateOrder:
@@ -90,6 +106,8 @@ def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) ->
     spans = {order: np.ptp(days[order][valid[order]]) if most else 0 for order in orders}
     shortest = min(spans, key=lambda order: spans[order])
     orders = [o for o in orders if spans[o] <= _FAR_LONGER * (spans[shortest] + 1) or "ymd" not in (o, shortest)]
+    if "dmy" in orders and all(re.search(r"\W[a-z]{3}|^[a-z]", text, re.I) for text in texts):
+        return "dmy"  # as 19-Mar-25 nearly always is, unlike 21MAR20
     differing = [np.flatnonzero((days[order] != days[orders[0]]) & valid[order]) for order in orders]
     if not any(map(len, differing)):
         return orders[0]
@@ -116,6 +134,26 @@ def in_utc(local: Ints, zone: tzinfo) -> Ints:
         again = np.append(False, (np.maximum.accumulate(own)[:-1] >= own[1:]) | np.maximum.accumulate(np.diff(own) < 0))
         times[night] = np.where(again, later[night], times[night]) if again.any() else NO_TIME
     return times
+
+
+def days_off_at_midnight(times: Ints, past_24: Mask) -> Ints:
+    """By how many days each row near midnight is misdated: some loggers change the date a row early or late."""
+    days = np.zeros(len(times), np.int64)
+    if not past_24.any() and (times[1:] >= times[:-1]).all():
+        return days
+    is_near, rows = np.abs((times + HOUR) % DAY - HOUR) < HOUR, np.arange(len(times))
+    sure, near = rows[~is_near], rows[is_near]
+    if not len(sure):
+        return days
+    following, own = sure.searchsorted(near), times[near]
+    before = np.where(following > 0, times[sure[following - 1]], times[sure[0]] - DAY // 2)
+    after = np.where(following < len(sure), times[sure[following % len(sure)]], times[sure[-1]] + DAY // 2)
+    is_amiss = (own < before) & (following > 0) | (own > after) & (following < len(sure)) | past_24[near]
+    for shift in (1, -1):
+        days[near[is_amiss & (before < own + shift * DAY) & (own + shift * DAY < after) & (after - before <= DAY)]] = (
+            shift
+        )
+    return days
 
 
 def far_from_the_rest(times: Ints) -> Mask:

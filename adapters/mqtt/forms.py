@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-_TIME_KEYS = ("time", "timestamp", "ts", "datetime", "last_seen", "date")  # the first that a message has counts
+TIME_KEYS = ("time", "timestamp", "ts", "datetime", "last_seen", "date")  # the first that a message has counts
 _SENML_RELATIVE = 2**28  # a smaller time counts from now (RFC 8428, 4.5.3)
 
 
@@ -64,10 +64,10 @@ def _record(message: Any, topic: str) -> Record:
 
 
 def _time_in(message: dict[str, Any]) -> Any:
-    times = {key.lower(): value for key, value in message.items() if key.lower() in _TIME_KEYS}
+    times = {key.lower(): value for key, value in message.items() if key.lower() in TIME_KEYS}
     if isinstance(hour := times.get("time"), str) and ":" in hour[:3] and "date" in times:
         return f"{times['date']}T{hour}"
-    return next((times[key] for key in _TIME_KEYS if times.get(key) is not None), None)
+    return next((times[key] for key in TIME_KEYS if times.get(key) is not None), None)
 
 
 def _uplink(message: Any, time: Any, device: Any, values: dict[str, Any], frame: list[Any]) -> Record:

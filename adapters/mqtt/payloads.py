@@ -2,7 +2,9 @@
 
 import json
 import math
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from decimal import Decimal, InvalidOperation
@@ -11,12 +13,14 @@ from typing import Any, NamedTuple
 import jmespath
 from paho.mqtt.client import topic_matches_sub
 
-from adapters.mqtt.forms import Record, records
+from adapters.mqtt.forms import TIME_KEYS, Record, records
 from adapters.mqtt.senders import TagSets, Uplinks
 from adapters.site import MapSection
+from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.times import SECOND, from_datetime
 
 LARGEST_MESSAGE = 2**20  # bytes
+_MOST_REMEMBERED = 50_000  # topics, and names with tags
 _LATEST = 2**63 - 2**56  # leaves room to add a duration to any time
 _OF_BAD_INPUT = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
@@ -35,12 +39,14 @@ class Decoded:
 
     readings: list[tuple[str, int, float]] = field(default_factory=list)
     unstamped: list[tuple[str, int, float]] = field(default_factory=list)  # with the time of arrival
+    spare: list[tuple[str, int, float]] = field(default_factory=list)  # of signals that no channel uses
     fault: str | None = None
 
 
 class Decoder:
     def __init__(self, signals: list[str], mapping: tuple[MapSection, ...], zone: tzinfo) -> None:
         self._by_name, self._zone = set(signals) - {entry.signal for entry in mapping}, zone
+        self._used = set(signals)
         self._mapping: list[Any] = [
             (entry, *(text and jmespath.compile(text) for text in (entry.value, entry.when, entry.time)))
             for entry in mapping
@@ -63,7 +69,7 @@ class Decoder:
 
     def _mapped(self, topic: str) -> list[Any]:
         if topic not in self._by_topic:
-            if len(self._by_topic) > 10_000:
+            if len(self._by_topic) > _MOST_REMEMBERED:
                 self._by_topic.clear()
             self._by_topic[topic] = [own for own in self._mapping if topic_matches_sub(own[0].topic, topic)]
         return self._by_topic[topic]
@@ -81,6 +87,7 @@ class Decoder:
                     found.append(_Found(entry.signal, stamp, raw, entry.scale, entry.offset))
             except _OF_BAD_INPUT as error:
                 decoded.fault = f'"{entry.signal}": its mapping fails: {error}'
+        self._take_spare(record, arrival, decoded)
         last_stamp, time = None, arrival
         for name, stamp, raw, scale, offset in found:
             try:
@@ -95,11 +102,34 @@ class Decoder:
             except (ValueError, OverflowError) as error:
                 decoded.fault = f'"{name}": {error}'
 
+    def _take_spare(self, record: Record, arrival: int, decoded: Decoded) -> None:
+        """What cannot be kept is no fault, since nobody has asked for it."""
+        unused = [name for name in record.named if name not in self._used and name.lower() not in TIME_KEYS]
+        taken = {_last_word(name) for name in record.named if name in self._used} if unused else set()
+        if not (unused := [name for name in unused if _last_word(name) not in taken and name != "value"]):
+            return
+        with suppress(ValueError, OverflowError):
+            time = arrival if record.time is None else time_of(record.time, self._zone, arrival)
+            time = self._uplinks.first_time(record.uplink, time) if record.uplink else time
+            for name in unused if EARLIEST <= time < arrival + CLOCK_SLACK else ():
+                with suppress(ValueError, OverflowError):
+                    if record.tags is not None:
+                        self._require_one_source(name, record.tags, time, decoded)
+                    if math.isfinite(number := _number(record.named[name])):
+                        decoded.spare.append((name, time, number))
+
     def _require_one_source(self, name: str, tags: str, time: int, decoded: Decoded) -> None:
+        if len(self._tags) > _MOST_REMEMBERED:
+            self._tags = defaultdict(TagSets, {own: tags for own, tags in self._tags.items() if own in self._used})
         (known := self._tags[name]).note(tags, time)
         if known.are_mixed:
             decoded.readings = [reading for reading in decoded.readings if reading[0] != name]
             raise ValueError(f"it comes with several tags, such as {tags[:80]}. Choose with [[mqtt.map]] and `when`")
+
+
+def _last_word(name: str) -> str:
+    """A value may have two names: one with its topic or station, and one without."""
+    return re.split(r"[/.]", name)[-1]
 
 
 def _parsed(payload: bytes) -> Any:

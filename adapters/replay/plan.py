@@ -25,7 +25,7 @@ class Plan:
 
 
 def plan(site: Site, files: Sequence[Path], keep_drivers: bool = False) -> Plan:
-    campaign = read_campaign(files, site.site)
+    campaign = read_campaign(files, site.site, site.file)
     signals = signals_for(site.settings, campaign.find)
     readings = {name: signal.readings for name, signal in signals.items()}
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")

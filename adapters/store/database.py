@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from adapters.errors import InputError
+from adapters.store.archive import Archive
 
 FORMAT = 4
+ARCHIVE_SINCE = 4  # the format that first had one
 NAME = "deformon.sqlite"
 _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
@@ -24,6 +26,18 @@ _ADDED_IN_4 = (
     "TABLE {place}.recent_predictions (entry INTEGER, channel TEXT, first INTEGER, last INTEGER, body BLOB NOT NULL)",
     "TABLE {place}.histories (snapshot INTEGER, channel TEXT, entry INTEGER, stride INTEGER, body BLOB NOT NULL)",
     "INDEX {place}.histories_by_channel ON histories (snapshot, channel, stride)",
+    "TABLE {place}.archive (signal TEXT, first INTEGER, last INTEGER, readings INTEGER, step INTEGER, body BLOB)",
+    "INDEX {place}.archive_by_signal ON archive (signal, last, first, readings, step)",
+    "TABLE {place}.recent_archive (signal TEXT, first INTEGER, last INTEGER, body BLOB)",
+    "TABLE {place}.archived (signal TEXT PRIMARY KEY, first INTEGER, last INTEGER, readings INTEGER, "
+    "whole_from INTEGER)",
+    "TABLE {place}.revisions (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT, since INTEGER, cause TEXT, "
+    "done INTEGER)",
+    "INDEX {place}.revisions_by_end ON revisions (done)",
+    "TABLE {place}.checkpoints (part TEXT, entry INTEGER, time INTEGER, body BLOB)",
+    "INDEX {place}.checkpoints_by_part ON checkpoints (part, time, entry)",
+    "TABLE {place}.deliveries (id INTEGER PRIMARY KEY, body BLOB NOT NULL)",
+    "TABLE {place}.files (path BLOB PRIMARY KEY, body TEXT NOT NULL)",
 )
 # A commit writes each page that it has touched, however little of it, so pages are small.
 _SCHEMA = f"""
@@ -115,14 +129,18 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
     return database
 
 
-def migrate(database: sqlite3.Connection, *, write: bool) -> None:
-    """Inside the caller's transaction. Without `write` the file is left alone, and only looks migrated."""
-    version = database.execute("PRAGMA user_version").fetchone()[0]
+def migrate(database: sqlite3.Connection, *, write: bool) -> int:
+    """Inside the caller's transaction. Without `write` the file is left alone, and only looks migrated.
+
+    Returns the format that it had.
+    """
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
     for step in range(version, FORMAT):
         for statement in MIGRATIONS[step]:
             database.execute(statement.format(place="main" if write else "temp"))
     if write and version < FORMAT:
         database.execute(f"PRAGMA user_version = {FORMAT}")
+    return version
 
 
 def back_up(folder: Path, out: Path) -> Path:
@@ -165,6 +183,7 @@ def file_recent(database: sqlite3.Connection) -> None:
     for table in ("readings", "predictions"):
         database.execute(f"INSERT INTO {table} SELECT * FROM recent_{table}")
         database.execute(f"DELETE FROM recent_{table}")
+    Archive(database).file_recent()
 
 
 @contextmanager

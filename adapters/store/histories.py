@@ -35,9 +35,9 @@ class Histories:
             whole.take_back(self._parts(LATEST, channel))
         return whole
 
-    def give_back(self, monitor: Monitor, snapshot: int) -> None:
-        """To a monitor that was restored from that snapshot."""
-        for channel, history in monitor.histories.items():
+    def give_back(self, histories: dict[str, History], snapshot: int) -> None:
+        """To those that were restored from that snapshot."""
+        for channel, history in histories.items():
             if history.away:
                 history.take_back(self._parts(snapshot, channel))
 

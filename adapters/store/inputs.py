@@ -6,14 +6,17 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
-from adapters.journal import Entry, apply, begin
+from adapters.journal import WITH_READINGS, Entry, apply, begin
+from adapters.store.archive import Archive
 from adapters.store.database import file_recent, packed, unpacked
 from adapters.store.histories import LATEST, Histories
 from adapters.store.notes import Notes
 from adapters.store.readings import Reading, Readings
 from adapters.store.results import Results
+from adapters.store.revisions import Revisions
 from adapters.store.versions import Versions
 from monitor import Monitor
+from monitor.intake.sequencer import EARLIEST
 from monitor.monitor import METHOD
 from monitor.saved.schema import VERSION
 
@@ -29,7 +32,7 @@ class Inputs:
 
     def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
         """The entry's number, and the entry with those of `readings` that are no duplicates."""
-        body = None if entry.body is None else json.dumps(entry.body)
+        body = None if entry.body is None else (packed if entry.kind == "revision" else json.dumps)(entry.body)
         added = self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
         number = added.lastrowid or 0
         return number, replace(entry, readings=self._readings.add(number, entry.clock, readings)) if readings else entry
@@ -40,8 +43,12 @@ class Inputs:
         if snapshot:
             yield Entry("state", 0, self._parts(snapshot), {}, *versions.of(snapshot))
         for number, kind, clock, text in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
-            readings = self._readings.of(number) if kind in ("readings", "unstamped", "history") else {}
-            body = self._parts(number) if kind == "state" else text and json.loads(text)
+            readings = self._readings.of(number) if kind in WITH_READINGS else {}
+            body = (
+                self._parts(number)
+                if kind == "state"
+                else text and (unpacked if kind == "revision" else json.loads)(text)
+            )
             yield Entry(kind, clock, body, readings, *versions.of(number))
 
     def whole(self) -> Iterator[Entry]:
@@ -51,7 +58,8 @@ class Inputs:
         states = iter([*([horizon] if horizon else []), *(number for (number,) in marks)])
         for entry in self.entries(horizon):
             if entry.kind == "state" and self._histories.has(snapshot := next(states)):
-                self._histories.give_back(monitor := begin(entry), snapshot)
+                monitor = begin(entry)
+                self._histories.give_back(monitor.histories, snapshot)
                 yield replace(entry, body=monitor.save_in_parts(), format=VERSION)
             else:
                 yield entry
@@ -76,7 +84,7 @@ class Inputs:
         monitor, methods = begin(first), set()
         standing = monitor.alarms()
         if not Versions(self._database).is_current:  # it may have to be refitted on the way
-            self._histories.give_back(monitor, LATEST)
+            self._histories.give_back(monitor.histories, LATEST)
         for entry in entries:
             apply(monitor, entry)
             methods.add(entry.method)
@@ -94,6 +102,17 @@ class Inputs:
                 self.append(Entry("state", clock), [])
                 self.snapshot(monitor, kept=True)
 
+    def fill_archive(self, monitor: Monitor) -> None:
+        """Of a store that had none: with the readings that its journal still has, and the decisions of its ledger."""
+        archive, is_pruned = Archive(self._database), bool(Notes(self._database).fact("horizon"))
+        for name, readings in self._readings.in_order():
+            archive.add(name, readings.split(EARLIEST)[1])
+            archive.file_recent()
+        for name, kept in archive.kept().items() if is_pruned else ():
+            archive.lacks_before(name, kept.first)
+        taken = dict.fromkeys(entry.action for entry in Results(self._database).ledger())
+        monitor.remember(own for own in taken if own.changes_a_model and own not in monitor.settings.all_actions)
+
     def snapshot(self, monitor: Monitor, kept: bool) -> None:
         """One that is `kept` outlives the next, as a place at which old history can be cut off."""
         number = self.last
@@ -102,6 +121,7 @@ class Inputs:
             self._histories.take_over(monitor, number)
             rows = ((number, index, packed(part)) for index, part in enumerate(monitor.save_in_parts()))
             self._database.executemany("INSERT INTO snapshots VALUES (?, ?, 0, ?)", rows)
+            Revisions(self._database).note_snapshot(number, monitor.latest)
             size = self._database.execute(
                 "SELECT sum(length(body)) FROM snapshots WHERE entry = ?", (number,)
             ).fetchone()

@@ -3,8 +3,10 @@
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from monitor.times import NEVER
+
 INFLUX, MQTT = "influx", "mqtt"
-HISTORY = "influx history"  # seeded points, which live ones must not wait for
+HISTORY = "influx history"  # seeded and revised points, which live ones must not wait for
 
 
 class Parcel(NamedTuple):
@@ -23,14 +25,17 @@ class Outbox:
     def next(self, sink: str, after: int, size: int) -> list[Parcel]:
         """The oldest parcels with an id above `after`, until they hold `size`."""
         parcels: list[Parcel] = []
-        rows = self._database.execute(
-            "SELECT id, size, body FROM outbox WHERE sink = ? AND id > ? ORDER BY id", (sink, after)
-        )
+        query = "SELECT id, size, body FROM outbox WHERE sink = ? AND id > ? AND id < ? ORDER BY id"
+        rows = self._database.execute(query, (sink, after, self._first(INFLUX) if sink == HISTORY else NEVER))
         while size > 0 and (row := rows.fetchone()):
             parcels.append(Parcel(*row))
             size -= parcels[-1].size
         rows.close()
         return parcels
+
+    def _first(self, sink: str) -> int:
+        """A revised point must not be written before the one that it replaces."""
+        return int(self._database.execute("SELECT min(id) FROM outbox WHERE sink = ?", (sink,)).fetchone()[0] or NEVER)
 
     def delivered(self, sink: str, through: int) -> None:
         self._database.execute("DELETE FROM outbox WHERE sink = ? AND id <= ?", (sink, through))

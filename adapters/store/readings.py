@@ -6,12 +6,10 @@ comes when its time does. The column `ahead` numbers one time's values, and is o
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
 from sqlite3 import Connection
-
-import numpy as np
 
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK
@@ -91,11 +89,16 @@ class Readings:
         query = f"{select.format('readings')} UNION ALL {select.format('recent_readings')} ORDER BY signal, time"
         return self._by_name(self._database.execute(query, {"entry": entry}))
 
+    def in_order(self) -> Iterator[tuple[str, Series]]:
+        """Each signal's filed readings, in parts, without further values or those from the future."""
+        rows = self._database.execute("SELECT signal, time, value FROM readings WHERE ahead = 0 ORDER BY signal, time")
+        while part := rows.fetchmany(100_000):
+            yield from self._by_name(part).items()
+
     def _by_name(self, rows: Iterable[_Row]) -> dict[str, Series]:
         readings = {}
         for signal, own in groupby(rows, itemgetter(0)):
             if signal not in self._names:
                 self._names = dict(self._database.execute("SELECT signal, name FROM signals"))
-            _, times, values = zip(*own, strict=True)
-            readings[self._names[signal]] = Series(np.array(times, np.int64), np.array(values, float))
+            readings[self._names[signal]] = Series.of(row[1:] for row in own)
         return readings

@@ -1,24 +1,23 @@
 """What the monitor made of a site's readings, as it said it at the time."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import groupby
 from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 
+from adapters.rows import as_predictions, as_rows, row_of
+from adapters.store.database import file_recent
 from adapters.store.versions import Versions
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Flag, Predictions, Refitted
+from monitor.events import Superseded
 from monitor.saved.migrations import Subject
 from monitor.saved.state import from_plain, to_plain
 from monitor.times import NEVER, from_datetime
 
-_FIGURES = ("observed", "predicted", "sigma", "innovation", "plain")
-_MOTION = ("reversible", "irreversible", "velocity", "velocity_error")
-_FIRST_ROW = [("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")]
-ROW = np.dtype([*_FIRST_ROW, ("reversible", "<f8"), *((name, "<f4") for name in _MOTION[1:])])
-_MOTION_SINCE = 3  # the format whose rows first held it
+_PREDICTIONS = ("predictions", "recent_predictions")
 
 
 class Results:
@@ -30,12 +29,11 @@ class Results:
         for event in events:
             match event:
                 case Predictions() if event.flags[0] != Flag.FUTURE:
-                    rows = np.empty(len(event.times), ROW)
-                    for name in ("times", *_FIGURES, "flags", *_MOTION):
-                        rows[name] = getattr(event, name)
                     span = int(event.times[0]), int(event.times[-1])
-                    row = entry, event.channel, *span, rows.tobytes()
+                    row = entry, event.channel, *span, as_rows(event).tobytes()
                     run("INSERT INTO recent_predictions VALUES (?, ?, ?, ?, ?)", row)
+                case Superseded(channel, since):
+                    self._remove(channel, since)
                 case BatchTest():
                     body = _text("batch test", event)
                     run("INSERT INTO batches VALUES (?, ?, ?, ?)", (entry, event.channel, event.time, body))
@@ -50,6 +48,27 @@ class Results:
                     time = from_datetime(event.action.time)
                     run("INSERT INTO ledger VALUES (?, ?, ?)", (entry, time, _text("ledger entry", event)))
 
+    def _remove(self, channel: str, since: int) -> None:
+        run, versions = self._database.execute, Versions(self._database)
+        file_recent(self._database)
+        run("DELETE FROM predictions WHERE channel = ?1 AND last >= ?2 AND first >= ?2", (channel, since))
+        straddling = run("SELECT rowid, entry, body FROM predictions WHERE channel = ? AND last >= ?", (channel, since))
+        for row, entry, body in straddling.fetchall():
+            rows = np.frombuffer(body, row_of(versions.of(entry).format))
+            rows = rows[rows["times"] < since]
+            run(
+                "UPDATE predictions SET last = ?, body = ? WHERE rowid = ?",
+                (int(rows["times"][-1]), rows.tobytes(), row),
+            )
+        for table in ("batches", "refits"):
+            run(f"DELETE FROM {table} WHERE channel = ? AND time >= ?", (channel, since))
+
+    def first_time(self, channel: str) -> int:
+        """Of the readings that it judged as they came; NEVER if there is none."""
+        query = "SELECT first FROM {} WHERE channel = ? ORDER BY rowid LIMIT 1"
+        found = (self._database.execute(query.format(own), (channel,)).fetchone() for own in _PREDICTIONS)
+        return int(next(filter(None, found), [NEVER])[0])
+
     @property
     def transitions(self) -> int:
         return int(self._database.execute("SELECT coalesce(max(rowid), 0) FROM alarms").fetchone()[0])
@@ -57,16 +76,12 @@ class Results:
     def of_channel(self, channel: str, start: int, end: int) -> Iterator[Event]:
         """Its predictions, refits and batches from `start` to before `end`."""
         query = "SELECT entry, body FROM {} WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
-        versions, tables = Versions(self._database), ("predictions", "recent_predictions")
+        versions, tables = Versions(self._database), _PREDICTIONS
         stored = (row for table in tables for row in self._database.execute(query.format(table), (channel, start, end)))
-        for has_motion, run in groupby(stored, lambda row: versions.of(row[0]).format >= _MOTION_SINCE):
-            rows = np.frombuffer(b"".join(body for _, body in run), ROW if has_motion else np.dtype(_FIRST_ROW))
+        for layout, run in groupby(stored, lambda row: row_of(versions.of(row[0]).format)):
+            rows = np.frombuffer(b"".join(body for _, body in run), layout)
             if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
-                figures = {name: rows[name] for name in _FIGURES}
-                figures |= {
-                    name: rows[name].astype(float) if has_motion else np.full(len(rows), np.nan) for name in _MOTION
-                }
-                yield Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)
+                yield as_predictions(channel, rows)
         query = "SELECT entry, body FROM refits WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
         yield from self._read("refit", query, channel, start, end)
         query = "SELECT entry, body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
@@ -76,6 +91,12 @@ class Results:
         """Those before the time `end`, and from entries later than `after`."""
         query = "SELECT entry, body FROM alarms WHERE time < ? AND entry > ? ORDER BY rowid"
         return self._read("alarm change", query, end, after)
+
+    def changes_of(self, channels: Collection[str]) -> list[AlarmChange]:
+        theirs = "json_extract(body, '$.alarm.channel') IN (SELECT value FROM json_each(?))"
+        return self._read(
+            "alarm change", f"SELECT entry, body FROM alarms WHERE {theirs} ORDER BY rowid", json.dumps([*channels])
+        )
 
     def ledger(self, end: int = NEVER, after: int = 0) -> list[ActionTaken]:
         query = "SELECT entry, body FROM ledger WHERE time < ? AND entry > ? ORDER BY rowid"

@@ -3,6 +3,7 @@
 import logging
 from sqlite3 import Connection
 
+from adapters.store.archive import Archive
 from adapters.store.histories import LATEST
 from adapters.store.inputs import Inputs
 from adapters.store.notes import BYTES_KEPT, Notes
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 _SLICES = 16  # the history goes in parts of this share of the size
 _SNAPSHOTS = 8  # a store needs room for this many, so that history lies between those that it keeps
 _ROWS_AT_ONCE = 20_000
+_FOR_THE_ARCHIVE, _NEARLY = 0.25, 0.8  # shares of the size
 _ORDERS = {"readings": "entry", "journal": "entry", "predictions": "rowid", "batches": "rowid"}
 
 
@@ -29,6 +31,7 @@ class Retention:
 
     def __init__(self, database: Connection, most_bytes: float) -> None:
         self._database, self._asked, self._notes = database, most_bytes, Notes(database)
+        self._archive = Archive(database)
 
     @property
     def _snapshot_size(self) -> int:
@@ -39,11 +42,22 @@ class Retention:
         return max(self._asked, _SNAPSHOTS * self._snapshot_size)
 
     @property
-    def fault(self) -> str | None:
-        if self._most == self._asked:
-            return None
-        needed = self._most / 1e6
-        return f"max_size_mb leaves no room for history beside the site's models, so the store may take {needed:.0f} MB"
+    def warnings(self) -> dict[str, str]:
+        warnings, most = {}, self._most
+        if most > self._asked:
+            room = "max_size_mb leaves no room for history beside the site's models"
+            warnings["size"] = f"{room}, so the store may take {most / 1e6:.0f} MB"
+        if size_of(self._database) > _NEARLY * most and not self._notes.fact("horizon"):
+            warnings["pruning"] = (
+                f"the store is nearly at its size of {most / 1e6:.0f} MB, and its oldest results and journal will then "
+                "go. Raise max_size_mb, or export them"
+            )
+        if self._archive.size > _NEARLY * _FOR_THE_ARCHIVE * most and not self._notes.fact("thinned"):
+            warnings["thinning"] = (
+                "the store's oldest readings will soon be thinned, and late ones from that time can then not be "
+                "judged. Raise max_size_mb to keep them whole"
+            )
+        return warnings
 
     def _trim_set_aside(self) -> None:
         """Garbage must not push out the history."""
@@ -53,7 +67,13 @@ class Retention:
     @property
     def is_due(self) -> bool:
         size = size_of(self._database)
+        if size > _FOR_THE_ARCHIVE * self._most and self._is_archive_too_large:
+            return True
         return self._grown(size) or bool(self._notes.fact("pruning") or (size > self._most and self._next_horizon()))
+
+    @property
+    def _is_archive_too_large(self) -> bool:
+        return self._archive.size > _FOR_THE_ARCHIVE * self._most
 
     def _next_horizon(self) -> int | None:
         query = "SELECT min(entry) FROM snapshots WHERE kept AND entry > ?"
@@ -69,6 +89,9 @@ class Retention:
     def step(self, monitor: Monitor) -> None:
         """A small part of what is due, inside the caller's transaction."""
         self._trim_set_aside()
+        if self._is_archive_too_large:
+            self._archive.thin()
+            self._notes.state("thinned", True)
         before, horizon = size_of(self._database), self._notes.fact("horizon") or 0
         mark = self._notes.fact("size at the last kept snapshot") or 0
         if self._notes.fact("pruning"):

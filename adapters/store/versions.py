@@ -29,6 +29,10 @@ class Versions:
     def is_current(self) -> bool:
         return bool(self._rows) and Version(*self._rows[-1][1:]) == CURRENT
 
+    @property
+    def has_one_method(self) -> bool:
+        return all(method == METHOD for _, method, _ in self._rows)
+
     def begin_current(self, entry: int) -> None:
         self._database.execute("INSERT INTO versions VALUES (?, ?, ?)", (entry, *CURRENT))
         self._rows.append((entry, *CURRENT))

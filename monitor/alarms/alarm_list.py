@@ -8,7 +8,15 @@ from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger
 from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event
 from monitor.sensors.verdicts import Condition
 from monitor.settings import Action
-from monitor.times import from_datetime
+
+APART = "apart"  # the family in the ids of a member's alarms against its group, beside its movement alarms alone
+TAKEN_OVER = " Taken over by "
+_FOUND_LATE = " It was found late."
+
+
+def _worded(alarm: Alarm) -> Alarm:
+    is_unsaid = alarm.found_late and _FOUND_LATE not in alarm.message
+    return replace(alarm, message=alarm.message + _FOUND_LATE) if is_unsaid else alarm
 
 
 def family_of(alarm: str) -> str:
@@ -35,6 +43,9 @@ class AlarmList:
         """Those that stand, the oldest first."""
         return [alarm for name, alarm in self.standing.items() if family_of(name) == family]
 
+    def owns(self, alarm: Alarm) -> bool:
+        return alarm.channel == self.owner and family_of(alarm.id) != APART
+
     def say(self, text: str) -> str:
         return f"{self.site}/{self.owner}{f' ({self.location})' if self.location else ''}: {text}"
 
@@ -45,13 +56,12 @@ class AlarmList:
             f"{self.owner}-{family}-{self.counts[family]}",
             self.owner in self.shelves and fields["level"] != "red",
         )
-        self.standing[name] = Alarm(
-            name, self.owner, category, state="shelved" if shelved else "raised", raised=time, incident=name, **fields
-        )
+        fields = {"raised": time, "state": "shelved" if shelved else "raised", "incident": name} | fields
+        self.standing[name] = _worded(Alarm(name, self.owner, category, **fields))
         return [AlarmChange(time, "raised", not shelved, self.standing[name])]
 
     def hand_over(self, earlier: list[Alarm], time: int, successor: Alarm) -> list[Event]:
-        note = f" Taken over by {successor.id}."
+        note = f"{TAKEN_OVER}{successor.id}."
         return [
             event for own in earlier for event in self.change(own.id, time, "hand over", message=own.message + note)
         ]
@@ -60,7 +70,7 @@ class AlarmList:
         """A revision that raises the level is a worsening."""
         if not (before := self.standing.get(name)):
             return []
-        alarm, time = replace(before, **fields), max(time, before.raised)
+        alarm, time = _worded(replace(before, **fields)), max(time, before.raised)
         if trigger == "worsen" or LEVELS.index(alarm.level) > LEVELS.index(before.level):
             trigger = "worsen at red" if alarm.level == "red" else "worsen"
         if (before.state, trigger) not in TRANSITIONS or (trigger == "shelve" and alarm.level == "red"):
@@ -78,10 +88,9 @@ class AlarmList:
             event for own in list(alarms) for event in self.change(own.id, time, "clear", message=own.message + note)
         ]
 
-    def withdraw(self, time: int, why: str) -> list[Event]:
+    def withdraw(self, time: int, why: str, alarms: list[Alarm]) -> list[Event]:
         """Nothing is known to have come back."""
-        self.shelves.clear()
-        note, alarms = f" Withdrawn, and not cleared: {why}", list(self.standing.values())
+        note = f" Withdrawn, and not cleared: {why}"
         return [event for own in alarms for event in self.change(own.id, time, "withdraw", message=own.message + note)]
 
     def uphold(self, told: list[Alarm], actions: list[Action]) -> None:
@@ -90,12 +99,12 @@ class AlarmList:
         for family, number in (_family_and_number(alarm.id) for alarm in told):
             self.counts[family] = max(self.counts.get(family, 0), number)
         for action in actions:
-            if action.until and (action.target == self.owner or action.target in self.standing):
-                self.shelves[action.target] = from_datetime(action.until)
+            if action.kind == "shelve" and (action.target == self.owner or action.target in self.standing):
+                self.shelves[action.target] = action.last
 
     def refresh(self, name: str, **fields: Any) -> None:
         """Keep the figures current where the change is too small to announce."""
-        self.standing[name] = replace(self.standing[name], **fields)
+        self.standing[name] = _worded(replace(self.standing[name], **fields))
 
     def sensor_conditions(self, conditions: list[Condition]) -> list[Event]:
         events = []

@@ -72,6 +72,8 @@ class Blindness:
         return events
 
     def _cause(self, drivers: tuple[str, ...]) -> str:
+        if self.flags[-1:] == [Flag.EXCLUDED]:
+            return "its readings are excluded"
         faulty = self.flags.count(Flag.SENSOR)
         undriven = sum(flag in UNJUDGED for flag in self.flags) - faulty
         if not faulty and not undriven:

@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.alarm_list import APART, AlarmList, family_of
 from monitor.alarms.lifecycle import Trigger
 from monitor.events import Alarm, AlarmClass, Event
-
-APART = "apart"  # the family in the ids of a member's alarms, which has movement alarms of its own
 
 
 @dataclass
@@ -28,6 +26,9 @@ class GroupAlarms(AlarmList):
             else f"its neighbours in {self.group} did not move with it. Against them it "
         )
         return message if message.startswith(lead) else lead + message.removeprefix(self.say(""))
+
+    def owns(self, alarm: Alarm) -> bool:
+        return alarm.channel == self.owner and (self._is_whole or family_of(alarm.id) == APART)
 
     def of_family(self, family: str) -> list[Alarm]:
         return super().of_family(self._own(family))

@@ -7,7 +7,9 @@ from monitor.events import LEVELS, Event
 from monitor.settings import ChannelSettings
 
 
-def value_alarms(crossings: list[Crossing], settings: ChannelSettings, alarms: AlarmList) -> list[Event]:
+def value_alarms(
+    crossings: list[Crossing], settings: ChannelSettings, alarms: AlarmList, found_late: bool = False
+) -> list[Event]:
     events, unit = [], settings.unit
     for crossing in crossings:
         standing, time, level = alarms.of_family("limit"), crossing.time, LEVELS[crossing.level]
@@ -20,7 +22,6 @@ def value_alarms(crossings: list[Crossing], settings: ChannelSettings, alarms: A
         if standing:
             events += alarms.change(standing[0].id, time, "revise", level=level, message=alarms.say(text))
         else:
-            events += alarms.raise_alarm(
-                "limit", time, "movement", kind="limit", level=level, onset=crossing.onset, message=alarms.say(text)
-            )
+            fields = {"level": level, "onset": crossing.onset, "message": alarms.say(text), "found_late": found_late}
+            events += alarms.raise_alarm("limit", time, "movement", kind="limit", **fields)
     return events

@@ -9,6 +9,7 @@ from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.blindness import Blindness
 from monitor.alarms.figures import amount, figure
 from monitor.alarms.movement import Movement
+from monitor.arrays import Floats, no_floats
 from monitor.channel.detector import Detector
 from monitor.channel.doubt import Doubts
 from monitor.channel.findings import Finding, Review
@@ -52,7 +53,7 @@ class Armed:
         """`accepted` is the movement that people have accepted, which stays in the irreversible part."""
         part = self._with_fresh_drivers(part)
         rows = part.unjudged(self.settings.name, Flag.OK)
-        usable = (part.ages < NEVER).all(axis=1) & (part.responses.verdicts != INVALID)
+        usable = (part.ages < NEVER).all(axis=1) & (part.responses.verdicts < INVALID)
         if not usable.any():
             return rows, []
         used, fitted = part if usable.all() else part[usable], self.detector.fitted
@@ -153,6 +154,10 @@ class Armed:
         part, usable = part[:count], usable[:count]
         offsets = self.detector.offsets(self._inputs(part[usable])) if usable.any() else []
         return part.unjudged(self.settings.name, Flag.REZERO), offsets
+
+    def unexplained(self, part: Aligned) -> Floats:
+        """Of those readings that have their drivers. Nothing is learned from them."""
+        return self.detector.unexplained(self._inputs(part[part.driven])) if part.driven.any() else no_floats()
 
     def take_zero(self, rezero: Rezero, alarms: AlarmList) -> tuple[float, int, str, list[Event]]:
         """The new sensor's zero, since when it holds, what the ledger says of it, and what follows for the alarms."""

@@ -7,8 +7,11 @@ from functools import partial
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import figure, listed
 from monitor.alarms.value_limit import value_alarms
+from monitor.arrays import no_floats
 from monitor.channel.armed import Armed
+from monitor.channel.exclusion import Exclusion
 from monitor.channel.limits import INSIDE, Crossing, Limiter
+from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
 from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Level, Predictions, Refitted
@@ -18,7 +21,7 @@ from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
-from monitor.sensors.verdicts import GOOD, INVALID
+from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
 from monitor.times import DAY, NEVER, from_datetime, spoken
 
@@ -41,6 +44,9 @@ class Channel:
     accepted: float = 0.0  # all the movement that people have accepted
     flag: int = Flag.LEARNING.value  # of the latest reading
     failed_at: int = 0  # the latest reading on which its arithmetic failed
+    exclusion: Exclusion = field(default_factory=Exclusion)
+    relearnings: list[Relearning] = field(default_factory=list)
+    carried: float = 0.0  # with `accepted`, the irreversible movement before its present baseline
 
     def receive(self, readings: Aligned) -> None:
         self.queue.append(readings)
@@ -56,7 +62,7 @@ class Channel:
         events: list[Event] = []
         while self.fit_due is None:
             next_reading = int(self.queue[0].responses.times[0]) if self.queue else waiting_from
-            next_action = from_datetime(self.actions[0].time) if self.actions else NEVER
+            next_action = self.actions[0].due if self.actions else NEVER
             if self.actions and next_action <= next_reading:
                 events += self._act(self.actions.pop(0))
             elif self.queue:
@@ -77,19 +83,28 @@ class Channel:
                 return self.armed.finish(self.alarms)
             until = min(until, self.armed.maturing.due)
         part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
-        if not self.armed:
+        is_excluded = part.responses.verdicts == EXCLUDED
+        if is_excluded.any():
+            part = part[: int((is_excluded != is_excluded[0]).argmax()) or len(part)]
+        if is_excluded[0]:
+            rows, events = self._guarded(self._leave_out, part)
+        elif not self.armed:
             rows, events = self._learn(part)
         elif rezero:
             rows, events = self._guarded(partial(self._measure_zero, self.armed, rezero), part)
         else:
             rows, events = self._guarded(partial(self._judge, self.armed), part)
         done = len(rows.times)
+        if done and not is_excluded[0]:
+            self.exclusion = Exclusion()
+            for relearning in self.relearnings:
+                relearning.add(part[:done], rows)
         if done < len(readings):
             self.queue.insert(0, readings[done:])
         if self.armed:
             self.flag = int(rows.flags[-1])
         if self.settings.limits.value.is_set:
-            valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] != INVALID]
+            valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] < INVALID]
             valid = valid[rezero.excused(len(valid)) :] if rezero else valid
             events += self._check_values(valid)
         if self.armed and done:
@@ -97,11 +112,15 @@ class Channel:
         return [rows, *events] if done else events
 
     def _judge(self, armed: Armed, part: Aligned) -> tuple[Predictions, list[Event]]:
-        rows, events = armed.judge(part, self.accepted, self.alarms)
+        rows, events = armed.judge(part, self.accepted + self.carried, self.alarms)
         sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
         if self.history.seen and sound.any():
             self.history.add(part if sound.all() else part[sound])
         return rows, events
+
+    def _leave_out(self, part: Aligned) -> tuple[Predictions, list[Event]]:
+        self.exclusion.add(len(part), self.armed.unexplained(part) if self.armed else no_floats())
+        return part.unjudged(self.settings.name, Flag.EXCLUDED), []
 
     def _guarded(
         self, work: Callable[[Aligned], tuple[Predictions, list[Event]]], part: Aligned
@@ -140,7 +159,7 @@ class Channel:
             return []
         parts = (*(part.responses for part in self.queue), waiting)
         return self._check_values(
-            Series.join(Series(own.times, own.values - self.zero)[own.verdicts != INVALID] for own in parts)
+            Series.join(Series(own.times, own.values - self.zero)[own.verdicts < INVALID] for own in parts)
         )
 
     def wait(self, time: int) -> list[Event]:
@@ -151,7 +170,7 @@ class Channel:
         crossings = self.value_limiter.late(
             self.settings.limits.value, Series(readings.times, readings.values - self.zero)
         )
-        return value_alarms(crossings, self.settings, self.alarms)
+        return value_alarms(crossings, self.settings, self.alarms, found_late=True)
 
     @property
     def learn_until(self) -> int | None:
@@ -180,26 +199,50 @@ class Channel:
 
     @property
     def job(self) -> FitJob | None:
-        return (
-            None
-            if self.fit_due is None
-            else FitJob(self.settings, self.history, self.armed.since if self.armed else None)
-        )
+        if self.fit_due is None:
+            return None
+        if relearning := self._relearning_due:
+            return FitJob(self.settings, relearning.history)
+        return FitJob(self.settings, self.history, self.armed.since if self.armed else None)
+
+    @property
+    def _relearning_due(self) -> Relearning | None:
+        return next((own for own in self.relearnings if own.is_due), None)
 
     def install(self, fit: Fitted | BaselineError) -> list[Event]:
         time, self.fit_due = self.fit_due or 0, None
+        if relearning := self._relearning_due:
+            self.relearnings = [own for own in self.relearnings if own is not relearning]
+            return self._relearn(relearning, fit, time)
         if self.armed:
             return self._refit(self.armed, fit, time)
-        name = self.settings.name
         if isinstance(fit, Fitted):
-            self.armed = Armed.start(self.settings, fit)
-            self.armed.maturing.plan(fit.first, time)
-            self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
-            standing = self.alarms.of_family("baseline") + self.alarms.of_family("undriven")
-            return [BaselineEnded(name, time), *self.alarms.clear(standing, time)]
+            return self._arm(fit, time)
+        name = self.settings.name
         retry_at = self.period.postpone(self.settings, self.history, time)
         text = f"is not watched yet: {fit}. It goes on learning, and tries again from {spoken(retry_at)}."
         return [BaselineEnded(name, time, str(fit)), *self._system_alarm("baseline", time, text)]
+
+    def _arm(self, fit: Fitted, time: int) -> list[Event]:
+        before, self.armed = self.armed, Armed.start(self.settings, fit)
+        self.armed.maturing.plan(fit.first, time)
+        if before:
+            self.armed.noise, self.armed.blindness = before.noise, before.blindness
+        else:
+            self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
+        standing = [alarm for family in ("baseline", "undriven", "refit") for alarm in self.alarms.of_family(family)]
+        return [BaselineEnded(self.settings.name, time), *self.alarms.clear(standing, time)]
+
+    def _relearn(self, relearning: Relearning, fit: Fitted | BaselineError, time: int) -> list[Event]:
+        action, unit = relearning.action, self.settings.unit
+        if isinstance(fit, BaselineError):
+            return [self._ledger(action, f"nothing changes, since {fit}.", None)]
+        forgiven, events = self._accept(self.armed, action) if self.armed else (0.0, [])
+        self.history, self.carried = relearning.history, (relearning.irreversible or 0.0) - self.accepted
+        text = f"a new baseline from {spoken(fit.first)} to {spoken(fit.last)}. {self._total(forgiven)}"
+        if fit.trend:
+            text += f" It takes {figure(fit.trend[0], '+')} {unit} a year as normal."
+        return [self._ledger(action, text, forgiven), *events, *self._arm(fit, time)]
 
     def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
         armed.maturing.plan(armed.detector.fitted.first, time)
@@ -213,17 +256,35 @@ class Channel:
         return [Refitted(self.settings.name, time, self.alarms.say(text)), *events]
 
     def _act(self, action: Action) -> list[Event]:
-        time, unit = from_datetime(action.time), self.settings.unit
+        if action.kind == "exclude":
+            return [self._ledger(action, *self.exclusion.told(action, self.settings.unit))]
+        if action.kind == "relearn":
+            return self._end_relearning(action)
         if not self.armed:
-            self.history.breaks.append(time)
+            self.history.breaks.append(action.due)
             return [self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)]
         if action.kind != "rebaseline":
             self.rezero = Rezero(action)
             return []
-        forgiven, events = self.armed.accept(time, f"Accepted by {action.by}.", self.alarms)
+        forgiven, events = self._accept(self.armed, action)
+        return [self._ledger(action, self._total(forgiven), forgiven), *events]
+
+    def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
+        forgiven, events = armed.accept(action.due, f"Accepted by {action.by}.", self.alarms)
         self.accepted += forgiven
-        text = f"{figure(forgiven, '+')} {unit} accepted; {figure(self.accepted, '+')} {unit} in all."
-        return [self._ledger(action, text, forgiven), *events]
+        return forgiven, events
+
+    def _total(self, forgiven: float) -> str:
+        unit = self.settings.unit
+        return f"{figure(forgiven, '+')} {unit} accepted; {figure(self.accepted, '+')} {unit} in all."
+
+    def _end_relearning(self, action: Action) -> list[Event]:
+        """One whose start it has missed is left to the revision of its past."""
+        if not (relearning := next((own for own in self.relearnings if own.action == action), None)):
+            return []
+        relearning.history.breaks, relearning.history.regauged = [*self.history.breaks], [*self.history.regauged]
+        relearning.is_due, self.fit_due = True, action.due
+        return self.finish()
 
     def _measure_zero(self, armed: Armed, rezero: Rezero, part: Aligned) -> tuple[Predictions, list[Event]]:
         rows, offsets = armed.offsets(part, rezero.needed)

@@ -320,6 +320,12 @@ class Detector:
         self.tracker.output = float(observed.design[-1, self._model.layout.fault.start + GAIN])
         return [float(offset) for offset in observed.targets - observed.design @ mean]
 
+    def unexplained(self, inputs: Inputs) -> Floats:
+        """What the readings show beyond the model and the tracked departure, in the response's unit."""
+        mean, lasting = self.filter.estimate.mean, slice(self._model.layout.noise.start)
+        observed = observations(self._model, mean[self._model.layout.weights], inputs)
+        return (observed.targets - observed.design[:, lasting] @ mean[lasting]) * self._model.response_spread
+
     def shift_zero(self, offset: float, before: Departure | None) -> float:
         """Take `offset`, and all departure that came on top of `before`, as a new zero. Returns their sum."""
         model, layout, taken = self._model, self._model.layout, 0.0

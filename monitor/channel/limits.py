@@ -43,9 +43,11 @@ class Limiter:
     last: int | None = None
     above: list[tuple[int, int]] = field(default_factory=list)  # time and level of readings in a row past `level`
     below: list[int] = field(default_factory=list)  # since when readings have been back, how many, their worst level
+    is_held: bool = False  # the latest to arrive were late ones, past a limit
 
     def advance(self, limit: Limit, readings: Series) -> list[Crossing]:
         low, high = limit.inner
+        self.is_held = self.is_held and not len(readings)
         if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
             self.last, self.above = int(readings.times[-1]), []
             return []
@@ -69,7 +71,9 @@ class Limiter:
         """A late reading has no neighbours to confirm it, so it counts alone. It can only raise the level."""
         crossings = []
         for time, value in readings.pairs():
-            if (level := level_of(limit, value)) > self.level:
+            level = level_of(limit, value)
+            self.is_held = level > INSIDE
+            if level > self.level:
                 self.level, self.above, self.below = level, [], []
                 crossings.append(Crossing(time, time, level, value))
         return crossings

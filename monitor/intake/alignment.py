@@ -10,7 +10,7 @@ from monitor.events import Flag, Predictions
 from monitor.intake.drivers import Driver
 from monitor.model.features import Feature
 from monitor.readings import Series
-from monitor.sensors.verdicts import GOOD
+from monitor.sensors.verdicts import EXCLUDED, GOOD
 
 
 @dataclass(frozen=True)
@@ -102,6 +102,7 @@ class Aligned:
         rows = Predictions.unjudged(channel, Series(self.responses.times, self.responses.values), otherwise)
         rows.flags[~self.driven] = Flag.NO_DRIVER
         rows.flags[self.responses.verdicts != GOOD] = Flag.SENSOR
+        rows.flags[self.responses.verdicts == EXCLUDED] = Flag.EXCLUDED
         return rows
 
     def select(self, names: list[Feature]) -> tuple[Floats, Floats]:

@@ -42,14 +42,15 @@ class Driver:
     repeated_until: Ints = field(default_factory=no_ints)  # by later readings that were taken for stuck
     intervals: Ints = field(default_factory=no_ints)
     rows: Floats = field(default_factory=lambda: np.empty((0, 2, 1 + len(LAGS))))
+    served: int = -NEVER  # the time of the latest response that it was joined to
 
     @property
     def features(self) -> list[Feature]:
         return [Feature(self.name, lag) for lag in (0.0, *self.averages.lags)]
 
-    def take(self, readings: Series) -> tuple[Series, list[Condition]]:
+    def take(self, readings: Series, excluded: Mask | None = None) -> tuple[Series, list[Condition]]:
         """Returns the sound readings. A faulty one stays out of the averages, and ends the last one's freshness."""
-        checked = self.sensor.check(readings)
+        checked = self.sensor.check(readings, excluded)
         good = checked.verdicts == GOOD
         used = slice(None) if good.all() else good
         sound, reach, stale = readings[used], reach_of(checked.intervals), self.sensor.settings.stale_after
@@ -89,7 +90,12 @@ class Driver:
             ages[fresh] = 0
         return DriverAt(rows, self.intervals[latest], ages, fresh, times <= self.repeated_until[latest])
 
+    def has_forgotten(self, time: int) -> bool:
+        """Whether it had a reading by then, and no longer holds it."""
+        return bool(len(self.times) and self.sensor.profile.first <= time < self.times[0])
+
     def rewind(self, time: int) -> None:
+        self.served = min(self.served, time)
         self._keep(self.times <= time)
         self.averages.rewind(time)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.intake.alignment import Aligned, Responses
 from monitor.intake.calculation import Calculated, Calculation, Wait
+from monitor.intake.corrections import Corrections
 from monitor.intake.drivers import Driver
 from monitor.intake.inputs import Input
 from monitor.readings import Series
@@ -61,9 +62,9 @@ class Intake:
         self.responses = {name: self.responses.get(name) or Response(_sensor("response")) for name in self._channels}
         self.inputs = {name: self.inputs.get(name) or Input(_sensor("input")) for name in settings.input_names}
         self.calculations = {name: self.calculations.get(name) or Calculation() for name in self._recipes}
-        self._index()
+        self.index()
 
-    def _index(self) -> None:
+    def index(self) -> None:
         """Each of these is by signal."""
         names = [*self.settings.signal_names, *self._recipes]
         self.channels_of: dict[str, list[str]] = {name: [] for name in names}
@@ -100,7 +101,13 @@ class Intake:
         changed = redefined(self.settings, settings)
         drivers = {name: own for name, own in self.drivers.items() if name not in changed}
         calculations = {name: own for name, own in self.calculations.items() if name not in changed}
-        return Intake(settings, drivers, {name: self.responses[name] for name in kept}, self.inputs, calculations)
+        return Intake(
+            settings,
+            drivers,
+            {name: own for name, own in self.responses.items() if name in kept},
+            self.inputs,
+            calculations,
+        )
 
     def last(self, signal: str) -> int | None:
         """The time of its latest reading."""
@@ -112,7 +119,9 @@ class Intake:
     def possible(self, signal: str, readings: Series) -> Series:
         return self._sensors[signal][0].possible(readings)
 
-    def take(self, signal: str, readings: Series, clock: int | None, driving: Series | None = None) -> Taken:
+    def take(
+        self, signal: str, readings: Series, clock: int | None, corrections: Corrections, driving: Series | None = None
+    ) -> Taken:
         """`driving` stands in for calculated readings, where they serve as a driver."""
         late, last = Series(), self.last(signal)
         if last is not None:
@@ -122,19 +131,36 @@ class Intake:
         if len(new) and new.times[0] == last:
             new, known = new[1:], np.where(readings.times == last, self._sensors[signal][0].profile.value or 0.0, known)
         others = readings[readings.values != known]  # another value at a known time is no repeat
-        sound, conditions = Series(), {}
+        sound, conditions, excluded = Series(), {}, corrections.excluded(new.times)
         if len(new) and signal in self.inputs:
-            sound, conditions[signal] = new, self.inputs[signal].take(new, clock)
+            sound, conditions[signal] = new, self.inputs[signal].take(new, clock, excluded)
         if len(new) and signal in self.drivers:
-            sound, conditions[signal] = self.drivers[signal].take(driving[-len(new) :] if driving else new)
+            sound, conditions[signal] = self.drivers[signal].take(driving[-len(new) :] if driving else new, excluded)
         if self.channels_of[signal]:
             conditions = {}
         for name in self.channels_of[signal] if len(new) else ():
             response = self.responses[name]
-            checked, since = response.sensor.check(new), np.full(len(new), clock or 0)
+            checked, since = response.sensor.check(new, excluded), np.full(len(new), clock or 0)
             received = Responses(new.times, new.values, checked.verdicts, checked.repeats, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
         return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
+
+    def passed(self, signal: str) -> int:
+        """Up to this time, responses or formulas have gone on without any further reading of the signal."""
+        partnered = (own.done for name, own in self.calculations.items() if signal in self._recipes[name].inputs[1:])
+        served = self.drivers[signal].served if signal in self.drivers else -NEVER
+        return max([served, *partnered]) if signal in self.inputs else served
+
+    def has_forgotten(self, channel: str, time: int) -> bool:
+        """Whether a reading of that time comes too late for one of its drivers."""
+        return any(self.drivers[name].has_forgotten(time) for name in self._channels[channel].drivers)
+
+    def first_uncalculated(self, signal: str) -> int:
+        """The time of its first input's earliest reading that is still here; NEVER if none is."""
+        if signal not in self._recipes:
+            return NEVER
+        times = self.inputs[self._recipes[signal].inputs[0]].times
+        return int(times[times > self.calculations[signal].done].min(initial=NEVER))
 
     def calculate(self, reached: int, clock: int | None) -> dict[str, Calculated]:
         """Each calculated signal's readings whose inputs have all come, or will not."""
@@ -162,7 +188,12 @@ class Intake:
                 latest[names] = replace(latest[names], responses=ready)
             else:
                 latest[names] = Aligned.of(ready, [self.drivers[driver] for driver in names])
+            for driver in (self.drivers[own] for own in names):
+                driver.served = max(driver.served, int(ready.times[-1]))
             yield name, latest[names]
+
+    def forget(self) -> None:
+        """The drivers' readings that no response can still need."""
         for name, responses in self._driven.items():
             if len(self.drivers[name].times) <= _WORTH_FORGETTING:
                 continue

@@ -34,6 +34,11 @@ class Sequencer:
     def latest(self, name: str) -> int:
         return max((int(part.times[-1]) for _, part in self.held.get(name, ())), default=0)
 
+    def first_after(self, name: str, time: int | None) -> int:
+        """The time of the signal's earliest reading that is held and later than that; NEVER if none is."""
+        parts = (part if time is None else part.split(time + 1)[1] for _, part in self.held.get(name, ()))
+        return min((int(part.times[0]) for part in parts if len(part)), default=NEVER)
+
     def next_due(self, wait: int) -> int:
         return min((parts[0][0] + wait for parts in self.held.values()), default=NEVER)
 

@@ -11,10 +11,10 @@ from monitor.learning.history import History
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR, from_datetime, nanoseconds
 
-_DEFAULT_LENGTH = timedelta(days=60)
+DEFAULT_LENGTH = timedelta(days=60)
 _DEFAULT_READINGS = 100  # and the default baseline goes on until it holds this many
 _LONGER = 4  # each further try waits for a baseline that is longer by one part in this many
-_MISDATED = 2 * YEAR  # a leap of the clock
+MISDATED = 2 * YEAR  # a leap of the clock
 _STALLED = 50  # readings in a row without their drivers, over at least a day
 
 
@@ -35,7 +35,7 @@ class BaselinePeriod:
         """How many of these readings are known to lie in the baseline, and whether the next is known not to."""
         if (end := self.end(settings, history)) is None:
             return int(usable.argmax()) + 1 if usable.any() else len(times), False
-        if len(leaps := np.flatnonzero(np.diff(times) > _MISDATED)):  # each is looked at by `was_misdated`
+        if len(leaps := np.flatnonzero(np.diff(times) > MISDATED)):  # each is looked at by `was_misdated`
             times, usable = times[: leaps[0] + 1], usable[: leaps[0] + 1]
         over = times >= end
         if self.retry_at or not (settings.learn_until or settings.learn_for):
@@ -44,7 +44,7 @@ class BaselinePeriod:
 
     def was_misdated(self, settings: ChannelSettings, history: History, time: int) -> bool:
         """Whether the little that was learned lies years before this reading, as from a clock that was not yet set."""
-        if history.first is None or time - history.times[-1] <= _MISDATED:
+        if history.first is None or time - history.times[-1] <= MISDATED:
             return False
         if settings.learn_until and time >= from_datetime(settings.learn_until):
             return False
@@ -67,4 +67,4 @@ class BaselinePeriod:
 
 
 def _length(settings: ChannelSettings) -> int:
-    return nanoseconds(settings.learn_for or _DEFAULT_LENGTH)
+    return nanoseconds(settings.learn_for or DEFAULT_LENGTH)

@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from monitor import events, readings
-from monitor.alarms import alarm_list, blindness, gravity, group_alarms, movement, story
+from monitor.alarms import alarm_list, blindness, gravity, group_alarms, movement, story, troubles
 from monitor.channel import (
     armed,
     band,
@@ -16,6 +16,7 @@ from monitor.channel import (
     channel,
     detector,
     doubt,
+    exclusion,
     fault,
     findings,
     hypotheses,
@@ -23,6 +24,7 @@ from monitor.channel import (
     limits,
     maturing,
     motion,
+    relearning,
     rezero,
     track,
     tracker,
@@ -37,7 +39,7 @@ from monitor.sensors import cadence, patchy, profile, sensor, silent, stuck, ver
 from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
 from monitor.sensors.range import RangeCheck
 from monitor.settings import ChannelSettings
-from monitor.site import group, incidents, rounds, shared
+from monitor.site import decisions, group, incidents, rounds, shared
 
 WORKING: dict[type[Record], type] = {
     schema.Cadence: cadence.Cadence,
@@ -103,8 +105,12 @@ WORKING: dict[type[Record], type] = {
     schema.Maturing: maturing.Maturing,
     schema.Armed: armed.Armed,
     schema.Rezero: rezero.Rezero,
+    schema.Exclusion: exclusion.Exclusion,
+    schema.Relearning: relearning.Relearning,
     schema.Channel: channel.Channel,
+    schema.Decisions: decisions.Decisions,
     schema.GroupAlarms: group_alarms.GroupAlarms,
+    schema.Troubles: troubles.Troubles,
     schema.Incident: incidents.Incident,
     schema.GroupChannel: channel.Channel,
     schema.Rounds: rounds.Rounds,

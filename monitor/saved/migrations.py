@@ -32,7 +32,15 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "fit": from_3.fit,
         "alarm change": from_3.alarm_change,
     },
-    4: {"channel": from_4.channel, "group": from_4.group},
+    4: {
+        "site": from_4.site,
+        "channel": from_4.channel,
+        "group": from_4.group,
+        "settings": from_4.settings,
+        "action": from_4.action,
+        "alarm change": from_4.alarm_change,
+        "ledger entry": from_4.ledger_entry,
+    },
 }
 
 

@@ -51,7 +51,8 @@ READING = {"reading": True}  # the context in which stored data is validated
 
 def _left_out(value: Any) -> Iterator[str]:
     if isinstance(value, BaseModel):
-        yield from sorted(type(value).model_fields.keys() - value.model_fields_set)
+        fields = type(value).model_fields
+        yield from sorted(fields[key].alias or key for key in fields.keys() - value.model_fields_set)
         value = dict(value)
     if isinstance(value, dict | tuple):
         for inner in value.values() if isinstance(value, dict) else value:

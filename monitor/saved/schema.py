@@ -147,6 +147,7 @@ class Driver(Record):
     repeated_until: Ints
     intervals: Ints
     rows: Floats
+    served: int
 
 
 class Input(Record):
@@ -374,6 +375,7 @@ class Alarm(Record):
     course: Course | None
     failure: int | None
     incident: str
+    found_late: bool
 
 
 class AlarmList(Record):
@@ -387,6 +389,10 @@ class AlarmList(Record):
 
 class GroupAlarms(AlarmList):
     group: str
+
+
+class Troubles(AlarmList):
+    subjects: dict[str, tuple[str, str]]
 
 
 class Incident(Record):
@@ -557,6 +563,7 @@ class Limiter(Record):
     last: int | None
     above: list[tuple[int, int]]
     below: list[int]
+    is_held: bool
 
 
 class Finding(Record):
@@ -605,6 +612,20 @@ class Rezero(Record):
     seen: int
 
 
+class Exclusion(Record):
+    readings: int
+    compared: int
+    total: float
+    largest: float
+
+
+class Relearning(Record):
+    action: Action
+    history: History
+    irreversible: float | None
+    is_due: bool
+
+
 class Channel(Record):
     settings: ChannelSettings
     alarms: AlarmList
@@ -620,6 +641,9 @@ class Channel(Record):
     accepted: float
     flag: int
     failed_at: int
+    exclusion: Exclusion
+    relearnings: list[Relearning]
+    carried: float
 
 
 # A group
@@ -673,6 +697,12 @@ class Group(Record):
 # The parts of a saved state
 
 
+class Decisions(Record):
+    given: list[Action]
+    begins: dict[str, int]
+    originals: dict[str, float]
+
+
 class Site(Record):
     settings: Settings
     drivers: dict[str, Driver]
@@ -686,6 +716,8 @@ class Site(Record):
     clock: int | None
     listening_since: int
     set_aside: dict[str, int]
+    decisions: Decisions
+    site_alarms: Troubles
 
 
 class ChannelPart(Record):

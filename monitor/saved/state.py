@@ -1,6 +1,6 @@
 """From working objects to plain data in today's schema, and back from that of any version."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from monitor.saved.bindings import working
 from monitor.saved.migrations import Subject, migrated
 from monitor.saved.plain import READING
 from monitor.saved.schema import VERSION
+from monitor.settings import Settings
 from monitor.site.live import LiveFeed
 from monitor.site.pipeline import Pipeline
 from monitor.site.schedule import Schedule
@@ -92,6 +93,8 @@ def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
         "clock": pipeline.clock,
         "listening_since": live.listening_since,
         "set_aside": pipeline.set_aside,
+        "decisions": pipeline.decisions,
+        "site_alarms": pipeline.site_alarms,
     }
     yield {"version": VERSION, "site": to_plain("site", site)}
     for name, channel in pipeline.channels.items():
@@ -100,32 +103,57 @@ def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
         yield to_plain("group", group)
 
 
-def from_parts(saved: Iterable[Any]) -> LiveFeed:
-    parts = iter(saved)
-    head = next(parts, None)
+def _head(head: Any) -> tuple[schema.Site, int]:
     if not isinstance(head, dict) or not isinstance(version := head.get("version"), int) or version < 1:
         raise StateError("this is no saved state of deformon")
     if version > VERSION:
         raise StateError(f"the state has format {version}, from a newer deformon; this one reads up to {VERSION}")
     if unknown := head.keys() - {"version", "site"}:
         raise StateError(f'the state is damaged: the key "{min(unknown)}" is unknown')
-    site: schema.Site = _record("site", head.get("site"), version)
+    return _record("site", head.get("site"), version), version
+
+
+def from_parts(saved: Iterable[Any]) -> LiveFeed:
+    parts = iter(saved)
+    site, version = _head(next(parts, None))
+    if list(site.drivers) != site.settings.driver_names:
+        raise StateError("the state is damaged: a driver is missing")
+    return LiveFeed(_pipeline(site, site.settings, parts, version), working(site.sequencer), site.listening_since)
+
+
+def part_from(saved: Callable[[int], Any], wanted: Settings) -> Pipeline:
+    """Only the channels and groups of those settings. `saved` gives the item of a saved state with that index."""
+    site, version = _head(saved(0))
+    own, whole = set(wanted.watched), site.settings
+    settings = whole.only(channel for channel in whole.channels if channel.name in own)
+    actions = tuple(whole.aimed(action) for action in whole.actions if whole.concerns(action, settings))
+    indexes = [whole.watched.index(name) + 1 for name in settings.watched]
+    site.incidents, site.schedule = {}, [whole.aimed(action) for action in site.schedule]
+    return _pipeline(site, settings.model_copy(update={"actions": actions}), map(saved, indexes), version)
+
+
+def _pipeline(site: schema.Site, settings: Settings, parts: Iterator[Any], version: int) -> Pipeline:
     responses, channels = {}, {}
-    for plain in islice(parts, len(site.settings.channels)):
+    for plain in islice(parts, len(settings.channels)):
         part: schema.ChannelPart = _record("channel", plain, version)
         name = part.channel.settings.name
         responses[name], channels[name] = working(part.response), working(part.channel)
-    if list(channels) != [channel.name for channel in site.settings.channels]:
+    if list(channels) != [channel.name for channel in settings.channels]:
         raise StateError("the state is damaged: a channel is missing")
     groups = [from_plain("group", plain, version) for plain in parts]
-    if tuple(group.settings for group in groups) != site.settings.groups:
+    if tuple(group.settings for group in groups) != settings.groups:
         raise StateError("the state is damaged: a group is missing")
-    if list(site.drivers) != site.settings.driver_names:
-        raise StateError("the state is damaged: a driver is missing")
-    intake = Intake(site.settings, working(site.drivers), responses, working(site.inputs), working(site.calculations))
-    alarms, schedule = working(site.driver_alarms), Schedule(site.schedule)
-    across = {group.settings.name: group for group in groups}, working(site.incidents)
-    pipeline = Pipeline(
-        site.settings, intake, channels, alarms, schedule, site.latest, site.clock, site.set_aside, *across
+    return Pipeline(
+        settings,
+        Intake(settings, working(site.drivers), responses, working(site.inputs), working(site.calculations)),
+        channels,
+        working(site.driver_alarms),
+        Schedule(site.schedule),
+        site.latest,
+        site.clock,
+        site.set_aside,
+        {group.settings.name: group for group in groups},
+        working(site.incidents),
+        working(site.decisions),
+        working(site.site_alarms),
     )
-    return LiveFeed(pipeline, working(site.sequencer), site.listening_since)

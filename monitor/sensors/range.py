@@ -3,15 +3,11 @@
 import math
 from dataclasses import dataclass
 
+from monitor.sensors.codes import LARGEST_VALUE, LOGGER_CODES
 from monitor.sensors.profile import Profile
 from monitor.sensors.verdicts import Check, Condition, Role
 from monitor.settings import SignalSettings
 
-LOGGER_CODES = {
-    sign * code for code in (999.9, 999.99, 6999, 7999, 9999, 9999.9, 99999, 999999, 9999999) for sign in (-1.0, 1.0)
-}
-LOGGER_CODES |= {-999.0, 32767.0, -32768.0, 65535.0}
-LARGEST_VALUE = 1e15
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
 _THERMOMETER_LEAP = 10.0  # kelvin; a smaller change to such a value may be real
 _WRAPPED = (6480.0, 6553.6)  # frost in tenths of a degree, read as an unsigned number

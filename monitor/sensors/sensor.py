@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Ints, Mask
 from monitor.readings import Series
 from monitor.sensors.noise import DriverNoiseCheck
 from monitor.sensors.patchy import PatchyCheck
@@ -13,7 +13,7 @@ from monitor.sensors.profile import MEASURED_OVER, Profile
 from monitor.sensors.range import RangeCheck
 from monitor.sensors.silent import SilenceCheck
 from monitor.sensors.stuck import StuckCheck
-from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT, Check, Checked, Condition, Role
+from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID, SUSPECT, Check, Checked, Condition, Role
 from monitor.settings import SignalSettings
 
 _WORTH_ARRAYS = 16  # fewer readings are quicker one by one
@@ -55,21 +55,23 @@ class Sensor:
         """What needs its value from this time on should wait for its next reading, which may come a tenth early."""
         return None if self.last is None else self.last + max(self.interval * 9 // 10, 1)
 
-    def check(self, readings: Series) -> Checked:
-        """`readings` are in order, and later than any before."""
+    def check(self, readings: Series, excluded: Mask | None = None) -> Checked:
+        """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
+        excluded = np.zeros(len(readings), bool) if excluded is None else excluded
         verdicts, repeats, intervals = np.full((3, len(readings)), GOOD, np.int64)
         checked = Checked(verdicts, repeats, intervals, np.zeros(len(readings)), [])
         done, size = 0, MEASURED_OVER
         while done < len(readings):
             until_measured = MEASURED_OVER - self.profile.count % MEASURED_OVER
             rows = slice(done, min(done + size, done + until_measured, len(readings)))
-            if (uneventful := self._take_uneventful(readings[rows])) is not None:
+            if (uneventful := self._take_uneventful(readings[rows], excluded[rows])) is not None:
                 repeats[rows], intervals[rows], size = uneventful, self.interval, MEASURED_OVER
             elif size > _FEW:
                 size = _FEW
                 continue
             else:
-                taken = [self._take(time, value, checked.conditions) for time, value in readings[rows].pairs()]
+                singly = zip(readings[rows].pairs(), excluded[rows].tolist(), strict=True)
+                taken = [self._take(*reading, is_out, checked.conditions) for reading, is_out in singly]
                 verdicts[rows], repeats[rows], intervals[rows], checked.drift[rows] = zip(*taken, strict=True)
             done = rows.stop
         checked.conditions[:] = self.patchy.take(checked.conditions, int(readings.times[-1]))
@@ -98,10 +100,10 @@ class Sensor:
             check.failed = kind in kinds
         self.patchy.uphold("patchy" in kinds)
 
-    def _take(self, time: int, value: float, conditions: list[Condition]) -> tuple[int, int, int, float]:
+    def _take(self, time: int, value: float, is_out: bool, conditions: list[Condition]) -> tuple[int, int, int, float]:
         """One row of `Checked`."""
         conditions += self.silence.take(self.settings, time)
-        verdict = self._verdict(time, value, conditions)
+        verdict = EXCLUDED if is_out else self._verdict(time, value, conditions)
         drift = self.stuck.unseen_drift(self.profile) if self.stuck.repeats and not self._may_repeat else 0.0
         return verdict, self.stuck.repeats, self.interval, drift
 
@@ -128,12 +130,12 @@ class Sensor:
         conditions += changed
         return SUSPECT if noisy else GOOD
 
-    def _take_uneventful(self, part: Series) -> Ints | None:
+    def _take_uneventful(self, part: Series, excluded: Mask) -> Ints | None:
         """At once, readings in which `_take` would find nothing. Returns their repeats, or None if it might."""
         seen, values = self.profile, part.values
         if len(part) < _WORTH_ARRAYS or not seen.has_many or any(check.failed for check in self._checks.values()):
             return None
-        if values.min() < seen.low or values.max() > seen.high:
+        if excluded.any() or values.min() < seen.low or values.max() > seen.high:
             return None
         changes = seen.changes_to(values)
         if not (self.silence.would_pass(self.settings, part.times) and self.noise.would_pass(seen, changes)):

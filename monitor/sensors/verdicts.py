@@ -5,7 +5,7 @@ from typing import Literal
 
 from monitor.arrays import Floats, Ints
 
-GOOD, SUSPECT, INVALID = range(3)
+GOOD, SUSPECT, INVALID, EXCLUDED = range(4)  # the last two are no measurements
 
 Role = Literal["response", "driver", "input"]  # an input is one of a formula for a response
 

@@ -50,13 +50,17 @@ class Section(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
+    @classmethod
+    def _keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, dict) else ():
-            if key not in cls.model_fields:
-                near = get_close_matches(str(key).lower(), cls.model_fields, 1, 0.5)
-                hint = f'Did you mean "{near[0]}"?' if near else f"Known keys: {', '.join(cls.model_fields)}."
+            if key not in cls.model_fields and key not in (keys := cls._keys()):
+                near = get_close_matches(str(key).lower(), keys, 1, 0.5)
+                hint = f'Did you mean "{near[0]}"?' if near else f"Known keys: {', '.join(keys)}."
                 raise ValueError(f'unknown key "{key}". {hint}')
         return given
 

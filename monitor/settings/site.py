@@ -1,5 +1,6 @@
 """A whole site: its channels, signals, groups and actions, and how their names must agree."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Self
@@ -111,20 +112,45 @@ class Settings(Section):
         }
         return self.model_copy(update=own)
 
-    def _targets_of(self, action: Action) -> list[str]:
-        others = [*self.driver_names, *self.input_names, self.site] if action.handles_alarms else []
-        return self.watched + others
+    @property
+    def parts(self) -> dict[str, list[ChannelSettings]]:
+        """The channels that are judged together, by the name of their group or of the one alone."""
+        groups, parts = {name: group.name for group in self.groups for name in group.channels}, defaultdict(list)
+        for channel in self.channels:
+            parts[groups.get(channel.name, channel.name)].append(channel)
+        return dict(parts)
+
+    def part(self, name: str) -> "Settings":
+        """One of the `parts`, with the actions that change its models."""
+        part = self.only(self.parts[name])
+        actions = tuple(own for own in self.actions if own.changes_a_model and self.concerns(own, part))
+        return part.model_copy(update={"actions": tuple(map(self.aimed, actions))})
+
+    def concerns(self, action: Action, part: "Settings") -> bool:
+        return part.owner_of(self.aimed(action)) is not None
+
+    def aimed(self, action: Action) -> Action:
+        """A correction that names a channel is one of its response, for whichever other channel uses that too."""
+        return action.model_copy(update={"target": self.signal_of(action)}) if action.corrects else action
+
+    def signal_of(self, correction: Action) -> str:
+        return next((own.response for own in self.channels if own.name == correction.target), correction.target)
+
+    def targets_of(self, action: Action) -> list[str]:
+        if action.corrects:
+            return [*(own.name for own in self.channels), *self.channel_signals, *self.input_names]
+        return self.watched + ([] if action.changes_a_model else [*self.driver_names, *self.input_names, self.site])
 
     def owners_in(self, target: str) -> list[str]:
         """Whose alarms a group's or the site's name stands for. Any other name stands for itself."""
         everyone = list(dict.fromkeys([*self.watched, *self.driver_names, *self.input_names]))
         members = [name for group in self.groups if group.name == target for name in group.channels]
-        return everyone if target == self.site and target not in everyone else [target, *members]
+        return [*everyone, self.site] if target == self.site and target not in everyone else [target, *members]
 
     def owner_of(self, action: Action) -> str | None:
         """The channel or driver that the action is for, if these settings have it."""
         names = [action.target, channel_of_alarm(action.target)] if action.handles_alarms else [action.target]
-        return next((name for name in names if name in self._targets_of(action)), None)
+        return next((name for name in names if name in self.targets_of(action)), None)
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -143,8 +169,8 @@ class Settings(Section):
                 raise ValueError(f'no channel uses the signal "{name}".{nearest(name, signals)}')
         for action in self.actions:
             if not self.owner_of(action):
-                hint = nearest(action.target, self._targets_of(action))
-                raise ValueError(f'no channel is named "{action.target}".{hint}')
+                hint = nearest(action.target, self.targets_of(action))
+                raise ValueError(f'no {"signal" if action.corrects else "channel"} is named "{action.target}".{hint}')
         return self
 
     @model_validator(mode="after")

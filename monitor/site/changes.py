@@ -16,24 +16,38 @@ def kept_under(
     old: Settings, new: Settings, channels: Mapping[str, Channel], groups: Mapping[str, Group], discard: Collection[str]
 ) -> set[str]:
     """Raises StateError if a channel or group that `discard` does not name would lose something."""
+    for name, loss in losses(old, new, channels, groups).items():
+        members = groups[name].settings.channels if name in groups else ()
+        if not {name, *members} & set(discard):
+            raise StateError(f'{"group" if members else "channel"} "{name}": {loss}')
     wanted, formulas, kept = {channel.name: channel for channel in new.channels}, redefined(old, new), set()
     for name, channel in channels.items():
-        if name in discard:
-            continue
-        if loss := _loss(channel, wanted.get(name), formulas):
-            raise StateError(f'channel "{name}": {loss}')
-        if name in wanted and not _changed(channel.settings, wanted[name], _SIGNALS, formulas):
+        if name in wanted and name not in discard and not _changed(channel.settings, wanted[name], _SIGNALS, formulas):
             kept.add(name)
     for name, group in groups.items():
-        if name in discard or any(member in discard for member in group.settings.channels):
-            continue
-        if group.settings in new.groups and kept.issuperset(group.settings.channels):
+        if name not in discard and group.settings in new.groups and kept.issuperset(group.settings.channels):
             kept.add(name)
-        elif group.shared:
-            raise StateError(
-                f'group "{name}": it is gone or its list of channels changed, which would discard its models and alarms'
-            )
     return kept
+
+
+def losses(
+    old: Settings, new: Settings, channels: Mapping[str, Channel], groups: Mapping[str, Group]
+) -> dict[str, str]:
+    """What the new settings would cost each channel and group that they would cost anything."""
+    wanted, formulas = {channel.name: channel for channel in new.channels}, redefined(old, new)
+    lost = {name: loss for name, own in channels.items() if (loss := _loss(own, wanted.get(name), formulas))}
+    for name, group in groups.items():
+        if group.shared and (group.settings not in new.groups or lost.keys() & set(group.settings.channels)):
+            lost[name] = "it is gone or its channels changed, which would discard its models and alarms"
+    return lost
+
+
+def unchanged(old: Settings, new: Settings) -> set[str]:
+    """The channels that would learn the same model from the same readings."""
+    before, formulas = {channel.name: channel for channel in old.channels}, redefined(old, new)
+    return {
+        own.name for own in new.channels if own.name in before and not _changed(before[own.name], own, _MODEL, formulas)
+    }
 
 
 def _changed(old: ChannelSettings, new: ChannelSettings, keys: tuple[str, ...], formulas: set[str]) -> list[str]:

@@ -20,7 +20,7 @@ from monitor.learning.period import BaselinePeriod
 from monitor.settings import Action, ChannelSettings, GroupSettings, Limits, Settings
 from monitor.site.rounds import Rounds
 from monitor.site.shared import Shared
-from monitor.times import ALL_SEASONS, DAY, NEVER, from_datetime
+from monitor.times import ALL_SEASONS, DAY, NEVER, from_datetime, to_datetime
 
 _UNREAD = 1e300  # stands in the history for a member without a reading, since no state holds NaN
 
@@ -98,9 +98,13 @@ class Group:
 
     def receive_action(self, action: Action) -> None:
         """A member's new zero, or accepted movement, also holds for its difference from the others."""
-        time, members = from_datetime(action.time), self.settings.channels
+        time, members = action.due, self.settings.channels
         if action.target not in (self.settings.name, *members):
             return
+        if action.kind == "relearn":  # the shared noise stays as it was learned
+            action = Action(
+                **action.model_dump(include={"target", "by", "reason"}), kind="rebaseline", time=to_datetime(time)
+            )
         if not self.shared:
             self.history.breaks.append(time)
         if action.target == self.settings.name:

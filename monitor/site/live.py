@@ -50,10 +50,11 @@ class LiveFeed:
         possible = series.times[(series.times >= EARLIEST) & (series.times < now + CLOCK_SLACK)]
         newest = int(possible.max()) if len(possible) else None
         is_current = newest is not None and newest > now - CLOCK_SLACK
-        if is_current and (intake.last(signal) or 0) > now + CLOCK_SLACK:
-            pipeline.rewind(now - CLOCK_SLACK)
+        has_run_ahead = is_current and (intake.last(signal) or 0) > now + CLOCK_SLACK
+        events = pipeline.rewind(now - CLOCK_SLACK) if has_run_ahead else []
         intake.hear(signal, now, newest)
-        return [Predictions.unjudged(name, future, Flag.FUTURE) for name in intake.channels_of[signal] if len(future)]
+        channels = intake.channels_of[signal] if len(future) else []
+        return [*events, *(Predictions.unjudged(name, future, Flag.FUTURE) for name in channels)]
 
     def tick(self, now: int) -> list[Event]:
         pipeline, intake = self.pipeline, self.pipeline.intake

@@ -3,21 +3,38 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from monitor.alarms.alarm_list import AlarmList, family_of
-from monitor.alarms.group_alarms import APART, GroupAlarms
+from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.group_alarms import GroupAlarms
+from monitor.alarms.troubles import Troubles
 from monitor.channel.channel import Channel
-from monitor.events import ActionTaken, Alarm, AlarmChange, DriverReadings, Event, Flag, Predictions
+from monitor.channel.relearning import Relearning
+from monitor.events import (
+    ActionTaken,
+    Alarm,
+    AlarmChange,
+    Cause,
+    DriverReadings,
+    Event,
+    Flag,
+    Outdated,
+    Predictions,
+    Recorded,
+    Rewound,
+)
 from monitor.intake.calculation import NOT_CALCULATED
+from monitor.intake.corrections import NO_CORRECTIONS
 from monitor.intake.intake import Conditions, Intake
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series
 from monitor.settings import Action, Settings
+from monitor.site.changes import unchanged
+from monitor.site.decisions import Decisions, as_of
 from monitor.site.group import Group
 from monitor.site.incidents import Incident, Incidents
 from monitor.site.operators import handle_alarms
 from monitor.site.schedule import Schedule
-from monitor.times import NEVER, from_datetime
+from monitor.times import NEVER
 
 
 @dataclass
@@ -32,21 +49,38 @@ class Pipeline:
     set_aside: dict[str, int] = field(default_factory=dict)  # readings, by reason
     groups: dict[str, Group] = field(default_factory=dict)
     open_incidents: dict[str, Incident] = field(default_factory=dict)
+    decisions: Decisions = field(default_factory=Decisions)
+    site_alarms: Troubles = field(default_factory=lambda: Troubles("", ""))
 
     def __post_init__(self) -> None:
-        self.defers_fits = False
-        self._index()
+        self.defers_fits = self.is_recording = False
+        self.index()
 
-    def _index(self) -> None:
+    def index(self) -> None:
+        self.site_alarms.site = self.site_alarms.owner = self.settings.site
+        self._corrections = self.decisions.corrections(self.settings)
         self._group_of = {own.settings.name: group for group in self.groups.values() for own in group.channels}
         # All that has a model, by the name of its fits: the channels, and each group's whole and differences.
         self.judged = self.channels | {
             own.settings.name: own for group in self.groups.values() for own in group.channels
         }
         self.alarm_lists = [*(channel.alarms for channel in self.judged.values()), *self.driver_alarms.values()]
+        self.alarm_lists.append(self.site_alarms)
         self._sensor_lists = {name: channel.alarms for name, channel in self.channels.items()} | self.driver_alarms
         self._drivers_of: dict[str, Sequence[str]] = {own.name: own.drivers for own in self.settings.channels}
         self.incidents = Incidents(self.settings, self.open_incidents)
+
+    def group_of(self, name: str) -> Group | None:
+        """For a name among the `judged` that is a group's whole, or a member's difference."""
+        return self._group_of.get(name)
+
+    def users_of(self, signal: str) -> tuple[str, ...]:
+        """The channels that need the signal, themselves or through a formula."""
+        needs = ((own.name, (own.response, *own.drivers)) for own in self.settings.channels)
+        return tuple(name for name, signals in needs if signal in signals or signal in self.intake.sources(signals))
+
+    def _outdated(self, names: Iterable[str], since: int, cause: Cause) -> list[Event]:
+        return [Outdated(own, since, cause)] if self.is_recording and (own := tuple(names)) else []
 
     @staticmethod
     def new(settings: Settings) -> "Pipeline":
@@ -60,9 +94,16 @@ class Pipeline:
         time, before, events = self.clock or self.latest or 0, self._sensor_lists, []
         self.intake = self.intake.under(settings, kept)
         stay = {*kept, *self.driver_alarms.keys() & self.intake.unwatched}
-        for alarms in self.alarm_lists:
+        for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):
             if (alarms.group if isinstance(alarms, GroupAlarms) else alarms.owner) not in stay:
-                events += alarms.withdraw(time, "the settings changed, and it is no longer judged.")
+                alarms.shelves.clear()
+                why = "the settings changed, and it is no longer judged."
+                events += alarms.withdraw(time, why, [*alarms.standing.values()])
+        anew, alike = [name for name in settings.watched if name not in kept], unchanged(self.settings, settings)
+        begins = {name: own for name, own in self.decisions.begins.items() if name in alike}
+        discarded = [name for name in anew if name in alike and name in self.channels and self.latest is not None]
+        self.decisions.begins = begins | dict.fromkeys(discarded, (self.latest or 0) + 1)
+        reversed_or_new = [own for own in {*self.settings.actions} ^ {*settings.actions} if own.has_period]
 
         def alarms_of(owner: str) -> AlarmList:
             return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
@@ -78,8 +119,10 @@ class Pipeline:
         self._adopt_groups(settings, kept, time)
         self.schedule.adopt(self.settings.all_actions, settings, self.latest)
         self.settings = settings
-        self._index()
-        return self.told(events)
+        self.index()
+        self._expect_relearnings(reversed_or_new)
+        events += [event for action in reversed_or_new for event in self._outdated_by(action)]
+        return self.told(events) + self._outdated(anew, -NEVER, "settings")
 
     def _adopt_groups(self, settings: Settings, kept: Collection[str], time: int) -> None:
         """No id is given twice, so a new group's alarms count on from those of the one before."""
@@ -154,22 +197,41 @@ class Pipeline:
         return [event for channel, until in waits for event in channel.wait(until)]
 
     def _take_signal(self, signal: str, readings: Series, driving: Series | None = None) -> list[Event]:
-        taken = self.intake.take(signal, readings, self.clock, driving)
+        events, corrections = self._recorded(signal, readings), self._corrections.get(signal, NO_CORRECTIONS)
+        if corrections.actions:
+            self.decisions.note_originals(signal, corrections.originals(readings))
+            readings = corrections.replaced(readings)
+        taken = self.intake.take(signal, readings, self.clock, corrections, driving)
         self.count("repeated time", taken.repeated)
         alarms = self.sensor_alarms(taken.conditions)
         return [
+            *events,
             *self.take_late(signal, taken.late, "late"),
             *(alarms if self.clock is None else _without_calls_for_gaps(alarms)),
             *([DriverReadings(signal, taken.sound)] if len(taken.sound) else []),
         ]
 
+    def _recorded(self, signal: str, readings: Series) -> list[Event]:
+        """A reading in its signal's order may still come after others have gone on without it."""
+        if not self.is_recording:
+            return []
+        last = self.intake.last(signal)
+        late, new = (Series(), readings) if last is None else readings.split(last + 1)
+        is_behind = len(new) and new.times[0] <= self.intake.passed(signal)
+        events = self._outdated(self.users_of(signal), int(new.times[0]), "late") if is_behind else []
+        if signal in self.intake.calculations:
+            return events
+        return events + [Recorded(signal, own, own is late) for own in (late, new) if len(own)]
+
     def take_late(self, signal: str, readings: Series, reason: str) -> list[Event]:
         """Readings that have no place in the order are only checked against limits on the value."""
         events: list[Event] = []
         self.count(reason, len(readings))
+        corrections = self._corrections.get(signal, NO_CORRECTIONS)
         for name in self.intake.channels_of[signal] if len(readings) else ():
             events.append(Predictions.unjudged(name, readings, Flag.LATE))
-            events += self.channels[name].check_late(self.intake.possible(signal, readings))
+            counted = readings[~corrections.excluded(readings.times)]
+            events += self.channels[name].check_late(self.intake.possible(signal, counted))
         return events
 
     def advance(self, reached: int) -> list[Event]:
@@ -177,7 +239,13 @@ class Pipeline:
         parts, events = dict(self.intake.align(reached, self.clock)), []
         for name, aligned in parts.items():
             self.channels[name].receive(aligned)
+            if self.is_recording and self.intake.has_forgotten(name, first := int(aligned.responses.times[0])):
+                events += self._outdated([name], first, "late")
+        self.intake.forget()
         for group in self.groups.values():
+            firsts = (int(parts[name].responses.times[0]) for name in group.settings.channels if name in parts)
+            if (first := min(firsts, default=NEVER)) <= group.rounds.closed:
+                events += self._outdated([group.settings.name], first, "late")
             group.receive(parts, self._drivers_of)
             events += group.advance(self._horizon(group, reached))
         histories = dict[tuple[str, ...], History]()
@@ -203,6 +271,9 @@ class Pipeline:
         while not self.defers_fits and (job := channel.job):
             events += self._install(name, job.run()) + self._work(name)
         return events
+
+    def run_due_fits(self) -> list[Event]:
+        return self.told([event for name in self.judged for event in self._run(name)])
 
     def _work(self, name: str) -> list[Event]:
         channel = self.judged[name]
@@ -234,7 +305,7 @@ class Pipeline:
         if readings:
             self.set_aside[reason] = self.set_aside.get(reason, 0) + readings
 
-    def rewind(self, time: int) -> None:
+    def rewind(self, time: int) -> list[Event]:
         """What was taken after `time` was dated by a clock that ran ahead, and must not make true readings late."""
         self.intake.rewind(time)
         for channel in self.channels.values():
@@ -243,12 +314,57 @@ class Pipeline:
             group.rewind(time)
         if self.latest is not None:
             self.latest = min(self.latest, time)
+        return [Rewound(time)] if self.is_recording else []
 
     def act(self, action: Action) -> list[Event]:
-        if from_datetime(action.time) <= max(self.clock or -NEVER, self.latest or -NEVER):
+        action, is_due = self.settings.aimed(action), action.due <= max(self.clock or -NEVER, self.latest or -NEVER)
+        as_seen = as_of(action, self._latest_of(action)) if is_due else action
+        if action.has_period:
+            return self._decide(as_seen, is_due)
+        if action.changes_a_model:
+            self.decisions.given.append(as_seen)
+        if is_due or action.kind == "note":
             return self.told(self._apply(action))
         self.schedule.add([action])
         return []
+
+    def _latest_of(self, action: Action) -> int:
+        names = self.channels.keys() & self.settings.owners_in(action.target)
+        return max((self.intake.last_response(name) or 0 for name in names), default=0)
+
+    def _decide(self, action: Action, is_due: bool) -> list[Event]:
+        """What lies in the past is carried out by its revision, which also has the figures for the ledger."""
+        is_past = self.latest is not None and action.first <= self.latest
+        self.expect(action)
+        if action.kind == "relearn":
+            self.decisions.begins.pop(action.target, None)
+        if is_past and is_due:
+            self.schedule.actions.remove(action)
+            return self._outdated_by(action)
+        return [self.decisions.entry(action, self.settings, is_over=False), *self._outdated_by(action)]
+
+    def expect(self, action: Action) -> None:
+        """A decision that takes its turn among the readings to come."""
+        self.decisions.given.append(action)
+        self.schedule.add([action])
+        self._corrections = self.decisions.corrections(self.settings)
+        self._expect_relearnings()
+
+    def _expect_relearnings(self, withdrawn: Collection[Action] = ()) -> None:
+        for channel in self.channels.values():
+            channel.relearnings = [own for own in channel.relearnings if own.action not in withdrawn]
+        for action in (own for own in self.schedule.actions if own.kind == "relearn"):
+            for name in self.channels.keys() & self.settings.owners_in(action.target):
+                channel, own = self.channels[name], action.model_copy(update={"target": name})
+                is_whole = self.latest is None or action.first > self.latest
+                if is_whole and all(known.action != own for known in channel.relearnings):
+                    channel.relearnings.append(Relearning(own))
+
+    def _outdated_by(self, action: Action) -> list[Event]:
+        if self.latest is None or action.first > self.latest:
+            return []
+        names = self.users_of(self.settings.signal_of(action)) if action.corrects else [action.target]
+        return self._outdated((name for name in names if name in self.judged), action.first, "correction")
 
     def apply_scheduled(self, until: int) -> list[Event]:
         return [event for action in self.schedule.pop_until(until) for event in self.told(self._apply(action))]
@@ -265,16 +381,21 @@ class Pipeline:
                 if known & channel.alarms.standing.keys():
                     channel.acknowledged()
             return events
-        for name in self.channels.keys() & self.settings.owners_in(action.target):  # a group's is for its members too
-            self.channels[name].receive_action(action.model_copy(update={"target": name}))
-        for group in self.groups.values():
-            group.receive_action(action)
+        watchers = self.intake.channels_of[self.settings.signal_of(action)] if action.kind == "exclude" else []
+        if action.kind == "note" or (action.corrects and not watchers):
+            return [self.decisions.entry(action, self.settings)]
+        for name in watchers:
+            self.channels[name].receive_action(action)
+        if not action.corrects:
+            for name in self.channels.keys() & self.settings.owners_in(action.target):  # a group's is its members' too
+                self.channels[name].receive_action(action.model_copy(update={"target": name}))
+            for group in self.groups.values():
+                group.receive_action(action)
         return [event for name, channel in self.judged.items() if channel.actions for event in self._run(name)]
 
     def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
-        for alarms in self.alarm_lists:
-            is_apart = isinstance(alarms, GroupAlarms) and alarms.group != alarms.owner
-            own = [one for one in told if one.channel == alarms.owner and (family_of(one.id) == APART) == is_apart]
+        for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):
+            own = [one for one in told if alarms.owns(one)]
             alarms.uphold(own, [entry.action for entry in ledger if entry.channel == alarms.owner])
         for owner, alarms in self._sensor_lists.items():
             self.intake.uphold(owner, {alarm.kind for alarm in alarms.standing.values()})

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from monitor.settings import Action, Settings
-from monitor.times import NEVER, SECOND, from_datetime, to_datetime
+from monitor.times import NEVER, SECOND, to_datetime
 
 
 @dataclass
@@ -12,13 +12,13 @@ class Schedule:
 
     @property
     def next_time(self) -> int:
-        return from_datetime(self.actions[0].time) if self.actions else NEVER
+        return self.actions[0].due if self.actions else NEVER
 
     def add(self, actions: list[Action]) -> None:
-        self.actions = sorted([*self.actions, *actions], key=lambda action: from_datetime(action.time))
+        self.actions = sorted([*self.actions, *actions], key=lambda action: action.due)
 
     def pop_until(self, time: int) -> list[Action]:
-        due = [action for action in self.actions if from_datetime(action.time) <= time]
+        due = [action for action in self.actions if action.due <= time]
         self.actions = self.actions[len(due) :]
         return due
 
@@ -29,7 +29,10 @@ class Schedule:
         """
         withdrawn = [action for action in before if action not in settings.all_actions]
         for action in (own for own in settings.all_actions if own not in before):
-            if action not in settings.actions and latest and from_datetime(action.time) <= latest:
+            is_past = latest is not None and action.due <= latest
+            if is_past and action.has_period:  # the revision of the past takes it
+                continue
+            if is_past and latest and action not in settings.actions:
                 action = action.model_copy(update={"time": to_datetime(latest + SECOND)})
             self.add([action])
         self.actions = [own for own in self.actions if own not in withdrawn and settings.owner_of(own)]

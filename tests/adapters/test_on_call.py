@@ -211,7 +211,7 @@ def test_garbage_and_large_models_leave_a_small_store_its_history(tmp_path):
             with engine.transaction():
                 engine.notes.set_aside(START, [("topic", "garbage", b"x" * 4000)] * 30)
             engine.tidy()
-        assert "the store may take" in engine.retention.fault
+        assert "the store may take" in engine.retention.warnings["size"]
         assert size_of(engine.database) < 3e6
         assert engine.database.execute("SELECT count(*) FROM readings").fetchone()[0] == 3 * 960
 

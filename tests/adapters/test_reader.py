@@ -18,38 +18,7 @@ from adapters.files.campaign import read_campaign
 from adapters.files.options import ReadOptions
 from monitor.times import from_datetime, iso
 from scripts.servers import DEFORMON
-
-TIMES = ["2025-03-19T06:00:00Z", "2025-03-19T18:00:00Z", "2025-03-20T00:00:00Z"]
-CLEAN = {"a": list(zip(TIMES, [1.5, -2.25, 3.0], strict=True)), "b": list(zip(TIMES, [10.0, 20.5, 30.0], strict=True))}
-ROWS = "2025-03-19 06:00,1.5,10\n2025-03-19 18:00,-2.25,20.5\n2025-03-20 00:00,3,30\n"
-TEXT = f"time,a,b\n{ROWS}"
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(*contents, **options):
-        paths = [tmp_path / f"{number}.csv" for number in range(len(contents))]
-        for path, content in zip(paths, contents, strict=True):
-            path.write_bytes(content.encode() if isinstance(content, str) else content)
-        campaign = read_campaign(paths, ReadOptions(**options))
-        for account in campaign.accounts:
-            assert account.rows == account.used + account.set_aside.total
-        return campaign
-
-    return read
-
-
-def values(campaign):
-    readings = {name: own.readings for name, own in campaign.signals.items()}
-    return {
-        name: list(zip(map(iso, own.times.tolist()), own.values.tolist(), strict=True))
-        for name, own in readings.items()
-    }
-
-
-def with_times(*stamps, heading="time"):
-    rows = zip(stamps, ("1.5,10", "-2.25,20.5", "3,30"), strict=True)
-    return f"{heading},a,b\n" + "".join(f"{stamp},{rest}\n" for stamp, rest in rows)
+from tests.adapters.tables import CLEAN, ROWS, TEXT, TIMES, values, with_times
 
 
 def workbook():
@@ -177,9 +146,7 @@ def test_what_is_ambiguous_is_refused_with_the_option_that_settles_it(read, cont
         (gzip.compress(TEXT.encode())[:-9], "gzip file is damaged"),
         (b"PK\x03\x04 no workbook", "workbook cannot be opened"),
         (with_times(2503190600, 2503191800, 2503200000), '"2503190600" cannot be read as a time'),
-        (with_times(*["2025-03-19"] * 3), "no column gives their time of day"),
-        ("time,a,time,b\n2025-03-19,1,2025-03-21,5\n2025-03-20,2,2025-03-22,6\n", "columns 1 and 3 each hold"),
-        (f"Gauge 1\n{TEXT}Gauge 2\n" + TEXT.replace("0\n", "7\n"), "line 7: under the same headings"),
+        (with_times(*["2025-03-19"] * 3), "no column gives their time of day.*--sensor-column"),
         (TEXT.encode("utf-16-le"), "Pass --encoding utf-16-le"),
         ("time,a\n2025-03-19,NaN\n", "no readings"),
     ],

@@ -37,13 +37,13 @@ def reopen(site, *arguments):
         return engine.monitor.status()[0].state
 
 
-def test_history_arms_a_new_site_as_a_replay_would_and_only_a_new_one(seeded, tmp_path):
+def test_history_arms_a_new_site_as_a_replay_would_and_a_second_time_changes_nothing(seeded, tmp_path):
     deformon("replay", tmp_path / "a.csv", "--config", seeded, "--out", tmp_path, "--no-report")
     (alarm,) = json.loads(deformon("status", seeded, "--json").out)["alarms"]
     assert [alarm["raised"]] == pd.read_csv(tmp_path / "alarms.csv").raised.tolist()
     with open_engine(load_site(seeded)) as engine, engine.transaction():
         engine.record(Entry("readings", now := time.time_ns()), [("t_top", now, 5.0)])
-    assert "has live readings" in deformon("seed", seeded, tmp_path / "a.csv", expect=2).err
+    assert "duplicates 2,880" in deformon("seed", seeded, tmp_path / "a.csv").out
 
 
 def test_changed_settings_never_silently_discard_a_model_or_an_alarm(seeded, tmp_path):

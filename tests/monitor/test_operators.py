@@ -84,7 +84,7 @@ def test_limits_on_the_value_follow_a_new_zero():
 
 
 def test_an_action_needs_a_name_a_reason_and_a_target():
-    with pytest.raises(ValidationError, match="a rebaseline needs a reason"):
+    with pytest.raises(ValidationError, match="rebaseline needs a reason"):
         Action(kind="rebaseline", target="tip", time="2025-01-01", by="the engineer")
     with pytest.raises(ValueError, match='Did you mean "tip"'):
         armed().act(action("rezero", 5, target="tipp"))

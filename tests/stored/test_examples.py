@@ -14,13 +14,14 @@ import pytest
 from adapters.daemon.engine import open_engine
 from adapters.journal import Entry
 from adapters.store import database as store
+from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
 from monitor import AlarmChange, Monitor
 from monitor.channel.detector import Detector
 from monitor.channel.thresholds import Thresholds
 from monitor.sensors.silent import SilenceCheck
-from monitor.times import MINUTE, SECOND
+from monitor.times import DAY, MINUTE, NEVER, SECOND, iso
 from scripts.stored_examples import standing
 from tests.adapters.commands import deformon
 from tests.stored.examples import EXAMPLES, assert_carries_on, each_example, killed_site, unpacked
@@ -35,6 +36,12 @@ def contents(site, tables=RECORDS):
 
 def layout(database):
     return sorted(database.execute("SELECT name, sql FROM sqlite_master")), *database.execute("PRAGMA user_version")
+
+
+def whole(engine):
+    """Its monitor, able to run its own fits."""
+    Histories(engine.database).give_back(engine.monitor.histories, LATEST)
+    return engine.monitor
 
 
 def feed(engine, further):
@@ -65,7 +72,7 @@ def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
         migrated = layout(engine.database)
     assert contents(site) == before
     with open_engine(site) as engine:
-        assert_carries_on(engine.monitor, example, has_tail=True)
+        assert_carries_on(whole(engine), example, has_tail=True)
     store.create(tmp_path)
     with closing(store.connect(tmp_path, write=False)) as new:
         assert layout(new) == migrated
@@ -113,7 +120,7 @@ def test_a_kill_in_the_middle_of_a_migration_loses_nothing(tmp_path):
     process.join()
     assert (process.exitcode, contents(site, before)) == (-signal.SIGKILL, before)
     with open_engine(site) as engine:
-        assert_carries_on(engine.monitor, EXAMPLES[0], has_tail=True)
+        assert_carries_on(whole(engine), EXAMPLES[0], has_tail=True)
 
 
 def judged_by_another_method(folder):
@@ -191,8 +198,27 @@ def test_a_journal_with_an_unknown_kind_or_key_is_refused_with_its_name(old, new
 def test_a_store_with_an_unknown_kind_of_entry_is_refused_and_not_migrated(tmp_path):
     site = killed_site(EXAMPLES[0], tmp_path)
     with closing(sqlite3.connect(site.site.state_dir / store.NAME)) as database, database:
-        database.execute("INSERT INTO journal VALUES (NULL, 'exclude', 0, NULL)")
+        database.execute("INSERT INTO journal VALUES (NULL, 'undo', 0, NULL)")
     before = contents(site, ["sqlite_master", "journal"])
-    with pytest.raises(ValueError, match='unknown kind "exclude"'), open_engine(site):
+    with pytest.raises(ValueError, match='unknown kind "undo"'), open_engine(site):
         pass
     assert contents(site, before) == before
+
+
+def test_an_old_store_can_have_its_past_corrected_and_a_late_reading_does_not_judge_it_anew(tmp_path):
+    site, file = killed_site(EXAMPLES[0], tmp_path), tmp_path / "site.toml"
+    with open_engine(site) as engine:
+        response = engine.monitor.settings_of("stepped").response
+        stored = sum(len(entry.readings.get(response, ())) for entry in Inputs(engine.database).whole())
+        archived = engine.past.archive.between(response, -NEVER, NEVER)
+        assert len(archived) == stored > 100
+        with engine.transaction():
+            engine.record(Entry("readings", now := engine.monitor.latest + SECOND), [(response, now - 9 * DAY, 1.0)])
+            engine.record(Entry("tick", now + MINUTE))
+        assert (engine.past.wanted(), engine.notes.counters()["too_old_to_judge"]) == ({}, 1)
+        assert engine.monitor.learned("stepped").unseen_error is None
+        until = iso(engine.monitor.learned("stepped").last + 1000)
+    assert "+0.0 mm accepted" in deformon("relearn", file, "stepped", "--until", until, "--reason", "upgrade").out
+    with open_engine(site) as engine:
+        assert engine.monitor.learned("stepped").unseen_error > 0
+        assert "stepped-movement-2" in {alarm.id for alarm in engine.monitor.alarms()}

@@ -1,0 +1,97 @@
+"""Files as a live source. How far each was read is committed after its readings, so a kill loses none."""
+
+import logging
+import time
+from collections import deque
+from concurrent.futures import Future
+from contextlib import closing
+
+from adapters.daemon.background import in_background
+from adapters.daemon.engine import Engine
+from adapters.daemon.problems import Problems
+from adapters.daemon.watcher import Found, Watcher
+from adapters.files.following import Place
+from adapters.journal import Entry, trouble_entry
+from adapters.site import WatchSection
+from adapters.store.archive import Archive
+from adapters.store.database import connect
+from adapters.store.places import Places
+from monitor import Series
+from monitor.intake.sequencer import CLOCK_SLACK
+from monitor.readings import in_stretches
+
+log = logging.getLogger(__name__)
+
+_AT_ONCE = 5000  # readings in a commit, about
+_HANGS = 600.0  # seconds that a look may take
+_RESTS = 10  # times as long as a look that found nothing took
+_FILE = "file"  # the kind of its alarms
+
+
+def _shown(text: str) -> str:
+    """A path need not be UTF-8, and a message must."""
+    return text.encode(errors="replace").decode()
+
+
+class Folder:
+    def __init__(self, engine: Engine, settings: WatchSection, problems: Problems) -> None:
+        self._engine, self._every, self._problems = engine, settings.every.total_seconds(), problems
+        self._places, self._used = Places(engine.database), set(engine.site.settings.signal_names)
+        self._watcher = Watcher(engine.site, settings.files, {name: Place(**own) for name, own in self._places.all()})
+        self._look: Future[tuple[Found, deque[dict[str, Series]]]] | None = None
+        self._started = self._due = 0.0
+
+    def step(self, now: int) -> None:
+        if not self._look:
+            if time.monotonic() >= self._due:
+                self._look, self._started = in_background(self._find), time.monotonic()
+            return
+        took = time.monotonic() - self._started
+        is_hanging = not self._look.done() and took > _HANGS
+        self._problems.note("watch", "watch: a folder does not answer, so no file is read" if is_hanging else None)
+        if not self._look.done():
+            return
+        found, stretches = self._look.result()
+        has_news = bool(found.size)
+        with self._engine.transaction():
+            if stretches:
+                self._take(stretches.popleft(), now)
+            if not stretches:
+                self._close(found, now)
+                self._look, self._due = (
+                    None,
+                    time.monotonic() + max(self._every, 0 if has_news else _RESTS * (took - 0.2)),
+                )
+
+    def _find(self) -> tuple[Found, deque[dict[str, Series]]]:
+        """All files' readings in order of time, less those that the store has, or has thinned away."""
+        found, new = self._watcher.look(), {}
+        if not found.size:
+            return found, deque()
+        with closing(connect(self._engine.site.site.state_dir, write=False)) as database:
+            archive = Archive(database)
+            for name, parts in found.readings.items():
+                readings = Series.join(parts).without_repeats().split(archive.whole_from(name))[1]
+                new[name] = archive.unknown(name, readings, other_values=name in self._used)
+        return found, deque(in_stretches(new, _AT_ONCE // max(len(self._used & new.keys()), 1) + 1))
+
+    def _take(self, readings: dict[str, Series], now: int) -> None:
+        spare = {name: own.split(now + CLOCK_SLACK)[0] for name, own in readings.items() if name not in self._used}
+        self._engine.keep_spare(spare)
+        if rows := [(name, *row) for name in self._used & readings.keys() for row in readings[name].pairs()]:
+            self._engine.record(Entry("readings", now), rows)
+
+    def _close(self, found: Found, now: int) -> None:
+        engine = self._engine
+        for name, place in found.places.items():
+            self._places.put(name, vars(place) if place else None)
+        for name, reasons, count in found.set_aside:
+            log.warning("%s: set aside %d row(s): %s", name, count, reasons)
+            engine.notes.count({"rows_set_aside": count})
+            engine.notes.set_aside(now, [(name, f"{count} row(s): {reasons}", b"")])
+        standing = engine.monitor.troubles(_FILE)
+        faults = dict.fromkeys(standing.keys() - set(map(_shown, self._watcher.doubted)))
+        for name, cause in (faults | {_shown(name): cause for name, cause in found.faults.items()}).items():
+            text = cause and f"{_shown(cause).rstrip('.')}. Its readings are not judged."
+            if text != standing.get(name):
+                engine.record(trouble_entry(now, _FILE, name, text))

@@ -1,0 +1,154 @@
+"""Judging the past again, a part at a time, on another thread. The live monitor goes on meanwhile."""
+
+import logging
+import time
+from collections import defaultdict
+from concurrent.futures import Future, wait
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from adapters.daemon.background import in_background, settle
+from adapters.daemon.engine import Engine
+from adapters.journal import Entry, trouble_entry
+from adapters.revised import as_body
+from adapters.store.archive import Archive
+from adapters.store.database import connect
+from adapters.store.results import Results
+from adapters.store.revisions import Revisions, Wanted
+from monitor import DriverReadings, Series
+from monitor.alarms.reconciling import Occasion, at_their_gravest
+from monitor.errors import FAILURES
+from monitor.site.revision import Brief, Revision, Scope
+from monitor.times import DAY, NEVER, spoken
+
+log = logging.getLogger(__name__)
+
+_SETTLING, _LONGEST_SETTLING = 2.0, 60.0  # seconds without a further late reading; or in all
+_MEMORY, _TO_DOUBLE, _LONGEST_REST = 86400.0, 3, 3600.0  # a part's rest doubles with each so many revisions in a day
+_RECENT = 7 * DAY  # a checkpoint is left this long before the end
+
+Outcome = tuple[Revision, dict[int, list[Any]]]  # with the states to keep as checkpoints, by their times
+
+
+@dataclass
+class Job:
+    """Self-contained: it reads the store on a connection of its own, and touches nothing of the live monitor."""
+
+    part: str
+    wanted: Wanted
+    brief: Brief
+    folder: Path
+    whole_from: int
+    end: int  # about that of its readings
+
+    def run(self) -> Outcome:
+        """The next late reading is likely to follow one of the checkpoints."""
+        since, settings, checkpoints = self.wanted.since, self.brief.settings, {}
+        with closing(connect(self.folder, write=False)) as database:
+            database.execute("BEGIN")
+            revisions = Revisions(database)
+            starts = [own for own in revisions.starts(self.part, settings, self.whole_from) if own.time < since]
+            start = revisions.restore(starts[-1], settings) if starts else None
+            database.execute("COMMIT")
+            revision = Revision(self.brief, start, since)
+            for stop in (*sorted({since, max(since, self.end - _RECENT)}), NEVER):
+                for readings in Archive(database).stretches(revision.needs(min(stop, self.brief.waiting))):
+                    revision.take(readings)
+                if stop < NEVER and (reached := revision.reached) is not None:
+                    checkpoints[reached] = revision.save()
+        return revision, checkpoints
+
+
+class Reviser:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._running: tuple[Job, Future[Outcome]] | None = None
+        self._ended: dict[str, list[float]] = defaultdict(list)  # by part: its latest revisions for late readings
+        self._waiting_since: dict[str, float] = {}
+
+    def step(self, is_patient: bool = True) -> set[str]:
+        """Returns the names of the channels and groups that have just been replaced."""
+        if self._running and self._running[1].done():
+            finished, self._running = self._running, None
+            return self._conclude(*finished)
+        if not self._running and (job := self._next(is_patient)):
+            self._running = job, in_background(job.run)
+        return set()
+
+    def run_all(self) -> None:
+        """Here and now, where no daemon runs."""
+        if self._running:
+            wait([self._running[1]])
+            self.step()
+        while job := self._next(is_patient=False):
+            self._conclude(job, settle(Future[Outcome](), job.run))
+
+    def _next(self, is_patient: bool) -> Job | None:
+        engine = self._engine
+        for part, wanted in engine.past.wanted().items():
+            if not is_patient or wanted.causes != {"late"} or self._is_ripe(part):
+                engine.past.take_up(part)
+                self._waiting_since.pop(part, None)
+                brief, folder = engine.monitor.brief(part), engine.site.site.state_dir
+                return Job(part, wanted, brief, folder, engine.past.whole_from(part), engine.monitor.latest or 0)
+        return None
+
+    def _is_ripe(self, part: str) -> bool:
+        """A backlog is left to arrive, and a logger that is always out of order is served ever more rarely."""
+        now = time.monotonic()
+        ended = self._ended[part] = [own for own in self._ended[part] if now - own < _MEMORY]
+        if ended and now - ended[-1] < min(2 ** (len(ended) / _TO_DOUBLE), _LONGEST_REST):
+            return False
+        has_settled = now - self._engine.past.changed.get(part, -_SETTLING) >= _SETTLING
+        return has_settled or now - self._waiting_since.setdefault(part, now) >= _LONGEST_SETTLING
+
+    def _conclude(self, job: Job, result: Future[Outcome]) -> set[str]:
+        engine, now, fault = self._engine, time.time_ns(), None
+        self._ended[job.part].append(time.monotonic())
+        with engine.transaction():
+            try:
+                revision, checkpoints = result.result()
+                body, drivers = self._outcome(job, revision)
+            except FAILURES as error:
+                log.exception("%s could not be judged again", job.part)
+                fault = f"its past could not be judged again, by a fault of deformon's ({error!r})."
+            else:
+                engine.record(Entry("revision", now, body))
+                engine.publish(drivers, is_past=True)
+            if fault or job.part in engine.monitor.troubles("history"):
+                engine.record(trouble_entry(now, "history", job.part, fault))
+            engine.past.revisions.answer(job.brief.settings.watched, job.wanted.through, engine.last_entry)
+            if fault:
+                return set()
+            further = engine.past.wanted().get(job.part)
+            for reached, state in checkpoints.items():
+                if not further or reached < further.since:
+                    engine.past.revisions.keep(job.part, engine.last_entry, reached, state)
+        if body["predictions"]:
+            log.info("%s was judged again from %s", job.part, spoken(min(body["superseded"].values())))
+        return set(revision.pipeline.judged)
+
+    def _outcome(self, job: Job, revision: Revision) -> tuple[dict[str, Any], list[DriverReadings]]:
+        """It catches up with the live monitor first."""
+        engine, wanted, results = self._engine, job.wanted, Results(self._engine.database)
+        monitor, archive = engine.monitor, engine.past.archive
+        revision.follow(brief := monitor.brief(job.part))
+        for readings in archive.stretches(revision.needs(brief.waiting)):
+            revision.take(readings)
+        rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
+        scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
+        calls_from = min(map(results.first_time, wanted.names)) if is_late else NEVER
+        occasion = Occasion(max(monitor.latest or 0, revision.reached or 0), wanted.since, wanted.causes, calls_from)
+        past = at_their_gravest(results.changes_of(brief.settings.watched))
+        state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion)
+        events = revision.results(scope.names)
+        return as_body(scope, state, [*events, *told]), [own for own in events if isinstance(own, DriverReadings)]
+
+    def _own_signals(self, job: Job) -> set[str]:
+        """Those that no other channel relies on as they are."""
+        past, settings = self._engine.past, job.brief.settings
+        renewed = job.wanted.names.union(*(own.names for own in past.wanted().values()))
+        signals = {*settings.driver_names, *settings.input_names, *settings.recipes}
+        return {name for name in signals if renewed.issuperset(self._engine.monitor.users_of(name))}

@@ -1,0 +1,150 @@
+"""One look at the watched folders: which files have changed, and what is new in them. It runs off the daemon's loop."""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO
+
+from adapters.errors import InputError, NoRowsError
+from adapters.files.following import HARMLESS, News, Place, listed, read_on
+from adapters.files.names import matching
+from adapters.files.times import AmbiguousDatesError
+from adapters.site import Site
+from monitor import Series
+from monitor.errors import FAILURES
+
+_FINISHED = 900.0  # seconds without a change, after which a last line needs no line end
+_TRIED = 5
+_MOST_AT_ONCE = 2_000_000  # readings from one look, about
+
+# Of a file: its size, when its content and its rights changed, and whether that is long ago.
+_Stamp = tuple[int, int, int, bool]
+
+
+@dataclass
+class Found:
+    """`places` and `faults` are by path. None stands for a file that is gone, and for a fault that is over."""
+
+    readings: dict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
+    places: dict[str, Place | None] = field(default_factory=dict)
+    faults: dict[str, str | None] = field(default_factory=dict)
+    set_aside: list[tuple[str, str, int]] = field(default_factory=list)  # a path, why, and how many rows
+
+    @property
+    def size(self) -> int:
+        return sum(len(part) for parts in self.readings.values() for part in parts)
+
+
+class Watcher:
+    def __init__(self, site: Site, patterns: tuple[Path, ...], places: dict[str, Place]) -> None:
+        self._site, self._patterns, self._places, self._names = site, patterns, places, site.settings.signal_names
+        self._stamps: dict[str, _Stamp] = {}
+        self._moved: set[str] = set()  # the files that have changed or gone at this look
+        self._failed: dict[str, str] = {}
+
+    @property
+    def doubted(self) -> set[str]:
+        """The files that could not be read at the last try."""
+        return set(self._failed)
+
+    def look(self) -> Found:
+        found, paths, is_whole = Found(), list[Path](), True
+        for pattern in self._patterns:
+            try:
+                paths += listed(pattern)
+                found.faults[str(pattern)] = None
+            except InputError as error:
+                found.faults[str(pattern)], is_whole = str(error), False
+        stamps = {str(path): stamp for path in paths if (stamp := _stamp(path))}
+        changed = [name for name, stamp in stamps.items() if self._stamps.get(name) != stamp]
+        before = dict(self._places)
+        self._moved = {*changed, *before.keys() - stamps.keys()}
+        for name in sorted(changed, key=lambda name: stamps[name][1]):
+            if found.size < _MOST_AT_ONCE:
+                self._stamps[name] = stamps[name]
+                self._read(name, before, stamps[name][3], found)
+        for name in (before.keys() | self._failed.keys()) - stamps.keys() if is_whole else ():
+            self._finish_renamed(Path(name), before.get(name), found)
+            found.places[name] = found.faults[name] = None
+            for known in (self._places, self._stamps, self._failed):
+                known.pop(name, None)
+        found.faults |= {
+            name: cause for name, cause in self._failed.items() if name not in found.faults and name not in changed
+        }
+        return found
+
+    def _read(self, name: str, before: dict[str, Place], is_finished: bool, found: Found) -> None:
+        """A fault is told once it is seen twice, since a file may be read while it is being copied."""
+        try:
+            with Path(name).open("rb") as file:
+                if (own := before.get(name)) and not own.fits(file):
+                    self._finish_renamed(Path(name), own, found)
+                    own = None
+                place = own or next((other for other in _likely(name, before, self._moved) if other.fits(file)), None)
+                news = self._read_on(file, name, place, before, is_finished)
+        except NoRowsError:
+            news = place = None
+        except (OSError, *FAILURES) as error:
+            cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error).lstrip(", ")
+            found.faults |= {name: cause} if name in self._failed else {}
+            self._failed[name] = cause
+            if isinstance(error, OSError):  # a network may come back with no change to the file
+                del self._stamps[name]
+            return
+        self._failed.pop(name, None)
+        found.faults[name] = None
+        if news:
+            self._take(name, news, place, found)
+        if place := news.place if news else place:
+            found.places[name] = self._places[name] = place
+
+    def _read_on(
+        self, file: IO[bytes], name: str, place: Place | None, before: dict[str, Place], is_finished: bool
+    ) -> News | None:
+        options = self._site.site.for_file(Path(name), self._site.file)
+        try:
+            return read_on(file, place, options, is_finished)
+        except AmbiguousDatesError:
+            if len(orders := {own.date_order for own in (before | self._places).values()} - {None}) != 1:
+                raise
+            return read_on(file, place, options.model_copy(update={"date_order": orders.pop()}), is_finished)
+
+    def _finish_renamed(self, path: Path, place: Place | None, found: Found) -> None:
+        """A file may have got further lines just before it was rotated to a name that is not watched."""
+        with suppress(OSError, InputError):
+            for other in path.parent.iterdir() if place else ():
+                if (
+                    other != path
+                    and other.name.startswith(path.stem)
+                    and other.is_file()
+                    and str(other) not in self._places
+                ):
+                    with other.open("rb") as file:
+                        if place and place.fits(file):
+                            if news := self._read_on(file, str(path), place, self._places, is_finished=False):
+                                self._take(str(other), news, place, found)
+                            return
+
+    def _take(self, name: str, news: News, before: Place | None, found: Found) -> None:
+        used = {own[0]: signal for signal in self._names if len(own := matching(signal, news.readings)) == 1}
+        for heading, readings in news.readings.items():
+            found.readings[used.get(heading, heading)].append(readings)
+        if news.account and (count := news.place.set_aside - (before.set_aside if before else 0)) > 0:
+            reasons = "; ".join(reason for reason in news.account.set_aside if reason not in HARMLESS)
+            found.set_aside.append((name, reasons, count))
+
+
+def _likely(name: str, places: dict[str, Place], changed: set[str]) -> list[Place]:
+    """Of the files that this one may be under another name, or a longer download of."""
+    others = [*sorted(changed & places.keys())[:_TRIED], *sorted(own for own in places if own < name)[-_TRIED:]]
+    return sorted((places[other] for other in others), key=lambda place: -place.end)
+
+
+def _stamp(path: Path) -> _Stamp | None:
+    try:
+        own = path.stat()
+    except OSError:
+        return None
+    return own.st_size, own.st_mtime_ns, own.st_ctime_ns, time.time() - max(own.st_mtime, own.st_ctime) > _FINISHED

@@ -1,0 +1,66 @@
+"""Blocks of different sensors, one under another and with the same headings. Their titles name them."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+
+from adapters.files.long import Labels, is_smoother
+from monitor.arrays import Floats, Ints
+
+_SHORTEST = 4  # rows, on average, in blocks that nothing stands between
+
+
+def in_blocks(times: Ints, lines: Ints, values: Floats, between: Mapping[int, str]) -> Labels | None:
+    """`between` is the text of each line that is no data, by its number. Headings and blank lines have an empty one."""
+    marked = np.unique(lines.searchsorted(list(between)))
+    starts = [0, *marked[(marked > 0) & (marked < len(lines))].tolist()]
+    if not (is_marked := _differ(times, values, starts)):
+        steps = np.diff(times) * (np.sign(np.sign(np.diff(times)).sum()) or 1)
+        starts = [0, *(np.flatnonzero(steps < 0) + 1).tolist()]
+        if _SHORTEST * len(starts) > len(times) or not _differ(times, values, starts):
+            return None
+    codes = np.searchsorted(starts, np.arange(len(times)), "right") - 1
+    if not is_marked and not is_smoother(times, values, np.zeros_like(codes), codes):
+        return None
+    titles = [
+        [text for line, text in between.items() if text and after < line < lines[start]]
+        for after, start in zip([0, *lines[np.array(starts[1:]) - 1]], starts, strict=True)
+    ]
+    names = _names(
+        titles,
+        [
+            not _differ(times[one:end], values[one:end], [0, two - one])
+            for (one, two), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=True)
+        ],
+    )
+    texts = list(dict.fromkeys(names))
+    return Labels("the titles of its blocks", texts, np.array([texts.index(name) for name in names])[codes])
+
+
+def _differ(times: Ints, values: Floats, starts: list[int]) -> bool:
+    """Whether any block covers most of the time of the one before, or the reverse, with other readings."""
+    for (first, second), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=False):
+        short, long = sorted((slice(first, second), slice(second, end)), key=lambda own: own.stop - own.start)
+        margin = np.ptp(times[long]) // max(2 * (long.stop - long.start - 1), 1)
+        within = (times[short] >= times[long].min() - margin) & (times[short] <= times[long].max() + margin)
+        is_known = np.isin(times[short], times[long]) & np.isin(values[short], values[long])
+        covers = 2 * np.ptp(times[short]) >= np.ptp(times[long]) / 2
+        if covers and 2 * within.sum() > len(within) > 1 and 2 * is_known[within].sum() < within.sum():
+            return True
+    return False
+
+
+def _names(titles: list[list[str]], continues: list[bool]) -> list[str]:
+    """The first line that tells them apart. An untitled block that only goes on in time belongs to the one before."""
+    titled = [own for own in titles if own]
+    common = set(titled[0]).intersection(*titled[1:]) if len(titled) > 1 else set()
+    names: list[str] = []
+    for index, own in enumerate(titles):
+        telling = [text for text in own if text not in common]
+        if not index and len(titled) > 1:  # the file's own title may stand above the first
+            telling = telling[-max(len([text for text in titled[1] if text not in common]), 1) :]
+        goes_on = bool(index) and continues[index - 1]
+        name = telling[0] if telling else names[-1] if goes_on else f"block {len(set(names)) + 1}"
+        names.append(name if goes_on or name != "".join(names[-1:]) else f"{name} #{index + 1}")
+    return names

@@ -1,0 +1,50 @@
+"""What judging a part's past again came to, as the body of a journal entry. No restart or replay repeats it."""
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from adapters.rows import ROW, as_predictions, as_rows
+from monitor import ActionTaken, AlarmChange, BatchTest, Event, Monitor, Predictions, Refitted
+from monitor.events import Superseded
+from monitor.saved.migrations import Subject
+from monitor.saved.state import from_plain, to_plain
+from monitor.site.revision import Scope
+
+KEYS = {"names", "signals", "state", "superseded", "predictions", "records"}
+
+_SUBJECTS: dict[type, Subject] = {
+    BatchTest: "batch test",
+    Refitted: "refit",
+    ActionTaken: "ledger entry",
+    AlarmChange: "alarm change",
+}
+
+
+def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event]) -> dict[str, Any]:
+    rows: dict[str, list[np.ndarray]] = {}
+    records = []
+    for event in events:
+        if isinstance(event, Predictions):
+            rows.setdefault(event.channel, []).append(as_rows(event))
+        elif subject := _SUBJECTS.get(type(event)):
+            records.append([subject, to_plain(subject, event)])
+    return {
+        "names": sorted(scope.names),
+        "signals": sorted(scope.signals),
+        "state": state,
+        "superseded": {name: int(own[0]["times"][0]) for name, own in rows.items()},
+        "predictions": {name: b64encode(np.concatenate(own).tobytes()).decode() for name, own in rows.items()},
+        "records": records,
+    }
+
+
+def apply_revision(monitor: Monitor, body: dict[str, Any], version: int) -> list[Event]:
+    events: list[Event] = [Superseded(name, since) for name, since in body["superseded"].items()]
+    for name, text in body["predictions"].items():
+        rows = np.frombuffer(b64decode(text), ROW)
+        events += [as_predictions(name, rows[start : start + 1000]) for start in range(0, len(rows), 1000)]
+    records = [from_plain(subject, plain, version) for subject, plain in body["records"]]
+    return events + monitor.graft(body["state"], Scope(body["names"], body["signals"]), records)

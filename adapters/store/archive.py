@@ -1,0 +1,171 @@
+"""Each signal's readings by their time, which is what the past is judged again on, and new channels learn from.
+
+It outlasts the journal, at 16 bytes a reading, and holds the signals that no channel uses yet. A time has one value,
+the first that came. When it outgrows its room the oldest readings are thinned, those of the largest signal first.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from itertools import groupby
+from operator import itemgetter
+from sqlite3 import Connection
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor import Series
+from monitor.times import DAY, HOUR, NEVER
+
+BYTES_A_READING = 16
+
+_TABLES = ("archive", "recent_archive")
+_ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
+_AT_ONCE = 20_000  # readings in a row of the table, and about those of one signal in a stretch
+_STEPS = (0, HOUR, 5 * HOUR, 25 * HOUR, 7 * DAY + HOUR)  # of thinning; the longer ones go round the day's cycle
+
+
+class Kept(NamedTuple):
+    """Of one signal. Before `whole_from` some of its readings are missing."""
+
+    first: int
+    last: int
+    readings: int
+    whole_from: int
+
+
+def _series(bodies: list[bytes]) -> Series:
+    rows = np.frombuffer(b"".join(bodies), _ROW)
+    return Series(rows["time"].copy(), rows["value"].copy()).without_repeats()
+
+
+def _body(readings: Series) -> bytes:
+    rows = np.empty(len(readings), _ROW)
+    rows["time"], rows["value"] = readings.times, readings.values
+    return rows.tobytes()
+
+
+class Archive:
+    def __init__(self, database: Connection) -> None:
+        self._database = database
+
+    def add(self, signal: str, readings: Series) -> None:
+        """They are in order."""
+        if len(readings):
+            row = signal, int(readings.times[0]), int(readings.times[-1]), _body(readings)
+            self._database.execute("INSERT INTO recent_archive VALUES (?, ?, ?, ?)", row)
+
+    def file_recent(self) -> None:
+        """See `database.file_recent`. Each signal's are also joined."""
+        recent = self._database.execute("SELECT signal, body FROM recent_archive ORDER BY signal, rowid").fetchall()
+        for signal, rows in groupby(recent, itemgetter(0)):
+            self._file(signal, _series([body for _, body in rows]), step=0)
+        self._database.execute("DELETE FROM recent_archive")
+
+    def _file(self, signal: str, readings: Series, step: int) -> None:
+        for start in range(0, len(readings), _AT_ONCE):
+            part = readings[start : start + _AT_ONCE]
+            span = signal, int(part.times[0]), int(part.times[-1]), len(part)
+            self._database.execute("INSERT INTO archive VALUES (?, ?, ?, ?, ?, ?)", (*span, step, _body(part)))
+            self._database.execute(
+                "INSERT INTO archived VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (signal) DO UPDATE "
+                "SET first = min(first, ?2), last = max(last, ?3), readings = readings + ?4",
+                (*span, -NEVER),
+            )
+
+    def _remove(self, signal: str, rows: list[int]) -> Series:
+        query = "DELETE FROM archive WHERE rowid = ? RETURNING readings, body"
+        removed = [self._database.execute(query, (row,)).fetchall()[0] for row in sorted(rows)]
+        count = sum(count for count, _ in removed)
+        self._database.execute("UPDATE archived SET readings = readings - ? WHERE signal = ?", (count, signal))
+        return _series([body for _, body in removed])
+
+    def kept(self) -> dict[str, Kept]:
+        """By signal, as of the last filing."""
+        return {signal: Kept(*rest) for signal, *rest in self._database.execute("SELECT * FROM archived")}
+
+    def first(self, signal: str) -> int:
+        query = "SELECT first FROM archived WHERE signal = ?1 UNION SELECT first FROM recent_archive WHERE signal = ?1"
+        return min((int(first) for (first,) in self._database.execute(query, (signal,))), default=NEVER)
+
+    def whole_from(self, signal: str) -> int:
+        found = self._database.execute("SELECT whole_from FROM archived WHERE signal = ?", (signal,)).fetchone()
+        return int(found[0]) if found else -NEVER
+
+    def lacks_before(self, signal: str, time: int) -> None:
+        self._database.execute("UPDATE archived SET whole_from = max(whole_from, ?) WHERE signal = ?", (time, signal))
+
+    @contextmanager
+    def _at_one_moment(self) -> Iterator[None]:
+        """So that a filing on another connection cannot hide rows between two queries."""
+        self._database.execute("SAVEPOINT reading")
+        try:
+            yield
+        finally:
+            self._database.execute("RELEASE reading")
+
+    def between(self, signal: str, start: int, end: int) -> Series:
+        query = "SELECT body FROM {} WHERE signal = ? AND last >= ? AND first < ? ORDER BY rowid"
+        with self._at_one_moment():
+            rows = [self._database.execute(query.format(own), (signal, start, end)) for own in _TABLES]
+            bodies = [body for own in rows for (body,) in own]
+        return _series(bodies).split(start)[1].split(end)[0]
+
+    def stretches(self, wanted: Mapping[str, tuple[int, int]]) -> Iterator[dict[str, Series]]:
+        """Those signals, each from a time and until before another, cut at common times."""
+        start = -NEVER
+        while spans := {name: (max(first, start), end) for name, (first, end) in wanted.items() if start < end}:
+            start = min(self._end_of_stretch(name, first) for name, (first, _) in spans.items())
+            yield {name: self.between(name, first, min(end, start)) for name, (first, end) in spans.items()}
+
+    def _end_of_stretch(self, signal: str, start: int) -> int:
+        query, count = "SELECT last, readings FROM archive WHERE signal = ? AND last >= ? ORDER BY last", 0
+        for last, readings in self._database.execute(f"{query} LIMIT {_AT_ONCE}", (signal, start)).fetchall():
+            if (count := count + readings) >= _AT_ONCE:
+                return int(last) + 1
+        return NEVER
+
+    def unknown(self, signal: str, readings: Series, other_values: bool = False) -> Series:
+        """Those at a time that it has no reading for and, with `other_values`, those that differ. They are in order."""
+        if not len(readings):
+            return readings
+        if not len(known := self.between(signal, int(readings.times[0]), int(readings.times[-1]) + 1)):
+            return readings
+        nearest = known[np.minimum(known.times.searchsorted(readings.times), len(known) - 1)]
+        return readings[(nearest.times != readings.times) | (other_values & (nearest.values != readings.values))]
+
+    def rename(self, signal: str, name: str) -> None:
+        for table in (*_TABLES, "archived"):
+            self._database.execute(f"UPDATE {table} SET signal = ? WHERE signal = ?", (name, signal))
+
+    def forget(self, signal: str) -> None:
+        for table in (*_TABLES, "archived"):
+            self._database.execute(f"DELETE FROM {table} WHERE signal = ?", (signal,))
+
+    def drop_after(self, time: int) -> None:
+        self.file_recent()
+        query = "SELECT rowid, step FROM archive WHERE signal = ? AND last > ?"
+        for signal in self.kept():
+            for row, step in self._database.execute(query, (signal, time)).fetchall():
+                self._file(signal, self._remove(signal, [row]).split(time + 1)[0], step)
+        self._database.execute("UPDATE archived SET last = min(last, ?)", (time,))
+
+    @property
+    def size(self) -> int:
+        return BYTES_A_READING * int(self._database.execute("SELECT total(readings) FROM archived").fetchone()[0])
+
+    def thin(self) -> None:
+        """One small step. At least half of a signal's room stays for its latest readings, whole."""
+        run = self._database.execute
+        signal, total = run("SELECT signal, readings FROM archived ORDER BY readings DESC LIMIT 1").fetchone()
+        rows = run("SELECT rowid, step, readings FROM archive WHERE signal = ? ORDER BY first", (signal,)).fetchall()
+        is_mostly_whole = 2 * sum(count for _, step, count in rows if not step) > total
+        step = 0 if is_mostly_whole else min(step for _, step, _ in rows if step)
+        alike = [(row, count) for row, own, count in rows if own == step]
+        enough = np.cumsum([count for _, count in alike]).searchsorted(share := min(_AT_ONCE, total // 8 + 1))
+        oldest = self._remove(signal, [row for row, _ in alike[: enough + 1]])
+        self._file(signal, oldest[share:], step)
+        oldest, coarser = oldest[:share], next((own for own in _STEPS if own > step), None)
+        left = oldest[np.unique(oldest.times // coarser, return_index=True)[1]] if coarser else Series()
+        self._file(signal, left, coarser or step)
+        if len(left) < len(oldest):
+            self.lacks_before(signal, int(oldest.times[-1]) + 1)

@@ -1,0 +1,138 @@
+"""When the past has been judged again: from the alarms that were found then to what people must now be told.
+
+What they were told keeps its id and its acknowledgement. What is new is raised, and says that it was found late.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from monitor.alarms.alarm_list import APART, TAKEN_OVER, AlarmList, family_of
+from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
+from monitor.times import NEVER, spoken
+
+_WORSE, _NEWS = 1.5, 0.1  # times a size that was told, which calls; and the change in it that is worth recording
+_OF_THE_TELLING = ("id", "channel", "category", "state", "cleared", "incident", "found_late")
+
+
+@dataclass(frozen=True)
+class Occasion:
+    time: int
+    since: int  # from when the readings differ
+    causes: Collection[Cause]
+    calls_from: int  # movement that ended earlier is only recorded
+
+    @property
+    def is_corrected(self) -> bool:
+        return "correction" in self.causes
+
+    @property
+    def why_withdrawn(self) -> str:
+        if self.is_corrected:
+            return "it rested on readings or a baseline that a person has since corrected."
+        return "it does not hold now that the missing readings have come."
+
+
+def at_their_gravest(changes: Iterable[AlarmChange]) -> list[Alarm]:
+    """Each of those alarms that has ended, with the highest level that it had."""
+    gravest: dict[str, Alarm] = {}
+    ended: dict[str, Alarm] = {}
+    for alarm in (change.alarm for change in changes):
+        worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_rank)
+        if alarm.cleared is not None:
+            message = worst.message if alarm.kind == "limit" and alarm.size is None else alarm.message
+            ended[alarm.id] = replace(alarm, level=worst.level, message=message)
+    return list(ended.values())
+
+
+def _rank(alarm: Alarm) -> int:
+    return LEVELS.index(alarm.level)
+
+
+def _overlap(one: Alarm, other: Alarm) -> bool:
+    return one.onset <= (other.cleared or NEVER) and other.onset <= (one.cleared or NEVER)
+
+
+def _fields(found: Alarm) -> dict[str, Any]:
+    return {key: value for key, value in vars(found).items() if key not in _OF_THE_TELLING}
+
+
+def reconcile(
+    told: AlarmList, past: list[Alarm], found: list[Alarm], occasion: Occasion, untouched: Collection[str]
+) -> list[Event]:
+    """Changes `told`. `past` are its alarms that have ended. Those of the families `untouched` stay as they are."""
+    events = []
+    for family in sorted({family_of(own.id) for own in (*told.standing.values(), *past, *found)} - set(untouched)):
+        earlier, own = ([one for one in alarms if family_of(one.id) == family] for alarms in (past, found))
+        events += _Family(told, family, occasion).reconcile(earlier, own)
+    return events
+
+
+@dataclass(frozen=True)
+class _Family:
+    alarms: AlarmList
+    name: str
+    occasion: Occasion
+
+    def reconcile(self, past: list[Alarm], found: list[Alarm]) -> list[Event]:
+        told = next(reversed(self.alarms.of_family(self.name)), None)
+        standing = next((own for own in found if own.cleared is None), None)
+        gone = [own for own in found if own.cleared is not None and own.cleared >= self.occasion.since]
+        gone = [own for own in gone if own.category == "movement" and TAKEN_OVER not in own.message]
+        events: list[Event] = []
+        if told and not standing:
+            same = next((own for own in gone if _overlap(own, told)), None)
+            events += self._end(told, same)
+            gone = [own for own in gone if own is not same]
+        for own in gone:
+            if not any(_overlap(own, one) and _rank(one) >= _rank(own) and one.state == "cleared" for one in past):
+                events += self._tell_of_the_past(own)
+        if standing:
+            events += self._revise(told, standing) if told else self._raise(standing)
+        for own in past if self.occasion.is_corrected else ():
+            is_doubted = own.category == "movement" and own.state == "cleared" and own.raised >= self.occasion.since
+            if is_doubted and not any(_overlap(own, one) for one in found):
+                events.append(self._withdrawn_from_the_record(own))
+        return events
+
+    def _raise(self, found: Alarm) -> list[Event]:
+        family = "movement" if self.name == APART else self.name
+        fields = _fields(found) | {"found_late": found.category == "movement"}
+        return self.alarms.raise_alarm(family, self.occasion.time, found.category, **fields)
+
+    def _revise(self, told: Alarm, found: Alarm) -> list[Event]:
+        time, before, size = self.occasion.time, told.size or 0.0, found.size or 0.0
+        if told.size is not None and (found.onset > told.raised or before * size < 0):  # it is a further event
+            events = self._raise(found)
+            return events + self.alarms.hand_over([told], time, self.alarms.of_family(self.name)[-1])
+        is_other = (told.kind, told.level, told.onset) != (found.kind, found.level, found.onset)
+        if is_other or abs(size - before) > _NEWS * abs(before):
+            is_worse = abs(size) > _WORSE * abs(before)
+            return self.alarms.change(told.id, time, "worsen" if is_worse else "revise", **_fields(found))
+        self.alarms.refresh(told.id, **_fields(found))
+        return []
+
+    def _end(self, told: Alarm, same: Alarm | None) -> list[Event]:
+        time = self.occasion.time
+        if told.category != "movement":
+            return self.alarms.clear([told], time, " Cleared: It does not hold now that the past was judged again.")
+        if not same:
+            return self.alarms.withdraw(time, self.occasion.why_withdrawn, [told])
+        events = self.alarms.change(told.id, time, "revise", **_fields(same)) if _rank(same) > _rank(told) else []
+        return events + self._clear(told.id, same)
+
+    def _clear(self, name: str, gone: Alarm) -> list[Event]:
+        message = f"{gone.message} It has gone since {spoken(gone.cleared or 0)}."
+        events = self.alarms.change(name, self.occasion.time, "clear", **_fields(gone) | {"message": message})
+        changes = (own for own in events if isinstance(own, AlarmChange))
+        return [replace(own, alarm=replace(own.alarm, cleared=gone.cleared)) for own in changes]
+
+    def _tell_of_the_past(self, gone: Alarm) -> list[Event]:
+        events = self._raise(gone)
+        events += self._clear(self.alarms.of_family(self.name)[-1].id, gone)
+        calls = (gone.cleared or 0) >= self.occasion.calls_from
+        return [replace(own, calls=own.calls and calls) for own in events if isinstance(own, AlarmChange)]
+
+    def _withdrawn_from_the_record(self, alarm: Alarm) -> AlarmChange:
+        message = f"{alarm.message.partition(' Cleared:')[0]} Withdrawn, and not cleared: {self.occasion.why_withdrawn}"
+        return AlarmChange(self.occasion.time, "withdrawn", False, replace(alarm, state="withdrawn", message=message))

@@ -1,0 +1,28 @@
+"""System alarms of a whole site, each about one subject outside the monitor, such as a file."""
+
+from dataclasses import dataclass, field
+
+from monitor.alarms.alarm_list import AlarmList
+from monitor.events import Event
+
+
+@dataclass
+class Troubles(AlarmList):
+    subjects: dict[str, tuple[str, str]] = field(default_factory=dict)  # with what is said of each, by the alarm's id
+
+    def of_kind(self, kind: str) -> dict[str, str]:
+        """What is said of each subject."""
+        return dict(self.subjects[alarm.id] for alarm in self.of_family(kind))
+
+    def note(self, kind: str, subject: str, text: str | None, time: int) -> list[Event]:
+        """With no `text` it is over."""
+        standing = [alarm for alarm in self.of_family(kind) if self.subjects[alarm.id][0] == subject]
+        if text is None:
+            self.subjects = {name: own for name, own in self.subjects.items() if self.standing[name] not in standing}
+            return self.clear(standing, time, " Cleared.")
+        fields = {"kind": kind, "level": "amber", "message": f"{self.site}: {subject}: {text}"}
+        events = [] if standing else self.raise_alarm(kind, time, "system", onset=time, **fields)
+        name = (standing or self.of_family(kind))[-1].id
+        self.subjects[name] = subject, text
+        self.refresh(name, **fields)
+        return events

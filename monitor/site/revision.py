@@ -1,0 +1,221 @@
+"""Judging one part of a site again, from an earlier state, on its readings in order of time.
+
+A part is a group with its members, or a channel alone. Its revision runs beside the live monitor, and at the end takes
+that part's place there. Late readings, corrections, a new baseline and changed settings are all this one mechanism.
+"""
+
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from typing import Any
+
+from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.reconciling import Occasion, at_their_gravest, reconcile
+from monitor.channel.channel import Channel
+from monitor.events import ActionTaken, Alarm, AlarmChange, BatchTest, DriverReadings, Event, Predictions, Refitted
+from monitor.readings import Series
+from monitor.saved.state import to_parts
+from monitor.sensors.sensor import Sensor
+from monitor.settings import Action, Settings
+from monitor.site.amendments import amended
+from monitor.site.live import LiveFeed
+from monitor.site.pipeline import Pipeline
+from monitor.times import NEVER
+
+MOST_RESULTS = 500_000  # readings whose new results are kept: the latest, which bounds the memory that a job takes
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What a revision must know of the live monitor, at one moment."""
+
+    settings: Settings  # of the part
+    decisions: tuple[Action, ...]
+    pending: tuple[Action, ...]  # those actions whose turn has not come
+    begins: Mapping[str, int]  # by signal: its earlier readings do not count
+    held: Mapping[str, int]  # by signal: its readings from then on have yet to reach the live monitor
+    waiting: int  # readings from then on may be waiting there for others
+
+    @staticmethod
+    def of(live: LiveFeed, part: str) -> "Brief":
+        pipeline, intake = live.pipeline, live.pipeline.intake
+        settings, decisions = pipeline.settings.part(part), pipeline.decisions
+        begins = {
+            signal: decisions.begins[own.name]
+            for own in settings.channels
+            if own.name in decisions.begins
+            for signal in intake.sources([own.response])
+        }
+        held = {name: live.sequencer.first_after(name, intake.last(name)) for name in settings.signal_names}
+        waiting = [intake.first_waiting(own.name) for own in settings.channels]
+        waiting += [intake.first_uncalculated(name) for name in settings.channel_signals]
+        waiting += [pipeline.groups[own.name].rounds.first_waiting for own in settings.groups]
+        given = tuple(own for own in decisions.given if settings.owner_of(own))
+        return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting))
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What of the live monitor a revision replaces. A signal that others rely on is left alone unless they wait too."""
+
+    names: Collection[str]  # of channels and groups
+    signals: Collection[str]
+
+
+class Revision:
+    """`start` is that part as it stood before the time `since`. Without one, it begins with the first reading."""
+
+    def __init__(self, brief: Brief, start: Pipeline | None, since: int) -> None:
+        self.pipeline, self._since = start or Pipeline.new(brief.settings), since
+        self.pipeline.clock = self.pipeline.latest = None
+        self.pipeline.defers_fits = False
+        self._changes: list[AlarmChange] = []
+        self._ledger: list[ActionTaken] = []
+        self._results: deque[Predictions | DriverReadings | BatchTest | Refitted] = deque()
+        self._rows = 0
+        self._note(self.pipeline.adopt(brief.settings, brief.settings.watched))
+        self.follow(brief)
+        self._note(self.pipeline.run_due_fits())
+
+    def follow(self, brief: Brief) -> None:
+        """A decision about what has been judged here already has asked for a revision of its own."""
+        self._brief, pipeline = brief, self.pipeline
+        for action in brief.decisions:
+            is_missed = action.has_period and pipeline.latest is not None and action.first <= pipeline.latest
+            if action not in pipeline.decisions.given and not is_missed:
+                pipeline.expect(action)
+
+    def needs(self, end: int = NEVER) -> dict[str, tuple[int, int]]:
+        """For each signal, from when and until before when it needs the readings."""
+        brief, last = self._brief, self.pipeline.intake.last
+        return {
+            name: (max((last(name) or -NEVER) + 1, brief.begins.get(name, -NEVER)), min(brief.held[name], end))
+            for name in brief.settings.signal_names
+        }
+
+    def take(self, readings: dict[str, Series]) -> None:
+        """All readings up to some time before the brief's `waiting`."""
+        self._note(self.pipeline.process(readings))
+
+    def finish(self, rest: dict[str, Series], clock: int | None) -> None:
+        """The `rest` waits for its drivers and partners on the clock, as it does in the live monitor."""
+        pipeline = self.pipeline
+        pipeline.clock, pipeline.defers_fits = clock, True
+        self._note(pipeline.process(rest))
+        pipeline.schedule.actions = [own for own in pipeline.schedule.actions if own not in self._brief.pending]
+        self._note(pipeline.apply_scheduled(NEVER))
+
+    def _note(self, events: list[Event]) -> None:
+        for event in events:
+            match event:
+                case AlarmChange():
+                    self._changes.append(event)
+                case ActionTaken() if event.action.changes_a_model:
+                    self._ledger.append(event)
+                case Predictions() if event.times[-1] >= self._since:
+                    self._results.append(event[int(event.times.searchsorted(self._since)) :])
+                    self._rows += _rows_in(self._results[-1])
+                case DriverReadings() if event.readings.times[-1] >= self._since:
+                    self._results.append(replace(event, readings=event.readings.split(self._since)[1]))
+                case BatchTest() | Refitted() if event.time >= self._since:
+                    self._results.append(event)
+        while self._rows > MOST_RESULTS:
+            self._rows -= _rows_in(self._results.popleft())
+
+    def results(self, names: Collection[str]) -> list[Event]:
+        """Of those channels and groups, and of their drivers."""
+        return [own for own in self._results if isinstance(own, DriverReadings) or own.channel in names]
+
+    @property
+    def reached(self) -> int | None:
+        """The time of the latest reading that it has had."""
+        lasts = map(self.pipeline.intake.last, self._brief.settings.signal_names)
+        return max((last for last in lasts if last is not None), default=None)
+
+    def save(self) -> list[dict[str, Any]]:
+        return list(to_parts(LiveFeed(self.pipeline)))
+
+    def ledger(self, live: Pipeline, scope: Scope, known: list[ActionTaken], occasion: Occasion) -> list[Event]:
+        pairs = [(own, live.channels[name]) for name, own in self.pipeline.channels.items() if name in scope.names]
+        return [*amended(self._ledger, known, pairs, occasion)]
+
+    def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], occasion: Occasion) -> list[Event]:
+        """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""
+        own, events, ended = self.pipeline, [], at_their_gravest(self._changes)
+        names, signals = scope.names, scope.signals
+        untouched: dict[str, set[str]] = {}
+        for owner, sensor, known in _sensors(own, live, names, signals):
+            untouched.setdefault(owner, {"silent"}).update(_keep_arrivals(sensor, known))
+        for name, channel in own.judged.items():
+            if (group := own.group_of(name)) and group.settings.name not in names:
+                continue
+            if group or name in names:
+                kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], occasion)
+                told = deepcopy(live.judged[name].alarms)
+                events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
+                channel.alarms = told
+        for name in own.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
+            told = deepcopy(live.driver_alarms[name])
+            events += _reconcile(told, own.driver_alarms[name], [], [], occasion, untouched[name])
+            own.driver_alarms[name] = told
+        return events
+
+
+def _rows_in(result: Event) -> int:
+    return len(result.times) if isinstance(result, Predictions) else 0
+
+
+def _sensors(
+    own: Pipeline, live: Pipeline, names: Collection[str], signals: Collection[str]
+) -> Iterator[tuple[str, Sensor, Sensor]]:
+    for name in own.channels.keys() & set(names):
+        yield name, own.intake.responses[name].sensor, live.intake.responses[name].sensor
+    for name in own.intake.drivers.keys() & set(signals):
+        yield name, own.intake.drivers[name].sensor, live.intake.drivers[name].sensor
+    for name in own.intake.inputs.keys() & set(signals):
+        yield name, own.intake.inputs[name].sensor, live.intake.inputs[name].sensor
+
+
+def _keep_arrivals(sensor: Sensor, live: Sensor) -> set[str]:
+    """Silence is judged by the clock. Returns the families of alarms that rest on it just now."""
+    is_silent = sensor.silence.failed or live.silence.failed
+    sensor.silence = replace(deepcopy(live.silence), readings=sensor.silence.readings)
+    if not is_silent:
+        return set()
+    sensor.patchy = deepcopy(live.patchy)
+    return {"patchy", "blind"} if live.silence.failed else {"patchy"}
+
+
+def _keep_limit(channel: Channel, live: Channel, occasion: Occasion) -> set[str]:
+    """A logger whose clock was set back sends readings that seem late. While those pass a limit, its alarm stands."""
+    limiter = live.value_limiter
+    if occasion.is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
+        return set()
+    channel.value_limiter = replace(deepcopy(limiter), last=channel.value_limiter.last)
+    return {"limit"}
+
+
+def _reconcile(
+    told: AlarmList, found: AlarmList, ended: list[Alarm], past: list[Alarm], occasion: Occasion, kept: set[str]
+) -> list[Event]:
+    own_ended, own_past = ([alarm for alarm in alarms if told.owns(alarm)] for alarms in (ended, past))
+    return reconcile(told, own_past, [*own_ended, *found.standing.values()], occasion, kept)
+
+
+def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
+    intake, new, names, signals = live.intake, revised.intake, scope.names, scope.signals
+    for name in revised.channels.keys() & set(names):
+        live.channels[name], intake.responses[name] = revised.channels[name], new.responses[name]
+    live.groups |= {name: own for name, own in revised.groups.items() if name in names}
+    for name, driver in new.drivers.items():
+        driver.served = intake.drivers[name].served = max(driver.served, intake.drivers[name].served)
+    intake.drivers |= {name: own for name, own in new.drivers.items() if name in signals}
+    intake.inputs |= {name: own for name, own in new.inputs.items() if name in signals}
+    intake.calculations |= {name: own for name, own in new.calculations.items() if name in signals}
+    for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
+        live.driver_alarms[name] = revised.driver_alarms[name]
+    if revised.latest is not None:
+        live.latest = max(revised.latest, live.latest or -NEVER)
+    intake.index()
+    live.index()

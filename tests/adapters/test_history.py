@@ -1,0 +1,475 @@
+"""Late readings, corrections and changed settings: a channel ends where a replay of its sorted readings would."""
+
+import json
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from adapters import notify
+from adapters.channel_result import joined
+from adapters.daemon.engine import Engine
+from adapters.daemon.reviser import Reviser
+from adapters.errors import InputError
+from adapters.journal import Entry, install_entry
+from adapters.site import load_site
+from adapters.store import database as store
+from adapters.store.outbox import Outbox
+from adapters.store.results import Results
+from monitor import Action, Flag, Monitor, Predictions, Series
+from monitor.learning.baseline import FitJob
+from monitor.site.revision import Revision
+from monitor.times import DAY, MINUTE, NEVER, SECOND, iso, to_datetime
+from tests.adapters.commands import deformon
+from tests.adapters.live_site import site_file
+from tests.monitor.sites import Gauges, on
+
+PEOPLE = '[[notify]]\nurl_env = "A"\n'
+
+
+def channels(*names, more="", drivers=("air",)):
+    keys = f"drivers = {list(drivers)}\nlearn_until = {iso(on(100))}\nmodel.hidden_units = 0\n{more}\n"
+    return "".join(f'[[channel]]\nresponse = "{name}"\n{keys}' for name in names)
+
+
+@pytest.fixture(autouse=True)
+def fits_are_remembered(monkeypatch, fits={}):  # noqa: B006
+    """They are pure, and these tests repeat them often."""
+    run = FitJob.run
+
+    def remembered(job):
+        key = job.history.values.tobytes(), job.history.features.tobytes(), tuple(job.history.breaks)
+        if job.since:
+            return run(job)
+        return fits[key] if key in fits else fits.setdefault(key, run(job))
+
+    monkeypatch.setattr(FitJob, "run", remembered)
+
+
+class Gateway:
+    """What the daemon's loop does, on a clock of its own."""
+
+    def __init__(self, site, *discard):
+        self.path, self.now = site, time.time_ns() - 30 * DAY
+        self.start(*discard)
+
+    def start(self, *discard):
+        """As after a kill: nothing is saved on the way out."""
+        site = load_site(self.path)
+        site.site.state_dir.mkdir(exist_ok=True)
+        store.create(site.site.state_dir)
+        self.engine = Engine(site, store.connect(site.site.state_dir, write=True))
+        self.engine.database.execute("PRAGMA synchronous = OFF")
+        self.engine.adopt_settings(discard, rename=False)
+        self.reviser = Reviser(self.engine)
+        return self
+
+    def send(self, readings):
+        rows = [(name, *row) for name, own in readings.items() for row in own.pairs()]
+        with self.engine.transaction():
+            self.engine.record(Entry("readings", self.now), rows)
+        return self.wait(6 * SECOND)
+
+    def wait(self, duration):
+        self.now += duration
+        with self.engine.transaction():
+            self.engine.record(Entry("tick", self.now))
+            while job := self.engine.next_fit():
+                self.engine.record(install_entry(self.now, job.settings.name, job.run()))
+        return self
+
+    def settle(self):
+        for _ in range(3):
+            self.wait(2 * DAY if self.engine.monitor.next_due < NEVER else MINUTE).reviser.run_all()
+        assert not self.engine.past.wanted()
+        return self
+
+    def decide(self, kind, target, first=None, last=None, **more):
+        period = {key: to_datetime(on(day)) for key, day in (("from", first), ("until", last)) if day is not None}
+        action = Action(kind=kind, target=target, time=to_datetime(self.now), by="me", reason="why", **period, **more)
+        with self.engine.transaction():
+            done, reply = self.engine.decide(action, self.now)
+        assert done, reply
+        return self.settle()
+
+    def rows(self, name):
+        events = Results(self.engine.database).of_channel(name, -NEVER, NEVER)
+        return joined(name, [own for own in events if isinstance(own, Predictions)])
+
+    @property
+    def movement(self):
+        return [own for own in self.engine.monitor.alarms() if own.category == "movement"]
+
+    @property
+    def changes(self):
+        return [own for own in Results(self.engine.database).changes() if own.alarm.category == "movement"]
+
+    @property
+    def ledger(self):
+        return Results(self.engine.database).ledger()
+
+    @property
+    def notices(self):
+        bodies = (json.loads(own.body) for own in Outbox(self.engine.database).next("notify people", 0, 999))
+        return [own for own in bodies if own["class"] == "movement"]
+
+
+def days(readings, first, last, names=None):
+    return {
+        name: own.split(on(first))[1].split(on(last))[0]
+        for name, own in readings.items()
+        if name in (names or readings)
+    }
+
+
+def essence(alarms):
+    own = sorted((own for own in alarms if own.category == "movement"), key=lambda own: own.id)
+    return [(one.channel, one.kind, one.level, one.onset, one.size and round(one.size, 6)) for one in own]
+
+
+def assert_as_replayed(gateway, readings, actions=()):
+    settings = gateway.engine.monitor.settings
+    monitor = Monitor(settings.model_copy(update={"actions": (*settings.actions, *actions)}))
+    events = monitor.take({name: readings[name] for name in settings.signal_names}) + monitor.flush()
+    for name in settings.watched:
+        rows, own = (
+            gateway.rows(name),
+            joined(name, [e for e in events if isinstance(e, Predictions) and e.channel == name]),
+        )
+        assert (rows.times.tolist(), rows.flags.tolist()) == (own.times.tolist(), own.flags.tolist()), name
+        np.testing.assert_allclose([rows.predicted, rows.sigma], [own.predicted, own.sigma], atol=1e-8)
+    assert essence(gateway.movement) == essence(monitor.alarms())
+
+
+def assert_the_journal_replays(gateway, folder):
+    deformon("export", gateway.path, "--out", folder / "journal.jsonl")
+    deformon("replay", folder / "journal.jsonl", "--out", folder / "again", "--no-report")
+    table, alarms = (pd.read_csv(folder / f"again/{own}.csv") for own in ("predictions", "alarms"))
+    for name in gateway.engine.monitor.settings.watched:
+        np.testing.assert_allclose(table[table.channel == name].predicted, gateway.rows(name).predicted, atol=1e-5)
+    assert set(alarms.id[alarms.cleared.isna()]) == {own.id for own in gateway.engine.monitor.alarms()}
+
+
+SITES = {
+    "two channels with one driver": channels("g0", "g1", more="limits.value.red = 9"),
+    "a formula": channels("g0", "d") + '[signal.d]\nformula = "g1 - 0.5 * g2"\n',
+    "a group": channels("g0", "g1", "g2") + '[[group]]\nname = "all"\nchannels = ["g0", "g1", "g2"]\n',
+}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("site", SITES)
+def test_any_order_of_arrival_with_kills_ends_as_a_replay_of_the_sorted_readings(tmp_path, site, seed):
+    gauges, rng, gateway = (
+        Gauges(3, 190),
+        np.random.default_rng(seed),
+        Gateway(site_file(tmp_path, channel=SITES[site])),
+    )
+    gauges.move(8, 150, ["g0"])
+    gauges.move(4, 120, ["g1"])
+    gauges.move(-4, 135, ["g1"])
+    readings, parts = gauges.readings(), []
+    for name in gateway.engine.monitor.settings.signal_names:
+        order = rng.permutation(190) if seed == 2 else np.argsort(np.arange(190) + rng.normal(0, 4 * seed, 190))
+        parts += [
+            (rows.mean(), {name: readings[name][rows]})
+            for rows in np.split(order, np.sort(rng.choice(190, 5)))
+            if len(rows)
+        ]
+    for _, part in sorted(parts, key=lambda own: own[0] + rng.normal(0, 40)):
+        gateway.send(part)
+        step = rng.choice(["kill", "snapshot", "wait", "revise", "revise meanwhile", "on"])
+        if step == "kill":
+            gateway.start()
+        elif step == "snapshot":
+            gateway.engine.snapshot()
+        elif step == "wait":
+            gateway.wait(5 * MINUTE)
+        elif step == "revise":
+            gateway.reviser.run_all()
+        elif step == "revise meanwhile":
+            gateway.reviser.step(is_patient=False)
+    assert_as_replayed(gateway.settle(), readings)
+    assert "g0" in {own.channel for own in gateway.movement}
+    assert_as_replayed(gateway.start(), readings)
+    assert_the_journal_replays(gateway, tmp_path)
+
+
+@pytest.fixture
+def gauges():
+    return Gauges(2, 190)
+
+
+def watching(folder, gauges, until=190, more="", names=("g0",)):
+    gateway = Gateway(site_file(folder, channel=channels(*names, more=more), rest=PEOPLE))
+    return gateway.send(days(gauges.readings(), 0, until, ("air", *names))).settle()
+
+
+@pytest.mark.parametrize("has_gone", [False, True])
+def test_a_backlog_behind_a_fresh_reading_is_raised_with_its_true_onset_even_if_it_has_gone(tmp_path, gauges, has_gone):
+    gauges.move(8, 130)
+    gauges.move(-8 * has_gone, 138)
+    gateway, readings = watching(tmp_path, gauges, 120), days(gauges.readings(), 0, 181, ("air", "g0"))
+    gateway.send(days(readings, 180, 181)).send(days(readings, 120, 180)).settle()
+    assert_as_replayed(gateway, readings)
+    raised, *rest = gateway.changes
+    assert (raised.calls, raised.time, raised.alarm.onset) == (True, on(180), on(130))
+    assert [own.change for own in rest] == ["cleared"] * has_gone
+    title, body, kind = notify.compose("s", gateway.notices)
+    assert (title, kind, "found late" in body, "has gone" in body) == (
+        "s: yellow movement alarm raised",
+        "warning",
+        True,
+        has_gone,
+    )
+    gateway.send(days(gauges.readings(), 181, 190, readings)).send(days(readings, 125, 126)).settle()
+    assert sum(own.change == "raised" for own in gateway.changes) == 1
+    assert all("found late" in own.message for own in gateway.movement)
+
+
+def test_a_red_limit_in_a_backlog_calls_as_red_and_an_acknowledgement_stays(tmp_path, gauges):
+    gauges.move(20, 130)
+    gauges.move(-16, 138)
+    gateway = watching(tmp_path, gauges, 120, "limits.value.red = 15")
+    readings = days(gauges.readings(), 0, 190, ("air", "g0"))
+    gateway.send(days(readings, 170, 190)).settle().decide("ack", "g0")
+    (told,) = gateway.movement
+    gateway.send(days(readings, 120, 170)).settle()
+    assert notify.compose("s", gateway.notices)[::2] == ("s: red movement alarm raised, and 1 more", "failure")
+    assert [(own.id, own.state, own.onset <= on(138)) for own in gateway.movement] == [(told.id, "acknowledged", True)]
+
+
+def test_a_logger_that_is_always_behind_costs_no_rework_and_one_out_of_order_little(tmp_path, gauges, monkeypatch):
+    gateway, readings, judged = watching(tmp_path, gauges, 120), gauges.readings(), []
+    for day in range(120, 130):
+        gateway.send(days(readings, day + 1, day + 2, ["air"]) | days(readings, day, day + 1, ["g0"]))
+        gateway.send(days(readings, 120, 121, ["air"])) if day == 120 else None
+        gateway.reviser.run_all() if day == 120 else None
+        assert not gateway.engine.past.wanted()
+    take = Revision.take
+    monkeypatch.setattr(Revision, "take", lambda own, part: judged.append(len(part["g0"])) or take(own, part))
+    for day in range(130, 180, 5):
+        for own in reversed(range(day, day + 5)):
+            gateway.send(days(readings, own, own + 1, ("air", "g0")))
+        judged.clear()
+        gateway.settle()
+        assert day == 130 or sum(judged) <= 15
+    assert_as_replayed(gateway, days(readings, 0, 180))
+
+
+def test_a_part_that_is_always_outdated_is_judged_again_ever_more_rarely(tmp_path, gauges, monkeypatch):
+    gateway, clock, started = watching(tmp_path, gauges, 20), [0.0], []
+    monkeypatch.setattr("adapters.daemon.reviser.time.monotonic", lambda: clock[0])
+    for clock[0] in np.arange(0.0, 3 * 86400, 30):
+        if gateway.reviser._is_ripe("g0"):
+            gateway.reviser._ended["g0"].append(clock[0])
+            started.append(clock[0])
+    assert 24 <= sum(own > 2 * 86400 for own in started) <= 40
+
+
+def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_checked_against_limits(tmp_path, gauges):
+    gateway = watching(tmp_path, gauges, more="limits.value.red = 30")
+    before = gateway.rows("g0").predicted
+    gateway.send({"g0": Series(np.array([on(-4000)]), np.array([5.0]))})
+    with gateway.engine.transaction():
+        store.file_recent(gateway.engine.database)
+        gateway.engine.past.archive.lacks_before("air", on(50))
+    gateway.send({"g0": Series(np.array([on(40.5)]), np.array([35.0]))})
+    assert (gateway.engine.past.wanted(), gateway.engine.notes.counters()["too_old_to_judge"]) == ({}, 2)
+    assert [(own.level, own.found_late) for own in gateway.movement] == [("red", True)]
+    assert "too late to be judged" in gateway.engine.warnings(gateway.now)["too old"]
+    np.testing.assert_array_equal(gateway.rows("g0").predicted[:190], before)
+
+
+def test_a_clock_that_was_set_back_does_not_have_its_red_limit_withdrawn(tmp_path, gauges):
+    gateway = watching(tmp_path, gauges, more="limits.value.red = 30")
+    gateway.send({"g0": Series(np.array([on(150.01), on(151.01)]), np.array([35.0, 35.5]))}).settle()
+    assert [own.level for own in gateway.movement if own.kind == "limit"] == ["red"]
+
+
+@pytest.mark.parametrize("until", [147, 190])
+def test_an_exclusion_withdraws_the_alarm_that_rested_on_it_and_can_be_undone(tmp_path, gauges, until):
+    gauges.move(6, 140)
+    gauges.move(-6, until)
+    gateway = watching(tmp_path, gauges)
+    before, told = gateway.rows("g0"), gateway.changes[0].alarm.id
+    gateway.decide("exclude", "g0", 140, until - 1)
+    last, (entry,) = gateway.changes[-1], gateway.ledger
+    assert (last.alarm.id, last.change, "come back" in last.alarm.message, gateway.movement) == (
+        told,
+        "withdrawn",
+        False,
+        [],
+    )
+    assert (entry.forgiven, entry.message.partition(" from ")[0]) == (
+        pytest.approx(6.6, abs=0.8),
+        f"bridge/g0: exclude by me (why): {until - 140} reading(s)",
+    )
+    assert (gateway.rows("g0").flags == Flag.EXCLUDED).sum() == until - 140
+    np.testing.assert_array_equal(gateway.rows("g0").observed, before.observed)
+    assert_as_replayed(gateway.start(), gauges.readings(), [entry.action])
+    assert_the_journal_replays(gateway, tmp_path)
+    gateway.decide("include", "g0", 140, until)
+    assert_as_replayed(gateway, gauges.readings())
+    assert (len(gateway.movement), len(gateway.ledger)) == (until == 190, 2)
+
+
+def test_a_period_to_come_and_a_drivers_period_can_be_excluded(tmp_path, gauges):
+    gauges.move(6, 150, ["g0"])
+    gauges.move(-6, 156, ["g0"])
+    gauges.columns["air"][170:] += 25
+    gateway, readings = watching(tmp_path, gauges, 140, names=("g0", "g1")), gauges.readings()
+    gateway.decide("exclude", "g0", 150, 155).send(days(readings, 140, 190)).settle()
+    assert [own.alarm.onset >= on(165) for own in gateway.changes if own.change == "raised"] == [True, True]
+    assert gateway.ledger[-1].forgiven == pytest.approx(6.3, abs=0.8)
+    gateway.decide("exclude", "air", 170, 190)
+    assert (gateway.movement, [own.channel for own in gateway.ledger[-2:] if own.forgiven < -1]) == ([], ["g0", "g1"])
+
+
+def test_a_mistyped_value_is_replaced(tmp_path, gauges):
+    right = gauges.readings()
+    gauges.columns["g0"][189] += 100
+    gateway = watching(tmp_path, gauges, more="limits.value.red = 30")
+    assert gateway.movement
+    gateway.decide("replace", "g0", 189, value=right["g0"].values[189])
+    assert_as_replayed(gateway, right)
+    assert (gateway.changes[-1].change, gateway.ledger[-1].forgiven) == ("withdrawn", pytest.approx(100))
+    with pytest.raises(AssertionError, match="no measured reading"):
+        gateway.decide("replace", "g0", 100.5, value=1)
+
+
+@pytest.mark.parametrize(("first", "last", "accepted"), [(125, 175, 6), (125, None, 6), (None, 105, 0)])
+def test_relearning_accepts_what_lies_before_its_end_and_nothing_later(tmp_path, gauges, first, last, accepted):
+    gauges.move(6, 115)
+    gateway = watching(tmp_path, gauges).decide("relearn", "g0", first, last)
+    (entry,), rows = gateway.ledger, gateway.rows("g0")
+    assert (entry.forgiven, entry.accepted) == pytest.approx((accepted, accepted), abs=1.5)
+    assert [own.id for own in gateway.movement] == ([] if accepted else ["g0-movement-1"])
+    assert ("Accepted by me" in gateway.changes[-1].alarm.message) == bool(accepted)
+    assert gateway.engine.monitor.learned("g0").first == on(first or 0)
+    assert rows.irreversible[-1] == pytest.approx(6, abs=1.5)
+    if last:
+        assert_as_replayed(gateway, gauges.readings(), [entry.action])
+    assert_the_journal_replays(gateway.start(), tmp_path)
+
+
+def test_a_baseline_that_is_too_short_changes_nothing(tmp_path, gauges):
+    gauges.move(6, 115)
+    gateway = watching(tmp_path, gauges).decide("relearn", "g0", 170, 180)
+    assert ("nothing changes" in gateway.ledger[0].message, len(gateway.movement)) == (True, 1)
+
+
+def test_what_a_person_accepted_does_not_cover_movement_that_comes_to_light_later(tmp_path, gauges):
+    gauges.move(4, 115)
+    gauges.move(5, 160)
+    gateway, readings = watching(tmp_path, gauges, 150).decide("rebaseline", "g0"), gauges.readings()
+    gateway.send(days(readings, 189, 190, ("air", "g0"))).send(days(readings, 150, 189, ("air", "g0"))).settle()
+    assert [own.size for own in gateway.movement] == [pytest.approx(5, abs=1.2)]
+    assert len(gateway.ledger) == 1
+
+
+def with_spare(folder, gauges):
+    gauges.columns["Sun [W/m2]"] = np.random.default_rng(1).normal(size=190)
+    readings = gauges.readings()
+    gateway = watching(folder, gauges)
+    with gateway.engine.transaction():
+        gateway.engine.keep_spare({name: readings[name] for name in ("g1", "Sun [W/m2]")})
+    return gateway, readings | {"sun": readings["Sun [W/m2]"]}
+
+
+@pytest.mark.parametrize(
+    "changed",
+    [
+        channels("g0", "g1"),
+        channels("g0", drivers=("air", "sun")),
+        channels("g0", "d") + '[signal.d]\nformula = "g1 - g0"\n',
+        channels("g0", "g1") + '[[group]]\nname = "all"\nchannels = ["g0", "g1"]\n',
+    ],
+)
+def test_a_new_channel_driver_formula_or_group_is_armed_from_the_store(tmp_path, gauges, changed):
+    gauges.move(6, 150, ["g1"])
+    gateway, readings = with_spare(tmp_path, gauges)
+    site_file(tmp_path, channel=changed, rest=PEOPLE)
+    assert_as_replayed(gateway.start().settle(), readings)
+    assert "learning" not in {own.state for own in gateway.engine.monitor.status()}
+    assert_the_journal_replays(gateway, tmp_path)
+
+
+def test_a_standing_alarm_or_a_driver_with_no_history_needs_a_persons_decision(tmp_path, gauges):
+    gateway, _ = with_spare(tmp_path, gauges)
+    site_file(tmp_path, channel=channels("g0", drivers=("air", "snu")))
+    with pytest.raises(InputError, match="would discard its model"):
+        gateway.start()
+    site_file(tmp_path, channel=channels("g0"))
+    gateway.start().send(
+        {
+            "g0": Series(on(190) + DAY * np.arange(9), 20 + np.arange(9) / 9),
+            "air": Series(on(190) + DAY * np.arange(9), 18 + np.arange(9.0) % 2),
+        }
+    )
+    site_file(tmp_path, channel=channels("g0", drivers=("air", "sun")))
+    with pytest.raises(InputError, match="standing alarm"):
+        gateway.start()
+    site_file(tmp_path, channel=channels("g0"))
+    assert gateway.start("g0").settle().engine.monitor.status()[0].state == "learning"
+    assert len(gateway.rows("g0").times) == 199
+
+
+def test_retention_warns_first_and_keeps_thinned_readings_that_arm_a_channel(tmp_path):
+    site = site_file(
+        tmp_path, channel='[[channel]]\nresponse = "x"\nlearn_for = "900d"', rest="[store]\nmax_size_mb = 2"
+    )
+    gateway, rng, warned = Gateway(site), np.random.default_rng(0), set()
+    for day in range(0, 200, 4):
+        times = on(day) + 10 * MINUTE * np.arange(576)
+        gateway.send({"x": Series(times, rng.normal(size=576))})
+        with gateway.engine.transaction():
+            gateway.engine.keep_spare({"y": Series(times, rng.normal(size=576))})
+        gateway.engine.snapshot()
+        if not gateway.engine.notes.fact("thinned"):
+            warned |= gateway.engine.warnings(0).keys() - (
+                {"pruning"} if gateway.engine.notes.fact("horizon") else set()
+            )
+        for _ in range(9):
+            gateway.engine.tidy()
+    kept = gateway.engine.past.archive.between("y", -NEVER, NEVER)
+    assert ("thinning" in warned, gateway.engine.past.archive.size <= 5e5) == (True, True)
+    assert (kept.times[0], set(np.diff(kept.times[:99])), set(np.diff(kept.times[-99:]))) == (
+        on(0),
+        {60 * MINUTE},
+        {10 * MINUTE},
+    )
+    site.write_text(site.read_text().replace("[store]", '[[channel]]\nresponse = "y"\n[store]'))
+    assert gateway.start().settle().engine.monitor.learned("y").first == on(0)
+
+
+def test_the_commands_correct_a_site_with_no_daemon_and_are_kinds_of_action_in_a_replay(tmp_path, gauges):
+    gauges.move(6, 150)
+    table = pd.DataFrame({"time": [iso(on(day)) for day in gauges.days]} | gauges.columns)
+    site = site_file(tmp_path, channel=channels("g0"))
+    for name, rows in (("new", table[60:]), ("old", table[:60]), ("all", table)):
+        rows.to_csv(tmp_path / f"{name}.csv", index=False)
+    deformon("seed", site, tmp_path / "new.csv")
+    assert "g0: alarm" in deformon("seed", site, tmp_path / "old.csv").out
+    period = ("--from", iso(on(150)), "--until", iso(on(200)))
+    assert 'Did you mean "g0"' in deformon("exclude", site, "g00", *period, "--reason", "x", expect=2).err
+    out = deformon("exclude", site, "g0", *period, "--reason", "scaffolding", "--by", "me").out
+    assert ("exclude by me (scaffolding): 40 reading(s)" in out, "withdrawn" in out) == (True, True)
+    assert "found late" in deformon("exclude", site, "g0", *period, "--reason", "it was real", "--undo").out
+    assert "mm accepted" in deformon("relearn", site, "g0", "--from", iso(on(152)), "--reason", "jacked").out
+    assert "note by me: Joint cleaned" in deformon("note", site, "bridge", "Joint cleaned", "--by", "me").out
+    assert (
+        "That removes" in deformon("replace", site, "air", "--at", iso(on(3)), "--value", "2", "--reason", "typo").out
+    )
+    site.write_text(
+        f'{site.read_text()}[[action]]\nkind = "exclude"\ntarget = "g0"\ntime = {period[1]}\nuntil = {period[3]}\n'
+        f'by = "me"\nreason = "x"\n[[action]]\nkind = "note"\ntarget = "air"\ntime = {period[1]}\n'
+        'by = "me"\nreason = "y"\n'
+    )
+    assert (
+        "raised"
+        not in deformon("replay", tmp_path / "all.csv", "--config", site, "--out", tmp_path, "--no-report").out.lower()
+    )
+    actions = json.loads((tmp_path / "summary.json").read_text())["actions"]
+    assert {own["kind"]: own["forgiven"] for own in actions} == {"exclude": pytest.approx(6.6, abs=1), "note": None}
