@@ -12,6 +12,7 @@ from monitor.events import Superseded
 from monitor.saved.migrations import Subject
 from monitor.saved.state import from_plain, to_plain
 from monitor.site.revision import Scope
+from monitor.times import NEVER
 
 KEYS = {"names", "signals", "state", "superseded", "predictions", "records"}
 
@@ -23,7 +24,8 @@ _SUBJECTS: dict[type, Subject] = {
 }
 
 
-def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event]) -> dict[str, Any]:
+def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event], void_from: int) -> dict[str, Any]:
+    """Earlier results go from each channel's first new one on, or from `void_from` if that is before."""
     rows: dict[str, list[np.ndarray]] = {}
     records = []
     for event in events:
@@ -31,11 +33,13 @@ def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event]) 
             rows.setdefault(event.channel, []).append(as_rows(event))
         elif subject := _SUBJECTS.get(type(event)):
             records.append([subject, to_plain(subject, event)])
+    superseded = dict.fromkeys(scope.names if void_from < NEVER else (), void_from)
+    superseded |= {name: min(int(own[0]["times"][0]), void_from) for name, own in rows.items()}
     return {
         "names": sorted(scope.names),
         "signals": sorted(scope.signals),
         "state": state,
-        "superseded": {name: int(own[0]["times"][0]) for name, own in rows.items()},
+        "superseded": superseded,
         "predictions": {name: b64encode(np.concatenate(own).tobytes()).decode() for name, own in rows.items()},
         "records": records,
     }

@@ -12,6 +12,7 @@ from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
+from monitor.sample import Sample, sample_of
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
 from monitor.site.changes import kept_under, losses
@@ -115,6 +116,11 @@ class Monitor:
         armed = self._pipeline.judged[channel].armed
         return learned_from(armed.detector.fitted, armed.settings) if armed else None
 
+    def sample(self, channel: str) -> Sample | None:
+        """What it keeps to learn from. Any rows that its history has handed over must have been taken back."""
+        own = self._pipeline.judged[channel]
+        return sample_of(own.history, own.settings.drivers, own.armed.detector.fitted if own.armed else None)
+
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
         """One reading or arrays of them, for any of the signals. NaN is no reading."""
         return self.take(as_series(times, values), None if now is None else int(as_times(now)[0]))
@@ -156,7 +162,7 @@ class Monitor:
         return self._pipeline.act(action)
 
     def check(self, action: Action) -> None:
-        """Raises ValueError unless the action's target exists."""
+        """Raises ValueError unless the action's target exists, or if it would learn an alarm away."""
         known, what = list(dict.fromkeys(self.settings.targets_of(action))), "signal" if action.corrects else "channel"
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
@@ -164,6 +170,7 @@ class Monitor:
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
+        self._pipeline.refuse_to_learn_alarms_away(action)
 
     def flush(self) -> list[Event]:
         """No earlier reading will come: judge all that wait."""

@@ -33,6 +33,12 @@ def _shown(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def less_thinned(archive: Archive, signal: str, readings: Series) -> Series:
+    """Of one file. If the store still has any of its readings from the thinned past, it had the others too."""
+    old, rest = readings.without_repeats().split(archive.whole_from(signal))
+    return rest if len(archive.unknown(signal, old, other_values=True)) < len(old) else readings
+
+
 class Folder:
     def __init__(self, engine: Engine, settings: WatchSection, problems: Problems) -> None:
         self._engine, self._every, self._problems = engine, settings.every.total_seconds(), problems
@@ -71,7 +77,7 @@ class Folder:
         with closing(connect(self._engine.site.site.state_dir, write=False)) as database:
             archive = Archive(database)
             for name, parts in found.readings.items():
-                readings = Series.join(parts).without_repeats().split(archive.whole_from(name))[1]
+                readings = Series.join([less_thinned(archive, name, own) for own in parts]).without_repeats()
                 new[name] = archive.unknown(name, readings, other_values=name in self._used)
         return found, deque(in_stretches(new, _AT_ONCE // max(len(self._used & new.keys()), 1) + 1))
 

@@ -17,6 +17,12 @@ from monitor.times import DAY, NEVER, SECOND, spoken
 
 MOST_SPARE = 200  # signals that are kept though no channel uses them
 _WARNED_FOR = 7 * DAY
+_WARNINGS = {  # by the name of their counter
+    "too_old_to_judge": "came too late to be judged, and were only checked against limits on the value. If that date "
+    "is wrong, check the logger's clock",
+    "other_value": "came again with other values, which were only checked against limits on the value. If the new "
+    "ones are right, enter them with `deformon replace`; otherwise check the logger's clock",
+}
 
 
 class Past:
@@ -54,7 +60,10 @@ class Past:
                 case Recorded(signal, readings, is_late=False):
                     self.archive.add(signal, readings)
                 case Recorded(signal, readings):
-                    self._take_late(signal, self.archive.unknown(signal, readings.without_repeats()), now)
+                    differing = self.archive.unknown(signal, readings.without_repeats(), other_values=True)
+                    new = self.archive.unknown(signal, differing)
+                    self._warn("other_value", signal, differing[~np.isin(differing.times, new.times)], now)
+                    self._take_late(signal, new, now)
                 case Outdated(names, since, cause):
                     for name in names:
                         floor = self._floor(self._part_of[name]) if cause == "late" else -NEVER
@@ -74,19 +83,21 @@ class Past:
         self.add(signal, new)
 
     def count_unjudged(self, signal: str, readings: Series, now: int) -> None:
-        if len(readings):
-            self._notes.count({"too_old_to_judge": len(readings)})
-            if not self.warning(now):
-                self._notes.state("too old", [now, signal, int(readings.times[0])])
+        self._warn("too_old_to_judge", signal, readings, now)
 
-    def warning(self, now: int) -> str | None:
-        clock, signal, first = self._notes.fact("too old") or (None, "", 0)
-        if clock is None or abs(now - clock) >= _WARNED_FOR:
-            return None
-        return (
-            f"readings of {signal} from {spoken(first)} came too late to be judged, and were only checked against "
-            "limits on the value. If that date is wrong, check the logger's clock"
-        )
+    def _warn(self, kind: str, signal: str, readings: Series, now: int) -> None:
+        if len(readings):
+            self._notes.count({kind: len(readings)})
+            if not self.warnings(now)[kind]:
+                self._notes.state(kind, [now, signal, int(readings.times[0])])
+
+    def warnings(self, now: int) -> dict[str, str | None]:
+        warnings: dict[str, str | None] = dict.fromkeys(_WARNINGS)
+        for kind, text in _WARNINGS.items():
+            clock, signal, first = self._notes.fact(kind) or (None, "", 0)
+            if clock is not None and abs(now - clock) < _WARNED_FOR:
+                warnings[kind] = f"readings of {signal} from {spoken(first)} {text}"
+        return warnings
 
     def add(self, signal: str, readings: Series) -> None:
         """Readings that the live monitor has not judged in their order."""

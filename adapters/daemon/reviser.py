@@ -140,11 +140,17 @@ class Reviser:
         rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
         calls_from = min(map(results.first_time, wanted.names)) if is_late else NEVER
-        occasion = Occasion(max(monitor.latest or 0, revision.reached or 0), wanted.since, wanted.causes, calls_from)
+        now, corrected = (
+            max(monitor.latest or 0, revision.reached or 0),
+            [(own.first, own.last) for own in brief.periods],
+        )
+        occasion = Occasion(now, wanted.since, wanted.causes, calls_from, job.whole_from, corrected)
         past = at_their_gravest(results.changes_of(brief.settings.watched))
         state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion)
         events = revision.results(scope.names)
-        return as_body(scope, state, [*events, *told]), [own for own in events if isinstance(own, DriverReadings)]
+        void_from = revision.complete_from if occasion.is_corrected else NEVER
+        body = as_body(scope, state, [*events, *told], void_from)
+        return body, [own for own in events if isinstance(own, DriverReadings)]
 
     def _own_signals(self, job: Job) -> set[str]:
         """Those that no other channel relies on as they are."""

@@ -72,10 +72,10 @@ class Blindness:
         return events
 
     def _cause(self, drivers: tuple[str, ...]) -> str:
-        if self.flags[-1:] == [Flag.EXCLUDED]:
+        faulty, excluded = self.flags.count(Flag.SENSOR), self.flags.count(Flag.EXCLUDED)
+        undriven = sum(flag in UNJUDGED for flag in self.flags) - faulty - excluded
+        if excluded > max(faulty, undriven):
             return "its readings are excluded"
-        faulty = self.flags.count(Flag.SENSOR)
-        undriven = sum(flag in UNJUDGED for flag in self.flags) - faulty
         if not faulty and not undriven:
             return "its sensor gives no readings"
         if faulty >= undriven:

@@ -21,6 +21,13 @@ class Occasion:
     since: int  # from when the readings differ
     causes: Collection[Cause]
     calls_from: int  # movement that ended earlier is only recorded
+    whole_from: int  # earlier readings have been thinned
+    corrected: Collection[tuple[int, int]]  # the periods that people have decided about
+
+    def can_tell_of(self, alarm: Alarm) -> bool:
+        """An alarm that is not found again may only have lost its readings to thinning."""
+        end = alarm.cleared or NEVER
+        return alarm.onset >= self.whole_from or any(own <= end and alarm.onset <= last for own, last in self.corrected)
 
     @property
     def is_corrected(self) -> bool:
@@ -34,14 +41,19 @@ class Occasion:
 
 
 def at_their_gravest(changes: Iterable[AlarmChange]) -> list[Alarm]:
-    """Each of those alarms that has ended, with the highest level that it had."""
+    """Each of those alarms that has ended, as it was at its worst. Of one that stands, the peak that it has left."""
     gravest: dict[str, Alarm] = {}
     ended: dict[str, Alarm] = {}
-    for alarm in (change.alarm for change in changes):
-        worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_rank)
+    for change in changes:
+        alarm = change.alarm
+        worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_gravity)
         if alarm.cleared is not None:
             message = worst.message if alarm.kind == "limit" and alarm.size is None else alarm.message
-            ended[alarm.id] = replace(alarm, level=worst.level, message=message)
+            ended[alarm.id] = replace(alarm, level=worst.level, size=worst.size, message=message)
+        elif _covers(alarm, worst):
+            ended.pop(alarm.id, None)
+        else:
+            ended.setdefault(alarm.id, replace(worst, cleared=change.time))
     return list(ended.values())
 
 
@@ -49,8 +61,23 @@ def _rank(alarm: Alarm) -> int:
     return LEVELS.index(alarm.level)
 
 
+def _gravity(alarm: Alarm) -> tuple[int, float]:
+    return _rank(alarm), abs(alarm.size or 0.0)
+
+
+def _covers(known: Alarm, other: Alarm) -> bool:
+    """Whether someone who knows of the one would learn nothing grave from the other."""
+    return _rank(known) >= _rank(other) and _WORSE * abs(known.size or 0.0) >= abs(other.size or 0.0)
+
+
 def _overlap(one: Alarm, other: Alarm) -> bool:
     return one.onset <= (other.cleared or NEVER) and other.onset <= (one.cleared or NEVER)
+
+
+def _goes_on(alarm: Alarm, found: list[Alarm]) -> bool:
+    """In a further alarm that took it over, and of which people are told."""
+    successors = [own for own in found if own.raised == alarm.cleared and TAKEN_OVER in alarm.message]
+    return any(_covers(own, alarm) for own in successors)
 
 
 def _fields(found: Alarm) -> dict[str, Any]:
@@ -78,20 +105,21 @@ class _Family:
         told = next(reversed(self.alarms.of_family(self.name)), None)
         standing = next((own for own in found if own.cleared is None), None)
         gone = [own for own in found if own.cleared is not None and own.cleared >= self.occasion.since]
-        gone = [own for own in gone if own.category == "movement" and TAKEN_OVER not in own.message]
+        gone = [own for own in gone if own.category == "movement"]
+        known = [own for own in (*past, told) if own and own.state != "withdrawn"]
         events: list[Event] = []
         if told and not standing:
-            same = next((own for own in gone if _overlap(own, told)), None)
+            same = next((own for own in gone if _overlap(own, told) and TAKEN_OVER not in own.message), None)
             events += self._end(told, same)
             gone = [own for own in gone if own is not same]
         for own in gone:
-            if not any(_overlap(own, one) and _rank(one) >= _rank(own) and one.state == "cleared" for one in past):
+            if not any(_overlap(own, one) and _covers(one, own) for one in known) and not _goes_on(own, found):
                 events += self._tell_of_the_past(own)
         if standing:
             events += self._revise(told, standing) if told else self._raise(standing)
         for own in past if self.occasion.is_corrected else ():
             is_doubted = own.category == "movement" and own.state == "cleared" and own.raised >= self.occasion.since
-            if is_doubted and not any(_overlap(own, one) for one in found):
+            if is_doubted and self.occasion.can_tell_of(own) and not any(_overlap(own, one) for one in found):
                 events.append(self._withdrawn_from_the_record(own))
         return events
 
@@ -122,7 +150,8 @@ class _Family:
         return events + self._clear(told.id, same)
 
     def _clear(self, name: str, gone: Alarm) -> list[Event]:
-        message = f"{gone.message} It has gone since {spoken(gone.cleared or 0)}."
+        end = "That was on" if "Accepted by" in gone.message else "It has gone since"
+        message = f"{gone.message.partition(TAKEN_OVER)[0]} {end} {spoken(gone.cleared or 0)}."
         events = self.alarms.change(name, self.occasion.time, "clear", **_fields(gone) | {"message": message})
         changes = (own for own in events if isinstance(own, AlarmChange))
         return [replace(own, alarm=replace(own.alarm, cleared=gone.cleared)) for own in changes]

@@ -14,12 +14,12 @@ from monitor.channel.limits import INSIDE, Crossing, Limiter
 from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
-from monitor.events import LEVELS, ActionTaken, BaselineEnded, Event, Flag, Level, Predictions, Refitted
+from monitor.events import LEVELS, ActionTaken, Alarm, BaselineEnded, Event, Flag, Level, Predictions, Refitted
 from monitor.intake.alignment import Aligned, Responses
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
-from monitor.learning.period import BaselinePeriod
+from monitor.learning.period import BaselinePeriod, end_without
 from monitor.readings import Series
 from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
@@ -175,6 +175,16 @@ class Channel:
     @property
     def learn_until(self) -> int | None:
         return None if self.armed else self.period.end(self.settings, self.history)
+
+    def alarm_learned_without(self, first: int, last: int) -> Alarm | None:
+        """One whose onset the baseline would reach only if the readings of that period did not count."""
+        if not self.armed:
+            return None
+        fitted = self.armed.detector.fitted
+        before, after = (
+            end_without(self.settings, fitted.first, fitted.model.interval, *own) for own in ((0, 0), (first, last))
+        )
+        return next((own for own in self.alarms.of_family("movement") if before < after > own.onset), None)
 
     def _learn(self, part: Aligned) -> tuple[Predictions, list[Event]]:
         times, wanted = part.responses.times, part.responses.verdicts == GOOD

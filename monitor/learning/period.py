@@ -66,5 +66,16 @@ class BaselinePeriod:
         return self.retry_at
 
 
+def end_without(settings: ChannelSettings, began: int, interval: int, first: int, last: int) -> int:
+    """About when a baseline that `began` then would end, if its readings from `first` to `last` did not count."""
+    if settings.learn_until:
+        return from_datetime(settings.learn_until)
+    by_readings = 0 if settings.learn_for else _DEFAULT_READINGS * interval
+    if first <= began <= last:
+        return last + max(_length(settings), by_readings)
+    lost = last - first if began < first < began + by_readings else 0
+    return began + max(_length(settings), by_readings + lost)
+
+
 def _length(settings: ChannelSettings) -> int:
     return nanoseconds(settings.learn_for or DEFAULT_LENGTH)

@@ -24,6 +24,14 @@ class Decisions:
             actions.setdefault(settings.signal_of(action), []).append(action)
         return {signal: Corrections(own) for signal, own in actions.items()}
 
+    def carry_over(self, old: Settings, new: Settings) -> None:
+        """What was decided of a sensor holds under another name, and for a group's members once it is gone."""
+        self.given = [
+            action.model_copy(update={"target": target})
+            for action in self.given
+            for target in _successors(action, old, new)
+        ]
+
     def note_originals(self, signal: str, values: dict[int, float]) -> None:
         self.originals |= {f"{time} {signal}": value for time, value in values.items()}
 
@@ -48,6 +56,20 @@ class Decisions:
         return ActionTaken(
             action, owner, f"{said} ({action.reason}): {text}" if text else f"{said}: {action.reason}", removed
         )
+
+
+def _successors(action: Action, old: Settings, new: Settings) -> list[str]:
+    if new.owner_of(action) or action.target not in old.watched:
+        return [action.target]
+    if action.corrects:
+        return [old.signal_of(action)]
+    names, known = old.owners_in(action.target), {own.name for own in old.channels}
+    responses = {own.response for own in old.channels if own.name in names}
+    heirs = [
+        own.name for own in new.channels if own.response in responses and (own.name in names or own.name not in known)
+    ]
+    groups = [own.name for own in new.groups if {*own.channels} == {*heirs}]
+    return groups[:1] or heirs or [action.target]
 
 
 def as_of(action: Action, latest: int) -> Action:

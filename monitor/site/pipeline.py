@@ -103,7 +103,8 @@ class Pipeline:
         begins = {name: own for name, own in self.decisions.begins.items() if name in alike}
         discarded = [name for name in anew if name in alike and name in self.channels and self.latest is not None]
         self.decisions.begins = begins | dict.fromkeys(discarded, (self.latest or 0) + 1)
-        reversed_or_new = [own for own in {*self.settings.actions} ^ {*settings.actions} if own.has_period]
+        self.decisions.carry_over(self.settings, settings)
+        reversed_or_new = [own for own in {*self.settings.actions} ^ {*settings.actions} if self._is_revised(own)]
 
         def alarms_of(owner: str) -> AlarmList:
             return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
@@ -117,12 +118,16 @@ class Pipeline:
         }
         events += [event for own in settings.channels for event in self.channels[own.name].adopt(own, time)]
         self._adopt_groups(settings, kept, time)
-        self.schedule.adopt(self.settings.all_actions, settings, self.latest)
+        self.schedule.adopt(self.settings.all_actions, settings, self.latest, reversed_or_new)
         self.settings = settings
         self.index()
         self._expect_relearnings(reversed_or_new)
         events += [event for action in reversed_or_new for event in self._outdated_by(action)]
         return self.told(events) + self._outdated(anew, -NEVER, "settings")
+
+    def _is_revised(self, action: Action) -> bool:
+        """Whether, if it lies in the past, it takes effect there. Only a recorded past can be judged again."""
+        return action.has_period or (action.changes_a_model and self.is_recording)
 
     def _adopt_groups(self, settings: Settings, kept: Collection[str], time: int) -> None:
         """No id is given twice, so a new group's alarms count on from those of the one before."""
@@ -327,6 +332,15 @@ class Pipeline:
             return self.told(self._apply(action))
         self.schedule.add([action])
         return []
+
+    def refuse_to_learn_alarms_away(self, action: Action) -> None:
+        """A baseline that loses readings ends later, and must not come to hold movement that nobody has accepted."""
+        for name in self.users_of(self.settings.signal_of(action)) if action.kind == "exclude" else ():
+            if alarm := self.channels[name].alarm_learned_without(action.first, action.last):
+                raise ValueError(
+                    f"without those readings, the baseline of {name} would run on into the movement of {alarm.id}, and "
+                    "learn it as normal. Set learn_until to a date before that, or choose a new baseline with relearn"
+                )
 
     def _latest_of(self, action: Action) -> int:
         names = self.channels.keys() & self.settings.owners_in(action.target)

@@ -37,6 +37,10 @@ class Brief:
     held: Mapping[str, int]  # by signal: its readings from then on have yet to reach the live monitor
     waiting: int  # readings from then on may be waiting there for others
 
+    @property
+    def periods(self) -> list[Action]:
+        return [own for own in (*self.settings.actions, *self.decisions) if own.has_period]
+
     @staticmethod
     def of(live: LiveFeed, part: str) -> "Brief":
         pipeline, intake = live.pipeline, live.pipeline.intake
@@ -73,7 +77,7 @@ class Revision:
         self._changes: list[AlarmChange] = []
         self._ledger: list[ActionTaken] = []
         self._results: deque[Predictions | DriverReadings | BatchTest | Refitted] = deque()
-        self._rows = 0
+        self._rows, self._is_cut = 0, False
         self._note(self.pipeline.adopt(brief.settings, brief.settings.watched))
         self.follow(brief)
         self._note(self.pipeline.run_due_fits())
@@ -122,6 +126,12 @@ class Revision:
                     self._results.append(event)
         while self._rows > MOST_RESULTS:
             self._rows -= _rows_in(self._results.popleft())
+            self._is_cut = True
+
+    @property
+    def complete_from(self) -> int:
+        """From when a reading that is not among its results has none. NEVER where that cannot be told."""
+        return NEVER if self._is_cut or self._since == -NEVER else max([self._since, *self._brief.begins.values()])
 
     def results(self, names: Collection[str]) -> list[Event]:
         """Of those channels and groups, and of their drivers."""
@@ -151,7 +161,7 @@ class Revision:
             if (group := own.group_of(name)) and group.settings.name not in names:
                 continue
             if group or name in names:
-                kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], occasion)
+                kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
                 told = deepcopy(live.judged[name].alarms)
                 events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
                 channel.alarms = told
@@ -160,6 +170,12 @@ class Revision:
             events += _reconcile(told, own.driver_alarms[name], [], [], occasion, untouched[name])
             own.driver_alarms[name] = told
         return events
+
+    def _decided(self, name: str) -> list[Action]:
+        """The corrections of the signals that the channel's value comes from."""
+        pipeline, response = self.pipeline, self.pipeline.judged[name].settings.response
+        signals = {response, *pipeline.intake.sources([response])}
+        return [own for own in self._brief.periods if own.corrects and pipeline.settings.signal_of(own) in signals]
 
 
 def _rows_in(result: Event) -> int:
@@ -187,10 +203,12 @@ def _keep_arrivals(sensor: Sensor, live: Sensor) -> set[str]:
     return {"patchy", "blind"} if live.silence.failed else {"patchy"}
 
 
-def _keep_limit(channel: Channel, live: Channel, occasion: Occasion) -> set[str]:
+def _keep_limit(channel: Channel, live: Channel, corrections: list[Action]) -> set[str]:
     """A logger whose clock was set back sends readings that seem late. While those pass a limit, its alarm stands."""
     limiter = live.value_limiter
-    if occasion.is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
+    onsets = [alarm.onset for alarm in live.alarms.of_family("limit")]
+    is_corrected = any(own.first <= onset <= own.last for own in corrections for onset in onsets)
+    if is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
         return set()
     channel.value_limiter = replace(deepcopy(limiter), last=channel.value_limiter.last)
     return {"limit"}

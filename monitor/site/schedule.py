@@ -22,7 +22,7 @@ class Schedule:
         self.actions = self.actions[len(due) :]
         return due
 
-    def adopt(self, before: tuple[Action, ...], settings: Settings, latest: int | None) -> None:
+    def adopt(self, before: tuple[Action, ...], settings: Settings, latest: int | None, revised: list[Action]) -> None:
         """Follow the settings' own actions, which were `before`, and drop any whose target is gone.
 
         Readings up to the `latest` were calculated by the old formula. A jump in them is no recalibration's.
@@ -30,7 +30,7 @@ class Schedule:
         withdrawn = [action for action in before if action not in settings.all_actions]
         for action in (own for own in settings.all_actions if own not in before):
             is_past = latest is not None and action.due <= latest
-            if is_past and action.has_period:  # the revision of the past takes it
+            if is_past and action in revised:  # the revision of the past takes it
                 continue
             if is_past and latest and action not in settings.actions:
                 action = action.model_copy(update={"time": to_datetime(latest + SECOND)})

@@ -10,6 +10,7 @@ import pytest
 from adapters import notify
 from adapters.channel_result import joined
 from adapters.daemon.engine import Engine
+from adapters.daemon.folder import less_thinned
 from adapters.daemon.reviser import Reviser
 from adapters.errors import InputError
 from adapters.journal import Entry, install_entry
@@ -278,7 +279,7 @@ def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_c
     gateway.send({"g0": Series(np.array([on(40.5)]), np.array([35.0]))})
     assert (gateway.engine.past.wanted(), gateway.engine.notes.counters()["too_old_to_judge"]) == ({}, 2)
     assert [(own.level, own.found_late) for own in gateway.movement] == [("red", True)]
-    assert "too late to be judged" in gateway.engine.warnings(gateway.now)["too old"]
+    assert "too late to be judged" in gateway.engine.warnings(gateway.now)["too_old_to_judge"]
     np.testing.assert_array_equal(gateway.rows("g0").predicted[:190], before)
 
 
@@ -286,6 +287,88 @@ def test_a_clock_that_was_set_back_does_not_have_its_red_limit_withdrawn(tmp_pat
     gateway = watching(tmp_path, gauges, more="limits.value.red = 30")
     gateway.send({"g0": Series(np.array([on(150.01), on(151.01)]), np.array([35.0, 35.5]))}).settle()
     assert [own.level for own in gateway.movement if own.kind == "limit"] == ["red"]
+    assert "limit" in {own.kind for own in gateway.decide("exclude", "air", 20, 21).movement}
+    assert not gateway.decide("exclude", "g0", 150, 152).movement
+
+
+@pytest.mark.parametrize("decision", ["ack", "rebaseline"])
+def test_a_backlogs_peak_calls_once_though_a_smaller_movement_was_known(tmp_path, gauges, decision):
+    for size, day in ((4, 115), (15, 160), (-15, 168)):
+        gauges.move(size, day)
+    gateway, readings = watching(tmp_path, gauges, 150), days(gauges.readings(), 0, 190, ("air", "g0"))
+    gateway.send(days(readings, 175, 190)).settle().decide(decision, "g0")
+    gateway.send(days(readings, 151, 175)).settle().send(days(readings, 150, 151)).settle()
+    calls = [own.alarm.size for own in gateway.changes if own.calls and own.change == "raised"]
+    assert [size for size in calls if size > 10] == [pytest.approx(19, abs=1)]
+
+
+def test_an_exclusion_may_not_move_the_baseline_over_an_alarm(tmp_path, gauges):
+    gauges.move(6, 130)
+    gateway = Gateway(site_file(tmp_path, channel=channels("g0").replace(f"until = {iso(on(100))}", 'for = "100d"')))
+    gateway.send(days(gauges.readings(), 0, 190, ("air", "g0"))).settle()
+    with pytest.raises(AssertionError, match="would run on into the movement of g0-movement-1"):
+        gateway.decide("exclude", "air", 0, 45)
+    assert [own.size for own in gateway.decide("exclude", "g0", 0, 5).movement] == [pytest.approx(6, abs=1)]
+
+
+def test_a_past_action_added_to_the_site_file_or_taken_from_it_holds_from_its_own_time(tmp_path, gauges):
+    gauges.move(4, 120)
+    gauges.move(5, 160)
+    gateway = watching(tmp_path, gauges)
+    action = f'[[action]]\nkind = "rebaseline"\ntarget = "g0"\ntime = {iso(on(140))}\nby = "me"\nreason = "seen"\n'
+    for actions, size in ((action, 5), ("", 9)):
+        site_file(tmp_path, channel=channels("g0"), rest=PEOPLE + actions)
+        assert [own.size for own in gateway.start().settle().movement] == [pytest.approx(size, abs=0.5)]
+        assert_as_replayed(gateway, gauges.readings())
+
+
+@pytest.mark.parametrize("kind", ["rebaseline", "relearn"])
+def test_a_decision_about_a_group_holds_for_each_member_and_under_other_names(tmp_path, kind):
+    gauges, gateway = Gauges(3, 200), Gateway(site_file(tmp_path, channel=SITES["a group"]))
+    gauges.move(6, 120, ["g0"])
+    assert len(gateway.send(gauges.readings()).settle().movement) == 2
+    assert not gateway.decide(kind, "all", *(125, 195) * (kind == "relearn")).movement
+    site_file(tmp_path, channel=channels("g0", more='name = "east"'))
+    assert not gateway.start("g0", "g1", "g2", "all").settle().movement
+
+
+def test_a_correction_withdraws_no_alarm_whose_readings_were_only_thinned_away(tmp_path, gauges):
+    gauges.move(8, 130)
+    gauges.move(-8, 138)
+    gateway = watching(tmp_path, gauges)
+    with gateway.engine.transaction():
+        archive = gateway.engine.past.archive
+        store.file_recent(gateway.engine.database)
+        readings = archive.between("g0", -NEVER, NEVER)
+        archive.forget("g0")
+        archive.add("g0", readings[(readings.times < on(130)) | (readings.times >= on(138))])
+        store.file_recent(gateway.engine.database)
+        archive.lacks_before("g0", on(160))
+    assert gateway.decide("exclude", "g0", 105, 106).changes[-1].alarm.state == "cleared"
+    assert gateway.decide("exclude", "g0", 128, 140).changes[-1].alarm.state == "withdrawn"
+
+
+def test_no_result_outlives_the_excluded_input_that_it_was_calculated_from(tmp_path, gauges):
+    gauges.move(8, 170, ["g1"])
+    gateway = Gateway(site_file(tmp_path, channel=channels("d") + '[signal.d]\nformula = "g1 - g0"\n'))
+    rows = gateway.send(gauges.readings()).settle().decide("exclude", "g1", 170, 190).rows("d")
+    assert rows.times.max() == on(169)
+
+
+def test_another_value_at_a_known_time_is_counted_and_warned_of(tmp_path, gauges):
+    gateway = watching(tmp_path, gauges)
+    known = days(gauges.readings(), 150, 160)["g0"]
+    gateway.send({"g0": Series(known.times, known.values + 8 * (known.times >= on(157)))})
+    assert gateway.engine.notes.counters()["other_value"] == 3
+    assert "deformon replace" in gateway.engine.warnings(gateway.now)["other_value"]
+
+
+def test_of_a_files_readings_in_the_thinned_past_only_new_ones_are_passed_on(tmp_path, gauges):
+    archive, known = watching(tmp_path, gauges).engine.past.archive, gauges.readings()["g0"]
+    archive.file_recent()
+    archive.lacks_before("g0", on(50))
+    new = Series(np.array([on(40.5)]), np.array([35.0]))
+    assert [len(less_thinned(archive, "g0", own)) for own in (known, new)] == [140, 1]
 
 
 @pytest.mark.parametrize("until", [147, 190])
