@@ -1,32 +1,34 @@
 """Blocks of different sensors, one under another and with the same headings. Their titles name them."""
 
+import re
 from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
 
-from adapters.files.long import Labels, is_smoother
+from adapters.files.long import NAME, Labels, is_smoother
 from monitor.arrays import Floats, Ints
 
 _SHORTEST = 4  # rows, on average, in blocks that nothing stands between
+_NAMES_A_SENSOR = re.compile(rf"{NAME.pattern}\b\W*\w", re.I)
 
 
 def in_blocks(times: Ints, lines: Ints, values: Floats, between: Mapping[int, str]) -> Labels | None:
     """`between` is the text of each line that is no data, by its number. Headings and blank lines have an empty one."""
     marked = np.unique(lines.searchsorted(list(between)))
     starts = [0, *marked[(marked > 0) & (marked < len(lines))].tolist()]
-    if not (is_marked := _differ(times, values, starts)):
+    titles = _titles(lines, starts, between)
+    are_named = len({text for own in titles for text in own[-3:] if _NAMES_A_SENSOR.match(text)}) >= len(starts) > 1
+    is_marked = _run_in_order(times, starts) and _differ(times, values, starts, all(titles))
+    if not (is_marked or are_named):
         steps = np.diff(times) * (np.sign(np.sign(np.diff(times)).sum()) or 1)
         starts = [0, *(np.flatnonzero(steps < 0) + 1).tolist()]
         if _SHORTEST * len(starts) > len(times) or not _differ(times, values, starts):
             return None
+        titles = _titles(lines, starts, between)
     codes = np.searchsorted(starts, np.arange(len(times)), "right") - 1
-    if not is_marked and not is_smoother(times, values, np.zeros_like(codes), codes):
+    if not (is_marked or are_named or is_smoother(times, values, np.zeros_like(codes), codes)):
         return None
-    titles = [
-        [text for line, text in between.items() if text and after < line < lines[start]]
-        for after, start in zip([0, *lines[np.array(starts[1:]) - 1]], starts, strict=True)
-    ]
     names = _names(
         titles,
         [
@@ -38,14 +40,27 @@ def in_blocks(times: Ints, lines: Ints, values: Floats, between: Mapping[int, st
     return Labels("the titles of its blocks", texts, np.array([texts.index(name) for name in names])[codes])
 
 
-def _differ(times: Ints, values: Floats, starts: list[int]) -> bool:
-    """Whether any block covers most of the time of the one before, or the reverse, with other readings."""
+def _titles(lines: Ints, starts: list[int], between: Mapping[int, str]) -> list[list[str]]:
+    texts, ends = {line: text for line, text in between.items() if text}, [0, *(lines[own - 1] for own in starts[1:])]
+    return [
+        [text for line, text in texts.items() if after < line < lines[start]]
+        for after, start in zip(ends, starts, strict=True)
+    ]
+
+
+def _run_in_order(times: Ints, starts: list[int]) -> bool:
+    steps = np.delete(np.sign(np.diff(times)), np.array(starts[1:], int) - 1)
+    return bool(2 * abs(steps.sum()) >= np.abs(steps).sum())
+
+
+def _differ(times: Ints, values: Floats, starts: list[int], are_titled: bool = False) -> bool:
+    """Whether any block has other readings for the time of the one before. Without titles, for much of that time."""
     for (first, second), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=False):
         short, long = sorted((slice(first, second), slice(second, end)), key=lambda own: own.stop - own.start)
         margin = np.ptp(times[long]) // max(2 * (long.stop - long.start - 1), 1)
         within = (times[short] >= times[long].min() - margin) & (times[short] <= times[long].max() + margin)
         is_known = np.isin(times[short], times[long]) & np.isin(values[short], values[long])
-        covers = 2 * np.ptp(times[short]) >= np.ptp(times[long]) / 2
+        covers = are_titled or 2 * np.ptp(times[short]) >= np.ptp(times[long]) / 2
         if covers and 2 * within.sum() > len(within) > 1 and 2 * is_known[within].sum() < within.sum():
             return True
     return False

@@ -21,6 +21,11 @@ def trimmed(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)]
 
 
+def _is_setting(row: list[str]) -> bool:
+    """As "Interval = 60" is, and "[Logger settings]" above it."""
+    return any(cell.startswith("=") for cell in row[1:]) or bool(re.fullmatch(r"\[[\w ]+\]", " ".join(row)))
+
+
 def header_among(above: list[list[str]], used: list[int], times: list[int]) -> int | None:
     """Of the rows above the data, the one that most looks like names. None if the data has no heading."""
 
@@ -38,6 +43,7 @@ def header_among(above: list[list[str]], used: list[int], times: list[int]) -> i
             index,
         )
 
+    above = [[] if _is_setting(row) else row for row in above]
     fullest = max(map(filled, above), default=0)
     wide = [index for index, row in enumerate(above) if 2 * filled(row) >= fullest and len(row) > 1 and filled(row)]
     return max(wide, key=rank, default=None)

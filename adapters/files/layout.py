@@ -18,7 +18,7 @@ from adapters.files.units import without_unit
 from adapters.files.zones import zone_of
 
 _TIME_NAME = re.compile(r"_?(?:date)?[ _/-]?(?:time)?(?:stamp)?", re.I)
-_SAY_HOW = "Say which with --time-column, and how they are written with --time-format"
+_SAY_HOW = "Say which with --time-column, and how they are written with --time-format or, for other letters, --encoding"
 _JUDGED_ROWS = 40
 
 
@@ -55,6 +55,8 @@ class Layout:
         """If the table goes on under these other headings, as when a logger's program was changed."""
         names, units = unique(tidy(headings)), dict(zip(self.names, self.units, strict=True))
         wanted = [self.names[column] for column in self.timing.columns]
+        if len(wanted) == 1 and _TIME_NAME.fullmatch(renamed := cell_at(names, self.time) or "?"):
+            wanted = [renamed]
         if not self.is_headed or not set(wanted) <= set(names) or trimmed(tidy(headings)) == self.heading_rows[0]:
             return None
         return replace(
@@ -103,12 +105,18 @@ class _Finder:
         plain = self._written()
         has_clock = plain and not plain.timing.is_counted and ":" in " ".join(self._time_cells(plain))
         pieces = None if has_clock else self._in_pieces()
-        is_fuller = (
-            pieces and plain and (plain.timing.is_counted or len(pieces.timing.columns) > len(plain.timing.columns))
-        )
-        if found := pieces if is_fuller else plain or pieces:
+        if found := pieces if pieces and (not plain or self._is_fuller(pieces, plain)) else plain:
             return found
         raise self._no_time()
+
+    def _is_fuller(self, pieces: _Found, plain: _Found) -> bool:
+        """Than a date that is written out. Beside one, "Day" may count from the start, and "Min" be the least."""
+        columns, date = pieces.timing.columns, plain.timing.columns[0]
+        if self.options.time_columns and date not in columns:
+            return False
+        dates = [cell_at(row, date) for row in self.rows[plain.first :][:_JUDGED_ROWS]]
+        is_needed = len(set(dates)) < len(dates) or sorted(columns) == list(range(date, date + len(columns)))
+        return plain.timing.is_counted or (len(columns) > len(plain.timing.columns) and is_needed)
 
     def _time_cells(self, found: _Found) -> list[str]:
         return [cell_at(row, column) for row in self.rows[found.first :][:5] for column in found.timing.columns]
@@ -201,7 +209,12 @@ class _Finder:
         line, cells = self.head[-1][0], " ".join(cell_at(self.rows[-1], own) for own in (columns or [(0,)])[0])
         if not re.search(r"\d", cells):
             raise NoDataError("it holds no rows of data")
-        raise NoTableError(f', line {line}: "{cells[:60]}" does not fit --time-format. Check that, and --time-column')
+        advice = (
+            "does not fit --time-format. Check that"
+            if self.options.time_format
+            else "is no time as it stands. Give --time-format"
+        )
+        raise NoTableError(f', line {line}: "{cells[:60]}" {advice}, and --time-column')
 
     def _timing(self, columns: tuple[int, ...], headings: list[str], data: Rows) -> Timing:
         if pattern := self.options.time_format:

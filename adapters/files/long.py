@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from adapters.errors import InputError
 from adapters.files.headings import tidy
 from adapters.files.numbers import Numbers
 from monitor.arrays import Floats, Ints
@@ -35,14 +36,14 @@ class Labels:
     are_numbers: bool = False
 
     @staticmethod
-    def of_numbers(heading: str, numbers: Numbers, times_repeat: bool) -> "Labels | None":
-        """Only whole numbers can take turns. Where times repeat, depths and chainages may tell rows apart too."""
+    def of_numbers(heading: str, numbers: Numbers, times_repeat: bool, is_regular: bool) -> "Labels | None":
+        """Where times repeat, any may tell rows apart, as depths do. Else they recur: on a regular clock, in turn."""
         sample = numbers.sample
-        if np.isnan(sample).mean() > 0.1 or not (times_repeat or (sample % 1 == 0).all()):
+        distinct, codes = np.unique(sample, return_inverse=True)
+        if np.isnan(sample).mean() > 0.1 or not 1 < len(distinct) <= MOST_SIGNALS:
             return None
-        if not 1 < len(np.unique(sample)) <= MOST_SIGNALS:
-            return None
-        if not times_repeat and not _take_turns(np.unique(sample, return_inverse=True)[1]):
+        may_be_unordered = not is_regular and (sample % 1 == 0).all() and 2 * len(distinct) <= len(sample)
+        if not (times_repeat or may_be_unordered or _take_turns(codes)):
             return None
         distinct, codes = np.unique(numbers.values(), return_inverse=True)
         texts = [f"{own:.15g}" if own == own else "" for own in distinct.tolist()]
@@ -88,17 +89,38 @@ def keys_among(times: Ints, candidates: Iterable[Labels], columns: dict[str, Num
             names_sensors = one_value and not keys and bool(NAME.fullmatch(labels.heading))
         else:
             is_plain = one_value or not labels.are_numbers
-            names_sensors = _tell_apart(moments, group, refined, labels) or (
-                2 * len(labels.texts) <= len(times)
-                and (
-                    (is_plain and bool(NAME.fullmatch(labels.heading)))
-                    or _read_in_turn(times, group, refined, labels, others)
-                )
+            recur, is_named = 2 * len(labels.texts) <= len(times), bool(NAME.fullmatch(labels.heading))
+            is_one_survey = not labels.are_numbers and np.ptp(times) < DAY and labels.heading.lower() != "id"
+            names_sensors = (
+                _tell_apart(moments, group, refined, labels)
+                or (is_named and is_plain and (recur or is_one_survey))
+                or (recur and _read_in_turn(times, group, refined, labels, others))
             )
         if names_sensors:
+            _refuse_pieces_of_the_time(times, labels)
             keys.append(labels)
             group = refined
     return keys
+
+
+def _refuse_pieces_of_the_time(times: Ints, labels: Labels) -> None:
+    """A column of hours or minutes under an unknown heading tells rows apart just as one of names does."""
+    if NAME.fullmatch(labels.heading) or not all(text.isdigit() for text in labels.texts):
+        return
+    numbers = sorted(map(int, labels.texts))
+    are_hours = numbers in (list(range(24)), list(range(1, 25))) and not (times % DAY).any()
+    are_minutes = any(numbers == list(range(0, 60, step)) for step in (1, 5, 10, 15, 30)) and not (times % HOUR).any()
+    if are_hours or are_minutes:
+        raise InputError(
+            f', column "{labels.heading}": it may hold {"hours" if are_hours else "minutes"} or name sensors. Say '
+            "which with --time-column and --time-format, or with --sensor-column"
+        )
+
+
+def are_evenly_spaced(times: Ints) -> bool:
+    """As the rows of one logger are, in the file's order: with few gaps, and none between its turns."""
+    steps = np.diff(times if times[0] < times[-1] else times[::-1])
+    return bool(len(steps) and 0 < steps.mean() < 2 * steps.min())
 
 
 def _refined(group: Ints, labels: Labels) -> Ints:
@@ -126,9 +148,22 @@ def _read_in_turn(times: Ints, group: Ints, refined: Ints, labels: Labels, other
     codes = labels.codes[order]
     if _tell_the_time(times, labels):
         return False
-    if (in_turn := _take_turns(codes)) and (not labels.are_numbers or _pause_between_rounds(times[order], labels)):
+    in_turn, in_rounds = _take_turns(codes), _pause_between_rounds(times[order], labels)
+    if in_turn and (in_rounds or not labels.are_numbers) and not _follow_the_calendar(times, labels):
         return True
-    return (in_turn or not labels.are_numbers) and any(is_smoother(times, get(), group, refined) for get in others)
+    counts = np.bincount(codes)
+    are_surveyed = in_rounds and np.median(counts) >= counts.max() / 2
+    may_be_states = are_evenly_spaced(times) or (labels.are_numbers and not are_surveyed)  # as ON and OFF are
+    return (in_turn or not may_be_states) and any(is_smoother(times, get(), group, refined) for get in others)
+
+
+def _follow_the_calendar(times: Ints, labels: Labels) -> bool:
+    """As weekdays, months and seasons do."""
+    months = times.view("datetime64[ns]").astype("datetime64[M]").astype(np.int64) % 12
+    count = len(labels.texts)
+    return count > 3 and any(
+        len(np.unique(own * count + labels.codes)) == len(np.unique(own)) for own in (times // DAY % 7, months)
+    )
 
 
 def _take_turns(codes: Ints) -> bool:

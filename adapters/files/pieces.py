@@ -14,8 +14,8 @@ _ROLES = {
     "day of the year": r"doy|julian(?: day| date)?|j ?day|jd|day of (?:the )?year|y ?day|ddd",
     "day": r"day|dd|dy|da|tag|jour|d[ií]a|giorno|dag|日",
     "clock": r"hh ?mm(?: ?ss)?|hour ?min(?:ute)?|hr ?mi?n|time|(?:uhr)?zeit",
-    "hour": r"hours?|hh|hr|stunde|std|heure|h?ora|uur|時|时",
-    "minute": r"minut[eo]s?|minuut|min|mi|mn|mm|分",
+    "hour": r"hours?|hh?|hr|stunde|std|heure|h?ora|uur|時|时",
+    "minute": r"minut[eo]s?|minuut|mins?|mi|mn|mm|分",
     "second": r"seconde?s?|secs?|ss|sekunde|sek|segundo|秒",
 }
 _LARGEST = {"hour": 24, "minute": 59, "second": 61}

@@ -6,6 +6,7 @@ from adapters.files.numbers import Numbers
 from monitor.arrays import Ints, Mask
 
 _LASTING = 3  # rows in a run, on average, from which a change of the logger's program is the likelier cause
+_SAMPLE, _PLAINLY = 5, 10  # rows on either side of a change; and times as well that values fit the next column
 
 
 def have_moved_up(widths: Ints, columns: dict[int, Numbers], group: Ints) -> Mask:
@@ -27,6 +28,21 @@ def have_moved_up(widths: Ints, columns: dict[int, Numbers], group: Ints) -> Mas
         benefit = 1 if len(short) < _LASTING * len(rows) else 2  # of the doubt, which a lasting change does not get
         if any(benefit * own > other for own, other in _misfits(columns, rows, beside, width, full - width)):
             moved[order[short]] = True
+    return moved
+
+
+def were_padded(columns: dict[int, Numbers], group: Ints) -> Mask:
+    """Rows whose last number is missing for good, while the one before plainly goes on in its place."""
+    moved, order = np.zeros(len(group), bool), group.argsort(kind="stable")
+    if len(columns) < 2:
+        return moved
+    before, last = (columns[own].values()[order] for own in sorted(columns)[-2:])
+    edges = np.flatnonzero(np.diff(np.isnan(last), prepend=False, append=False))
+    for start, end in edges.reshape(-1, 2).tolist():
+        earlier, later = slice(max(start - _SAMPLE, 0), start), slice(start, min(start + _SAMPLE, end))
+        if start and end - start >= _LASTING and group[order[earlier.start]] == group[order[later.stop - 1]]:
+            own, other = (np.abs(before[later, None] - column[earlier]).mean() for column in (before, last))
+            moved[order[start:end]] = own > _PLAINLY * other
     return moved
 
 

@@ -54,7 +54,7 @@ class _Sorter:
         while len(rows) < _HEAD and sum(len(own) for _, own in rows) < _HEAD_CELLS and (block := next(blocks, None)):
             rows += self._rows(block)
         head, later = rows[:_HEAD], chain(rows[_HEAD:], chain.from_iterable(map(self._rows, blocks)))
-        if not options.time_columns and (index := sideways.row_of_dates(head, options.time_format)) is not None:
+        if not options.time_columns and (index := sideways.row_of_dates(head, options)) is not None:
             return Contents(sideways.dates_as_columns(head, index, later, context))
         try:
             layout = find_layout(head, options)
@@ -65,7 +65,7 @@ class _Sorter:
             )
             raise
         self._account.set_aside.add("title, headings and units", [line for line, _ in head[: layout.start]])
-        if not options.time_columns and (spans := sideways.spans_of_pairs(head, layout)):
+        if not options.time_columns and (spans := sideways.spans_of_pairs(head, layout, options.time_format)):
             return Contents(sideways.in_pairs(head, layout, spans, later, context))
         self._is_split = self._sheet.separator == "," and _splits_decimals(head[layout.start :], layout, options)
         self._table = Table(layout, context)

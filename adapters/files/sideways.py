@@ -14,17 +14,18 @@ from adapters.files.headings import column_of, tidy, trimmed, unique
 from adapters.files.layout import Layout, NoTableError, find_layout
 from adapters.files.long import MOST_SIGNALS
 from adapters.files.numbers import number_in
+from adapters.files.options import ReadOptions
 from adapters.files.rows import Row
 from adapters.files.stamps import is_clock, is_stamp, is_written_time
 from adapters.files.table import Context, Part, Table
-from adapters.files.time_columns import cell_at
+from adapters.files.time_columns import TIME_WORD, cell_at
 from adapters.files.timing import Timing, by_pattern
 from adapters.files.units import is_unit, unit_in_row, without_unit
 from adapters.files.zones import zone_of
 
 _ROWS_AT_ONCE = 2000
 _LOOKED_AT = 40  # rows
-_OF_AN_EXTREME = re.compile(r"max|min|peak|TM[xn]", re.I)  # such a column says when that was reached
+_OF_AN_EXTREME = re.compile(r"max|(?<!\d)(?<!\d )min|peak|TM[xn]", re.I)  # such a column says when that was reached
 
 
 def _aside(context: Context) -> Context:
@@ -39,11 +40,12 @@ def _date_in(heading: str, pattern: str | None) -> str:
     return text if is_written_time(text) else ""
 
 
-def row_of_dates(head: list[Row], pattern: str | None) -> int | None:
+def row_of_dates(head: list[Row], options: ReadOptions) -> int | None:
     """The index of a row of headings that are mostly dates, with only numbers below those."""
     rows = [tidy(cells) for _, cells in head[: 2 * _LOOKED_AT]]
     for index, row in enumerate(rows[:_LOOKED_AT]):
-        if len(dated := [column for column, cell in enumerate(row) if _date_in(cell, pattern)]) < 2:
+        dated = [column for column, cell in enumerate(row) if _date_in(cell, options.time_format)]
+        if len(dated) < 2 or options.header_row not in (None, head[index][0]) or _holds_a_table(rows[index + 1 :]):
             continue
         below = [
             cell
@@ -64,18 +66,31 @@ def row_of_dates(head: list[Row], pattern: str | None) -> int | None:
     return None
 
 
+def _holds_a_table(rows: list[list[str]]) -> bool:
+    """An ordinary one, with a heading such as "Time" over its times. Dates above it are a preamble's."""
+    return any(
+        TIME_WORD.search(cell) and any(is_written_time(cell_at(own, column)) for own in rows[index + 1 : index + 4])
+        for index, row in enumerate(rows[:_LOOKED_AT])
+        for column, cell in enumerate(row[:20])
+    )
+
+
 def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: Context) -> list[Part]:
     """Each row is a sensor. A row under the dates may give the time of day, a unit, or several quantities for each."""
     (line, headings), rows, options = (head[index][0], tidy(head[index][1])), [*head[index + 1 :]], context.options
     dates = [_date_in(cell, options.time_format) for cell in headings]
     first = next(column for column, date in enumerate(dates) if date)
-    has_second_row = not any(number_in(cell) for cell in rows[0][1][first:])
+    has_second_row = _is_subheading(tidy(rows[0][1]), first)
     under = tidy(rows.pop(0)[1]) if has_second_row else []
     context.account.set_aside.add("title, headings and units", [own for own, _ in head[: index + 1 + has_second_row]])
     rows += islice(rest, MOST_SIGNALS)
     if len(rows) > MOST_SIGNALS:
         raise InputError(f"it has more than {MOST_SIGNALS:,} sensors. Keep the rows of those that you watch")
     columns = _dated_columns(headings, dates, under)
+    for number, cells in rows:
+        later = [_date_in(cell_at(cells, column).strip(), options.time_format) for column in range(first, first + 2)]
+        if all(later) and later != dates[first : first + 2]:
+            raise InputError(f", line {number}: the sheet goes on under other dates. Put each table on its own sheet")
     names = _row_names(rows, headings, [own for own in range(len(headings)) if own not in columns], context)
     zone = zone_of(headings[:first], [tidy(cells) for _, cells in head[:index]], {})
     units = {unit for _, _, unit in columns.values()} - {""} or {without_unit(headings[0])[1]}
@@ -92,6 +107,13 @@ def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: 
     )
     context.account.layouts.append(f"Dates as columns, on line {line}; a row for each sensor.")
     return parts
+
+
+def _is_subheading(row: list[str], first: int) -> bool:
+    """Of the row under the dates, which begin in the column `first`. A named point may have only "lost" there."""
+    words = set(row[first:]) - {""}
+    is_lost_point = any(row[:first]) and len(words) <= 1 and not any(is_unit(own) or is_clock(own) for own in words)
+    return not (is_lost_point or any(map(number_in, words)))
 
 
 def _dated_columns(headings: list[str], dates: list[str], under: list[str]) -> dict[int, tuple[str, str, str]]:
@@ -119,22 +141,23 @@ def _row_names(rows: list[Row], headings: list[str], others: list[int], context:
     else:
         words = [own for own in texts.values() if any(cell and not number_in(cell) for cell in own)]
         whole = [own for own in texts.values() if all(cell.isdigit() for cell in own)]
-        telling = [own for own in (*words, *whole) if len(set(own)) == len(own)]
+        telling = [own for own in (*words, *whole) if all(own) and len(set(own)) == len(own)]
         chosen = telling[:1] or words or list(texts.values())[:1]
     names = [" ".join(cells).strip() for cells in zip(*chosen, strict=True)] if chosen else [""] * len(rows)
     return unique([name or f"line {line}" for name, (line, _) in zip(names, rows, strict=True)])
 
 
-def spans_of_pairs(head: list[Row], layout: Layout) -> list[slice]:
+def spans_of_pairs(head: list[Row], layout: Layout, pattern: str | None) -> list[slice]:
     """If further time columns each have values beside them: the columns that belong to each."""
     data, names = [tidy(cells) for _, cells in head[layout.start :][:_LOOKED_AT]], layout.heading_rows[0]
     own = cell_at(names, layout.time)
 
     def is_another(column: int) -> bool:
         cells, name = [cell for row in data if (cell := cell_at(row, column))], cell_at(names, column)
-        if not cells or 2 * sum(map(is_stamp, cells)) <= len(cells) or _OF_AN_EXTREME.search(name):
+        stamps = sum(bool(_date_in(cell, pattern)) if pattern else is_stamp(cell) for cell in cells)
+        if 2 * stamps <= len(cells) or _OF_AN_EXTREME.search(name):
             return False
-        return len(set(cells)) > 1 or SequenceMatcher(None, own, name).ratio() > 0.6
+        return 2 * len(set(cells)) > len(cells) > 1 or SequenceMatcher(None, own, name).ratio() > 0.6
 
     others = (column for column in range(len(layout.names)) if column not in layout.timing.columns)
     times = sorted([layout.time, *filter(is_another, others)])
@@ -143,7 +166,8 @@ def spans_of_pairs(head: list[Row], layout: Layout) -> list[slice]:
     spans = [slice(*own) for own in pairwise([0, *ends])]
     has_values = all(numbers & set(range(span.start, span.stop)) for span in spans)
     are_alike = len({re.sub(r"[\W\d]", "", cell_at(names, column)) for column in times}) == 1
-    is_regular = are_alike or len({span.stop - span.start for span in spans}) == 1
+    are_named_times = all(TIME_WORD.search(cell_at(names, column)) for column in times)
+    is_regular = are_alike or are_named_times or len({span.stop - span.start for span in spans}) == 1
     return spans if len(spans) > 1 and has_values and is_regular else []
 
 

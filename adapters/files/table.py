@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, tzinfo
 from functools import partial
-from itertools import accumulate, zip_longest
+from itertools import accumulate, chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,14 @@ from adapters.files.long import (
     VALUE,
     LabelColumn,
     Labels,
+    are_evenly_spaced,
     is_smoother,
     keys_among,
     rows_by_name,
 )
 from adapters.files.numbers import NumberColumn, Numbers, is_missing, number_in
 from adapters.files.options import DateOrder, ReadOptions
-from adapters.files.ragged import have_moved_up
+from adapters.files.ragged import have_moved_up, were_padded
 from adapters.files.rows import Block, Row
 from adapters.files.scales import gps_to_utc
 from adapters.files.shelf import Shelf, Shelved
@@ -146,7 +147,9 @@ class Table:
             else None
         )
         if not keys and probe is not None and self._options.sensor_columns is None:
-            keys = [blocks] if (blocks := in_blocks(stamps.times, lines, probe, self.between)) else []
+            varied = (np.nan_to_num(numbers[own].values()) for own in signals[:3] if _variety(numbers[own]))
+            found = (in_blocks(stamps.times, lines, values, self.between) for values in chain([probe], varied))
+            keys = list(islice(filter(None, found), 1))
             self.has_blocks = bool(keys)
         self._describe(lines, keys, [column for column in numbers if column not in numeric])
         for column in signals:
@@ -181,8 +184,9 @@ class Table:
                 raise InputError(f"--sensor-column: it must be no time column, and have at most {MOST_SIGNALS:,} names")
             return [key for key in keys if key]
         times_repeat = not (np.diff(times) > 0).all() and len(np.unique(times)) < 0.8 * len(times)
+        is_regular = are_evenly_spaced(times)
         for column in numeric.keys() - labels.keys():
-            labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat)
+            labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat, is_regular)
         candidates = (own for _, own in sorted(labels.items()) if own)
         return keys_among(times, candidates, {names[column]: own for column, own in numeric.items()}, one_value)
 
@@ -230,11 +234,12 @@ class Table:
 
     def _sound_rows(self, lines: Ints, named: dict[str, Ints], numeric: dict[int, Numbers]) -> Mask:
         widths, moved = np.concatenate(self._widths), np.zeros(len(lines), bool)
-        if (filled := {column: own for column, own in numeric.items() if own.count}) and widths.min() <= max(filled):
+        filled = {column: own for column, own in numeric.items() if own.count}
+        if filled and (widths.min() <= max(filled) or filled[max(filled)].count < len(lines)):
             group = np.empty(len(lines), np.int64)
             for number, rows in enumerate(named.values()):
                 group[rows] = number
-            moved = have_moved_up(widths, filled, group)
+            moved = have_moved_up(widths, filled, group) | were_padded(filled, group)
         is_short = widths < len(self.layout.heading_rows[0])
         self.account.set_aside.add("fewer cells than headings, and a column may have been lost", lines[moved])
         self.account.remarks.add("fewer cells than headings; the last were taken as empty", lines[is_short & ~moved])

@@ -198,6 +198,79 @@ def test_a_lost_column_puts_no_value_under_another_name_and_empty_last_cells_cos
     assert [len(own.readings) for own in trimmed.signals.values()] == [9, 9, 5]
 
 
+def test_a_lost_column_is_seen_in_rows_that_were_padded(read):
+    whole = "time,air,gap,volts\n" + hourly(f"14.{own},1.2{own},12.{own}" for own in range(5))
+    assert len(read(whole + hourly((f"1.2{own},12.{own}," for own in range(5, 9)), 5)).signals["gap"].readings) == 5
+    assert len(read(whole + hourly((f"14.{own},1.2{own}," for own in range(5, 9)), 5)).signals["gap"].readings) == 9
+
+
+def dated(cells, days=1):
+    start = datetime(2024, 5, 13, tzinfo=UTC)
+    return "".join(f"{start + timedelta(days=days * row):%Y-%m-%d},{own}\n" for row, own in enumerate(cells))
+
+
+SLOW = [f"1.{own:02}" for own in range(12)]
+LOOK_ALIKE = {
+    "dates in a preamble": ("From,2024-05-13,2024-05-14\ntime,a\n" + hourly(SLOW), {"a": 12}),
+    "days since the start": (
+        "Date,Year,Day\n" + dated((f"2024,{1 + 7 * own}" for own in range(4)), 7),
+        {"Year": 4, "Day": 4},
+    ),
+    "statistics": ("Date,Mean,Std,Min\n" + dated(["20.7,2,4", "20.1,3,5"]), {"Mean": 2, "Std": 2, "Min": 2}),
+    "a state": (
+        "time,a,State\n" + hourly("5,ALARM" if own % 5 == 2 else f"{SLOW[own]},OK" for own in range(12)),
+        {"a": 12},
+    ),
+    "seasons": (
+        "Date,Season,a\n"
+        + "".join(f"{2020 + own // 4}-{own % 4 * 3 + 1:02}-15,{'WSUA'[own % 4]}x,{SLOW[own]}\n" for own in range(12)),
+        {"a": 12},
+    ),
+    "a short block": (f"A\ntime,v\n{hourly(SLOW)}B\ntime,v\n{hourly([9.1, 9.2])}", {"A": 12, "B": 2}),
+    "blocks in turn": (
+        f"Sensor A\ntime,v\n{hourly(SLOW)}Sensor B\ntime,v\n{hourly([9, 8], 12)}",
+        {"Sensor A": 12, "Sensor B": 2},
+    ),
+    "other headings": (f"Time,a\n{hourly(SLOW)}Timestamp,b\n{hourly([9.1, 9.2], 12)}", {"a": 12, "b": 2}),
+    "points in any order": (
+        "t,Nr,h\n"
+        + "".join(
+            f"2025-03-{13 + day} 08:{10 + 4 * turn},{own},{own}0.{day}\n"
+            for day, order in enumerate(["123", "213", "321", "132", "312"])
+            for turn, own in enumerate(order)
+        ),
+        dict.fromkeys("123", 5),
+    ),
+    "one survey": ("t,Point,h\n2025-03-19 08:00,MP1,1\n2025-03-19 08:04,MP2,9\n", {"MP1": 1, "MP2": 1}),
+    "a point that was lost": ("Point,2024-01-15,2024-02-15\nBM1,gone,gone\nBM2,1,2\n", {"BM2": 2}),
+    "remarks": ("Nr,2024-01-15,2024-02-15,Remark\n101,1,2,\n102,3,4,reset\n", {"101": 2, "102": 2}),
+}
+
+
+@pytest.mark.parametrize("form", LOOK_ALIKE)
+def test_layouts_that_look_like_others(read, form):
+    content, counts = LOOK_ALIKE[form]
+    assert {name: len(own.readings) for name, own in read(content).signals.items()} == counts
+
+
+def test_time_columns_with_unlike_numbers_of_signals_each_keep_their_own(read):
+    rows = "".join(f"2025-03-19 0{own}:00,1.{own},2.{own},2025-03-2{own} 00:00,9.{own}\n" for own in range(4))
+    assert values(read(f"Tilt time,x,y,Time (1 min),air\n{rows}"))["air"][-1] == ("2025-03-23T00:00:00Z", 9.3)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("Data,Godzina,a\n" + "".join(f"2025-03-{19 + own // 24},{own % 24},1.{own}\n" for own in range(72)), "hours"),
+        ("Point,2024-01-15,2024-02-15\nA,1,2\nPoint,2024-03-15,2024-04-15\nA,3,4\n", "line 3: .* other dates"),
+        ("time,tz_cd,a\n" + hourly(["CDT,1", "CDT,2"]), "--timezone"),
+    ],
+)
+def test_what_could_be_misdated_is_refused(read, content, said):
+    with pytest.raises(InputError, match=said):
+        read(content)
+
+
 @pytest.mark.parametrize("date", ["19", "20"])
 def test_hour_24_is_placed_by_its_neighbours(read, date):
     campaign = read(with_times("2025-03-19 23:30", f"2025-03-{date} 24:30", "2025-03-20 01:30"))
