@@ -1,7 +1,7 @@
 """A `Monitor`'s events, gathered by channel: what result files, reports and notebooks are made from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 
 import numpy as np
 
@@ -21,10 +21,12 @@ from monitor import (
     Series,
     Settings,
 )
-from monitor.events import Superseded
+from monitor.events import UNJUDGED, Superseded
 from monitor.intake.calculation import NOT_CALCULATED
 from monitor.learned import Learned
-from monitor.status import Status
+from monitor.sample import Sample
+from monitor.status import ChannelState, Status
+from monitor.times import NEVER
 
 _COLUMNS = [column.name for column in fields(Predictions) if column.name != "channel"]
 _SMALL_PARTS = 256  # single readings are joined once there are this many
@@ -47,6 +49,48 @@ class ChannelResult:
     problem: str | None = None  # why the baseline could not be fitted
     apart: Learned | None = None  # of its difference from the rest of its group
     uncalculated: dict[str, int] = field(default_factory=dict)  # the site's readings that formulas left out, by reason
+    sample: Sample | None = None
+    is_current: bool = True  # its standing alarms have the figures of its latest reading
+
+    def since(self, start: int) -> "ChannelResult":
+        """With the alarms that stood at that time or later."""
+        over = {alarm.id for alarm in self.alarms if (alarm.cleared or NEVER) < start}
+        return replace(
+            self,
+            predictions=self.predictions[np.flatnonzero(self.predictions.times >= start)],
+            batches=[own for own in self.batches if own.time >= start],
+            changes=[own for own in self.changes if own.alarm.id not in over],
+            alarms=[own for own in self.alarms if own.id not in over],
+            refits=[own for own in self.refits if own.time >= start],
+        )
+
+    def until(self, end: int) -> "ChannelResult":
+        """As it stood just before that time, with what was later found or withdrawn of the alarms until then."""
+        if end > (self.status.last_reading or 0):
+            return self
+        rows, changes = (
+            self.predictions[np.flatnonzero(self.predictions.times < end)],
+            [own for own in self.changes if _is_known(own, end)],
+        )
+        state: ChannelState = "blind" if not len(rows.flags) or rows.flags[-1] in UNJUDGED else "healthy"
+        return replace(
+            self,
+            status=replace(self.status, state=state, noticed=None, velocity=None, velocity_error=None, course=None),
+            learned=self.learned if self.learned and np.isfinite(rows.predicted).any() else None,
+            predictions=rows,
+            batches=[own for own in self.batches if own.time < end],
+            changes=changes,
+            alarms=latest_alarms(changes, ()),
+            ledger=[own for own in self.ledger if min(own.action.first, own.action.due) < end],
+            refits=[own for own in self.refits if own.time < end],
+            is_current=False,
+        )
+
+
+def _is_known(change: AlarmChange, end: int) -> bool:
+    alarm = change.alarm
+    is_found = alarm.found_late and (change.change == "raised" or (alarm.cleared or NEVER) < end)
+    return change.time < end or (alarm.raised < end and (is_found or change.change == "withdrawn"))
 
 
 def joined(channel: str, parts: list[Predictions]) -> Predictions:
@@ -131,4 +175,6 @@ class Collector:
             self._problems.get(name),
             next((monitor.learned(own.apart(name)) for own in monitor.settings.groups if name in own.channels), None),
             {reason: count for reason, count in monitor.set_aside.items() if NOT_CALCULATED in reason},
+            monitor.sample(name),
+            current,
         )

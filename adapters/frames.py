@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from adapters.files.campaign import read_campaign
 from adapters.files.options import ReadOptions
 from adapters.files.results import ALARMS, BATCHES, PREDICTIONS, TIMES, TRANSITIONS, alarm_fields, transition_fields
 from adapters.files.units import without_unit
+from adapters.period import Asked
 from adapters.replay.baselines import with_baselines
 from adapters.replay.output import Output
-from adapters.replay.plan import signals_for, with_units
+from adapters.replay.plan import period_of, signals_for, with_units
 from adapters.replay.tasks import tasks_for
 from adapters.site import validated
 from adapters.summary import Summary
@@ -42,7 +44,9 @@ class Results:
 
     def save(self, folder: str | Path) -> None:
         """Write what `deformon replay` writes, the report included."""
-        output = Output(Path(folder), Summary(self._whole.settings, notes=self._whole.notes), True, None)
+        output = Output(
+            Path(folder), Summary(self._whole.settings, self._whole.period, notes=self._whole.notes), True, None
+        )
         for result, notes in self._channels:
             output.add(result, notes)
         output.finish()
@@ -76,8 +80,9 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
     settings, units = with_units(settings, lambda name: without_unit(name)[1], "Its name")
     settings, chosen = with_baselines(settings, readings)
-    summary, channel_results = Summary(settings, notes=notes), []
-    for result in (result for task in tasks_for(settings, readings) for result in task.run()):
+    tasks, channel_results = tasks_for(settings, readings), []
+    summary = Summary(settings, period_of(settings, readings, Asked(), pd.DatetimeIndex(index).tz or UTC), notes=notes)
+    for result in (result for task in tasks for result in task.run()):
         if result.problem:
             raise InputError(f"{result.settings.name}: {result.problem}")
         channel_results.append((result, chosen.get(result.settings.name, []) + units.get(result.settings.name, [])))

@@ -8,16 +8,18 @@ import numpy as np
 
 from adapters.channel_result import ChannelResult
 from adapters.files.account import Account, Signal
-from monitor import ActionTaken, Alarm, AlarmChange, ChannelSettings, Flag, Refitted, Settings
+from adapters.period import Period
+from monitor import ActionTaken, Alarm, AlarmChange, ChannelSettings, Flag, Predictions, Refitted, Settings
 from monitor.alarms.figures import figure, listed
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.learned import Learned
 from monitor.site.incidents import Incidents, by_incident
 from monitor.status import Status
-from monitor.times import NEVER, iso, spoken
+from monitor.times import NEVER, from_datetime, iso, spoken
 
 FORMAT = 1
 _ROWS_AT_ONCE = 50_000
+_COURSES = ("returning", "still", "slowing", "unknown", "growing", "accelerating")  # the mildest first
 
 
 def counted(count: int, noun: str) -> str:
@@ -77,6 +79,8 @@ class ChannelSummary:
     problem: str | None
     refits: list[Refitted]
     apart: Learned | None
+    last: tuple[int, float] | None  # the latest reading that was neither faulty nor excluded
+    is_current: bool
 
     @staticmethod
     def of(result: ChannelResult, notes: list[str]) -> "ChannelSummary":
@@ -95,6 +99,8 @@ class ChannelSummary:
             result.problem,
             result.refits,
             result.apart,
+            _last(result.predictions),
+            result.is_current,
         )
 
     @property
@@ -122,6 +128,13 @@ class ChannelSummary:
 STATES = ("healthy", "learning", "alarm cleared", "blind", "not watched", *(f"{level} alarm" for level in LEVELS))
 
 
+def _last(rows: Predictions) -> tuple[int, float] | None:
+    if not len(sound := np.flatnonzero(~np.isin(rows.flags, (Flag.SENSOR, Flag.EXCLUDED)))):
+        return None
+    row = sound[rows.times[sound].argmax()]
+    return int(rows.times[row]), float(rows.observed[row])
+
+
 def _accuracy(result: ChannelResult) -> Accuracy | None:
     rows = result.predictions
     calm = (rows.flags == Flag.OK) | (rows.flags == Flag.NOVEL)
@@ -142,6 +155,7 @@ def _accuracy(result: ChannelResult) -> Accuracy | None:
 @dataclass
 class Summary:
     settings: Settings
+    period: Period
     accounts: list[Account] = field(default_factory=list)
     signals: dict[str, Signal] = field(default_factory=dict)  # with their counts, and without their readings
     notes: list[str] = field(default_factory=list)
@@ -163,9 +177,83 @@ class Summary:
 
     @property
     def standing(self) -> list[list[Alarm]]:
-        """The incidents of movement that stand, the gravest first. Each is led by its gravest alarm, or its first."""
-        alarms = [alarm for channel in self.channels for alarm in channel.standing]
-        return by_incident(sorted(alarms, key=lambda own: (-LEVELS.index(own.level), own.id != own.incident)))
+        """Those of `attention` that are of movement."""
+        return [incident for incident in self.attention if incident[0].category == "movement"]
+
+    @property
+    def attention(self) -> list[list[Alarm]]:
+        """The incidents that stand, the gravest first. Each is led by its gravest alarm."""
+        return by_incident(sorted((own for own in self.alarms if own.cleared is None), key=self.gravity, reverse=True))
+
+    def channel_named(self, name: str) -> ChannelSummary | None:
+        return next((channel for channel in self.channels if channel.settings.name == name), None)
+
+    def gravity(self, alarm: Alarm) -> tuple[float, ...]:
+        """By its level; then movement, by its course, and by its size against what its channel tolerates."""
+        channel = self.channel_named(alarm.channel)
+        tolerance = channel.learned.tolerance or channel.learned.error if channel and channel.learned else 0
+        size = abs(alarm.size) / tolerance if alarm.size and tolerance else 0.0
+        return LEVELS.index(alarm.level), alarm.category == "movement", _COURSES.index(alarm.course or "unknown"), size
+
+    def rank(self, channel: ChannelSummary) -> tuple[object, ...]:
+        return channel.urgency, max(map(self.gravity, channel.standing), default=())
+
+    def at_its_gravest(self, alarm: Alarm) -> Alarm:
+        told = [alarm, *(change.alarm for change in self._changes_of(alarm))]
+        level = max((own.level for own in told), key=LEVELS.index)
+        return replace(max(told, key=lambda own: abs(own.size or 0)), level=level)
+
+    def gravest(self, alarms: list[Alarm]) -> Alarm:
+        """One that stands, or else the one that was gravest."""
+        return max(alarms, key=self._weight)
+
+    def _weight(self, alarm: Alarm) -> tuple[float, ...]:
+        level, _, _, size = self.gravity(self.at_its_gravest(alarm))
+        return alarm.cleared is None, level, size
+
+    def _changes_of(self, alarm: Alarm) -> list[AlarmChange]:
+        return [change for change in self.changes if change.alarm.id == alarm.id]
+
+    def last_told(self, alarm: Alarm) -> int:
+        """When its message was last worded."""
+        worded = (own.time for own in self._changes_of(alarm) if own.change in ("raised", "worsened", "revised"))
+        return max(worded, default=alarm.raised)
+
+    def as_of(self, alarm: Alarm) -> int:
+        """The time of the reading that a standing alarm's size, or else its channel's latest value, is of."""
+        channel = self.channel_named(alarm.channel)
+        is_latest = channel and (channel.is_current or alarm.size is None)
+        return channel.last[0] if channel and channel.last and is_latest else self.last_told(alarm)
+
+    def done_about(self, incident: list[Alarm]) -> list[ActionTaken]:
+        """The ledger's entries on its channels or on the site, from its onset until it ended."""
+        first = min(alarm.onset for alarm in incident)
+        last = max(
+            (
+                NEVER if own.cleared is None else self._changes_of(own)[-1].time
+                for own in incident
+                if self._changes_of(own)
+            ),
+            default=NEVER,
+        )
+        names = {alarm.channel for alarm in incident}
+        handled = {own.time for alarm in incident for own in self._changes_of(alarm)}
+
+        def is_about_it(entry: ActionTaken) -> bool:
+            action = entry.action
+            if entry.channel not in names:
+                return action.handles_alarms and action.due in handled
+            return action.due >= first and (action.first if action.corrects else action.due) <= last
+
+        return list({entry.action: entry for entry in self.ledger if is_about_it(entry)}.values())
+
+    @property
+    def ledger_of_period(self) -> list[ActionTaken]:
+        return [
+            entry
+            for entry in self.ledger
+            if max(entry.action.due, from_datetime(entry.action.time)) >= self.period.start
+        ]
 
     def add(self, result: ChannelResult, notes: list[str]) -> ChannelSummary:
         self.channels.append(ChannelSummary.of(result, notes + _group_notes(result, self.settings)))
@@ -188,16 +276,20 @@ class Summary:
     def verdict(self) -> list[str]:
         """Sentences, the gravest first."""
 
+        ranked = sorted(self.channels, key=self.rank, reverse=True)
+
         def named(*urgencies: int) -> str:
-            return _few([channel.settings.name for channel in self.channels if channel.urgency in urgencies])
+            return _few([channel.settings.name for channel in ranked if channel.urgency in urgencies])
 
         withdrawn = [
             own.settings.name for own in self.channels if any(one.state == "withdrawn" for one in own.movement)
         ]
+        faults = channels_in([alarm for own in self.attention for alarm in own if alarm.category != "movement"])
         sentences = [
             (named(5, 6, 7), "{} moved beyond what is normal, and the alarm stands."),
             (named(4), "No baseline could be fitted for {}, so movement there would go unseen."),
             (named(3), "No movement stands on {} as last read, but a sensor has since failed or fallen silent."),
+            (_few(faults), "A sensor or system alarm stands on {}."),
             (_few(withdrawn), "{} moved beyond what is normal. The alarm was withdrawn, and did not clear."),
             (named(2), "{} moved beyond what is normal for a time; the alarm has ended."),
             (named(1), "Still learning, and not yet watched: {}."),
@@ -245,15 +337,16 @@ class Summary:
 
     def as_text(self) -> str:
         lines = [" ".join(self.verdict), ""]
-        for channel in sorted(self.channels, key=lambda channel: -channel.urgency):
-            lines += [f"{channel.settings.name}: {channel.state}", *(f"  {line}" for line in _channel_text(channel))]
+        for channel in sorted(self.channels, key=self.rank, reverse=True):
+            text = _channel_text(channel, sorted(channel.movement, key=self._weight, reverse=True))
+            lines += [f"{channel.settings.name}: {channel.state}", *(f"  {line}" for line in text)]
         if together := [own for own in self.incidents if own[0].category == "movement" and len(channels_in(own)) > 1]:
             lines += [
                 "",
                 *(f"Moved together, about {spoken(own[0].onset)}: {_few(channels_in(own))}." for own in together[-5:]),
             ]
         if faults := [own for own in self.incidents if own[0].category != "movement"]:
-            standing = by_incident(alarm for own in faults for alarm in own if alarm.cleared is None)
+            standing = [own for own in self.attention if own[0].category != "movement"]
             lines += ["", f"{counted(len(faults), 'sensor or system incident')}, of which {len(standing)} still stand."]
             lines += [f"  {own[0].message}{_also(own)}" for own in standing[:10]]
         lines += ["", *(entry.message for entry in self.ledger[-10:])] if self.ledger else []
@@ -263,8 +356,10 @@ class Summary:
         return "\n".join(lines + self.notes).rstrip()
 
 
-def _channel_text(channel: ChannelSummary) -> list[str]:
-    lines = [f"Raised {spoken(alarm.raised)}: {alarm.message}" for alarm in channel.movement[-5:]]
+def _channel_text(channel: ChannelSummary, alarms: list[Alarm]) -> list[str]:
+    """The `alarms` are the gravest first."""
+    lines = [f"Raised {spoken(alarm.raised)}: {alarm.message}" for alarm in alarms[:5]]
+    lines += [f"And {counted(len(alarms) - 5, 'lesser alarm')}."] if alarms[5:] else []
     if channel.status.noticed:
         lines.append(channel.status.noticed)
     if learned := channel.learned:

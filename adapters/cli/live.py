@@ -12,9 +12,9 @@ from adapters.cli.shared import (
     AsJson,
     Files,
     SiteFile,
-    moment,
     nanoseconds,
     output_file,
+    period,
     progress,
     reads_files,
     site_reading_so,
@@ -106,16 +106,11 @@ def report(
     start: Annotated[str | None, Option("--from", metavar="TIME")] = None,
     until: Annotated[str | None, Option(metavar="TIME")] = None,
 ) -> None:
-    """Write the report of any period, from the daemon's store."""
+    """Write the report of any period, from the daemon's store. Printed, it is the owner's."""
     from adapters.report.stored import write_report
-    from monitor.times import NEVER, from_datetime
 
     settings, path = _site(site), output_file(out, "report.html")
-    first = from_datetime(moment(start, settings.site, "--from")) if start else -NEVER
-    end = from_datetime(moment(until, settings.site, "--until")) if until else NEVER
-    if first >= end:
-        raise InputError("--from must be before --until")
-    print(*write_report(settings.site.state_dir, first, end, path).verdict, f"Open {path}", sep="\n")
+    print(*write_report(settings, period(start, until, settings.site), path).verdict, f"Open {path}", sep="\n")
 
 
 def export(site: SiteFile, out: Out) -> None:

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.shared import given, progress, reads_files, site_reading_so
+from adapters.cli.shared import given, period, progress, reads_files, site_reading_so
 from adapters.errors import InputError
 
 if TYPE_CHECKING:
+    from adapters.period import Asked
     from adapters.replay.fleet import Job
     from adapters.replay.output import Send
     from adapters.site import Site
@@ -30,6 +31,8 @@ def replay(
     driver: Annotated[list[str] | None, Option(metavar="NAME", help="A column that explains it; repeat.")] = None,
     learn_from: Time = None,
     learn_until: Time = None,
+    start: Annotated[str | None, Option("--from", metavar="TIME", help="The start of the owner's pages.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Stop before this time.")] = None,
     learner: Annotated[str | None, Option(metavar="ekf|lm")] = None,
     tolerance: Annotated[float | None, Option(metavar="X", help="Least movement that calls. Default: derived.")] = None,
     unit: Annotated[str | None, Option(help="Of the responses, if the file states none.")] = None,
@@ -46,6 +49,10 @@ def replay(
 
     channel = given(learn_from=learn_from, learn_until=learn_until, learner=learner, tolerance=tolerance, unit=unit)
     sender = partial(_sender, influx) if influx is not None else None
+
+    def asked(site: "Site") -> "Asked":
+        return period(start, until, site.site)
+
     sites = [file for file in files if file.suffix.lower() == ".toml"]
     if sites and (config or len(sites) < len(files)):
         raise InputError("give site files alone, or files of readings with one site file as --config")
@@ -53,24 +60,31 @@ def replay(
         raise InputError("give a site file, or --response and --driver, not both")
     if sites:
         folders = _folders(sites) if len(sites) > 1 else [""]
+        index = "../index.html" if len(sites) > 1 else None
         pairs = zip(sites, folders, strict=True)
         work = [
-            fleet.Job(str(p), partial(site_reading_so, p, reading, channel), [], out / own, report, sender)
+            fleet.Job(
+                str(p), partial(site_reading_so, p, reading, channel), [], out / own, report, sender, asked, index
+            )
             for p, own in pairs
         ]
     else:
         site = site_reading_so(config, reading, channel) if config else None
         site = site or (_from_options(files[0], response, driver, reading, channel) if response else None)
         if len(files) == 1 and is_journal(files[0]) and not (site := _differing(files[0], site, channel)):
+            from adapters.files.options import ReadOptions
             from adapters.replay.history import replay_journal
+            from adapters.site import validated
 
-            send = sender(site_reading_so(config, {}, {}) if config else None) if sender else None
-            return show(replay_journal(files[0], out, report, send), out, report)
+            own = site_reading_so(config, reading) if config else None
+            options = own.site if own else validated(ReadOptions, reading)
+            send, span = sender(own) if sender else None, period(start, until, options)
+            return show(replay_journal(files[0], out, report, send, span, options.zone), out, report)
         if not (settled := site):
             raise InputError(
                 "say what to watch, with --response NAME or --config SITE.toml. `deformon inspect` lists the names"
             )
-        work = [fleet.Job(str(files[0]), lambda: settled, files, out, report, sender)]
+        work = [fleet.Job(str(files[0]), lambda: settled, files, out, report, sender, asked)]
     with fleet.Workers(jobs, scheduler) as workers, progress("Replaying") as advance:
         fleet.replay(work, workers, advance)
     if len(work) > 1:
@@ -139,7 +153,7 @@ def _show_fleet(jobs: "list[Job]", out: Path, report: bool) -> None:
     entries = [Entry(job.folder.name, job.summary, str(job.error)) for job in jobs]
     out.mkdir(parents=True, exist_ok=True)
     write_index(out / "index.html", entries, "report.html" if report else "summary.json")
-    for entry in sorted(entries, key=lambda entry: -entry.urgency):
+    for entry in sorted(entries, key=lambda entry: entry.rank, reverse=True):
         print(f"{entry.folder}: {entry.state}. {entry.summary.verdict[0] if entry.summary else ''}".rstrip())
     print(f"\nOpen {out / 'index.html'}")
     faults = [(job, text) for job in jobs for text in (_problems(job.summary) if job.summary else [str(job.error)])]

@@ -14,6 +14,7 @@ from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
     from adapters.files.options import ReadOptions
+    from adapters.period import Asked
     from adapters.site import Site
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Text, gzip or workbook files; - is standard input.")]
@@ -100,6 +101,17 @@ def moment(text: str, options: "ReadOptions", option: str) -> datetime:
     from monitor.settings import Moment
 
     return local(validated(Moment, text, option), options)
+
+
+def period(start: str | None, until: str | None, options: "ReadOptions") -> "Asked":
+    from adapters.period import Asked
+    from monitor.times import from_datetime
+
+    first = from_datetime(moment(start, options, "--from")) if start else None
+    end = from_datetime(moment(until, options, "--until")) if until else None
+    if first is not None and end is not None and first >= end:
+        raise InputError("--from must be before --until")
+    return Asked(first, end)
 
 
 def nanoseconds(text: str, option: str) -> int:

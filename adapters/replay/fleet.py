@@ -14,6 +14,7 @@ from typing import Self
 
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
+from adapters.period import Asked
 from adapters.replay.output import Output, Send
 from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
@@ -33,6 +34,8 @@ class Job:
     folder: Path
     report: bool = True
     sender: Callable[[Site], Send] | None = None
+    period: Callable[[Site], Asked] = lambda _: Asked()
+    index: str | None = None  # the address of its fleet's, from its own report
     summary: Summary | None = field(default=None, init=False)
     error: Exception | None = field(default=None, init=False)
 
@@ -41,8 +44,8 @@ class Job:
         if not (files := self.files or list(site.site.files)):
             raise InputError(f'{self.name} names no readings. Add files = ["campaign.csv"] under [site]')
         send = self.sender(site) if self.sender else None
-        planned = plan(site, files, keep_drivers=bool(send))
-        return planned, Output(self.folder, planned.summary, self.report, send)
+        planned = plan(site, files, self.period(site), keep_drivers=bool(send))
+        return planned, Output(self.folder, planned.summary, self.report, send, self.index)
 
     def fail(self, error: Exception) -> None:
         if not isinstance(error, InputError | OSError):

@@ -3,17 +3,21 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import tzinfo
 from pathlib import Path
+
+import numpy as np
 
 from adapters.channel_result import Collector, owned_by
 from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
 from adapters.journal import apply, begin, read_journal
+from adapters.period import Asked, Period
 from adapters.replay.output import Output, Send
 from adapters.summary import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
 from monitor.monitor import METHOD
-from monitor.times import spoken
+from monitor.times import NEVER, spoken
 
 
 def recorded(path: Path) -> tuple[Settings, list[Action]]:
@@ -47,7 +51,7 @@ def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[
     return [AlarmChange(time, "cleared", False, alarm) for alarm in ended]
 
 
-def replay_journal(path: Path, folder: Path, report: bool, send: Send | None) -> Summary:
+def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, asked: Asked, zone: tzinfo) -> Summary:
     entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
     earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
     other_method_until = None
@@ -76,12 +80,15 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Send | None) ->
             f"Until {spoken(other_method_until)} the daemon used an earlier method. Those readings were judged anew "
             "here; `deformon report` shows what it said of them at the time."
         )
-    output = Output(folder, Summary(monitor.settings, [journal_account(path)], notes=notes), report, send)
     owners = owned_by(monitor.settings)
-    for status in monitor.status():
-        output.add(collector.result(monitor, status, owners[status.channel]), [])
+    results = [(collector.result(monitor, status, owners[status.channel]), list[str]()) for status in monitor.status()]
     for name in sorted(earlier.keys() - owners.keys()):
         status = next(own for own in earlier[name].status() if own.channel == name)
         result = collector.result(earlier[name], status, {name}, current=False)
-        output.add(result, ["This channel was since removed from the settings."])
+        results.append((result, ["This channel was since removed from the settings."]))
+    times = [own.predictions.times for own, _ in results if len(own.predictions.times)] or [np.zeros(1, int)]
+    period = Period.of(asked, min(int(own.min()) for own in times), max(int(own.max()) for own in times), zone)
+    output = Output(folder, Summary(monitor.settings, period, [journal_account(path)], notes=notes), report, send)
+    for result, own_notes in results:
+        output.add(result.until(NEVER if asked.end is None else asked.end), own_notes)
     return output.finish(as_told=True)

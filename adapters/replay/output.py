@@ -19,9 +19,11 @@ _FILES = ("predictions.csv", "batches.csv", "alarms.csv", "transitions.csv", "su
 class Output:
     """Nothing of an earlier replay is left beside this one's results."""
 
-    def __init__(self, folder: Path, summary: Summary, report: bool, send: Send | None) -> None:
+    def __init__(
+        self, folder: Path, summary: Summary, report: bool, send: Send | None, index: str | None = None
+    ) -> None:
         self.folder, self.summary, self._send = folder, summary, send
-        self._report = Report(summary) if report else None
+        self._report = Report(summary, index) if report else None
         inputs = {Path(account.name).resolve() for account in summary.accounts}
         if clash := [name for name in _FILES if (folder / name).resolve() in inputs]:
             raise InputError(f"{folder / clash[0]} is an input, and would be overwritten. Choose another --out")

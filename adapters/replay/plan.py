@@ -1,18 +1,21 @@
 """From a site's settings and its files to the tasks that replay it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
 from pathlib import Path
 from typing import TypeVar
 
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
+from adapters.period import Asked, Period
 from adapters.replay.baselines import with_baselines
 from adapters.replay.tasks import Task, tasks_for
 from adapters.site import Site
 from adapters.summary import Summary
 from monitor import Series, Settings
 from monitor.settings import SignalSettings
+from monitor.times import NEVER
 
 T = TypeVar("T")
 
@@ -24,15 +27,28 @@ class Plan:
     notes: dict[str, list[str]]  # by channel: what was chosen for the user
 
 
-def plan(site: Site, files: Sequence[Path], keep_drivers: bool = False) -> Plan:
+def plan(site: Site, files: Sequence[Path], asked: Asked, keep_drivers: bool = False) -> Plan:
     campaign = read_campaign(files, site.site, site.file)
     signals = signals_for(site.settings, campaign.find)
-    readings = {name: signal.readings for name, signal in signals.items()}
+    readings = {
+        name: signal.readings.split(NEVER if asked.end is None else asked.end)[0] for name, signal in signals.items()
+    }
+    if asked.end is not None:
+        if empty := [name for name, own in readings.items() if len(signals[name].readings) and not len(own)]:
+            raise InputError(f'"{empty[0]}" has no reading before --until')
+        taken = tuple(own for own in site.action if min(own.first, own.due) < asked.end)
+        site = site.model_copy(update={"action": taken})
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")
     settings, baselines = with_baselines(settings, readings)
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
     notes = {name: own + units[name] for name, own in baselines.items()}
-    return Plan(Summary(settings, campaign.accounts, counts), tasks_for(settings, readings, keep_drivers), notes)
+    tasks, period = tasks_for(settings, readings, keep_drivers), period_of(settings, readings, asked, site.site.zone)
+    return Plan(Summary(settings, period, campaign.accounts, counts), tasks, notes)
+
+
+def period_of(settings: Settings, readings: Mapping[str, Series], asked: Asked, zone: tzinfo) -> Period:
+    responses = [readings[settings.timed_by(channel.response)].times for channel in settings.channels]
+    return Period.of(asked, min(int(own[0]) for own in responses), max(int(own[-1]) for own in responses), zone)
 
 
 def signals_for(settings: Settings, find: Callable[[str], T]) -> dict[str, T]:

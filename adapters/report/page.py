@@ -1,21 +1,40 @@
 """The report of one site, and the index of many."""
 
+import gzip
+from base64 import b64encode
 from dataclasses import dataclass
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adapters.channel_result import ChannelResult
+from adapters.report.attention import DONE, Facts
+from adapters.report.clock import Clock
+from adapters.report.outages import Availability, outages_in
+from adapters.report.review import Review
 from adapters.report.series import plot_data
 from adapters.summary import STATES, ChannelSummary, Summary, counted
-from monitor.alarms.figures import figure, listed
-from monitor.times import DAY, from_datetime, spoken, spoken_duration, to_datetime
+from monitor import ActionTaken, Alarm
+from monitor.alarms.figures import amount, decimals_for, figure, listed
+from monitor.events import FLAG_NAMES
+from monitor.times import DAY, NEVER, from_datetime, spoken_duration
 
-_ROWS_IN_ALL = 160_000  # 34 bytes each in the page
-_FEWEST_ROWS, _MOST_ROWS = 400, 60_000
+_ROWS_IN_ALL = 140_000  # about 55 bytes each in the page
+_FEWEST_ROWS, _MOST_ROWS = 300, 20_000
+_MOST_MARKS = 60  # of a channel's decisions and notes, the latest
+
+
+@cache
+def _plotly() -> str:
+    """Packed, it takes two fifths of the room."""
+    from plotly.offline import get_plotlyjs
+
+    return b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
 
 
 def _render(template: str, path: Path, **values: Any) -> None:
@@ -28,31 +47,103 @@ def _render(template: str, path: Path, **values: Any) -> None:
     )
     pages.filters |= {
         "figure": figure,
+        "amount": amount,
         "listed": listed,
         "counted": counted,
-        "spoken": spoken,
-        "moment": lambda moment: spoken(from_datetime(moment)),
-        "day": lambda time: f"{to_datetime(time):%d %B %Y}".lstrip("0"),
+        "time": from_datetime,
+        "lasting": spoken_duration,
         "days": lambda days: spoken_duration(days * DAY),
-        "driver_unit": lambda unit: "K" if unit.lower().strip("°o").removeprefix("deg").strip() == "c" else unit,
+        "percent": lambda share: f"{share:.0%}" if not 0.99 < share < 0.9995 else f"{share:.1%}",
     }
-    pages.tests["standing"] = lambda incident: any(alarm.cleared is None for alarm in incident)
     path.write_text(pages.get_template(template).render(version=version("deformon"), **values), "utf-8")
 
 
+@dataclass(frozen=True)
+class Section:
+    """All that the page has of one channel."""
+
+    number: int  # in the site file's order
+    channel: ChannelSummary
+    plots: dict[str, Any]
+    availability: Availability
+    review: Review
+
+    def reading(self, value: float) -> str:
+        """With the decimals that its noise deserves."""
+        learned = self.channel.learned
+        return f"{value:.{decimals_for(learned.error or 1)}f}" if learned else f"{value:.6g}"
+
+
 class Report:
-    def __init__(self, summary: Summary) -> None:
-        self._summary = summary
-        self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.channels), _FEWEST_ROWS), _MOST_ROWS)
-        self._sections: list[tuple[ChannelSummary, dict[str, Any]]] = []
+    """`index` is the address of its fleet's."""
+
+    def __init__(self, summary: Summary, index: str | None = None) -> None:
+        self._summary, self._index, self._clock = summary, index, Clock(summary.period.zone)
+        self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.watched), _FEWEST_ROWS), _MOST_ROWS)
+        self._sections: list[Section] = []
 
     def add(self, channel: ChannelSummary, result: ChannelResult) -> None:
-        self._sections.append((channel, plot_data(result, self._rows)))
+        """The `result` may begin a period earlier than the `channel`'s summary, for the owner's comparison."""
+        rows, period = result.predictions, self._summary.period
+        if (rows.times[1:] < rows.times[:-1]).any():
+            rows = rows[rows.times.argsort(kind="stable")]
+        first = channel.span[0] if channel.span else period.start
+        outages = outages_in(rows, min(first, period.start), period.end)
+        plots = plot_data(result, rows[int(np.searchsorted(rows.times, first)) :], outages, self._rows, self._clock)
+        availability, review = Availability.of(outages, first, period.end), Review.of(result, rows, outages, period)
+        self._sections.append(Section(len(self._sections) + 1, channel, plots, availability, review))
+
+    def _marks(self, section: Section) -> list[ActionTaken]:
+        """The decisions and notes that bear on a channel."""
+        settings, (first, _) = self._summary.settings, section.channel.span or (NEVER, 0)
+        own = section.channel.settings
+        groups = [group.name for group in settings.groups if own.name in group.channels]
+        inputs = settings.only([own]).input_names if own in settings.channels else []
+        names = {own.name, own.response, *own.drivers, *inputs, *groups, settings.site}
+        entries = (entry for entry in self._summary.ledger if entry.channel in names and entry.action.due >= first)
+        return sorted(entries, key=_place)[-_MOST_MARKS:]
+
+    def _in_period(self, incident: list[Alarm]) -> bool:
+        return any((alarm.cleared or NEVER) >= self._summary.period.start for alarm in incident)
 
     def write(self, path: Path) -> None:
-        sections = sorted(self._sections, key=lambda section: -section[0].urgency)
-        settings = self._summary.settings.model_dump_json(indent=2, exclude_none=True)
-        _render("report.html", path, summary=self._summary, sections=sections, settings=settings)
+        summary, clock, period = self._summary, self._clock, self._summary.period
+        marks = {section.number: self._marks(section) for section in self._sections}
+        for section in self._sections:
+            standing = sorted(section.channel.standing, key=summary.gravity, reverse=True)
+            alarms = [*standing, *(own for own in reversed(section.channel.movement) if own not in standing)]
+            section.plots["alarms"] = [[clock.at(own.onset), clock.at(own.raised)] for own in alarms]
+            section.plots["marks"] = [
+                [clock.at(_place(own)), clock.at(own.action.last) if own.action.until else None]
+                for own in marks[section.number]
+            ]
+        _render(
+            "report.html",
+            path,
+            summary=summary,
+            sections=sorted(self._sections, key=lambda own: summary.rank(own.channel), reverse=True),
+            in_order=self._sections,
+            numbers={section.channel.settings.name: section.number for section in self._sections},
+            marks=marks,
+            place=_place,
+            clock=clock,
+            facts=partial(Facts.of, summary=summary, clock=clock),
+            of_period=list(filter(self._in_period, summary.incidents)),
+            page={
+                "flags": FLAG_NAMES.tolist(),
+                "period": [clock.at(own) for own in (max(period.before, 0), period.start, period.end)],
+            },
+            done=DONE,
+            index=self._index,
+            plotly=_plotly(),
+            settings=summary.settings.model_dump_json(indent=2, exclude_none=True),
+        )
+
+
+def _place(entry: ActionTaken) -> int:
+    """On the time axis: at the start of its period, if it has one."""
+    action = entry.action
+    return action.first if action.has_period and action.first > -NEVER else action.due
 
 
 @dataclass(frozen=True)
@@ -68,11 +159,24 @@ class Entry:
         return self.summary.urgency if self.summary else STATES.index("not watched")
 
     @property
+    def rank(self) -> tuple[object, ...]:
+        """Sites of one level, by their gravest alarms and then by how many they have."""
+        standing = self.summary.attention if self.summary else []
+        return self.urgency, self.summary.gravity(standing[0][0]) if self.summary and standing else (), len(standing)
+
+    @property
     def state(self) -> str:
         return STATES[self.urgency] if self.summary else "failed"
+
+    @property
+    def clock(self) -> Clock:
+        return Clock(self.summary.period.zone) if self.summary else Clock()
+
+    def facts(self, alarm: Alarm) -> Facts | None:
+        return Facts.of(alarm, self.summary, self.clock) if self.summary else None
 
 
 def write_index(path: Path, entries: list[Entry], page: str) -> None:
     """`page` is the file in each site's folder that its name links to."""
-    ranked = sorted(entries, key=lambda entry: -entry.urgency)
+    ranked = sorted(entries, key=lambda entry: entry.rank, reverse=True)
     _render("index.html", path, entries=[(entry, f"{quote(entry.folder)}/{page}") for entry in ranked])

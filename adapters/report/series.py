@@ -1,84 +1,119 @@
-"""A channel's readings as the page's plots take them: thinned so that every extreme stays, and packed."""
+"""A channel's readings and alarms as the page's plots take them."""
 
 from base64 import b64encode
-from collections.abc import Callable
-from itertools import pairwise
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from monitor import Flag, Predictions
-from monitor.arrays import Floats, Ints
-from monitor.events import FLAG_NAMES
+from adapters.report.clock import Clock
+from adapters.report.outages import LEARNING, Outage
+from adapters.report.review import zeros
+from adapters.report.thinning import kept_rows
+from monitor import AlarmChange, Flag, Predictions
+from monitor.arrays import Floats
+from monitor.times import DAY, NEVER
 
 _MILLISECOND = 10**6
+_GAP = 6  # usual intervals, across which no line is drawn
+_MOST_SHADES = 150
+_FOR_THE_SAMPLE = 4  # it gets one row for so many of the readings'
 
 
-def extremes(times: Ints, columns: Callable[[slice], list[Floats]], most: int) -> tuple[Ints, float]:
-    """At most about `most` rows: each column's lowest and highest in each of equal stretches, and their length.
-
-    `times` are in order. `columns` gives those of some rows, so that none is ever held whole. NaN is no value.
-    """
-    if len(times) <= most:
-        return np.arange(len(times)), 0.0
-    edges = np.linspace(times[0], times[-1], max(most // (2 * len(columns(slice(0)))), 2), endpoint=False)
-    starts, kept = np.unique([0, *times.searchsorted(edges.astype(np.int64)), len(times)]).tolist(), {0, len(times) - 1}
-    for start, end in pairwise(starts):
-        table = np.array(columns(slice(start, end)))
-        for sign in (1, -1):
-            kept.update((start + np.where(np.isnan(table), np.inf, sign * table).argmin(axis=1)).tolist())
-    return np.array(sorted(kept)), float(edges[1] - edges[0])
+def _packed(values: Any, kind: str = "<f4") -> str:
+    return b64encode((np.clip(values, -1e30, 1e30) if kind == "<f4" else values).astype(kind).tobytes()).decode()
 
 
-def _plotted(rows: Predictions) -> list[Floats]:
-    """The departure counts twice, so that an outlier does not crowd out the extremes of the sound readings."""
-    faulty = (rows.flags == Flag.OUTLIER) | (rows.flags == Flag.SENSOR)
-    return [rows.observed, rows.departure, np.where(faulty, np.nan, rows.departure), rows.innovation]
-
-
-def _packed(values: Any, kind: str) -> str:
-    return b64encode(np.asarray(values).astype(kind).tobytes()).decode()
-
-
-def plot_data(result: ChannelResult, most: int) -> dict[str, Any]:
-    """Readings are given as differences from `centre`, which single precision holds well enough."""
-    rows, limits = result.predictions, result.settings.limits
-    if (rows.times[1:] < rows.times[:-1]).any():
-        rows = rows[rows.times.argsort(kind="stable")]
-    kept, stretch = extremes(rows.times, lambda part: _plotted(rows[part]), most)
+def plot_data(
+    result: ChannelResult, rows: Predictions, outages: list[Outage], most: int, clock: Clock
+) -> dict[str, Any]:
+    """The `rows` are in order. Readings are given as differences from `centre`, which single precision holds well."""
+    settings, movement = result.settings, [own for own in result.changes if own.alarm.category == "movement"]
+    kept, stretch = kept_rows(rows, most, {own.alarm.onset for own in movement})
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
     centre, step = (float(np.median(own)) if len(own) else 0.0 for own in (shown.observed, steps))
-    batches = np.array([(b.statistic / b.dof, b.lower / b.dof, b.upper / b.dof) for b in result.batches]).reshape(-1, 3)
-    ends = np.array([batch.time for batch in result.batches], np.int64)
-    tested = extremes(ends, lambda part: [batches[part, 0]], most // 10)[0]
     figures = {
         "observed": shown.observed - centre,
         "departure": shown.departure,
         "sigma": shown.sigma,
-        "innovation": shown.innovation,
-        **dict(zip(("statistic", "lower", "upper"), batches[tested].T, strict=True)),
+        "reversible": shown.reversible - centre,
+        "irreversible": shown.irreversible,
+        "velocity": shown.velocity,
+        "velocityError": shown.velocity_error,
+    }
+    unwatched = sorted((own for own in outages if own.reason != LEARNING), key=lambda own: -own.length)[:_MOST_SHADES]
+    offsets = zeros(result, shown.times)
+    limits = {
+        "observed": settings.limits.value,
+        "departure": settings.limits.departure,
+        "velocity": settings.rate_limit,
     }
     return {
-        "unit": result.settings.unit,
+        "name": settings.name,
+        "unit": settings.unit,
         "centre": centre,
         "thinned": len(kept) < len(rows.times),
-        "gap": max(6 * step, 2.5 * stretch) / _MILLISECOND,
-        "time": _packed(shown.times / _MILLISECOND, "<f8"),
-        "batchTime": _packed(ends[tested] / _MILLISECOND, "<f8"),
+        "step": step / DAY,
+        "gap": max(_GAP * step, 2.5 * stretch) / _MILLISECOND,
+        "time": _packed(clock.plotted(shown.times), "<f8"),
         "flag": _packed(shown.flags, "u1"),
-        "flagNames": FLAG_NAMES.tolist(),
-        "figures": {name: _packed(np.clip(values, -1e30, 1e30), "<f4") for name, values in figures.items()},
-        "baseline": [time / _MILLISECOND for time in (own.first, own.last)] if (own := result.learned) else None,
-        "limits": {key: getattr(limits, key).model_dump(exclude_none=True) for key in ("value", "departure")},
-        "alarms": [
-            {
-                "level": alarm.level,
-                "onset": alarm.onset / _MILLISECOND,
-                "raised": alarm.raised / _MILLISECOND,
-                "cleared": alarm.cleared and alarm.cleared / _MILLISECOND,
-            }
-            for alarm in result.alarms
-            if alarm.category == "movement"
-        ],
+        "figures": {name: _packed(values) for name, values in figures.items()},
+        "zeros": [[int(row), offsets[row]] for row in np.flatnonzero(np.diff(offsets, prepend=np.nan) != 0)],
+        "sample": _sample(result, rows, centre, most // _FOR_THE_SAMPLE, clock),
+        "baseline": [clock.at(own.first), clock.at(own.last)] if (own := result.learned) else None,
+        "limits": {name: own.model_dump(include={"amber", "red"}, exclude_none=True) for name, own in limits.items()},
+        "levels": _levels(movement, clock),
+        "unwatched": [[clock.at(own.start), clock.at(own.end), "excluded" in own.reason] for own in unwatched],
+        "forecast": _forecast(movement, result, clock),
+    }
+
+
+def _sample(result: ChannelResult, rows: Predictions, centre: float, most: int, clock: Clock) -> dict[str, Any] | None:
+    """The fit where there is no prediction, and readings with their drivers: spread evenly, and the latest."""
+    if not (sample := result.sample) or not len(rows.times):
+        return None
+    shown = np.flatnonzero((sample.times >= rows.times[0]) & (sample.times <= rows.times[-1]))
+    is_learned = rows.flags[rows.times.searchsorted(sample.times[shown])] == Flag.LEARNING
+    fitted = shown[is_learned & np.isfinite(sample.fit[shown])]
+    misfit: Floats = np.abs(sample.values - sample.fit)[fitted]
+    fitted = fitted[:: len(fitted) // most + 1]
+    spread = np.unique(np.linspace(0, len(sample.times) - 1, most // 2).astype(int))
+    spread = np.union1d(spread, shown[-most // 10 :])
+    spread = spread[sample.times[spread] <= rows.times[-1]]
+    return {
+        "fitTime": _packed(clock.plotted(sample.times[fitted]), "<f8"),
+        "fit": _packed(sample.fit[fitted] - centre),
+        "misfit": _packed((sample.values - sample.fit)[fitted]),
+        "band": float(np.quantile(misfit, 0.95)) if len(misfit) else 0,
+        "time": _packed(clock.plotted(sample.times[spread]), "<f8"),
+        "values": _packed(sample.values[spread] - centre),
+        "drivers": [_packed(own[spread]) for own in sample.drivers.values()],
+    }
+
+
+def _levels(changes: list[AlarmChange], clock: Clock) -> list[dict[str, Any]]:
+    """Each alarm's time at each of its levels, the gravest last. One that was withdrawn has none."""
+    spans = []
+    for _, own in groupby(sorted(changes, key=lambda change: change.alarm.id), lambda change: change.alarm.id):
+        told = list(own)
+        last, starts = told[-1].alarm, [next(run) for _, run in groupby(told, lambda change: change.alarm.level)]
+        times = [last.raised, *(min(change.time, last.cleared or NEVER) for change in starts[1:]), last.cleared]
+        for change, start, end in zip(starts, times, times[1:], strict=False):
+            level = "withdrawn" if last.state == "withdrawn" else change.alarm.level
+            spans.append({"level": level, "from": clock.at(start or 0), "to": end and clock.at(end)})
+    return sorted(spans, key=lambda span: ("withdrawn", "yellow", "amber", "red").index(str(span["level"])))
+
+
+def _forecast(changes: list[AlarmChange], result: ChannelResult, clock: Clock) -> dict[str, Any] | None:
+    """Of the latest acceleration: since when to show it, and the time of failure as last forecast."""
+    standing = [own for own in result.alarms if own.cleared is None and own.course == "accelerating"]
+    if not (told := [change for change in changes if change.alarm.course == "accelerating"]):
+        return None
+    alarm = standing[-1] if standing else told[-1].alarm
+    return {
+        "from": clock.at(alarm.onset),
+        "made": None if standing else clock.at(told[-1].time),
+        "failure": alarm.failure and clock.at(alarm.failure),
+        "sign": 1 if (alarm.rate or 0) >= 0 else -1,
     }

@@ -5,22 +5,28 @@ from pathlib import Path
 
 from adapters.errors import InputError
 from adapters.files.account import Account
+from adapters.period import Asked, Period
 from adapters.report.page import Report
+from adapters.site import Site
 from adapters.store.reader import channel_results, load_monitor, reading
+from adapters.store.results import Results
 from adapters.summary import Summary
+from monitor.times import NEVER
 
 
-def write_report(folder: Path, start: int, end: int, path: Path) -> Summary:
-    with reading(folder) as database:
+def write_report(site: Site, asked: Asked, path: Path) -> Summary:
+    with reading(folder := site.site.state_dir) as database:
         if not (monitor := load_monitor(database, folder)):
             raise InputError(f"the store in {folder} is still empty")
-        summary = Summary(
-            monitor.settings, notes=["`deformon export` writes the journal from which `replay` repeats it."]
-        )
+        period = Period.of(asked, *Results(database).span, site.site.zone)
+        notes = ["`deformon export` writes the journal from which `replay` repeats it."]
+        summary = Summary(monitor.settings, period, notes=notes)
         report, checksum, count = Report(summary), hashlib.sha256(), 0
-        for result in channel_results(database, monitor, start, end):
-            report.add(summary.add(result, []), result)
-            rows = result.predictions
+        start, before = (-NEVER, -NEVER) if asked.start is None else (period.start, period.before)
+        for result in channel_results(database, monitor, before, NEVER if asked.end is None else asked.end):
+            shown = result.since(start)
+            report.add(summary.add(shown, []), result)
+            rows = shown.predictions
             checksum.update(rows.times.astype("<i8").tobytes() + rows.observed.astype("<f8").tobytes())
             count += len(rows.times)
     summary.accounts.append(Account("The responses in the store", checksum.hexdigest(), "a store", count, count))

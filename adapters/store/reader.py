@@ -4,18 +4,16 @@ import sqlite3
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.database import connect, damaged, migrate
+from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
 from monitor import Monitor, Settings, StateError
-from monitor.events import UNJUDGED
-from monitor.times import NEVER
 
 
 @contextmanager
@@ -48,19 +46,13 @@ def require_own_store(stored: Settings, site: Site) -> None:
 
 
 def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
-    """Each channel from `start` to before `end`, with the alarms that stood in that time as they stood at its end."""
+    """Each channel's readings from `start` to before `end`, and its alarms as they stood then."""
     stored, collector, owners = Results(database), Collector(), owned_by(monitor.settings)
-    changes = stored.changes(end)
-    over = {change.alarm.id for change in changes if (change.alarm.cleared or NEVER) < start}
-    collector.add([*(change for change in changes if change.alarm.id not in over), *stored.ledger(end)])
+    histories = Histories(database)
+    collector.add([*stored.changes(), *stored.ledger()])
     for status in monitor.status():
+        history = monitor.histories[status.channel]
+        histories.give_back({status.channel: history}, LATEST)
         collector.add(stored.of_channel(status.channel, start, end))
-        is_past = end <= (status.last_reading or 0)
-        result = collector.result(monitor, status, owners[status.channel], current=not is_past)
-        if is_past:
-            flags = result.predictions.flags
-            blind = not len(flags) or flags[-1] in UNJUDGED
-            result.status = replace(status, state="blind" if blind else "healthy")
-            result.status = replace(result.status, noticed=None, velocity=None, velocity_error=None, course=None)
-            result.learned = result.learned if result.learned and result.learned.last < end else None
-        yield result
+        yield collector.result(monitor, status, owners[status.channel]).until(end)
+        history.hand_over()

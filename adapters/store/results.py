@@ -63,6 +63,13 @@ class Results:
         for table in ("batches", "refits"):
             run(f"DELETE FROM {table} WHERE channel = ? AND time >= ?", (channel, since))
 
+    @property
+    def span(self) -> tuple[int, int]:
+        """The times of the first and the last reading."""
+        spans = (self._database.execute(f"SELECT min(first), max(last) FROM {own}").fetchone() for own in _PREDICTIONS)
+        times = [time for span in spans for time in span if time is not None]
+        return min(times, default=0), max(times, default=0)
+
     def first_time(self, channel: str) -> int:
         """Of the readings that it judged as they came; NEVER if there is none."""
         query = "SELECT first FROM {} WHERE channel = ? ORDER BY rowid LIMIT 1"
@@ -87,10 +94,9 @@ class Results:
         query = "SELECT entry, body FROM batches WHERE channel = ? AND time >= ? AND time < ? ORDER BY time"
         yield from self._read("batch test", query, channel, start, end)
 
-    def changes(self, end: int = NEVER, after: int = 0) -> list[AlarmChange]:
-        """Those before the time `end`, and from entries later than `after`."""
-        query = "SELECT entry, body FROM alarms WHERE time < ? AND entry > ? ORDER BY rowid"
-        return self._read("alarm change", query, end, after)
+    def changes(self, after: int = 0) -> list[AlarmChange]:
+        """Those from entries later than `after`."""
+        return self._read("alarm change", "SELECT entry, body FROM alarms WHERE entry > ? ORDER BY rowid", after)
 
     def changes_of(self, channels: Collection[str]) -> list[AlarmChange]:
         theirs = "json_extract(body, '$.alarm.channel') IN (SELECT value FROM json_each(?))"
@@ -98,9 +104,8 @@ class Results:
             "alarm change", f"SELECT entry, body FROM alarms WHERE {theirs} ORDER BY rowid", json.dumps([*channels])
         )
 
-    def ledger(self, end: int = NEVER, after: int = 0) -> list[ActionTaken]:
-        query = "SELECT entry, body FROM ledger WHERE time < ? AND entry > ? ORDER BY rowid"
-        return self._read("ledger entry", query, end, after)
+    def ledger(self, after: int = 0) -> list[ActionTaken]:
+        return self._read("ledger entry", "SELECT entry, body FROM ledger WHERE entry > ? ORDER BY rowid", after)
 
     def _read(self, subject: Subject, query: str, *values: object) -> list[Any]:
         versions, rows = Versions(self._database), self._database.execute(query, values)

@@ -112,7 +112,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
         pytest.approx(50, abs=1.5),
     )
     plots = [
-        page.read_text().split('type="application/json">')[1].split("</script>")[0]
+        page.read_text().split('type="application/json" data-channel')[1].split("</script>")[0]
         for page in (tmp_path / "now.html", tmp_path / "again/report.html")
     ]
     assert plots[0] == plots[1]

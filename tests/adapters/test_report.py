@@ -1,22 +1,30 @@
-import base64
+"""What the pages say and show in a real browser, against the result files."""
+
+import json
+import re
 from dataclasses import replace
+from datetime import UTC
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
 
 from adapters.channel_result import Collector
+from adapters.period import Asked, Period
 from adapters.report.page import Report
-from adapters.report.series import plot_data
 from adapters.summary import Summary
-from monitor import BatchTest, Predictions
-from monitor.times import MINUTE
-from tests.adapters.commands import CHANNEL, campaign, deformon
+from monitor import Predictions
+from monitor.times import MINUTE, iso
+from tests.adapters.commands import deformon
 from tests.conftest import required
+from tests.monitor.sites import Gauges, on
 from tests.monitor.structure import at, watch
 
 NAME = "</script><script>document.title='ran'</script><img src=x>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+WIDTHS = [1280, 360]
+TRACES = "plot => plot.data.map(own => [own.name, own.y])"
 
 
 @pytest.fixture(scope="module")
@@ -25,59 +33,203 @@ def browser():
         yield playwright.chromium.launch(executable_path=required("chromium"), args=QUIET)
 
 
-def opened(browser, path, width):
-    page, trouble = browser.new_page(viewport={"width": width, "height": 900}), []
+@pytest.fixture
+def opened(browser):
+    """Whatever a test does with the page, it logs nothing, asks the network for nothing and fits its width."""
+    page, trouble = browser.new_page(), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
-    page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-    page.goto(path.as_uri())
-    return page, trouble
+    page.on("request", lambda own: own.url.startswith(("file:", "data:", "blob:")) or trouble.append(own.url))
+
+    def show(path, width=1280):
+        page.set_viewport_size({"width": width, "height": 900})
+        page.goto(path.as_uri())
+        if path.name != "index.html":
+            page.wait_for_selector("body[data-ready]")
+        return page
+
+    yield show
+    assert (trouble, page.evaluate("document.documentElement.scrollWidth - innerWidth")) == ([], 0)
+    page.close()
 
 
-@pytest.mark.parametrize("width", [1280, 360])
-def test_the_report_opens_offline_draws_zooms_and_keeps_names_as_text(browser, tmp_path, width):
-    campaign(tmp_path / "a.csv")
-    channels = "".join(CHANNEL.replace("tip", name) + 'unit = "<b>"\n' for name in ("<script>", NAME))
-    learning = CHANNEL.replace("2025", "2026")
-    (tmp_path / "site.toml").write_text(f'[site]\nname = "<i>"\nfiles = ["a.csv"]\n{channels}{learning}')
-    deformon("replay", tmp_path / "site.toml", "--out", tmp_path, "--jobs", 1)
-    page, trouble = opened(browser, tmp_path / "report.html", width)
-    assert page.title() == "<i>: deformation report"
-    assert page.locator("table a").all_inner_texts() == ["<script>", NAME, "tip"]
-    assert (page.locator("svg").count(), page.locator("img, i").count()) == (9, 0)
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    line = page.locator("path.observed").first
-    whole = line.get_attribute("d")
-    assert whole.count("L") > 300
-    assert "NaN" not in "".join(page.locator("figure").evaluate_all("all => all.map(own => own.innerHTML)"))
-    page.locator("svg").first.scroll_into_view_if_needed()
-    box = page.locator("svg").first.bounding_box()
-    page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 50)
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] * 0.7, box["y"] + 50)
-    page.mouse.up()
-    assert line.get_attribute("d") != whole
-    assert page.locator("output").first.inner_text().startswith("2025-03-2")
-    for button in page.locator("#channel-1 button").all():
-        button.click()
-    assert (line.get_attribute("d"), trouble) == (whole, [])
+def site(folder, name, gauges, channels, rest=""):
+    folder.mkdir(exist_ok=True)
+    pd.DataFrame({"time": [iso(on(day)) for day in gauges.days]} | gauges.columns).to_csv(folder / "a.csv", index=False)
+    keys = f'drivers = ["air"]\nlearn_until = {iso(on(100))}\nmodel.hidden_units = 0\n'
+    text = "".join(f'[[channel]]\nresponse = "{own}"\n{keys}{more}\n' for own, more in channels.items())
+    (folder / f"{folder.name}.toml").write_text(f'[site]\nname = "{name}"\nfiles = ["a.csv"]\n{text}{rest}')
+    return folder / f"{folder.name}.toml"
 
 
-def test_a_million_readings_give_a_small_report_that_keeps_the_extremes(browser, tmp_path):
-    run, collector = watch(10), Collector()
-    result = collector.result(run.monitor, run.monitor.status()[0], {"tip"})
-    times, noise = at(0) + MINUTE * np.arange(10**6), np.random.default_rng(0).normal(size=(2, 10**6))
-    noise[0, [123_457, 876_543]] = 77, -55
-    rows = Predictions(
-        "tip", times, noise[0], 0 * noise[0], 1 + 0 * noise[0], noise[1], noise[1], 0 * times, *[noise[1]] * 4
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    """At the pier, g0 is yellow from day 120. The last channel is yellow from day 150, and red from day 170."""
+    folder, gauges = tmp_path_factory.mktemp("fleet"), Gauges(4, 200)
+    calm = site(folder / "calm", "calm", gauges, {"g0": ""})
+    gauges.move(-4, 120, ["g0"])
+    mild = site(folder / "mild", "mild", gauges, {"g0": ""})
+    gauges.move(6, 150, ["g3"])
+    gauges.move(14, 170, ["g3"])
+    channels = {
+        "g0": "limits.value.red = 50",
+        "g1": f'name = "{NAME}"\nunit = "<b>"',
+        "g2": f'name = "{"long" * 20}"',
+        "g3": 'limits.departure.red = 12\nlocation = "north bearing"\ninstruction = "Close the lane."',
+    }
+    actions = (
+        f'[[action]]\nkind = "exclude"\ntarget = "g0"\nfrom = {iso(on(105))}\nuntil = {iso(on(110))}\n'
+        'by = "me"\nreason = "scaffolding"\n'
+        f'[[action]]\nkind = "note"\ntarget = "g0"\ntime = {iso(on(130))}\nby = "me"\nreason = "<i>no crack</i>"\n'
     )
-    batches = [BatchTest("tip", time, 50.0, 50, 32.4, 71.4, "pass", 0, 1.0) for time in times[::50].tolist()]
-    result, summary = replace(result, predictions=rows, batches=batches), Summary(run.monitor.settings)
+    deformon(
+        "replay",
+        calm,
+        mild,
+        site(folder / "pier", "<i>", gauges, channels, actions),
+        "--out",
+        folder / "out",
+        "--jobs",
+        1,
+    )
+    return folder / "out"
+
+
+def results(fleet, name):
+    folder = next(own.parent for own in fleet.glob("*/summary.json") if json.loads(own.read_text())["site"] == "<i>")
+    return folder / name if name.endswith("html") else pd.read_csv(folder / name)
+
+
+def plot_of(page, channel):
+    section = page.locator("details.channel").filter(has=page.locator("h2", has_text=channel))
+    section.evaluate("own => own.open = true")
+    section.locator(".timeline").scroll_into_view_if_needed()
+    section.locator(".timeline .main-svg").first.wait_for()
+    return section, section.locator(".timeline")
+
+
+def days_of(milliseconds):
+    return (np.array(milliseconds, float) * 1e6 - on(0)) / (on(1) - on(0))
+
+
+def view_of(plot):
+    ends = plot.evaluate("own => own._fullLayout.xaxis.range.map(own._fullLayout.xaxis.r2l)")
+    return days_of(ends).round(1).tolist()
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_index_ranks_the_sites_and_the_first_screen_has_the_gravest_alarm(opened, fleet, width):
+    page = opened(fleet / "index.html", width)
+    assert page.locator("tbody th").all_inner_texts() == ["<i>", "mild", "calm"]
+    assert page.locator(".item").first.inner_text().startswith("g3, red")
+    page.locator("tbody a").first.click()
+    page.wait_for_selector("body[data-ready]")
+    alarms, first = results(fleet, "alarms.csv"), page.locator(".incident").first
+    red = alarms[alarms.cleared.isna() & (alarms.level == "red")].iloc[0]
+    assert (first.get_attribute("data-alarm"), first.bounding_box()["y"] < 600) == (red.id, True)
+    assert float(re.search(r"How much\s+(\S+) mm", first.inner_text())[1]) == pytest.approx(red["size"], abs=0.5)
+    assert all(text in first.inner_text() for text in ("north bearing", "Close the lane.", "30 May 2024"))
+    assert all(name in page.locator(".verdict").first.inner_text() for name in ("g0", "g3"))
+    assert page.locator("nav a").first.evaluate("own => own.href") == (fleet / "index.html").as_uri()
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_the_plots_show_the_results_at_their_values_and_each_level_in_its_colour(opened, fleet, width):
+    page, rows = opened(results(fleet, "report.html"), width), results(fleet, "predictions.csv")
+    rows, (section, plot) = rows[rows.channel == "g3"], plot_of(page, "g3")
+    drawn = {name: np.array([own for own in values if own is not None]) for name, values in plot.evaluate(TRACES)[::-1]}
+    drawn["observed"] = np.append(drawn["observed"], drawn["odd"])
+    for column in ("observed", "predicted", "irreversible"):
+        wanted = rows[column].dropna().to_numpy()
+        assert np.abs(drawn[column][:, None] - wanted).min(axis=0).max() < 1e-3, column
+    levels = page.evaluate("[...CHANNELS.values()].at(-1).levels")
+    told = results(fleet, "transitions.csv").query("channel == 'g3' and level == 'red'").iloc[0]
+    assert [own["level"] for own in levels][0 :: len(levels) - 1] == ["yellow", "red"]
+    assert min(own["from"] for own in levels if own["level"] == "red") == pd.Timestamp(told.time).value // 10**6
+    shapes = plot.evaluate("own => own.layout.shapes.filter(one => one.type == 'rect')")
+    colours = [{own["fillcolor"] for own in shapes if own["x0"] == level["from"]} for level in (levels[0], levels[-1])]
+    assert colours == [{"#fff4c7"}, {"#fbcfcb"}]
+    box = plot.bounding_box()
+    plot.hover(position={"x": box["width"] * 0.9, "y": 80})
+    day, predicted = re.search(r"g3, (\S+) .*predicted (\S+) ±", page.locator("output").inner_text()).groups()
+    assert float(predicted) == pytest.approx(rows[rows.time.str.startswith(day)].predicted.iloc[0], abs=0.06)
+    assert re.search(r"air: [-+][\d.]+ mm per unit", section.locator("figcaption").inner_text())
+
+
+def test_all_plots_share_one_zoom_which_keeps_the_year_and_goes_to_the_standing_alarm(opened, fleet):
+    page = opened(results(fleet, "report.html"))
+    section, plot = plot_of(page, "g3")
+    section.locator("[data-view=alarm]").click()
+    first, last = view_of(plot)
+    assert 50 < first < 150 < last
+    assert "2024" in "".join(plot.locator(".xtick").all_text_contents())
+    plot.hover(position={"x": 400, "y": 80})
+    page.mouse.down()
+    page.mouse.move(plot.bounding_box()["x"] + 700, plot.bounding_box()["y"] + 80, steps=3)
+    page.mouse.up()
+    page.wait_for_timeout(200)
+    zoomed = view_of(plot)
+    assert first < zoomed[0] < zoomed[1] < last
+    for other in (page.locator("#overview"), page.locator("#overlay")):
+        other.scroll_into_view_if_needed()
+        page.wait_for_timeout(300)
+        assert view_of(other) == zoomed
+
+
+@pytest.mark.parametrize("width", WIDTHS)
+def test_users_text_stays_text_and_decisions_and_lost_time_are_shown(opened, fleet, width):
+    page = opened(results(fleet, "report.html"), width)
+    plot_of(page, "script")
+    section, _ = plot_of(page, "g0")
+    assert page.title() == "<i>: deformation report"
+    assert NAME in page.locator("#channels a").all_inner_texts()
+    assert page.locator("img[src=x], i").count() == 0
+    assert "<i>no crack</i>" in section.locator(".marks").inner_text()
+    assert "air is silent" not in page.locator("#ledger").text_content()
+    assert re.search(r"For [56] days, .*excluded", section.locator(".trust").inner_text())
+
+
+def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_path):
+    dates = ("--from", iso(on(112)), "--until", iso(on(160)))
+    deformon("replay", fleet.parent / "pier/pier.toml", *dates, "--out", tmp_path, "--jobs", 1)
+    page, rows = opened(tmp_path / "report.html"), pd.read_csv(tmp_path / "predictions.csv")
+    rows = rows[(rows.channel == "g0") & (rows.time >= iso(on(112)))]
+    assert rows.time.max() == iso(on(159))
+    cells = page.locator("#figures tbody tr").first.locator("td").all_inner_texts()
+    lowest, highest, _, change, _, margin, watched = (re.match(r"[-+\d.]*", own.strip())[0] for own in cells)
+    assert [float(lowest), float(highest)] == pytest.approx([rows.observed.min(), rows.observed.max()], abs=0.06)
+    assert (float(change), watched) == (pytest.approx(-4, abs=0.6), "100")
+    assert float(margin) == pytest.approx(50 - rows.observed.abs().max(), abs=0.6)
+    assert page.locator("#handled .chip").all_inner_texts() == ["yellow", "yellow"]
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 3
+    page.emulate_media(media="print")
+    printed = page.locator("body").inner_text()
+    assert ("Signature" in printed, "no crack" in printed, "{" in printed) == (True, True, False)
+
+
+def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_steps_and_spikes(opened, tmp_path):
+    run, count = watch(10), 10**6 // 30 + 1
+    result = Collector().result(run.monitor, run.monitor.status()[0], {"tip"})
+    times, rng = at(0) + MINUTE * np.arange(count), np.random.default_rng(0)
+    own = [result.settings.model_copy(update={"name": f"c{number}"}) for number in range(30)]
+    summary = Summary(
+        run.monitor.settings.model_copy(update={"channels": tuple(own)}), Period.of(Asked(), times[0], times[-1], UTC)
+    )
     report = Report(summary)
-    report.add(summary.add(result, []), result)
+    for settings in own:
+        values, noise = rng.normal(size=(2, count))
+        values[20_011:] += 30
+        values[[1234, 8765]] = 77, -55
+        rows = Predictions(
+            settings.name, times, values, 0 * values, 1 + 0 * values, noise, noise, 0 * times, *[noise] * 4
+        )
+        channel = replace(result, settings=settings, predictions=rows)
+        report.add(summary.add(channel, []), channel)
     report.write(tmp_path / "report.html")
-    assert (tmp_path / "report.html").stat().st_size < 10**7
-    kept = np.frombuffer(base64.b64decode(plot_data(result, 1000)["figures"]["departure"]), "<f4")
-    assert (len(kept) <= 1002, kept.max(), kept.min()) == (True, 77, -55)
-    page, trouble = opened(browser, tmp_path / "report.html", 1280)
-    assert (page.locator("path.observed").count(), trouble) == (3, [])
+    assert (tmp_path / "report.html").stat().st_size <= 12 * 10**6
+    page = opened(tmp_path / "report.html")
+    kept = np.array(
+        page.evaluate("(own => [...own.time].map((time, row) => [time, own.observed(row)]))(CHANNELS.get('1'))")
+    )
+    assert (len(kept) < count / 3, kept[:, 1].max(), kept[:, 1].min()) == (True, pytest.approx(77), pytest.approx(-55))
+    assert {times[20_010] // 10**6, times[20_011] // 10**6} <= set(kept[:, 0])

@@ -1,0 +1,85 @@
+"""The time for which a channel was not watched, and why."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from monitor import Flag, Predictions
+
+LEARNING, SILENT = "it was learning its baseline", "no readings came"
+_REASONS = {
+    Flag.LEARNING: LEARNING,
+    Flag.NO_DRIVER: "a driver was missing",
+    Flag.DRIVER_IN_DOUBT: "a driver was in doubt",
+    Flag.SENSOR: "its sensor was faulty",
+    Flag.LATE: "its readings came too late",
+    Flag.REZERO: "its new zero was being measured",
+    Flag.FAILED: "the monitor failed",
+    Flag.EXCLUDED: "its readings were excluded",
+}
+_GAP = 5  # usual intervals
+_NEIGHBOURS = 17  # intervals, whose median is the usual one there
+
+
+@dataclass(frozen=True)
+class Outage:
+    start: int
+    end: int
+    reason: str
+
+    @property
+    def length(self) -> int:
+        return self.end - self.start
+
+
+def outages_in(rows: Predictions, start: int, end: int) -> list[Outage]:
+    """From `start` to `end`. The rows are in order, and each stands for the time until the next is due."""
+    times = rows.times
+    if len(times) < 2:
+        return [Outage(start, end, SILENT)] if start < end else []
+    waits = np.diff(times, append=times[-1] + (times[-1] - times[-2]))
+    usual = pd.Series(waits).rolling(_NEIGHBOURS, center=True, min_periods=1).median().to_numpy().astype(np.int64)
+    waits[-1] = max(end - times[-1], 0)
+    is_gap = waits > _GAP * usual
+    covered = times + np.where(is_gap, usual, waits)
+    found = [Outage(int(covered[row]), int(times[row] + waits[row]), SILENT) for row in np.flatnonzero(is_gap)]
+    found += [Outage(start, int(times[0]), SILENT)] if times[0] - start > _GAP * usual[0] else []
+    flags = np.where(np.isin(rows.flags, list(_REASONS)), rows.flags, Flag.OK)
+    changes = np.flatnonzero((np.diff(flags) != 0) | is_gap[:-1]) + 1
+    for first, after in pairwise([0, *changes.tolist(), len(times)]):
+        if flags[first] != Flag.OK:
+            found.append(Outage(int(times[first]), int(covered[after - 1]), _REASONS[Flag(flags[first])]))
+    return within(sorted(found, key=lambda own: own.start), start, end)
+
+
+def within(outages: list[Outage], start: int, end: int) -> list[Outage]:
+    cut = (Outage(max(own.start, start), min(own.end, end), own.reason) for own in outages)
+    return [own for own in cut if own.length > 0]
+
+
+@dataclass(frozen=True)
+class Availability:
+    length: int
+    lost: dict[str, int]  # by reason, the longest first
+    longest: list[Outage]
+
+    @staticmethod
+    def of(outages: list[Outage], start: int, end: int) -> "Availability":
+        own, lost = within(outages, start, end), Counter[str]()
+        for outage in own:
+            lost[outage.reason] += outage.length
+        longest = sorted((one for one in own if one.reason != LEARNING), key=lambda one: -one.length)[:4]
+        return Availability(max(end - start, 1), dict(lost.most_common()), longest)
+
+    @property
+    def watched(self) -> float:
+        """As a share of the time."""
+        return 1 - sum(self.lost.values()) / self.length
+
+    @property
+    def since_armed(self) -> float:
+        """The same, of the time beside its baseline."""
+        return self.watched * self.length / max(self.length - self.lost.get(LEARNING, 0), 1)

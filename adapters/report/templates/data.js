@@ -1,0 +1,88 @@
+// A channel's data, unpacked from the page. Times are milliseconds on the site's clock.
+
+const DAY = 864e5, BAND = 1.96, DAYS_A_YEAR = 365.25;
+const PAGE = JSON.parse(document.getElementById("page").textContent);
+
+function bytesOf(text) {
+  const binary = atob(text), bytes = new Uint8Array(binary.length);
+  for (let index = 0; index < bytes.length; index++) bytes[index] = binary.charCodeAt(index);
+  return bytes;
+}
+
+const singles = (text) => new Float32Array(bytesOf(text).buffer);
+const doubles = (text) => new Float64Array(bytesOf(text).buffer);
+
+/** Plotly reads tags and entities in any text that it is given. */
+const asText = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+function firstFrom(times, time) {
+  let [low, high] = [0, times.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if (times[middle] < time) low = middle + 1; else high = middle;
+  }
+  return low;
+}
+
+/** The rows from the last before that span to the first after it. */
+function rowsWithin(times, [from, to]) {
+  const start = Math.max(firstFrom(times, from) - 1, 0), end = Math.min(firstFrom(times, to) + 1, times.length);
+  return Array.from({ length: end - start }, (_, offset) => start + offset);
+}
+
+/** Runs of rows that have a value, with no gap within. */
+function runsOf(times, rows, value, gap) {
+  const runs = [];
+  let last = -Infinity;
+  for (const row of rows.filter((own) => Number.isFinite(value(own)))) {
+    if (times[row] - last > gap) runs.push([]);
+    runs.at(-1).push(row);
+    last = times[row];
+  }
+  return runs;
+}
+
+function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  return [low, high];
+}
+
+class Channel {
+  constructor(script) {
+    const data = JSON.parse(script.textContent);
+    Object.assign(this, data, { number: script.dataset.channel, time: doubles(data.time), flag: bytesOf(data.flag) });
+    const own = Object.fromEntries(Object.entries(data.figures).map(([name, text]) => [name, singles(text)]));
+    for (const name of ["departure", "sigma", "irreversible", "velocity", "velocityError"]) this[name] = (row) => own[name][row];
+    this.observed = (row) => this.centre + +own.observed[row].toPrecision(7);
+    this.reversible = (row) => this.centre + own.reversible[row];
+    this.predicted = (row) => this.observed(row) - own.departure[row];
+  }
+
+  flagOf(row) { return PAGE.flags[this.flag[row]]; }
+  isOdd(row) { return ["outlier", "sensor", "excluded"].includes(this.flagOf(row)); }
+
+  nearest(time) {
+    const after = Math.min(firstFrom(this.time, time), this.time.length - 1), before = Math.max(after - 1, 0);
+    return time - this.time[before] < this.time[after] - time ? before : after;
+  }
+
+  /** One reading in words. */
+  read(row) {
+    const stamp = new Date(this.time[row]).toISOString().slice(0, 16).replace("T", " "), flag = this.flagOf(row);
+    const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(this.sigma(row) || 1)), 0), 12);
+    const fixed = (value) => value.toFixed(decimals), signed = (value) => (value > 0 ? "+" : "") + fixed(value);
+    const parts = [`observed ${+this.observed(row).toPrecision(12)} ${this.unit}`];
+    if (Number.isFinite(this.predicted(row))) {
+      parts.push(`predicted ${fixed(this.predicted(row))} ± ${fixed(BAND * this.sigma(row))}`, `departure ${signed(this.departure(row))}`);
+    }
+    if (Number.isFinite(this.irreversible(row))) parts.push(`irreversible ${signed(this.irreversible(row))}`);
+    if (Number.isFinite(this.velocity(row))) parts.push(`velocity ${+this.velocity(row).toPrecision(2)} a year`);
+    return `${this.name}, ${stamp}: ${parts.join(", ")}${flag === "ok" ? "" : ` (${flag.replaceAll("_", " ")})`}`;
+  }
+}
+
+const CHANNELS = new Map([...document.querySelectorAll("script[data-channel]")].map((own) => [own.dataset.channel, new Channel(own)]));

@@ -1,0 +1,122 @@
+// The page: one span of time for all plots, each drawn once it is in sight.
+
+const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
+const readout = document.querySelector("output");
+const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
+const [first, last] = extent(ends), WHOLE = [first, last + Math.max((last - first) / 100, 1e3)];
+const plots = new Map(), inSight = new Set(), stale = new Set();
+let view = WHOLE;
+
+function show([from, to]) {
+  const span = Math.min(Math.max(to - from, 1e3), WHOLE[1] - WHOLE[0]), start = Math.min(Math.max(from, WHOLE[0]), WHOLE[1] - span);
+  view = [start, start + span];
+  redraw(...[...plots.keys()].filter((element) => !element.matches(".scatter")));
+}
+
+function redraw(...elements) {
+  for (const element of elements) stale.add(element);
+  for (const element of [...stale].filter((own) => inSight.has(own) && own.clientWidth)) {
+    const isNew = !element.data, { data, layout } = plots.get(element)();
+    stale.delete(element);
+    element.style.height = `${layout.height}px`;
+    Plotly.react(element, data, { ...layout, width: element.clientWidth }, CONFIG);
+    if (isNew) element.on("plotly_relayout", () => show(element.layout.xaxis.range.map((own) => new Date(`${own.replace(" ", "T")}${own.length > 10 ? "Z" : ""}`).getTime())));
+  }
+}
+
+/** `tell` is given the time pointed at, and how far down the plot that is, from 0 to 1. */
+function readable(element, tell) {
+  const point = (event) => {
+    if (!element.layout) return;
+    const box = element.getBoundingClientRect(), { l, r, t, b } = element.layout.margin;
+    const across = (event.clientX - box.left - l) / (box.width - l - r), down = (event.clientY - box.top - t) / (box.height - t - b);
+    if (across < 0 || across > 1 || down < 0 || down >= 1) return;
+    element.style.setProperty("--at", `${event.clientX - box.left}px`);
+    readout.textContent = tell(view[0] + across * (view[1] - view[0]), down);
+  };
+  for (const kind of ["pointermove", "pointerdown"]) element.addEventListener(kind, point);
+}
+
+const readingOf = (channel, time) => (channel.time.length ? channel.read(channel.nearest(time)) : `${channel.name}: no readings`);
+
+function addChannel(section) {
+  const channel = CHANNELS.get(section.dataset.channel), element = section.querySelector(".timeline"), note = section.querySelector(".beyond");
+  if (!element) return;
+  const widen = note.querySelector("input");
+  plots.set(element, () => {
+    const figure = timeline(channel, view, widen.checked);
+    note.hidden = !figure.beyond && !widen.checked;
+    note.firstChild.textContent = figure.beyond ? `Beyond the axes, and not drawn: ${figure.beyond} of the readings.` : "";
+    return figure;
+  });
+  widen.onchange = () => redraw(element);
+  readable(element, (time) => readingOf(channel, time));
+  section.querySelectorAll(".scatter").forEach((own, index) => {
+    plots.set(own, () => scatter(channel, index, +(own.closest(".drivers").dataset.onset ?? Infinity), own.dataset.label));
+  });
+  let visits = 0;
+  section.querySelector("[data-view=alarm]")?.addEventListener("click", () => {
+    const [onset, raised] = channel.alarms[visits++ % channel.alarms.length], margin = Math.max(raised - onset, 10 * channel.gap);
+    show([onset - margin, raised + margin]);
+  });
+}
+
+function addSite() {
+  const [picture, together, form] = ["overview", "overlay", "chosen"].map((name) => document.getElementById(name));
+  if (!picture) return;
+  const all = [...CHANNELS.values()], height = picture.clientHeight, boxes = [...form.querySelectorAll("input")];
+  const chosen = () => boxes.filter((box) => box.checked).map((box) => CHANNELS.get(box.value));
+  plots.set(picture, () => overview(view, height));
+  readable(picture, (time, down) => readingOf(all[Math.floor(down * all.length)], time));
+  plots.set(together, () => {
+    for (const box of boxes) box.style.accentColor = box.parentNode.style.color = PALETTE[chosen().indexOf(CHANNELS.get(box.value)) % PALETTE.length] ?? "";
+    return overlay(chosen(), form.firstElementChild.value, view);
+  });
+  readable(together, (time) => chosen().filter((own) => own.time.length).map((own) => {
+    const value = own[form.firstElementChild.value](own.nearest(time));
+    return `${own.name} ${Number.isFinite(value) ? `${+value.toPrecision(5)} ${own.unit}` : "not judged"}`;
+  }).join("; "));
+  form.onchange = () => redraw(together);
+}
+
+function addControls() {
+  const moves = { in: [0.25, -0.25], out: [-0.5, 0.5], earlier: [-0.5, -0.5], later: [0.5, 0.5] }, days = { all: Infinity, year: 366, month: 31 };
+  for (const button of document.querySelectorAll(".controls button")) {
+    const name = button.dataset.view;
+    button.onclick = () => show(name in days ? [WHOLE[1] - days[name] * DAY, WHOLE[1]] : view.map((time, end) => time + moves[name][end] * (view[1] - view[0])));
+  }
+  const open = () => document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
+  addEventListener("hashchange", open);
+  open();
+  document.getElementById("print").onclick = () => print();
+}
+
+async function loadPlotly() {
+  const packed = new Blob([bytesOf(document.getElementById("plotly").textContent)]).stream();
+  const script = document.createElement("script");
+  script.textContent = await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).text();
+  document.head.append(script);
+}
+
+async function start() {
+  document.querySelectorAll(".channel").forEach(addChannel);
+  addSite();
+  addControls();
+  await loadPlotly();
+  const watcher = new IntersectionObserver((changes) => {
+    for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](target);
+    redraw();
+  }, { rootMargin: "900px" });
+  for (const element of plots.keys()) watcher.observe(element);
+  redraw(...plots.keys());
+  let width = innerWidth;
+  addEventListener("resize", () => width !== (width = innerWidth) && redraw(...plots.keys()));
+  for (const figure of document.querySelectorAll(".sketches figure")) { // as pictures, which fit any paper
+    const image = Object.assign(new Image(), { alt: figure.textContent });
+    image.src = await Plotly.toImage(sketch(CHANNELS.get(figure.dataset.channel)), { format: "svg", width: 440, height: 170 });
+    figure.append(image);
+  }
+  document.body.dataset.ready = "";
+}
+
+start();
