@@ -32,6 +32,7 @@ _LONG_ENOUGH = 30 * 86400  # seconds for which a session is kept
 _LONGEST_PAUSE = 15.0
 _ANSWER_SECONDS = 15
 _LINGER_SECONDS = 1
+_PUBACK = b"\x40\x02"  # followed by the message's id. Nothing is subscribed to at QoS 2
 
 
 class Message(NamedTuple):
@@ -178,8 +179,19 @@ class Connection:
             self._fail(f"closed the connection{hint}")
 
     def acknowledge(self, messages: list[Message]) -> None:
-        for message in messages if not self.fault else ():
-            self._client.ack(message.mid, message.qos)
+        """In one write where paho has nothing half sent: its own two system calls for each slow a backlog by much."""
+        if self.fault or not (own := self._client.socket()):
+            return
+        if self._client.want_write() or not isinstance(own, socket.socket):
+            for message in messages:
+                self._client.ack(message.mid, message.qos)
+            return
+        try:
+            own.settimeout(_ANSWER_SECONDS)
+            own.sendall(b"".join(_PUBACK + message.mid.to_bytes(2) for message in messages if message.qos))
+            own.setblocking(False)
+        except OSError as error:
+            self._fail(f"closed the connection: {error}")
 
     def publish(self, topic: str, payload: str, retain: bool = False, qos: int = 1) -> int:
         """The id that will be in `published` once the broker has it."""

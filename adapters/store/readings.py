@@ -7,7 +7,7 @@ comes when its time does. The column `ahead` numbers one time's values, and is o
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from sqlite3 import Connection
 
@@ -18,6 +18,7 @@ from monitor.times import NEVER
 Reading = tuple[str, int, float]  # signal, time and value
 _Row = tuple[int, int, float]  # the same, with the signal's number
 
+_AT_ONCE = 100
 _COMPARED = 200  # the latest values at one time, of which a clock that has stopped gives any number
 
 
@@ -65,10 +66,21 @@ class Readings:
                     continue
                 ahead = max(others)[0] + 2
             new.append((entry, signal, time, value, ahead))
-        self._database.executemany("INSERT INTO recent_readings VALUES (?, ?, ?, ?, ?)", new)
+        self._insert(new)
         for signal, time in {signal: time for signal, time, _ in rows}.items():
             self._latest[signal] = max(self._latest[signal], time)
         return self._by_name(row[1:4] for row in new)
+
+    def _insert(self, rows: list[tuple[int, int, int, float, int]]) -> None:
+        """Many to a statement, since each statement gives way to a fit on another thread, and then waits for it."""
+        insert, values, whole = (
+            "INSERT INTO recent_readings VALUES ",
+            "(?, ?, ?, ?, ?)",
+            len(rows) // _AT_ONCE * _AT_ONCE,
+        )
+        parts = ([*chain.from_iterable(rows[start : start + _AT_ONCE])] for start in range(0, whole, _AT_ONCE))
+        self._database.executemany(insert + ", ".join([values] * _AT_ONCE), parts)
+        self._database.executemany(insert + values, rows[whole:])
 
     def _known(self, wanted: list[tuple[int, int]]) -> dict[tuple[int, int, int], list[tuple[int, float]]]:
         """By signal, time and whether it came from the future: each stored value's `ahead`, and that value."""

@@ -10,6 +10,7 @@ import signal
 import sys
 import tempfile
 import time
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,11 +19,12 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 
 from adapters.cantilever import simulate
-from monitor.times import MINUTE, iso
+from monitor.times import DAY, MINUTE, iso
 from scripts.servers import Broker, Daemon, Influx, wait_until
 
 START, STEP = 1_577_836_800 * 10**9, 10 * MINUTE
 BASELINE, BACKLOG = 3000, 100_000
+BACKLOGS = (110_000, MINUTE), (BASELINE, STEP)  # the readings of the baseline before each, and their interval
 CHANNELS, ROWS, LONG_BASELINE = 100, 15_000, 4380  # just under the size at which a baseline is thinned
 
 
@@ -65,11 +67,14 @@ def _has_read(message):
     return lambda status: all(own["last_reading"] == last for own in status["channels"].values()) and status["channels"]
 
 
-def intake(folder, influx, version):
-    times = START + STEP * np.arange(BASELINE + 10 + BACKLOG)
+def intake(folder, influx, version, baseline, step):
+    """Where the backlog is longer than the baseline, refits fall due within it, and the readings wait for them."""
+    times = START + step * np.arange(baseline + 10 + BACKLOG)
     messages = _messages(times, simulate(times))
     with Broker(folder / "broker", "allow_anonymous true\nmax_inflight_messages 1000") as broker:
-        site = _site(folder, broker, influx, ["deflection"], [BASELINE], f'version = "{version}"\nreorder = "1s"')
+        site = _site(
+            folder, broker, influx, ["deflection"], [baseline * step // STEP], f'version = "{version}"\nreorder = "1s"'
+        )
         with Daemon(site) as daemon:
             daemon.wait_online(broker)
             broker.publish("bench/logger", messages[:-BACKLOG])
@@ -85,7 +90,8 @@ def intake(folder, influx, version):
             status = daemon.wait_for(_has_read(messages[-1]), "the backlog", 600)
             ours = (status["counters"]["messages"] - before) / (time.monotonic() - started)
     print(
-        f"MQTT {version}: {ours:,.0f} messages a second to the outbox; bare paho {bare:,.0f}; ratio {ours / bare:.2f}"
+        f"MQTT {version}, {BACKLOG * step // DAY} days: "
+        f"{ours:,.0f} messages a second to the outbox; bare paho {bare:,.0f}; ratio {ours / bare:.2f}"
     )
 
 
@@ -130,7 +136,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Influx(Path(scratch, "influx")) as database:
         database.query("CREATE DATABASE bench")
         for part in sys.argv[1:] or ("intake", "memory"):
-            for own in ("5", "3.1.1") if part == "intake" else ():
-                intake(Path(scratch, own), database, own)
+            for protocol, case in product(("5", "3.1.1"), BACKLOGS) if part == "intake" else ():
+                intake(Path(scratch, f"{protocol} {case[0]}"), database, protocol, *case)
             if part == "memory":
                 memory(Path(scratch, part), database)
