@@ -108,8 +108,7 @@ class Group:
         if not self.shared:
             self.history.breaks.append(time)
         if action.target == self.settings.name:
-            for channel in self.channels:
-                channel.receive_action(action)
+            self.whole.receive_action(action)
             return
         self.apart[members.index(action.target)].receive_action(action)
         if self.shared and action.kind != "rebaseline":

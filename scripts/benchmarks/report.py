@@ -36,18 +36,19 @@ def replayed(folder):
 
 
 def opening(browser, path):
-    """Seconds until its text is there, and until its plots are."""
-    page, started = browser.new_page(), time.monotonic()
-    page.goto(path.as_uri(), wait_until="commit")
-    page.wait_for_selector("#channels")
-    text = time.monotonic() - started
-    page.wait_for_selector("body[data-ready]")
-    return text, time.monotonic() - started
+    """Seconds until its text is there, until its first plot is, and until the owner's pictures are too."""
+    with browser.new_page() as page:
+        started, seconds = time.monotonic(), []
+        page.goto(path.as_uri(), wait_until="commit")
+        for selector in ("#channels", "#overview .main-svg", "body[data-ready]"):
+            page.wait_for_selector(selector)
+            seconds.append(time.monotonic() - started)
+    return seconds
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         report = replayed(Path(sys.argv[1] if sys.argv[1:] else scratch).resolve())
         chromium = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        read, drawn = np.median([opening(chromium, report) for _ in range(5)], axis=0)
-        print(f"{report.stat().st_size / 1e6:.1f} MB; text after {read:.1f} s, and all drawn after {drawn:.1f} s")
+        read, plot, drawn = np.median([opening(chromium, report) for _ in range(5)], axis=0)
+        print(f"{report.stat().st_size / 1e6:.1f} MB; text after {read:.1f} s, a plot {plot:.1f} s, all {drawn:.1f} s")

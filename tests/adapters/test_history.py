@@ -325,8 +325,8 @@ def test_a_past_action_added_to_the_site_file_or_taken_from_it_holds_from_its_ow
 @pytest.mark.parametrize("kind", ["rebaseline", "relearn"])
 def test_a_decision_about_a_group_holds_for_each_member_and_under_other_names(tmp_path, kind):
     gauges, gateway = Gauges(3, 200), Gateway(site_file(tmp_path, channel=SITES["a group"]))
-    gauges.move(6, 120, ["g0"])
-    assert len(gateway.send(gauges.readings()).settle().movement) == 2
+    gauges.move(6, 120)
+    assert len(gateway.send(gauges.readings()).settle().movement) == 4
     assert not gateway.decide(kind, "all", *(125, 195) * (kind == "relearn")).movement
     site_file(tmp_path, channel=channels("g0", more='name = "east"'))
     assert not gateway.start("g0", "g1", "g2", "all").settle().movement

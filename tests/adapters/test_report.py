@@ -189,6 +189,20 @@ def test_users_text_stays_text_and_decisions_and_lost_time_are_shown(opened, fle
     assert re.search(r"For [56] days, .*excluded", section.locator(".trust").inner_text())
 
 
+def test_a_slope_that_accelerates_shows_its_inverse_velocity_down_to_the_forecast(opened, tmp_path):
+    gauges = Gauges(1, 195)
+    gauges.columns["g0"] += -40 * np.log(1 - np.maximum(gauges.days - 120, 0) / 80)
+    deformon("replay", site(tmp_path / "slope", "slope", gauges, {"g0": ""}), "--out", tmp_path, "--jobs", 1)
+    page, alarm = (
+        opened(tmp_path / "report.html"),
+        pd.read_csv(tmp_path / "alarms.csv").dropna(subset="failure").iloc[-1],
+    )
+    assert "Accelerating" in page.locator(".incident").first.inner_text()
+    forecast = plot_of(page, "g0")[1].evaluate("own => own.data.find(one => one.name == 'forecast')")
+    assert (forecast["x"][1], forecast["y"][1]) == (pytest.approx(pd.Timestamp(alarm.failure).value / 1e6, abs=1000), 0)
+    assert days_of(forecast["x"][1]) == pytest.approx(200, abs=5)
+
+
 def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_path):
     dates = ("--from", iso(on(112)), "--until", iso(on(160)))
     deformon("replay", fleet.parent / "pier/pier.toml", *dates, "--out", tmp_path, "--jobs", 1)

@@ -128,8 +128,9 @@ function inversePanel(channel, rows) {
 
 function shades(channel) {
   const shade = (x0, x1, fillcolor) => ({ type: "rect", x0, x1, y0: 0, y1: 1, yref: "paper", fillcolor, layer: "below", line: { width: 0 } });
+  const end = channel.time.at(-1) + (channel.time.at(-1) - channel.time[0]) / 100; // so that a level reached just now shows
   return [
-    ...channel.levels.map((own) => ({ ...shade(own.from, own.to ?? channel.time.at(-1), COLOURS[own.level]), name: own.level, line: { width: 1, color: COLOURS[own.level] } })),
+    ...channel.levels.map((own) => ({ ...shade(own.from, own.to ?? end, COLOURS[own.level]), name: own.level, line: { width: 1, color: COLOURS[own.level] } })),
     ...channel.unwatched.map(([from, to, isExcluded]) => shade(from, to, isExcluded ? COLOURS.excluded : COLOURS.unwatched)),
   ];
 }
