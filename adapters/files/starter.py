@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from adapters.channel_summary import counted
 from adapters.errors import InputError
 from adapters.files.account import Signal
 from adapters.files.campaign import Campaign
@@ -16,7 +17,6 @@ from adapters.files.groups import Suggestion, suggest_groups
 from adapters.files.options import ReadOptions
 from adapters.replay.baselines import chosen_baseline, narrow_drivers
 from adapters.replay.tasks import tasks_for
-from adapters.summary import counted
 from monitor import ChannelSettings, Series, Settings
 from monitor.times import SECOND, YEAR, iso, to_datetime
 

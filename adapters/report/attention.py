@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from adapters.channel_summary import ChannelSummary
 from adapters.report.clock import Clock
-from adapters.summary import ChannelSummary, Summary
+from adapters.summary import Summary
 from monitor import Alarm
 from monitor.alarms.alarm_list import TAKEN_OVER
 from monitor.alarms.figures import amount, figure

@@ -13,12 +13,13 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adapters.channel_result import ChannelResult
+from adapters.channel_summary import STATES, ChannelSummary, counted
 from adapters.report.attention import DONE, Facts
 from adapters.report.clock import Clock
 from adapters.report.outages import Availability, outages_in
 from adapters.report.review import Review
 from adapters.report.series import plot_data
-from adapters.summary import STATES, ChannelSummary, Summary, counted
+from adapters.summary import Summary
 from monitor import ActionTaken, Alarm
 from monitor.alarms.figures import amount, decimals_for, figure, listed
 from monitor.events import FLAG_NAMES
