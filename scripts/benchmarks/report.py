@@ -36,10 +36,10 @@ def replayed(folder):
 
 
 def opening(browser, path):
-    """Seconds until its text is there, until its first plot is, and until the owner's pictures are too."""
+    """Seconds until its text is there, until the plot that it opens at is, and until the owner's pictures are too."""
     with browser.new_page() as page:
         started, seconds = time.monotonic(), []
-        page.goto(path.as_uri(), wait_until="commit")
+        page.goto(f"{path.as_uri()}#overview", wait_until="commit")
         for selector in ("#channels", "#overview .main-svg", "body[data-ready]"):
             page.wait_for_selector(selector)
             seconds.append(time.monotonic() - started)
