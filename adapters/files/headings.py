@@ -23,7 +23,8 @@ def trimmed(cells: list[str]) -> list[str]:
 
 def _is_setting(row: list[str]) -> bool:
     """As "Interval = 60" is, and "[Logger settings]" above it."""
-    return any(cell.startswith("=") for cell in row[1:]) or bool(re.fullmatch(r"\[[\w ]+\]", " ".join(row)))
+    has_sign = "=" in row or (any(cell.startswith("=") for cell in row[1:]) and not any(map(TIME_WORD.search, row)))
+    return has_sign or bool(re.fullmatch(r"\[[\w ]+\]", " ".join(row)))
 
 
 def header_among(above: list[list[str]], used: list[int], times: list[int]) -> int | None:

@@ -42,8 +42,10 @@ class Labels:
         distinct, codes = np.unique(sample, return_inverse=True)
         if np.isnan(sample).mean() > 0.1 or not 1 < len(distinct) <= MOST_SIGNALS:
             return None
-        may_be_unordered = not is_regular and (sample % 1 == 0).all() and 2 * len(distinct) <= len(sample)
-        if not (times_repeat or may_be_unordered or _take_turns(codes)):
+        are_whole = bool((sample % 1 == 0).all())
+        may_be_unordered = are_whole and not is_regular and 2 * len(distinct) <= len(sample)
+        may_take_turns = (are_whole or not is_regular) and _take_turns(codes)
+        if not (times_repeat or may_be_unordered or may_take_turns):
             return None
         distinct, codes = np.unique(numbers.values(), return_inverse=True)
         texts = [f"{own:.15g}" if own == own else "" for own in distinct.tolist()]

@@ -185,7 +185,7 @@ class Table:
             return [key for key in keys if key]
         times_repeat = not (np.diff(times) > 0).all() and len(np.unique(times)) < 0.8 * len(times)
         is_regular = are_evenly_spaced(times)
-        for column in numeric.keys() - labels.keys():
+        for column in numeric.keys() - labels.keys() if len(numeric) > 1 else ():  # a lone one holds the readings
             labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat, is_regular)
         candidates = (own for _, own in sorted(labels.items()) if own)
         return keys_among(times, candidates, {names[column]: own for column, own in numeric.items()}, one_value)

@@ -6,7 +6,7 @@ from adapters.channel_summary import ChannelSummary
 from adapters.report.clock import Clock
 from adapters.summary import Summary
 from monitor import Alarm
-from monitor.alarms.alarm_list import TAKEN_OVER
+from monitor.alarms.alarm_list import APART, TAKEN_OVER, family_of
 from monitor.alarms.figures import amount, figure
 from monitor.times import DAY, DAYS_A_YEAR
 
@@ -60,10 +60,12 @@ class Facts:
     channel: ChannelSummary | None  # None for a driver's alarm, or the site's
     clock: Clock
     peak: Alarm  # as it was at its gravest
+    groups: set[str]
 
     @staticmethod
     def of(alarm: Alarm, summary: Summary, clock: Clock) -> "Facts":
-        return Facts(alarm, summary.channel_named(alarm.channel), clock, summary.at_its_gravest(alarm))
+        groups = {own.name for own in summary.settings.groups}
+        return Facts(alarm, summary.channel_named(alarm.channel), clock, summary.at_its_gravest(alarm), groups)
 
     @property
     def _unit(self) -> str:
@@ -72,6 +74,14 @@ class Facts:
     @property
     def kind(self) -> str:
         return _KINDS.get(self.alarm.kind, self.alarm.kind)
+
+    @property
+    def among_others(self) -> str:
+        """What its group says of where the cause lies."""
+        if family_of(self.alarm.id) == APART:
+            return "Its neighbours did not move with it, and the size is against them."
+        is_group = self.alarm.category == "movement" and self.alarm.channel in self.groups
+        return "Its channels moved alike, so the whole body, the reference or the instrument may have moved." * is_group
 
     @property
     def size(self) -> str:

@@ -226,6 +226,7 @@ LOOK_ALIKE = {
         + "".join(f"{2020 + own // 4}-{own % 4 * 3 + 1:02}-15,{'WSUA'[own % 4]}x,{SLOW[own]}\n" for own in range(12)),
         {"a": 12},
     ),
+    "values that recur": ("time,a,b\n" + hourly(f"{own % 3}.5,{own % 3}.5" for own in range(12)), {"a": 12, "b": 12}),
     "a short block": (f"A\ntime,v\n{hourly(SLOW)}B\ntime,v\n{hourly([9.1, 9.2])}", {"A": 12, "B": 2}),
     "blocks in turn": (
         f"Sensor A\ntime,v\n{hourly(SLOW)}Sensor B\ntime,v\n{hourly([9, 8], 12)}",

@@ -31,9 +31,10 @@ def test_the_example_site_goes_from_raw_digits_and_prisms_to_alarms(tmp_path):
     ]
     assert calls["size"].tolist() == pytest.approx([-2, -15], rel=0.2)
     assert '2 readings of "span1" not calculated: "reference" was missing' in done.out
-    verdict, _, rest = (tmp_path / "out/report.html").read_text().partition("</section>")
-    assert re.search("the reference or the instrument .* same likely cause: span1, span2 and span3", verdict)
-    assert "3 further alarms with the same likely cause" in rest
+    attention = (tmp_path / "out/report.html").read_text().partition('id="attention"')[2].partition("</section>")[0]
+    text = " ".join(re.sub("<[^>]*>", "", attention).split())
+    assert re.search(r"the reference or the instrument .* same likely cause: (span\d [^,]*, ){2}span\d", text)
+    assert "Its neighbours did not move with it" in text
 
 
 def test_a_name_that_the_files_lack_is_refused_with_its_formula(tmp_path):
