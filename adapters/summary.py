@@ -73,8 +73,13 @@ class Summary:
 
     @property
     def attention(self) -> list[list[Alarm]]:
-        """The incidents that stand, the gravest first. Each is led by its gravest alarm."""
-        return by_incident(sorted((own for own in self.alarms if own.cleared is None), key=self.gravity, reverse=True))
+        """The incidents that stand, the gravest first. Each is led by its gravest alarm, or a group's of that level."""
+        standing = sorted((own for own in self.alarms if own.cleared is None), key=self.gravity, reverse=True)
+        groups = {own.name for own in self.settings.groups}
+        return [
+            sorted(members, key=lambda own: (self.gravity(own)[:2], own.channel in groups), reverse=True)
+            for members in by_incident(standing)
+        ]
 
     def channel_named(self, name: str) -> ChannelSummary | None:
         return next((channel for channel in self.channels if channel.settings.name == name), None)
