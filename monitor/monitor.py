@@ -15,9 +15,10 @@ from monitor.readings import Series, as_series, as_times
 from monitor.sample import Sample, sample_of
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
+from monitor.site import deciding
+from monitor.site.adoption import adopt, new_pipeline
 from monitor.site.changes import kept_under, losses
 from monitor.site.live import LiveFeed
-from monitor.site.pipeline import Pipeline
 from monitor.site.revision import Brief, Revision, Scope, graft
 from monitor.status import Status, status_of
 
@@ -36,7 +37,7 @@ class Monitor:
     def __init__(
         self, settings: Settings | Mapping[str, Any], *, defer_fits: bool = False, recording: bool = False
     ) -> None:
-        self._use(LiveFeed(Pipeline.new(Settings.model_validate(settings))), defer_fits, recording)
+        self._use(LiveFeed(new_pipeline(Settings.model_validate(settings))), defer_fits, recording)
 
     def _use(self, live: LiveFeed, defer_fits: bool, recording: bool) -> None:
         self._live, self._pipeline = live, live.pipeline
@@ -60,7 +61,7 @@ class Monitor:
         """Take other settings. Raises StateError if they would cost a model or an alarm, unless `discard` allows it."""
         kept = kept_under(self.settings, settings, self._pipeline.channels, self._pipeline.groups, set(discard))
         self._live.sequencer.keep_only(set(settings.signal_names))
-        return self._pipeline.adopt(settings, kept)
+        return adopt(self._pipeline, settings, kept)
 
     def losses(self, settings: Settings) -> dict[str, str]:
         """What other settings would cost, by channel or group."""
@@ -159,7 +160,7 @@ class Monitor:
 
     def carry_out(self, action: Action) -> list[Event]:
         """The same for one that was checked when it was given. If its alarm does not stand, the ledger says so."""
-        return self._pipeline.act(action)
+        return deciding.act(self._pipeline, action)
 
     def check(self, action: Action) -> None:
         """Raises ValueError unless the action's target exists, or if it would learn an alarm away."""
@@ -170,7 +171,7 @@ class Monitor:
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
-        self._pipeline.refuse_to_learn_alarms_away(action)
+        deciding.refuse_to_learn_alarms_away(self._pipeline, action)
 
     def flush(self) -> list[Event]:
         """No earlier reading will come: judge all that wait."""

@@ -1,13 +1,11 @@
 """The stages in order: a site's ordered readings go through intake and then their channels, to events."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.group_alarms import GroupAlarms
 from monitor.alarms.troubles import Troubles
 from monitor.channel.channel import Channel
-from monitor.channel.relearning import Relearning
 from monitor.events import (
     ActionTaken,
     Alarm,
@@ -28,8 +26,7 @@ from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series
 from monitor.settings import Action, Settings
-from monitor.site.changes import unchanged
-from monitor.site.decisions import Decisions, as_of
+from monitor.site.decisions import Decisions
 from monitor.site.group import Group
 from monitor.site.incidents import Incident, Incidents
 from monitor.site.operators import handle_alarms
@@ -58,7 +55,7 @@ class Pipeline:
 
     def index(self) -> None:
         self.site_alarms.site = self.site_alarms.owner = self.settings.site
-        self._corrections = self.decisions.corrections(self.settings)
+        self.corrections = self.decisions.corrections(self.settings)
         self._group_of = {own.settings.name: group for group in self.groups.values() for own in group.channels}
         # All that has a model, by the name of its fits: the channels, and each group's whole and differences.
         self.judged = self.channels | {
@@ -66,7 +63,7 @@ class Pipeline:
         }
         self.alarm_lists = [*(channel.alarms for channel in self.judged.values()), *self.driver_alarms.values()]
         self.alarm_lists.append(self.site_alarms)
-        self._sensor_lists = {name: channel.alarms for name, channel in self.channels.items()} | self.driver_alarms
+        self.sensor_lists = {name: channel.alarms for name, channel in self.channels.items()} | self.driver_alarms
         self._drivers_of: dict[str, Sequence[str]] = {own.name: own.drivers for own in self.settings.channels}
         self.incidents = Incidents(self.settings, self.open_incidents)
 
@@ -79,66 +76,8 @@ class Pipeline:
         needs = ((own.name, (own.response, *own.drivers)) for own in self.settings.channels)
         return tuple(name for name, signals in needs if signal in signals or signal in self.intake.sources(signals))
 
-    def _outdated(self, names: Iterable[str], since: int, cause: Cause) -> list[Event]:
+    def outdated(self, names: Iterable[str], since: int, cause: Cause) -> list[Event]:
         return [Outdated(own, since, cause)] if self.is_recording and (own := tuple(names)) else []
-
-    @staticmethod
-    def new(settings: Settings) -> "Pipeline":
-        pipeline = Pipeline(settings, Intake(settings))
-        pipeline.schedule.add(list(settings.all_actions))
-        pipeline.adopt(settings, kept=())
-        return pipeline
-
-    def adopt(self, settings: Settings, kept: Collection[str]) -> list[Event]:
-        """Go on under other settings. Channels and groups that are not `kept` begin anew, and their alarms end."""
-        time, before, events = self.clock or self.latest or 0, self._sensor_lists, []
-        self.intake = self.intake.under(settings, kept)
-        stay = {*kept, *self.driver_alarms.keys() & self.intake.unwatched}
-        for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):
-            if (alarms.group if isinstance(alarms, GroupAlarms) else alarms.owner) not in stay:
-                alarms.shelves.clear()
-                why = "the settings changed, and it is no longer judged."
-                events += alarms.withdraw(time, why, [*alarms.standing.values()])
-        anew, alike = [name for name in settings.watched if name not in kept], unchanged(self.settings, settings)
-        begins = {name: own for name, own in self.decisions.begins.items() if name in alike}
-        discarded = [name for name in anew if name in alike and name in self.channels and self.latest is not None]
-        self.decisions.begins = begins | dict.fromkeys(discarded, (self.latest or 0) + 1)
-        self.decisions.carry_over(self.settings, settings)
-        reversed_or_new = [own for own in {*self.settings.actions} ^ {*settings.actions} if self._is_revised(own)]
-
-        def alarms_of(owner: str) -> AlarmList:
-            return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
-
-        self.driver_alarms = {name: alarms_of(name) for name in self.intake.unwatched}
-        self.channels = {
-            own.name: replace(self.channels[own.name], alarms=alarms_of(own.name))
-            if own.name in kept
-            else Channel(own, alarms_of(own.name))
-            for own in settings.channels
-        }
-        events += [event for own in settings.channels for event in self.channels[own.name].adopt(own, time)]
-        self._adopt_groups(settings, kept, time)
-        self.schedule.adopt(self.settings.all_actions, settings, self.latest, reversed_or_new)
-        self.settings = settings
-        self.index()
-        self._expect_relearnings(reversed_or_new)
-        events += [event for action in reversed_or_new for event in self._outdated_by(action)]
-        return self.told(events) + self._outdated(anew, -NEVER, "settings")
-
-    def _is_revised(self, action: Action) -> bool:
-        """Whether, if it lies in the past, it takes effect there. Only a recorded past can be judged again."""
-        return action.has_period or (action.changes_a_model and self.is_recording)
-
-    def _adopt_groups(self, settings: Settings, kept: Collection[str], time: int) -> None:
-        """No id is given twice, so a new group's alarms count on from those of the one before."""
-        counts = {own.alarms.owner: own.alarms.counts for group in self.groups.values() for own in group.channels}
-        self.groups = {
-            own.name: self.groups[own.name] if own.name in kept else Group.new(own, settings) for own in settings.groups
-        }
-        for group in self.groups.values():
-            group.adopt(settings, time)
-            for channel in group.channels:
-                channel.alarms.counts = counts.get(channel.alarms.owner, {})
 
     def told(self, events: list[Event]) -> list[Event]:
         """The last stage: alarms are gathered into incidents. Each event passes it once."""
@@ -202,7 +141,7 @@ class Pipeline:
         return [event for channel, until in waits for event in channel.wait(until)]
 
     def _take_signal(self, signal: str, readings: Series, driving: Series | None = None) -> list[Event]:
-        events, corrections = self._recorded(signal, readings), self._corrections.get(signal, NO_CORRECTIONS)
+        events, corrections = self._recorded(signal, readings), self.corrections.get(signal, NO_CORRECTIONS)
         if corrections.actions:
             self.decisions.note_originals(signal, corrections.originals(readings))
             readings = corrections.replaced(readings)
@@ -223,7 +162,7 @@ class Pipeline:
         last = self.intake.last(signal)
         late, new = (Series(), readings) if last is None else readings.split(last + 1)
         is_behind = len(new) and new.times[0] <= self.intake.passed(signal)
-        events = self._outdated(self.users_of(signal), int(new.times[0]), "late") if is_behind else []
+        events = self.outdated(self.users_of(signal), int(new.times[0]), "late") if is_behind else []
         if signal in self.intake.calculations:
             return events
         return events + [Recorded(signal, own, own is late) for own in (late, new) if len(own)]
@@ -232,7 +171,7 @@ class Pipeline:
         """Readings that have no place in the order are only checked against limits on the value."""
         events: list[Event] = []
         self.count(reason, len(readings))
-        corrections = self._corrections.get(signal, NO_CORRECTIONS)
+        corrections = self.corrections.get(signal, NO_CORRECTIONS)
         for name in self.intake.channels_of[signal] if len(readings) else ():
             events.append(Predictions.unjudged(name, readings, Flag.LATE))
             counted = readings[~corrections.excluded(readings.times)]
@@ -245,12 +184,12 @@ class Pipeline:
         for name, aligned in parts.items():
             self.channels[name].receive(aligned)
             if self.is_recording and self.intake.has_forgotten(name, first := int(aligned.responses.times[0])):
-                events += self._outdated([name], first, "late")
+                events += self.outdated([name], first, "late")
         self.intake.forget()
         for group in self.groups.values():
             firsts = (int(parts[name].responses.times[0]) for name in group.settings.channels if name in parts)
             if (first := min(firsts, default=NEVER)) <= group.rounds.closed:
-                events += self._outdated([group.settings.name], first, "late")
+                events += self.outdated([group.settings.name], first, "late")
             group.receive(parts, self._drivers_of)
             events += group.advance(self._horizon(group, reached))
         histories = dict[tuple[str, ...], History]()
@@ -301,7 +240,7 @@ class Pipeline:
         return self.told(events) + self.apply_scheduled(NEVER)
 
     def sensor_alarms(self, conditions: Conditions) -> list[Event]:
-        return [event for name, own in conditions.items() for event in self._sensor_lists[name].sensor_conditions(own)]
+        return [event for name, own in conditions.items() for event in self.sensor_lists[name].sensor_conditions(own)]
 
     def end_shelvings(self, time: int) -> list[Event]:
         return self.told([event for alarms in self.alarm_lists if alarms.shelves for event in alarms.expire(time)])
@@ -321,69 +260,10 @@ class Pipeline:
             self.latest = min(self.latest, time)
         return [Rewound(time)] if self.is_recording else []
 
-    def act(self, action: Action) -> list[Event]:
-        action, is_due = self.settings.aimed(action), action.due <= max(self.clock or -NEVER, self.latest or -NEVER)
-        as_seen = as_of(action, self._latest_of(action)) if is_due else action
-        if action.has_period:
-            return self._decide(as_seen, is_due)
-        if action.changes_a_model:
-            self.decisions.given.append(as_seen)
-        if is_due or action.kind == "note":
-            return self.told(self._apply(action))
-        self.schedule.add([action])
-        return []
-
-    def refuse_to_learn_alarms_away(self, action: Action) -> None:
-        """A baseline that loses readings ends later, and must not come to hold movement that nobody has accepted."""
-        for name in self.users_of(self.settings.signal_of(action)) if action.kind == "exclude" else ():
-            if alarm := self.channels[name].alarm_learned_without(action.first, action.last):
-                raise ValueError(
-                    f"without those readings, the baseline of {name} would run on into the movement of {alarm.id}, and "
-                    "learn it as normal. Set learn_until to a date before that, or choose a new baseline with relearn"
-                )
-
-    def _latest_of(self, action: Action) -> int:
-        names = self.channels.keys() & self.settings.owners_in(action.target)
-        return max((self.intake.last_response(name) or 0 for name in names), default=0)
-
-    def _decide(self, action: Action, is_due: bool) -> list[Event]:
-        """What lies in the past is carried out by its revision, which also has the figures for the ledger."""
-        is_past = self.latest is not None and action.first <= self.latest
-        self.expect(action)
-        if action.kind == "relearn":
-            self.decisions.begins.pop(action.target, None)
-        if is_past and is_due:
-            self.schedule.actions.remove(action)
-            return self._outdated_by(action)
-        return [self.decisions.entry(action, self.settings, is_over=False), *self._outdated_by(action)]
-
-    def expect(self, action: Action) -> None:
-        """A decision that takes its turn among the readings to come."""
-        self.decisions.given.append(action)
-        self.schedule.add([action])
-        self._corrections = self.decisions.corrections(self.settings)
-        self._expect_relearnings()
-
-    def _expect_relearnings(self, withdrawn: Collection[Action] = ()) -> None:
-        for channel in self.channels.values():
-            channel.relearnings = [own for own in channel.relearnings if own.action not in withdrawn]
-        for action in (own for own in self.schedule.actions if own.kind == "relearn"):
-            for name in self.channels.keys() & self.settings.owners_in(action.target):
-                channel, own = self.channels[name], action.model_copy(update={"target": name})
-                is_whole = self.latest is None or action.first > self.latest
-                if is_whole and all(known.action != own for known in channel.relearnings):
-                    channel.relearnings.append(Relearning(own))
-
-    def _outdated_by(self, action: Action) -> list[Event]:
-        if self.latest is None or action.first > self.latest:
-            return []
-        names = self.users_of(self.settings.signal_of(action)) if action.corrects else [action.target]
-        return self._outdated((name for name in names if name in self.judged), action.first, "correction")
-
     def apply_scheduled(self, until: int) -> list[Event]:
-        return [event for action in self.schedule.pop_until(until) for event in self.told(self._apply(action))]
+        return [event for action in self.schedule.pop_until(until) for event in self.told(self.apply(action))]
 
-    def _apply(self, action: Action) -> list[Event]:
+    def apply(self, action: Action) -> list[Event]:
         if action.handles_alarms:
             events = handle_alarms(
                 action,
@@ -411,7 +291,7 @@ class Pipeline:
         for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):
             own = [one for one in told if alarms.owns(one)]
             alarms.uphold(own, [entry.action for entry in ledger if entry.channel == alarms.owner])
-        for owner, alarms in self._sensor_lists.items():
+        for owner, alarms in self.sensor_lists.items():
             self.intake.uphold(owner, {alarm.kind for alarm in alarms.standing.values()})
         for name, channel in self.judged.items():
             channel.uphold([entry for entry in ledger if entry.channel == name])

@@ -18,6 +18,8 @@ from monitor.readings import Series
 from monitor.saved.state import to_parts
 from monitor.sensors.sensor import Sensor
 from monitor.settings import Action, Settings
+from monitor.site import deciding
+from monitor.site.adoption import adopt, new_pipeline
 from monitor.site.amendments import amended
 from monitor.site.live import LiveFeed
 from monitor.site.pipeline import Pipeline
@@ -71,14 +73,14 @@ class Revision:
     """`start` is that part as it stood before the time `since`. Without one, it begins with the first reading."""
 
     def __init__(self, brief: Brief, start: Pipeline | None, since: int) -> None:
-        self.pipeline, self._since = start or Pipeline.new(brief.settings), since
+        self.pipeline, self._since = start or new_pipeline(brief.settings), since
         self.pipeline.clock = self.pipeline.latest = None
         self.pipeline.defers_fits = False
         self._changes: list[AlarmChange] = []
         self._ledger: list[ActionTaken] = []
         self._results: deque[Predictions | DriverReadings | BatchTest | Refitted] = deque()
         self._rows, self._is_cut = 0, False
-        self._note(self.pipeline.adopt(brief.settings, brief.settings.watched))
+        self._note(adopt(self.pipeline, brief.settings, brief.settings.watched))
         self.follow(brief)
         self._note(self.pipeline.run_due_fits())
 
@@ -88,7 +90,7 @@ class Revision:
         for action in brief.decisions:
             is_missed = action.has_period and pipeline.latest is not None and action.first <= pipeline.latest
             if action not in pipeline.decisions.given and not is_missed:
-                pipeline.expect(action)
+                deciding.expect(pipeline, action)
 
     def needs(self, end: int = NEVER) -> dict[str, tuple[int, int]]:
         """For each signal, from when and until before when it needs the readings."""
