@@ -3,7 +3,7 @@
 from adapters.files.names import matching
 from adapters.site import Site
 from adapters.store.archive import Archive, Kept
-from monitor import Monitor, Settings
+from monitor import ChannelSettings, Monitor, Settings
 from monitor.learning.period import DEFAULT_LENGTH
 from monitor.times import NEVER, from_datetime, nanoseconds
 
@@ -33,14 +33,13 @@ def relearnable(monitor: Monitor, site: Site, archive: Archive) -> set[str]:
     for name in losses.keys() & set(settings.watched) - alarmed:
         channels = settings.parts.get(name) or [own for own in settings.channels if own.name == name]
         spans = [kept.get(renamed.get(own, own) or "") for own in settings.only(channels).signal_names]
-        if all(spans) and _covers(monitor, name, settings, [own for own in spans if own]):
+        if all(spans) and _covers(monitor, name, channels[0], [own for own in spans if own]):
             names.add(name)
     return names
 
 
-def _covers(monitor: Monitor, name: str, settings: Settings, spans: list[Kept]) -> bool:
+def _covers(monitor: Monitor, name: str, channel: ChannelSettings, spans: list[Kept]) -> bool:
     """Whether it would be as far with its baseline as it is now."""
-    channel = (settings.parts.get(name) or [own for own in settings.channels if own.name == name])[0]
     first = max(*(own.first for own in spans), from_datetime(channel.learn_from) if channel.learn_from else -NEVER)
     last = min(*(own.last for own in spans), from_datetime(channel.learn_until) if channel.learn_until else NEVER)
     learned, is_armed = monitor.learned_for(name)

@@ -207,7 +207,7 @@ class Engine:
 
     def warnings(self, now: int) -> dict[str, str]:
         """The store's own."""
-        return self.retention.warnings | {kind: text for kind, text in self.past.warnings(now).items() if text}
+        return self.retention.warnings | self.past.warnings(now)
 
     def decide(self, action: Action, now: int) -> tuple[bool, str]:
         """Inside a transaction. Whether it was taken, and the reply."""

@@ -88,11 +88,11 @@ class Past:
     def _warn(self, kind: str, signal: str, readings: Series, now: int) -> None:
         if len(readings):
             self._notes.count({kind: len(readings)})
-            if not self.warnings(now)[kind]:
+            if kind not in self.warnings(now):
                 self._notes.state(kind, [now, signal, int(readings.times[0])])
 
-    def warnings(self, now: int) -> dict[str, str | None]:
-        warnings: dict[str, str | None] = dict.fromkeys(_WARNINGS)
+    def warnings(self, now: int) -> dict[str, str]:
+        warnings = {}
         for kind, text in _WARNINGS.items():
             clock, signal, first = self._notes.fact(kind) or (None, "", 0)
             if clock is not None and abs(now - clock) < _WARNED_FOR:

@@ -21,7 +21,7 @@ from adapters.report.review import Review
 from adapters.report.series import plot_data
 from adapters.summary import Summary
 from monitor import ActionTaken, Alarm
-from monitor.alarms.figures import amount, decimals_for, figure, listed
+from monitor.alarms.figures import decimals_for, figure, listed
 from monitor.events import FLAG_NAMES
 from monitor.times import DAY, NEVER, from_datetime, spoken_duration
 
@@ -48,7 +48,6 @@ def _render(template: str, path: Path, **values: Any) -> None:
     )
     pages.filters |= {
         "figure": figure,
-        "amount": amount,
         "listed": listed,
         "counted": counted,
         "time": from_datetime,

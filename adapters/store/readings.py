@@ -73,11 +73,8 @@ class Readings:
 
     def _insert(self, rows: list[tuple[int, int, int, float, int]]) -> None:
         """Many to a statement, since each statement gives way to a fit on another thread, and then waits for it."""
-        insert, values, whole = (
-            "INSERT INTO recent_readings VALUES ",
-            "(?, ?, ?, ?, ?)",
-            len(rows) // _AT_ONCE * _AT_ONCE,
-        )
+        insert, values = "INSERT INTO recent_readings VALUES ", "(?, ?, ?, ?, ?)"
+        whole = len(rows) - len(rows) % _AT_ONCE
         parts = ([*chain.from_iterable(rows[start : start + _AT_ONCE])] for start in range(0, whole, _AT_ONCE))
         self._database.executemany(insert + ", ".join([values] * _AT_ONCE), parts)
         self._database.executemany(insert + values, rows[whole:])

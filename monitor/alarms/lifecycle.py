@@ -15,6 +15,8 @@ from monitor.events import Change, State
 
 Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear", "hand over", "withdraw"]
 ENDED = ("cleared", "withdrawn")
+WORSE = 1.5  # growth since a person was last called that calls them again
+NEWS = 0.1  # a change of size that is worth recording
 
 TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("raised", "revise"): ("raised", "revised", False),

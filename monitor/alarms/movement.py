@@ -6,6 +6,7 @@ from typing import Any
 
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.gravity import Gravity
+from monitor.alarms.lifecycle import NEWS, WORSE
 from monitor.alarms.story import Story
 from monitor.alarms.wording import lead, notice, outlook
 from monitor.channel.fault import INSIGNIFICANT, STATED, Departure, calm_days
@@ -17,8 +18,6 @@ from monitor.learning.least_call import LeastCall
 from monitor.settings import ChannelSettings
 from monitor.times import DAY
 
-_WORSE = 1.5  # growth since a person was last called that calls them again
-_NEWS = 0.1  # a change of size that is worth recording
 _UNDER_TOLERANCE, _OF_ITS_PEAK = 0.7, 0.5  # under both, a departure is harmless
 _CALM_REVIEWS = 2
 _DWARFS = 3.0
@@ -151,8 +150,8 @@ class Movement:
         if now.amplitude > standing.peak and not now.is_within_error:
             standing.peak, standing.height = now.amplitude, first
         error = max(now.level_error, now.swing_error)
-        has_grown = now.amplitude > max(_WORSE * standing.called, standing.called + INSIGNIFICANT * error)
-        has_moved = alarm.kind != "response" and abs(now.size - standing.told) > max(_NEWS * abs(standing.told), error)
+        has_grown = now.amplitude > max(WORSE * standing.called, standing.called + INSIGNIFICANT * error)
+        has_moved = alarm.kind != "response" and abs(now.size - standing.told) > max(NEWS * abs(standing.told), error)
         is_other = any(getattr(alarm, key) != fields[key] for key in ("kind", "level", "course"))
         if not (approaching or has_grown or has_moved or is_other):
             alarms.refresh(alarm.id, **fields)

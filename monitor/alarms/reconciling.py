@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor.alarms.alarm_list import APART, TAKEN_OVER, AlarmList, family_of
+from monitor.alarms.lifecycle import NEWS, WORSE
 from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
 from monitor.times import NEVER, spoken
 
-_WORSE, _NEWS = 1.5, 0.1  # times a size that was told, which calls; and the change in it that is worth recording
 _OF_THE_TELLING = ("id", "channel", "category", "state", "cleared", "incident", "found_late")
 
 
@@ -67,7 +67,7 @@ def _gravity(alarm: Alarm) -> tuple[int, float]:
 
 def _covers(known: Alarm, other: Alarm) -> bool:
     """Whether someone who knows of the one would learn nothing grave from the other."""
-    return _rank(known) >= _rank(other) and _WORSE * abs(known.size or 0.0) >= abs(other.size or 0.0)
+    return _rank(known) >= _rank(other) and WORSE * abs(known.size or 0.0) >= abs(other.size or 0.0)
 
 
 def _overlap(one: Alarm, other: Alarm) -> bool:
@@ -134,8 +134,8 @@ class _Family:
             events = self._raise(found)
             return events + self.alarms.hand_over([told], time, self.alarms.of_family(self.name)[-1])
         is_other = (told.kind, told.level, told.onset) != (found.kind, found.level, found.onset)
-        if is_other or abs(size - before) > _NEWS * abs(before):
-            is_worse = abs(size) > _WORSE * abs(before)
+        if is_other or abs(size - before) > NEWS * abs(before):
+            is_worse = abs(size) > WORSE * abs(before)
             return self.alarms.change(told.id, time, "worsen" if is_worse else "revise", **_fields(found))
         self.alarms.refresh(told.id, **_fields(found))
         return []

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from monitor.alarms.lifecycle import WORSE
 from monitor.events import LEVELS, Alarm, AlarmChange
 from monitor.settings import Settings
 from monitor.times import DAY, HOUR
 
 T = TypeVar("T")
 
-_WORSE = 1.5  # times the largest size that was told
 _JUST = DAY
 _SHARP, _AS_VAGUE = 7 * DAY, 10  # an onset is compared if it is known to this, or to this many times the other's range
 _OF_THE_WAIT = 4  # failures began together if within one part in this many of the time that it took to find them
@@ -30,7 +30,7 @@ class Incident:
         alarm, level, size = change.alarm, LEVELS.index(change.alarm.level), abs(change.alarm.size or 0)
         if alarm.cleared is not None:
             return not self.members
-        is_worse = level > self.level or size > _WORSE * self.sizes.setdefault(unit, size)
+        is_worse = level > self.level or size > WORSE * self.sizes.setdefault(unit, size)
         # A member that worsens is news, unless the incident has just called for another.
         is_news = change.change != "raised" and (self.caller == alarm.id or change.time - self.called > _JUST)
         if not (is_worse or is_news or self.caller not in self.members):
