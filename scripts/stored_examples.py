@@ -21,9 +21,10 @@ import numpy as np
 
 from adapters.cantilever import simulate
 from adapters.daemon.engine import open_engine
+from adapters.daemon.reviser import Reviser
 from adapters.journal import Entry, install_entry, write_journal
 from adapters.site import load_site
-from adapters.store.histories import Histories
+from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.reader import load_monitor, reading
 from monitor import Action, ActionTaken, AlarmChange, Predictions
@@ -42,7 +43,24 @@ CHANNELS = {
     "due": "learn_for = '79d'",
     "young": "learn_for = '95d'",
     "constant": "learn_for = '30d'",
+    "late": "learn_for = '30d'",
+    "corrected": "learn_for = '30d'",
+    "opening": "learn_for = '30d'",
+    "left": "learn_for = '30d'",
+    "middle": "learn_for = '30d'",
+    "right": "learn_for = '30d'",
 }
+LATE, LATE_ARRIVAL = (56, 59), 73  # days: the readings of "late" in the first period come only on the second
+FORMULAS_AND_GROUPS = """
+[signal.opening]
+formula = "0.004 * (digits - 5000) + 0.01 * (t_top - 20)"
+[[signal.opening.recalibration]]
+time = 2025-05-05T00:00:00
+formula = "0.004 * (digits - 4000) + 0.01 * (t_top - 20)"
+[[group]]
+name = "pier"
+channels = ["left", "middle", "right"]
+"""
 SINKS = """
 [mqtt]
 topics = ["bridge/#"]
@@ -57,7 +75,7 @@ url_env = "PEOPLE"
 def site_text():
     drivers = "drivers = ['t_top', 't_bottom']"
     channels = [f"[[channel]]\nresponse = '{name}'\n{drivers}\n{keys}\n" for name, keys in CHANNELS.items()]
-    return "[site]\nname = 'bridge'\n" + "".join(channels) + SINKS
+    return "[site]\nname = 'bridge'\n" + "".join(channels) + FORMULAS_AND_GROUPS + SINKS
 
 
 def record():
@@ -71,9 +89,14 @@ def record():
         "creeping": 0.3 * np.maximum(days - 40, 0),
         "accepted": 5 * (days >= 40) - 8 * (days >= 72) + 6 * (days >= 100),
         "replaced": 50 * (days >= 60) - 80 * (days >= 79.8),
+        "late": 6 * (days >= 57),
+        "corrected": 9 * ((days >= 66) & (days < 68)),
+        "opening": 5 * (days >= 50),
+        "middle": 6 * (days >= 55),
     }
     for name in CHANNELS:
         columns[name] = (healthy + movements.get(name, 0) + rng.normal(0, 0.4, len(times))).round(3)
+    columns["digits"] = (5000 + (columns.pop("opening") - 0.01 * (columns["t_top"] - 20)) / 0.004).round(1)
     columns["constant"][:] = 4.0
     columns["silent"][(days > 77) & (days < 84)] = np.nan
     columns["t_bottom"][(days > 52) & (days < 53)] = -127
@@ -81,26 +104,32 @@ def record():
     return times, columns
 
 
-def decision(kind, target, day, until=None):
-    time, until = (own and to_datetime(START + round(own * DAY)) for own in (day, until))
-    return Action(kind=kind, target=target, time=time, by="the engineer", reason="inspected", until=until)
+def decision(kind, target, day, until=None, start=None):
+    time, until, start = (own and to_datetime(START + round(own * DAY)) for own in (day, until, start))
+    return Action(kind=kind, target=target, time=time, by="the engineer", reason="inspected", until=until, start=start)
 
 
 DECISIONS = {
     50: [decision("ack", "stepped", 50), decision("rebaseline", "accepted", 50)],
     55: [decision("rezero", "young", 55), decision("ack", "stepped", 90)],
     65: [decision("shelve", "creeping", 65, until=100)],
+    69: [decision("exclude", "corrected", 69, start=65.9, until=68)],
     78: [decision("rebaseline", "accepted", 78)],
     79: [decision("rezero", "replaced", 79.7)],
 }
 
 
 def run_until_killed(site_file):
-    times, columns = record()
+    (times, columns), held = record(), []
     with open_engine(load_site(site_file)) as engine:
         for row, time in enumerate(times[times < START + KILL * DAY].tolist()):
             day, now = (time - START) / DAY, time + SECOND
             readings = [(name, time, float(own[row])) for name, own in columns.items() if np.isfinite(own[row])]
+            if LATE[0] <= day < LATE[1]:
+                held += [reading for reading in readings if reading[0] == "late"]
+                readings = [reading for reading in readings if reading[0] != "late"]
+            if day == LATE_ARRIVAL:
+                readings += held
             with engine.transaction():
                 if day < LIVE:
                     engine.record(Entry("history", now), readings)
@@ -119,6 +148,7 @@ def run_until_killed(site_file):
                     if name != "due":
                         whole = Histories(engine.database).whole(name, job.history)
                         engine.record(install_entry(now + 2 * MINUTE, name, replace(job, history=whole).run()))
+            Reviser(engine).run_all()
             if day == SNAPSHOT:
                 engine.snapshot()
         os.kill(os.getpid(), signal.SIGKILL)
@@ -176,6 +206,7 @@ def main(out):
         with reading(state) as database:
             write_journal(journal, Inputs(database).whole())
             monitor = load_monitor(database, state)
+            Histories(database).give_back(monitor.histories, LATEST)
         (out / "journal.jsonl.gz").write_bytes(gzip.compress(journal.read_bytes(), mtime=0))
     write_packed(out / "monitor.json.gz", monitor.save())
     expected = {"method": METHOD, "standing": standing(monitor), "further": further, "then": carry_on(monitor, further)}

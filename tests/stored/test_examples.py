@@ -66,7 +66,7 @@ def test_a_saved_monitor_carries_on_and_again_once_saved_anew(example):
 def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
     site = killed_site(example, tmp_path)
     before = contents(site)
-    assert {row[1] for row in before["outbox"]} == {"influx", "mqtt", "notify people"}
+    assert {row[1] for row in before["outbox"]} >= {"influx", "mqtt", "notify people"}
     with open_engine(site) as engine:
         assert [entry.action.kind for entry in Results(engine.database).ledger()].count("rebaseline") == 2
         migrated = layout(engine.database)
