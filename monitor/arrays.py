@@ -1,7 +1,8 @@
-"""Names for the types of arrays."""
+"""Names for the types of arrays, and two operations that every layer needs."""
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -15,3 +16,19 @@ def no_floats() -> Floats:
 
 def no_ints() -> Ints:
     return np.empty(0, np.int64)
+
+
+def running_sums(table: Floats) -> Floats:
+    """Down the rows, from a first row of zeros: rows a to b - 1 add up to sums[b] - sums[a]."""
+    sums = np.zeros((len(table) + 1, *table.shape[1:]))
+    np.cumsum(table, axis=0, out=sums[1:])
+    return sums
+
+
+def inverse_root(covariance: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor. Only the lower triangle is read."""
+    factor, failed = dpotrf(covariance.T, 0)
+    if failed:
+        raise np.linalg.LinAlgError("a covariance is not positive definite")
+    inverse: Floats = dtrtri(factor, lower=0, overwrite_c=1)[0].T
+    return inverse

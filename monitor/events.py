@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, Mask
 from monitor.readings import Series
 from monitor.settings import Action
 
@@ -71,6 +71,10 @@ class Predictions:
 
     def __getitem__(self, rows: slice | Ints) -> "Predictions":
         return Predictions(self.channel, *(column[rows] for column in list(vars(self).values())[1:]))
+
+    def put(self, rows: Mask, others: "Predictions") -> None:
+        for column, values in zip(list(vars(self).values())[1:], list(vars(others).values())[1:], strict=True):
+            column[rows] = values
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.alarms.figures import amount, figure
-from monitor.channel.sensitivity import Detectable, smallest_drift, smallest_step
-from monitor.channel.thresholds import thresholds_for
-from monitor.learning.fitted import Fitted, Shift
-from monitor.learning.least_call import LeastCall
+from monitor.channel import sensitivity
+from monitor.channel.detector import Detector
+from monitor.channel.sensitivity import Detectable
+from monitor.learning.fitted import Healthy
+from monitor.learning.past import Shift
 from monitor.learning.significance import Significance
-from monitor.settings import ChannelSettings
 from monitor.times import ALL_SEASONS, DAY, spoken, spoken_duration
 
 _DAYS_AFTER = np.append(0, np.geomspace(1 / 480, 600, 300))  # a driver's rise, at which the response is worked out
@@ -29,7 +29,7 @@ class Effect:
 
 @dataclass(frozen=True)
 class Learned:
-    """`error` is the root mean square on the baseline itself; `trend` is a year, with its standard error."""
+    """`error` is the root mean square in the healthy past; `trend` is a year, with its standard error."""
 
     first: int
     last: int
@@ -50,7 +50,7 @@ class Learned:
     smallest_drift: Detectable
     tolerance: float
     tolerance_is_derived: bool
-    unseen_error: float | None  # root mean square, in the rehearsal
+    unseen_error: float  # what is expected on readings to come: the band's sigma in usual conditions
     fitted_until: int
     harmonics: int  # of the season
     creep: tuple[float, float] | None  # its rate a year at the first reading, and at the last fitted
@@ -68,13 +68,12 @@ class Learned:
         if self.fitted_until - self.first < ALL_SEASONS * DAY:
             notes.append(
                 f"The model has seen {spoken_duration(self.fitted_until - self.first)}, and so only part of the "
-                "drivers' range. Until it has seen a year, a slow drift can pass for the season."
+                "drivers' range. Until it has seen a year, slow movement is shown whole, but must be larger to call."
             )
         for shift in self.shifts:
-            when = f"over {spoken_duration(shift.days * DAY)} around" if shift.days else "at"
             cause = "as declared" if shift.declared else "which nobody declared"
             notes.append(
-                f"The baseline holds a step of {amount(shift.size, shift.error, unit)} {when} {spoken(shift.time)}, "
+                f"The baseline holds a step of {amount(shift.size, shift.error, unit)} at {spoken(shift.time)}, "
                 f"{cause}. The level after it is taken as normal."
             )
         return notes
@@ -89,49 +88,40 @@ class Learned:
         )
 
 
-def learned_from(fitted: Fitted, settings: ChannelSettings) -> Learned:
-    model, least, thresholds = fitted.model, LeastCall.of(fitted, settings), thresholds_for(fitted, settings)
-    deviations = np.sqrt(model.noise.variances) * model.response_spread
-
-    def normal_rate(day: float) -> float:
-        return float(model.normal_velocity(day) @ fitted.start.mean) * model.response_spread
-
+def learned_from(detector: Detector) -> Learned:
+    healthy, settings, tolerance = detector.healthy, detector.settings, sensitivity.tolerance(detector)
+    model, baseline, noise, expected = healthy.model, healthy.baseline, healthy.noise, healthy.expected
+    creep = expected.velocity(0), expected.velocity(model.day(healthy.fitted_until))
     return Learned(
-        fitted.first,
-        fitted.last,
-        fitted.readings,
-        fitted.outliers,
+        baseline.first,
+        baseline.last,
+        baseline.readings,
+        baseline.outliers,
         model.step,
         model.network.hidden,
         model.network.size,
         sorted({feature.lag for feature in model.features if feature.lag}),
-        float(np.sqrt(model.noise.white)) * model.response_spread,
-        dict(zip(model.noise.spans.tolist(), deviations.tolist(), strict=True)),
-        fitted.error,
-        fitted.trend,
-        fitted.shifts,
-        [_effect(fitted, driver) for driver in settings.drivers],
-        fitted.tests,
-        smallest_step(fitted, thresholds, least),
-        smallest_drift(fitted, thresholds, least),
-        least.tolerance,
-        settings.tolerance is None,
-        fitted.rehearsed.error if fitted.rehearsed else None,
-        model.origin,
+        noise.white**0.5,
+        dict(zip(noise.spans.tolist(), np.sqrt(noise.variances).tolist(), strict=True)),
+        healthy.error,
+        expected.trend,
+        baseline.shifts,
+        [_effect(healthy, driver) for driver in settings.drivers],
+        healthy.tests,
+        sensitivity.smallest_step(detector),
+        sensitivity.smallest_drift(detector),
+        tolerance,
+        tolerance != settings.tolerance,
+        healthy.null.band,
+        healthy.fitted_until,
         model.calendar.harmonics,
-        (normal_rate(model.day(fitted.first)), normal_rate(0)) if model.calendar.creep_spans else None,
+        creep if expected.age and expected.rate else None,
     )
 
 
-def _effect(fitted: Fitted, driver: str) -> Effect:
-    model = fitted.model
-    standard = model.network.slopes(fitted.start.mean[model.layout.weights], fitted.sample_z).mean(axis=0)
-    slopes, response = standard * model.response_spread / model.feature_spreads, np.zeros(len(_DAYS_AFTER))
-    own = {
-        feature.lag: float(slope)
-        for feature, slope in zip(model.features, slopes, strict=True)
-        if feature.driver == driver
-    }
+def _effect(healthy: Healthy, driver: str) -> Effect:
+    pairs, response = zip(healthy.model.features, healthy.slopes.tolist(), strict=True), np.zeros(len(_DAYS_AFTER))
+    own = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
     for lag, slope in own.items():
         response += -np.expm1(-_DAYS_AFTER / lag) * slope if lag else slope
     peak = float(response[np.abs(response).argmax()])

@@ -22,7 +22,7 @@ from monitor.site.live import LiveFeed
 from monitor.site.revision import Brief, Revision, Scope, graft
 from monitor.status import Status, status_of
 
-METHOD = 3  # it rises whenever the same inputs may give other alarms or predictions than they did
+METHOD = 4  # it rises whenever the same inputs may give other alarms or predictions than they did
 
 
 class Monitor:
@@ -115,7 +115,7 @@ class Monitor:
     def learned(self, channel: str) -> Learned | None:
         """What the baseline taught, once it is fitted: of a channel, a group, or a member as "MEMBER in GROUP"."""
         armed = self._pipeline.judged[channel].armed
-        return learned_from(armed.detector.fitted, armed.settings) if armed else None
+        return learned_from(armed.detector) if armed else None
 
     def sample(self, channel: str) -> Sample | None:
         """What it keeps to learn from. Any rows that its history has handed over must have been taken back."""
@@ -222,7 +222,8 @@ class Monitor:
         """How long its baseline is so far, and whether it has been fitted."""
         own = self._pipeline.judged[channel]
         if own.armed:
-            return own.armed.detector.fitted.last - own.armed.detector.fitted.first, True
+            baseline = own.armed.detector.healthy.baseline
+            return baseline.last - baseline.first, True
         return 0 if own.history.first is None else int(own.history.times[-1]) - own.history.first, False
 
     def remember(self, decisions: Iterable[Action]) -> None:

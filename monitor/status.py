@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from monitor.channel import sensitivity
 from monitor.channel.channel import Channel
-from monitor.channel.motion import Motion
 from monitor.events import FLAG_NAMES, LEVELS, UNJUDGED, Alarm, Course, Level
+from monitor.motion.departure import Motion
 
 ChannelState = Literal["alarm", "blind", "learning", "healthy"]
 
@@ -21,12 +22,12 @@ class Status:
     last_reading: int | None
     flag: str
     learn_until: int | None
-    departure: float | None  # as tracked; 0 while none is found
+    departure: float | None  # as estimated, without its noise
     accepted: float
     alarms: list[Alarm]
     velocity: float | None  # of the irreversible part, a year
     velocity_error: float | None
-    course: Course | None  # of the departure, if one is tracked
+    course: Course | None  # of the departure, if it has called
     tolerance: float | None
     noticed: str | None  # a departure that is significant, and not worth a call
 
@@ -46,14 +47,14 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart
         last_reading,
         str(FLAG_NAMES[channel.flag]),
         channel.learn_until,
-        armed.movement.now.size if armed else None,
+        armed.detector.tracker.departure.size if armed else None,
         channel.accepted,
         alarms,
         motion.velocity,
         motion.velocity_error,
-        motion.course if armed and armed.detector.fault else None,
-        armed.movement.least.tolerance if armed else None,
-        armed.movement.notice if armed else None,
+        motion.course if armed and armed.detector.tracker.event else None,
+        sensitivity.tolerance(armed.detector) if armed else None,
+        armed.notice if armed else None,
     )
 
 

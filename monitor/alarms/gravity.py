@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from monitor.channel.fault import INSIGNIFICANT, Departure
+from monitor import tuning
 from monitor.channel.limits import AMBER, INSIDE, RED, edge_of, level_of
-from monitor.channel.motion import Motion
+from monitor.motion.departure import Departure, Motion
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, YEAR
 
@@ -27,7 +27,7 @@ class Approach:
     @staticmethod
     def of(settings: ChannelSettings, now: Departure, motion: Motion) -> "Approach | None":
         limit, rate, error = settings.limits.departure, motion.rate or 0.0, motion.rate_error or 0.0
-        if rate * now.level <= 0 or abs(rate) <= INSIGNIFICANT * error:
+        if rate * now.level <= 0 or abs(rate) <= tuning.SIGNIFICANT * error:
             return None
         for level in range(level_of(limit, now.level) + 1, RED + 1):
             if (edge := edge_of(limit, level, now.level)) is not None:
@@ -73,7 +73,7 @@ class Gravity:
     def _judge_rate(self, settings: ChannelSettings, velocity: float, error: float) -> None:
         """A level is reached by a significant rate that is a standard error past it, and left when surely back."""
         limit, margin = settings.rate_limit, math.copysign(error, velocity)
-        surely = velocity - margin if abs(velocity) > INSIGNIFICANT * error else 0
+        surely = velocity - margin if abs(velocity) > tuning.SIGNIFICANT * error else 0
         self.rate = max(level_of(limit, surely), min(self.rate, level_of(limit, velocity + margin, _RATE_DEADBAND)))
 
     def adopt(self, settings: ChannelSettings) -> None:

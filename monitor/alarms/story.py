@@ -3,14 +3,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from monitor.channel.fault import INSIGNIFICANT, STATED, Departure
+from monitor import tuning
 from monitor.channel.findings import Finding
-from monitor.channel.motion import Motion
 from monitor.events import Alarm
+from monitor.motion.departure import STATED, Departure, Motion
 from monitor.times import YEAR
 
-_KINDS = ("step", "drift", "response")  # by LEVEL, RATE and GAIN
-_CREDIBLE_GAINS = (-1.25, 1.0)  # over a few readings, a step can pass for a huge change of response
 _TELLING = 1 / 3  # of the level: a changed response or a rate that accounts for this much names the event
 
 
@@ -22,11 +20,13 @@ class Story:
     onset: int
     earliest: int | None = None
     latest: int | None = None
-    before: Departure | None = None
+    before: float | None = None
 
     @staticmethod
-    def of(finding: Finding, before: Departure | None) -> "Story":
-        return Story(_KINDS[finding.kind], finding.onset, finding.earliest, finding.latest, before)
+    def of(finding: Finding, is_further: bool) -> "Story":
+        return Story(
+            finding.kind, finding.onset, finding.earliest, finding.latest, finding.before if is_further else None
+        )
 
     @staticmethod
     def of_limit(onset: int) -> "Story":
@@ -40,24 +40,15 @@ class Story:
         """With the kind that the evidence now supports. In doubt it stays what it was."""
         if self.kind == "limit":
             return self
-        base, years = self.before or Departure(), (time - self.onset) / YEAR
-        level, swing = abs(now.level - base.level), abs(now.swing - base.swing)
+        level, years = abs(now.level - (self.before or 0.0)), (time - self.onset) / YEAR
         rate, rate_error = abs(motion.rate or 0.0), motion.rate_error or float("inf")
-        errors = 2 if self.kind == "response" else 4
-        is_credible = _CREDIBLE_GAINS[0] < now.gain < _CREDIBLE_GAINS[1] or level < errors * now.level_error
-        if is_credible and swing > max(errors * now.swing_error, _TELLING * level):
+        if now.gain and (self.before is None or abs(now.swing) > _TELLING * level):
             return replace(self, kind="response")
-        if rate > INSIGNIFICANT * rate_error and rate * years > _TELLING * level and motion.course != "returning":
+        if rate > tuning.SIGNIFICANT * rate_error and rate * years > _TELLING * level and motion.course != "returning":
             return replace(self, kind="drift")
-        if self.kind == "response" or (rate + 2 * rate_error) * years < _TELLING * level:
-            return replace(self, kind="step" if level > swing else self.kind)
+        if self.kind == "response" or (rate + STATED * rate_error) * years < _TELLING * level:
+            return replace(self, kind="step")
         return self
-
-    def is_within_error(self, now: Departure) -> bool:
-        """Whether what the message would state of it is."""
-        if self.kind == "response" or not now.size_error:
-            return now.is_within_error
-        return abs(now.size) <= STATED * now.size_error
 
     def fields(self, now: Departure, motion: Motion) -> dict[str, Any]:
         """The alarm's own. One for a limit on the rate has the whole velocity as its rate."""

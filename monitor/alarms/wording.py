@@ -1,11 +1,11 @@
 """What a movement alarm says."""
 
+from monitor import tuning
 from monitor.alarms.figures import amount, decimals_for, figure, listed
 from monitor.alarms.gravity import Approach, Gravity
 from monitor.alarms.story import Story
-from monitor.channel.fault import INSIGNIFICANT, Departure
 from monitor.channel.limits import AMBER, RED, edge_of
-from monitor.channel.motion import Motion
+from monitor.motion.departure import Departure, Motion
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, DAYS_A_YEAR, spoken, spoken_duration
 
@@ -38,8 +38,8 @@ def lead(settings: ChannelSettings, story: Story, now: Departure, motion: Motion
         return _changed_response(settings, since, now)
     if story.kind == "limit" or not now.size_error:
         return f"reads {figure(now.size, '+')} {unit} from what was expected {since}."
-    if story.before:
-        further = amount(now.level - story.before.level, now.level_error, unit)
+    if story.before is not None:
+        further = amount(now.level - story.before, now.level_error, unit)
         return f"moved a further {further} {since}{beyond}; {figure(now.size, '+')} {unit} in all."
     return (
         f"{'drifted' if story.kind == 'drift' else 'moved'} {amount(now.size, now.size_error, unit)} {since}{beyond}."
@@ -52,7 +52,7 @@ def _changed_response(settings: ChannelSettings, since: str, now: Departure) -> 
         change = f"moves {max(1 + now.gain, 0):.0%} as much as it did with {drivers}, {since}"
     else:
         change = f"has responded {abs(now.gain):.0%} {'more' if now.gain > 0 else 'less'} to {drivers} {since}"
-    is_shifted = abs(now.level) > INSIGNIFICANT * now.level_error
+    is_shifted = abs(now.level) > tuning.SIGNIFICANT * now.level_error
     shift = f", {amount(now.level, now.level_error, unit)} on average" if is_shifted else ""
     return (
         f"{change}: {amount(abs(now.swing), now.swing_error, unit)[1:]} on a usual swing{shift}, "
@@ -102,6 +102,8 @@ def _limits(settings: ChannelSettings, now: Departure, motion: Motion, gravity: 
     return sentences
 
 
-def notice(settings: ChannelSettings, story: Story, now: Departure, motion: Motion) -> str:
-    """For a departure that is significant, and too small to call anyone."""
-    return f"Noticed, and within what is tolerated: it {lead(settings, story, now, motion)}"
+def notice(settings: ChannelSettings, now: Departure) -> str:
+    """For a departure beyond the healthy past's wander that calls nobody."""
+    is_tolerated = abs(now.level) < (settings.tolerance or 0)
+    why = "within what is tolerated" if is_tolerated else "no alarm while it may be the season or the model's own error"
+    return f"Noticed, and {why}: it moved {amount(now.level, now.level_error, settings.unit)}."

@@ -1,73 +1,100 @@
-"""Readings that share one linearisation, one prediction and one compatibility test."""
+"""Readings that share one set of weights, one estimate of the departure and one compatibility test."""
 
 from dataclasses import dataclass, field
-from statistics import median_high
 
 import numpy as np
 
-from monitor.arrays import Floats
-from monitor.channel.compatibility import Compatibility, bounds
-from monitor.events import BatchTest
-from monitor.learning.kalman import Estimate, Observations
-from monitor.model.model import Inputs, Layout
+from monitor import tuning
+from monitor.arrays import Floats, Ints, Mask, no_floats
+from monitor.motion import spikes
+from monitor.motion.pyramid import DEPARTURE, DOUBT, SCALE
 
-USUAL_SIZE = 50  # readings
-_SMALLEST, _MOST_DAYS = 5, 30.0  # sparse readings make smaller batches
-_SOONEST = 3  # readings
+SOONEST = 3  # readings
+ROUGHNESS_WINDOW = 15  # second differences, of which the median counts
+
+_USUAL_SIZE, _SMALLEST, _MOST_DAYS = 50, 5, 30.0  # sparse readings make smaller batches
 _OVERDUE = 2.5  # a batch ends early once it has taken this many times its usual time
+_MEDIAN_SIZE = 0.6745  # of a standard normal variable
 
 
-def batch_size(asked: int | None, step: float, within: float) -> int:
-    """It should end `within` that many days."""
-    usual = asked or int(np.clip(_MOST_DAYS / step, _SMALLEST, USUAL_SIZE))
-    return round(min(max(within / step, _SOONEST), usual))
+@dataclass(frozen=True)
+class Inputs:
+    """Readings in a model's terms."""
+
+    times: Ints
+    days: Floats
+    z: Floats
+    values: Floats
+    outages: Floats  # the error that the drivers' past outages, or their present doubt, may cause
+    is_in_doubt: Mask  # a driver is not fresh
+    is_repeating: Mask  # and only because it repeats its value
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: slice | Mask) -> "Inputs":
+        return Inputs(*[column[rows] for column in vars(self).values()])
 
 
 @dataclass
 class Batch:
-    start: Estimate
+    after: int  # the number of the pyramid's last reading before it
     size: int
     deadline: float
-    roughness: list[float] = field(default_factory=list)  # at each reading, learned from or not
-    learned: list[Inputs] = field(default_factory=list)
-    innovations: list[float] = field(default_factory=list)  # of those learned from
-    missed: int = 0  # readings outside the band
+    days: Floats
+    z: Floats
+    roughness: Floats = field(default_factory=no_floats)
 
     @staticmethod
-    def open(start: Estimate, day: float, size: int, step: float) -> "Batch":
-        return Batch(start, size, day + _OVERDUE * size * step)
+    def open(after: int, day: float, step: float, asked: int | None, within: float, inputs: int) -> "Batch":
+        """It should end `within` that many days."""
+        usual = asked or min(max(int(_MOST_DAYS / step), _SMALLEST), _USUAL_SIZE)
+        size = round(min(max(within / step, SOONEST), usual))
+        return Batch(after, size, day + _OVERDUE * size * step, no_floats(), np.empty((0, inputs)))
 
-    @property
-    def count(self) -> int:
-        return len(self.roughness)
+    def __len__(self) -> int:
+        return len(self.days)
 
-    def predict(self, layout: Layout, opened: float, observed: Observations) -> tuple[Floats, Floats, Floats]:
-        """The healthy structure's part of each reading, the fault's part, and what doubt adds to the first's variance.
+    def add(self, part: Inputs, roughness: Floats) -> None:
+        self.days, self.z = np.concatenate((self.days, part.days)), np.concatenate((self.z, part.z))
+        self.roughness = np.concatenate((self.roughness, roughness))
 
-        The first's error is tied to the slow noise, since both explained the same readings, and such ties count twice.
-        """
-        start, design = self.start, observed.design
-        ties = start.covariance[:, layout.healthy].copy()
-        ties[layout.noise] *= 2 * np.exp((start.day - opened) * start.rates)[:, None]
-        ties[layout.fault] = 0
-        healthy = design[:, layout.healthy]
-        doubt = np.vecdot(design.dot(ties), healthy)
-        return healthy.dot(start.mean[layout.healthy]), design[:, layout.fault].dot(start.mean[layout.fault]), doubt
 
-    def add_learned(self, inputs: Inputs, innovations: Floats) -> None:
-        self.learned.append(inputs)
-        self.innovations += innovations.tolist()
+@dataclass(frozen=True)
+class Screened:
+    """A run of rows. `ready` are the cleaned ones that it lets go, of which the last is a `delay` before its own."""
 
-    def add_judged(self, roughness: list[float], missed: int) -> None:
-        self.roughness += roughness
-        self.missed += missed
+    ready: Floats
+    is_spike: Mask  # by the readings until then
+    roughness: Floats  # the scatter as a multiple of the usual, if well above it; otherwise 1
 
-    def compact(self) -> None:
-        """Views would keep alive the far longer arrays that they came from."""
-        self.learned = [Inputs.join(self.learned).copy()] if self.learned else []
 
-    def report(self, channel: str, time: int, test: Compatibility, rejected: int = 0) -> list[BatchTest]:
-        if not (dof := test.dof):
-            return []
-        outliers, rough = max(self.count - dof, 0) + rejected, median_high(self.roughness)
-        return [BatchTest(channel, time, test.statistic, dof, *bounds(dof), test.verdict, outliers, rough)]
+@dataclass(frozen=True)
+class Tail:
+    """The latest readings' departures, and the rows of those that wait for their successors to be cleaned."""
+
+    departures: Floats
+    waiting: Floats
+    delay: int  # readings
+
+    @staticmethod
+    def at(level: float, columns: int, step: float) -> "Tail":
+        return Tail(np.full(ROUGHNESS_WINDOW + 1, level), np.empty((0, columns)), spikes.delay(step))
+
+    def screen(self, rows: Floats, noise: float, band: float) -> Screened:
+        """`noise` is that of a contrast of single readings. The doubt of rough rows is raised in place."""
+        departures = np.concatenate((self.departures, rows[:, DEPARTURE]))
+        bends = np.abs(departures[2:] - 2 * departures[1:-1] + departures[:-2]) / 2
+        scatter = spikes.medians(bends, ROUGHNESS_WINDOW) / _MEDIAN_SIZE
+        usual = max(noise, band / 2)  # scatter that is small beside the band does no harm
+        is_rough = scatter > tuning.ROUGH * usual * np.maximum(rows[:, SCALE], 1)
+        rows[:, DOUBT] = np.hypot(rows[:, DOUBT], is_rough * scatter)
+        middles = spikes.medians(departures[-len(rows) - 2 * self.delay :], 2 * self.delay + 1)
+        ready = np.concatenate((self.waiting, rows))[: -self.delay]
+        ready[:, DEPARTURE] = spikes.cleaned(ready[:, DEPARTURE], middles[len(middles) - len(ready) :], noise)
+        is_spike = np.abs(rows[:, DEPARTURE] - middles) > tuning.WILD * noise
+        return Screened(ready, is_spike, np.where(is_rough, scatter / usual, 1.0))
+
+    def then(self, rows: Floats) -> "Tail":
+        departures = np.concatenate((self.departures, rows[:, DEPARTURE]))[-len(self.departures) :]
+        return Tail(departures, np.concatenate((self.waiting, rows[-self.delay :]))[-self.delay :], self.delay)

@@ -46,7 +46,7 @@ class Channel:
     failed_at: int = 0  # the latest reading on which its arithmetic failed
     exclusion: Exclusion = field(default_factory=Exclusion)
     relearnings: list[Relearning] = field(default_factory=list)
-    carried: float = 0.0  # with `accepted`, the irreversible movement before its present baseline
+    carried: float = 0.0  # the irreversible movement before its present baseline
 
     def receive(self, readings: Aligned) -> None:
         self.queue.append(readings)
@@ -77,11 +77,11 @@ class Channel:
         if rezero and rezero.time > times[0]:  # these are still the old sensor's
             until, rezero = min(until, rezero.time), None
         if self.armed and not rezero:
-            if self.armed.maturing.is_due(self.history, int(times[0])):
+            if times[0] >= self.armed.refit_at:
                 self.fit_due = int(times[0])
                 self.queue.insert(0, readings)
                 return self.armed.finish(self.alarms)
-            until = min(until, self.armed.maturing.due)
+            until = min(until, self.armed.refit_at)
         part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
         is_excluded = part.responses.verdicts == EXCLUDED
         if is_excluded.any():
@@ -112,7 +112,7 @@ class Channel:
         return [rows, *events] if done else events
 
     def _judge(self, armed: Armed, part: Aligned) -> tuple[Predictions, list[Event]]:
-        rows, events = armed.judge(part, self.accepted + self.carried, self.alarms)
+        rows, events = armed.judge(part, self.carried, self.alarms)
         sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
         if self.history.seen and sound.any():
             self.history.add(part if sound.all() else part[sound])
@@ -180,10 +180,9 @@ class Channel:
         """One whose onset the baseline would reach only if the readings of that period did not count."""
         if not self.armed:
             return None
-        fitted = self.armed.detector.fitted
-        before, after = (
-            end_without(self.settings, fitted.first, fitted.model.interval, *own) for own in ((0, 0), (first, last))
-        )
+        healthy = self.armed.detector.healthy
+        began, interval = healthy.baseline.first, healthy.model.interval
+        before, after = (end_without(self.settings, began, interval, *own) for own in ((0, 0), (first, last)))
         return next((own for own in self.alarms.of_family("movement") if before < after > own.onset), None)
 
     def _learn(self, part: Aligned) -> tuple[Predictions, list[Event]]:
@@ -213,7 +212,7 @@ class Channel:
             return None
         if relearning := self._relearning_due:
             return FitJob(self.settings, relearning.history)
-        return FitJob(self.settings, self.history, self.armed.since if self.armed else None)
+        return FitJob(self.settings, self.history, self.armed.detector.fitted if self.armed else None)
 
     @property
     def _relearning_due(self) -> Relearning | None:
@@ -235,11 +234,11 @@ class Channel:
 
     def _arm(self, fit: Fitted, time: int) -> list[Event]:
         before, self.armed = self.armed, Armed.start(self.settings, fit)
-        self.armed.maturing.plan(fit.first, time)
+        self.armed.plan_refit(time)
         if before:
             self.armed.noise, self.armed.blindness = before.noise, before.blindness
         else:
-            self.zero += sum(shift.size for shift in fit.shifts if shift.declared)
+            self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
         standing = [alarm for family in ("baseline", "undriven", "refit") for alarm in self.alarms.of_family(family)]
         return [BaselineEnded(self.settings.name, time), *self.alarms.clear(standing, time)]
 
@@ -248,14 +247,15 @@ class Channel:
         if isinstance(fit, BaselineError):
             return [self._ledger(action, f"nothing changes, since {fit}.", None)]
         forgiven, events = self._accept(self.armed, action) if self.armed else (0.0, [])
-        self.history, self.carried = relearning.history, (relearning.irreversible or 0.0) - self.accepted
-        text = f"a new baseline from {spoken(fit.first)} to {spoken(fit.last)}. {self._total(forgiven)}"
-        if fit.trend:
-            text += f" It takes {figure(fit.trend[0], '+')} {unit} a year as normal."
+        self.history, self.carried = relearning.history, relearning.irreversible or 0.0
+        baseline, trend = fit.healthy.baseline, fit.healthy.expected.trend
+        text = f"a new baseline from {spoken(baseline.first)} to {spoken(baseline.last)}. {self._total(forgiven)}"
+        if trend:
+            text += f" It takes {figure(trend[0], '+')} {unit} a year as normal."
         return [self._ledger(action, text, forgiven), *events, *self._arm(fit, time)]
 
     def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
-        armed.maturing.plan(armed.detector.fitted.first, time)
+        armed.plan_refit(time)
         try:
             if isinstance(fit, BaselineError):
                 raise fit
@@ -280,6 +280,8 @@ class Channel:
         return [self._ledger(action, self._total(forgiven), forgiven), *events]
 
     def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
+        if armed.detector.tracker.gain:
+            self.history.regauged.append(armed.detector.time + 1)
         forgiven, events = armed.accept(action.due, f"Accepted by {action.by}.", self.alarms)
         self.accepted += forgiven
         return forgiven, events

@@ -1,365 +1,289 @@
-"""The loop over one channel's readings: predict each, test it for a departure, and learn from it."""
+"""The loop over one channel's readings: predict each and test it; at a batch's end, learn and review the departure."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import median_high
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Mask
-from monitor.channel import fault as faults
-from monitor.channel.band import Band
-from monitor.channel.batch import Batch, batch_size
-from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
-from monitor.channel.doubt import Doubts, DriverTrust
-from monitor.channel.fault import Departure, Fault
-from monitor.channel.filter import Filter
-from monitor.channel.findings import Review
-from monitor.channel.hypotheses import FaultEstimate, Hypotheses
-from monitor.channel.jumps import CLOSED, GATE, WildRun, gates, run_length
-from monitor.channel.motion import untracked
-from monitor.channel.roughness import TAIL, roughened, roughness
-from monitor.channel.sensitivity import drift_days
-from monitor.channel.thresholds import Thresholds, thresholds_for
-from monitor.channel.track import Track
-from monitor.channel.tracker import Tracker
-from monitor.events import BatchTest, Flag
-from monitor.learning.fitted import Fitted
-from monitor.learning.kalman import LONGEST_RUN, Estimate, Observations, Update
-from monitor.learning.learners import KalmanLearner, Learner, aged, learner_for, observations
-from monitor.learning.least_call import LeastCall
-from monitor.learning.terms import REGAUGED
-from monitor.model.model import GAIN, LEVEL, RATE, Inputs, Model
+from monitor import tuning
+from monitor.arrays import Floats, Mask, running_sums
+from monitor.calling.rule import Call, Rule
+from monitor.channel.batch import SOONEST, Batch, Inputs, Tail
+from monitor.channel.doubt import DriverTrust
+from monitor.channel.findings import Finding, Review
+from monitor.channel.tracker import Context, Tracker
+from monitor.events import BatchTest, Flag, Predictions
+from monitor.learning.compatibility import bounds, reweighted, tested
+from monitor.learning.contrasts import Contrasts
+from monitor.learning.fitted import Fitted, Healthy
+from monitor.learning.kalman import Estimate, Observations
+from monitor.learning.learners import Learner, Lesson, gain_evidence, learner_for
+from monitor.learning.past import Shift
+from monitor.learning.record import REGAUGED
+from monitor.model.model import Regauging
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, GAIN_SUM, GAIN_WEIGHT, SCALE, SWING, UNSEEN, correct
 from monitor.settings import ChannelSettings
 
-_AGEING_DAYS = 20.0  # between additions of process noise
-_LOOSE_PARTS = 4  # of a batch; a single reading takes several times the memory alone that it does among others
-_SUSPICIOUS = 3.5  # a test value at which re-weighting may no longer loosen anything
-_REJECTED = 1e6  # times its variance, which leaves a reading no weight
-
-
-@dataclass
-class Judged:
-    """What the detector made of a run of readings. The velocity is in the response's unit, the rest in the model's."""
-
-    predicted: Floats
-    sigma: Floats
-    innovations: Floats
-    normal_course: Floats  # of the trend or creep, since the baseline began
-    tracked_level: Floats
-    velocity: Floats
-    velocity_error: Floats
-    flags: Ints
-    results: list[BatchTest | Review] = field(default_factory=list)
+_OF_ITS_AGE, _OF_THE_TIME_LEFT = 1 / 3, 1 / 20  # a young change, and a failure that nears, are looked at again so soon
+_LARGEST = 1e6  # times the noise: a larger departure would cost the others' digits
 
 
 @dataclass
 class Detector:
     settings: ChannelSettings
-    fitted: Fitted
-    filter: Filter
+    healthy: Healthy
+    estimate: Estimate
+    level: float  # what a healthy structure reads beside the model's output, with the baseline's zero
+    zeroes: list[Shift]  # the changes of that zero since
     learner: Learner
     tracker: Tracker
+    tail: Tail
     time: int  # of the latest reading
     batch: Batch | None = None
-    opened: float = 0.0  # the day on which the latest batch began
-    aged_on: float = 0.0  # and on which the weights last had their process noise
-    white_factor: float = 1.0  # on the white noise's variance
-    band: Band = field(default_factory=Band)
+    noise_factor: float = 1.0  # on the contrasts' variances
     trust: DriverTrust = field(default_factory=DriverTrust)
-    wild: WildRun = field(default_factory=WildRun)
-    residuals: Floats = field(default_factory=lambda: np.zeros(TAIL))  # the latest
 
     @staticmethod
-    def start(settings: ChannelSettings, fitted: Fitted) -> "Detector":
-        tracker = Tracker(Track.empty(fitted.model.layout.size))
-        detector = Detector(settings, fitted, Filter.at(fitted.start), learner_for(settings), tracker, fitted.last)
-        detector._note_untracked()
+    def start(settings: ChannelSettings, fitted: Fitted, before: "Detector | None" = None) -> "Detector":
+        """A refit goes on from the detector `before`, with the same event."""
+        assert fitted.pyramid
+        healthy, columns = fitted.healthy, fitted.pyramid.rows.shape[1]
+        if before:
+            tracker, time = replace(before.tracker, pyramid=fitted.pyramid, stretches=fitted.stretches), before.time
+        else:
+            time = healthy.baseline.last
+            tracker = Tracker(fitted.pyramid)
+        tail = Tail.at(float(fitted.pyramid.rows[-1, DEPARTURE]), columns, healthy.model.step)
+        detector = Detector(
+            settings, healthy, fitted.estimate, fitted.level, fitted.zeroes, learner_for(settings), tracker, tail, time
+        )
+        detector.trust = before.trust if before else detector.trust
+        tracker.estimate(detector.context)
         return detector
 
-    def refitted(self, fitted: Fitted) -> "Detector":
-        """Go on with a model that was fitted to the whole history, and has the same fault and the same evidence."""
-        refiltered = Filter(fitted.start, Hypotheses(**vars(fitted.evidence)))
-        tracker = self.tracker.refitted(self._model, self.filter.estimate, fitted.model, fitted.start)
-        return Detector(self.settings, fitted, refiltered, learner_for(self.settings), tracker, self.time)
-
-    def suspicions(self) -> tuple[Ints, Ints]:
-        """The kind and onset of each fault that is being tested for, the likeliest first."""
-        hypotheses = self.filter.hypotheses
-        order = np.argsort(-hypotheses.values, kind="stable")
-        return hypotheses.kinds[order], np.array([self._model.time(day) for day in hypotheses.onsets[order]], np.int64)
-
     @property
-    def _model(self) -> Model:
-        return self.fitted.model
+    def fitted(self) -> Fitted:
+        """As it is now, for a refit."""
+        return Fitted(self.healthy, self.estimate, self.level, self.zeroes, self.tracker.stretches)
 
     @cached_property
-    def thresholds(self) -> Thresholds:
-        return thresholds_for(self.fitted, self.settings)
-
-    @cached_property
-    def _own_errors(self) -> LeastCall:
-        """What may be the model's own error, whatever the user tolerates."""
-        return LeastCall.of(self.fitted, self.settings.model_copy(update={"tolerance": None}))
+    def rule(self) -> Rule:
+        return self.healthy.rule(self.settings)
 
     @property
-    def fault(self) -> Fault | None:
-        return self.tracker.fault
+    def context(self) -> Context:
+        return Context(self.healthy, self.rule, self.estimate.covariance, self.time)
 
-    @property
-    def departure(self) -> Departure:
-        return self.tracker.departure(self._model, self.filter.estimate)
-
-    def judge(self, inputs: Inputs, repeats: Ints, frozen: Mask, doubts: Doubts | None) -> Judged:
-        predicted, sigma, innovations, course, level, velocity, error = np.empty((7, len(inputs)))
-        flags = np.where(inputs.novel, Flag.NOVEL.value, Flag.OK.value)
-        judged = Judged(predicted, sigma, innovations, course, level, velocity, error, flags)
-        limits, done = gates(repeats, frozen, is_coarse=bool(self.fitted.resolution)), 0
+    def judge(self, inputs: Inputs, is_frozen: Mask, rows: Predictions) -> list[BatchTest | Review]:
+        """Fills `rows`. A frozen sensor's readings are predicted, and no more."""
+        results, done = list[BatchTest | Review](), 0
+        changes = np.append(np.flatnonzero(is_frozen[1:] != is_frozen[:-1]) + 1, len(inputs))
         while done < len(inputs):
+            end = int(changes[changes.searchsorted(done, "right")])
             if self.batch and inputs.days[done] > self.batch.deadline:
-                judged.results += self.end_batch()
-            batch = self.batch or self._begin_batch(float(inputs.days[done]))
-            end = min(done + batch.size - batch.count, int(inputs.days.searchsorted(batch.deadline, "right")))
-            part_doubts = doubts and doubts[done:end]
-            done += self._judge_part(batch, inputs[done:end], limits[done:end], part_doubts, judged, done)
-            if self.batch and batch.count >= batch.size:
-                judged.results += self.end_batch()
-        if self.batch and (len(inputs) > self.batch.size or len(self.batch.learned) > _LOOSE_PARTS):
-            self.batch.compact()
-        return judged
-
-    def _begin_batch(self, day: float) -> Batch:
-        model, estimate = self._model, self.filter.estimate
-        if day - self.aged_on >= _AGEING_DAYS:
-            estimate, self.aged_on = aged(self.fitted, estimate, day - self.aged_on), day
-        if self.fault:
-            estimate = self.fault.aged(model, estimate, day - self.opened)
-        self.filter.estimate = estimate
-        self.filter.hypotheses.add([RATE, GAIN], day, model.fault_directions(day)[RATE:].T)
-        size = batch_size(self.settings.model.batch, model.step, self.tracker.next_look(model, estimate, day))
-        self.opened, self.batch = day, Batch.open(estimate, day, size, model.step)
-        return self.batch
-
-    def _judge_part(
-        self, batch: Batch, part: Inputs, limits: Floats, doubts: Doubts | None, judged: Judged, offset: int
-    ) -> int:
-        """Judge readings of one batch until they end or a fault is found, and say how many that was."""
-        layout, rows = self._model.layout, slice(offset, offset + len(part))
-        observed, white = self._observe(batch, part), part.white * self.white_factor
-        healthy, tracked, doubt = batch.predict(layout, self.opened, observed)
-        departures, variances = observed.targets - healthy, doubt + white + part.coloured
-        sigma, misfits = self.band.sigma(variances), None
-        if doubts:
-            misfits, errors = (departures - tracked) / np.sqrt(variances), self.trust.errors(doubts)
-            self.trust.loosen(part, doubts)
-            observed, white, sigma = self._observe(batch, part), part.white * self.white_factor, np.hypot(sigma, errors)
-        judged.predicted[rows], judged.sigma[rows] = part.targets - departures, sigma
-        self._state_motion(batch, part, judged, rows)
-        gain = layout.fault.start + GAIN  # the tracked level moves in jerks, a batch at a time, which is no scatter
-        residuals = np.concatenate((self.residuals, departures - observed.design[:, gain] * batch.start.mean[gain]))
-        ratios = roughness(residuals, part)
-        part.white = observed.variances = white if ratios is None else roughened(white, ratios, part)
-        done, fault = self._filter(batch, part, observed, limits, judged.innovations[rows], judged.flags[rows])
-        if doubts and misfits is not None:
-            self.trust.note(doubts[:done], misfits[:done])
-            flags = judged.flags[offset : offset + done]
-            flags[(self.trust.errors(doubts[:done]) > 0) & (flags != Flag.SENSOR)] = Flag.DRIVER_IN_DOUBT
-        # The band covers what may be the model's own error, but a fault must not widen it.
-        errors = departures if self.tracker.may_be_own_error(self._own_errors) else departures - tracked
-        rough = [1.0] * done if ratios is None else ratios[:done].tolist()
-        batch.add_judged(rough, self.band.missed(errors[:done], sigma[:done]))
-        self.time, self.residuals = int(part.times[done - 1]), residuals[done : done + TAIL]
-        self.tracker.output = float(observed.design[done - 1, gain])
-        if fault:
-            test, readings = Compatibility.of(np.array(batch.innovations)), [*batch.learned, *self.wild.readings]
-            self.tracker.add(self._model, self._observe(batch, Inputs.join(readings)), fault.onset)
-            judged.results += [*batch.report(self.settings.name, self.time, test), self._take_up(fault)]
-        return done
-
-    def _state_motion(self, batch: Batch, part: Inputs, judged: Judged, rows: slice) -> None:
-        """As it was known when the batch began."""
-        model, mean, motion = self._model, batch.start.mean, self.tracker.motion
-        judged.normal_course[rows] = model.normal_course(mean, part.days, model.day(self.fitted.first))
-        judged.tracked_level[rows] = (
-            part.design[:, model.layout.fault].dot(mean[model.layout.fault]) if self.fault else 0
-        )
-        judged.velocity[rows], judged.velocity_error[rows] = motion.velocity, motion.velocity_error
-
-    def _observe(self, batch: Batch, part: Inputs) -> Observations:
-        return observations(self._model, batch.start.mean[self._model.layout.weights], part)
-
-    def _filter(
-        self, batch: Batch, part: Inputs, observed: Observations, limits: Floats, innovations: Floats, flags: Ints
-    ) -> tuple[int, FaultEstimate | None]:
-        """Learn from tame readings in runs, and hold wild ones, until a fault is found. Fills the last two arrays."""
-        done, fault = 0, None
-        while done < len(part) and not fault:
-            end = done + 1 if self.wild or limits[done] == CLOSED else len(part)
-            update = self.filter.update(observed if end - done == len(part) else observed[done:end])
-            innovations[done:end] = update.innovations
-            wild = np.abs(update.innovations) > limits[done:end]
-            if tame := int(wild.argmax()) if np.count_nonzero(wild) else len(wild):
-                self.wild = WildRun()
-                tame, fault = self._learn(batch, update, part if tame == len(part) else part[done : done + tame])
-                done += tame
-            else:
-                flags[done] = Flag.SENSOR if limits[done] == CLOSED else Flag.OUTLIER
-                self.wild = self.wild.then(part[done : done + 1], float(update.residuals[0]), limits[done] < GATE)
-                fault = self._weigh_wild(batch) if len(self.wild) >= run_length(self._model.step) else None
-                done += 1
-        return done, fault
-
-    def _learn(self, batch: Batch, update: Update, inputs: Inputs) -> tuple[int, FaultEstimate | None]:
-        level_state, room = self._model.layout.fault.start + LEVEL, batch.size - len(batch.innovations)
-        count, fault = self.filter.learn(update, len(inputs), self.thresholds, level_state, room)
-        batch.add_learned(inputs if count == len(inputs) else inputs[:count], update.innovations[:count])
-        return count, fault
-
-    def _weigh_wild(self, batch: Batch) -> FaultEstimate | None:
-        run, latest = self.wild, self.wild.readings[-1]
-        surprise = 1 / float(self.filter.update(self._observe(batch, latest)).whiten[0, 0])
-        scatter = max(float(np.sqrt(latest.white[0] + latest.coloured[0])), surprise)
-        if run.height > self.thresholds.of_jump(surprise, scatter):
-            if run.is_steady or len(run) >= 2 * run_length(self._model.step):
-                return faults.step_of(self._model, run.onset, run.latest_size, 2 * scatter)
-            return None
-        self.wild = WildRun()
-        for reading in run.readings:
-            if reading.days[0] < self.filter.estimate.day:  # it lies before a long gap
+                results += self.end_batch()
+            batch = self.batch = self.batch or self._open_batch(float(inputs.days[done]))
+            end = min(end, done + batch.size - len(batch), int(inputs.days.searchsorted(batch.deadline, "right")))
+            part, own = inputs[done:end], rows[done:end]
+            table = self._predict(part, own)
+            if is_frozen[done]:
+                own.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
                 continue
-            if fault := self._learn(batch, self.filter.update(self._observe(batch, reading)), reading)[1]:
-                return fault
-        return None
+            count, is_outrun, call = self._take(batch, part, table, own)
+            done += count
+            if call or is_outrun or len(batch) >= batch.size:
+                results += self.end_batch(call, is_outrun)
+        return results
 
-    def _take_up(self, found: FaultEstimate) -> Review:
-        if found.kind != GAIN and (resumed := self.tracker.track.resumed(found.earliest, self._model.step)):
-            found = self.filter.hypotheses.step_in_gap(found, resumed) or found
-        found = replace(found, earliest=max(found.earliest, min(found.onset, self._model.day(self.fitted.last))))
-        estimate, review = self.tracker.take_up(self._model, self.filter.estimate, found, self.time, self._own_errors)
-        self._restart(estimate)
-        return review
+    def _open_batch(self, day: float) -> Batch:
+        tracker, model, within = self.tracker, self.healthy.model, math.inf
+        if tracker.event or tracker.smooth_since:
+            within = _OF_ITS_AGE * (day - max(tracker.smooth_since, tracker.day - tracker.curve.window))
+        if tracker.curve.left:
+            within = min(within, _OF_THE_TIME_LEFT * tracker.curve.left[0])
+        return Batch.open(
+            tracker.pyramid.readings, day, model.step, self.settings.model.batch, within, model.network.inputs
+        )
 
-    def _restart(self, estimate: Estimate) -> None:
-        self.filter, self.batch, self.wild = Filter.at(estimate), None, WildRun()
-        self.learner.forget()
+    def _table(self, part: Inputs) -> tuple[Floats, Floats, Mask]:
+        """The pyramid's rows for those readings, what a healthy structure would read, and which conditions are new."""
+        healthy, days = self.healthy, part.days
+        output, design = healthy.model.linearise(self.estimate.mean, days, part.z)
+        zero, beyond = sum(own.size for own in self.zeroes), healthy.conditions.beyond(part.z)
+        predicted = output + healthy.expected.moved(days) + (self.level + zero + self.tracker.accepted)
+        table, largest = np.zeros((len(part), DESIGN.start + design.shape[1])), _LARGEST * healthy.model.unit
+        table[:, DAY], table[:, DEPARTURE] = days, (part.values - predicted).clip(-largest, largest)
+        table[:, SWING] = swings = output + (self.level - healthy.middle)
+        table[:, SCALE], table[:, DESIGN] = healthy.conditions.scale(days, swings, part.z), design - healthy.centre
+        table[:, UNSEEN] = np.hypot(
+            healthy.unseen(days, beyond, self.zeroes), tuning.OUTAGE * part.outages * ~part.is_in_doubt
+        )
+        table[:, DOUBT] = np.where(part.is_repeating & self.trust.stands_still, 0.0, part.outages * part.is_in_doubt)
+        return table, predicted, beyond > 0
 
-    def end_batch(self) -> list[BatchTest | Review]:
-        """Test the batch, reject and re-weight as the test says, and let the learner have what is left."""
+    def _predict(self, part: Inputs, rows: Predictions) -> Floats:
+        healthy, tracker = self.healthy, self.tracker
+        table, rows.predicted[:], is_novel = self._table(part)
+        design, noise = table[:, DESIGN], healthy.null.band * table[:, SCALE]
+        of_weights = tuning.OVERSURE**2 * np.vecdot(design @ self.estimate.covariance, design)
+        rows.sigma[:] = np.sqrt(noise**2 + of_weights + table[:, UNSEEN] ** 2 + table[:, DOUBT] ** 2)
+        rows.plain[:] = healthy.plain[0] + part.z @ healthy.plain[1:]
+        stepped = sum(own.size for own in healthy.baseline.shifts if not own.declared)
+        normal = healthy.expected.moved(part.days) + (stepped + tracker.accepted)
+        levels = tracker.levels(part.days, table[:, SWING])
+        rows.reversible[:], rows.irreversible[:] = rows.predicted - normal, normal + levels
+        rows.innovation[:] = (table[:, DEPARTURE] - levels) / np.hypot(noise, table[:, DOUBT])
+        rows.velocity[:], rows.velocity_error[:] = tracker.motion.velocity, tracker.motion.velocity_error
+        rows.flags[:] = np.where(is_novel, Flag.NOVEL, Flag.OK)
+        return table
+
+    def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> tuple[int, bool, Call | None]:
+        """Test readings of one batch until it ends. Returns how many it took, whether the last outran the estimate, and any call."""
+        tracker, is_in_doubt = self.tracker, part.is_in_doubt & (table[:, DOUBT] > 0)
+        screened = self.tail.screen(table, math.sqrt(self.healthy.contrast_noise.variances[0]), self.healthy.null.band)
+        rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
+        rows.flags[is_in_doubt] = Flag.DRIVER_IN_DOUBT
+        ready, late = screened.ready, len(part) - len(screened.ready)
+        outrun = self._outrun(ready, SOONEST - len(batch) - late)
+        count, is_outrun = min(len(part), outrun + late + 1), outrun < len(ready)
+        pyramid, call = tracker.pyramid.then(ready[: count - late]), None
+        if count > late:
+            call = self.rule.first_call(
+                pyramid, count - late, tracker.tested_since, self.estimate.covariance, tracker.followed
+            )
+        if call:
+            count, pyramid = count - (len(pyramid) - call.end), pyramid.first(call.end)
+        taken = part[:count]
+        batch.add(taken, screened.roughness[:count])
+        if taken.is_repeating.any():
+            self.trust.note((table[:count, DEPARTURE] / self.healthy.null.band)[taken.is_repeating])
+        tracker.pyramid, self.tail, self.time = pyramid, self.tail.then(table[:count]), int(taken.times[-1])
+        return count, is_outrun, call
+
+    def _outrun(self, ready: Floats, soonest: int) -> int:
+        """The first of those rows, from the `soonest` on, that has outrun the estimate; or how many they are."""
+        misses = np.abs(ready[:, DEPARTURE] - self.tracker.levels(ready[:, DAY], ready[:, SWING]))
+        is_wild = misses > tuning.WILD * np.hypot(self.healthy.null.band * ready[:, SCALE], ready[:, DOUBT])
+        is_wild[: max(soonest - 1, 0)] = False
+        return int(is_wild.argmax()) if is_wild.any() else len(ready)
+
+    def end_batch(self, call: Call | None = None, is_outrun: bool = True) -> list[BatchTest | Review]:
         batch, self.batch = self.batch, None
-        if batch and len(batch.innovations) != batch.size:
-            self.filter.hypotheses.prune(self.filter.estimate.day, self._model.step)
-        if not batch or not batch.learned:
+        if not batch:
             return []
-        inputs, innovations = Inputs.join(batch.learned), np.array(batch.innovations)
-        test = Compatibility.of(innovations)
-        verdict, days = test.verdict, float(inputs.days[-1] - inputs.days[0])
-        rejected = single_outliers(innovations) if verdict == "high" else np.zeros(len(innovations), bool)
-        shows_noise = not self.trust.end_batch(self._model.step)
-        if shows_noise:
-            self.band.calibrate(batch.missed / batch.count, days + self._model.step, self.thresholds.baseline)
-        if verdict != "pass":
-            calm = not self.fault and self.filter.hypotheses.values.max() < _SUSPICIOUS
-            kept = Compatibility.of(innovations[~rejected])
-            factor = reweighted(self.white_factor, kept, calm) if shows_noise else self.white_factor
-            weights = np.where(rejected, _REJECTED, factor / self.white_factor)
-            inputs, self.white_factor = replace(inputs, white=inputs.white * weights), factor
-        self.tracker.add(
-            self._model,
-            self._observe(batch, inputs if verdict != "high" else inputs[~rejected] if not rejected.all() else inputs),
+        self.trust.end_batch(self.healthy.model.step)
+        tests = self._learn(batch)
+        self.tracker.pyramid = self.tracker.pyramid.thinned()
+        return [*tests, self.tracker.review(self.context, call, is_outrun)]
+
+    def _learn(self, batch: Batch) -> list[BatchTest]:
+        """From the contrasts that the batch has completed. A changed response is measured on them, and never learned."""
+        healthy, pyramid, weights = self.healthy, self.tracker.pyramid, self.estimate.mean
+        contrasts = Contrasts.completed(pyramid.numbers, pyramid.rows[:, DAY], batch.after)
+        if not len(contrasts := contrasts[healthy.contrast_noise.teaches(contrasts)]):
+            return []
+        totals = pyramid.rows * pyramid.counts[:, None]
+        table, doubts = contrasts.of(totals), np.diff(running_sums(totals[:, DOUBT])[contrasts.edges[:, ::3]])[:, 0]
+        usual = healthy.contrast_noise.of(contrasts)
+        doubted = (tuning.STALE_DRIVER * doubts / 2.0**contrasts.octaves) ** 2
+        evidence = gain_evidence(
+            table[:, DEPARTURE], table[:, SWING], usual + doubted / 2.0**contrasts.octaves, self.tracker.gain
         )
-        self._teach(batch.start, inputs, unchanged=verdict == "pass")
-        report = batch.report(self.settings.name, self.time, test, int(np.count_nonzero(rejected)))
-        return [*report, self.review()]
+        np.add.at(pyramid.rows[:, GAIN_SUM : GAIN_WEIGHT + 1], contrasts.edges[:, -1] - 1, evidence)
+        design = table[:, DESIGN]
+        observed = Observations(design, table[:, DEPARTURE] + design @ weights, self.noise_factor * usual + doubted)
+        test, kept, update = tested(self.estimate, observed)
+        if update and not self.tracker.gain:
 
-    def _teach(self, start: Estimate, inputs: Inputs, unchanged: bool) -> None:
-        learner, is_one_run = self.learner, start.time_constants(inputs.days[-1] - inputs.days[0]) < LONGEST_RUN
-        if self.fault or not is_one_run:  # the fault's process noise lies between batches, so no window can span them
-            learner.forget()
-            learner = KalmanLearner()
-        if is_one_run:
-            filtered = self.filter.estimate if unchanged else None
-            try:
-                self.filter.estimate = learner.learn(self.fitted, start, inputs, filtered)
-            except np.linalg.LinAlgError:  # the filter's own estimate stands
-                learner.forget()
+            def lesson() -> Lesson:
+                own = min(pyramid.readings - batch.after, max(len(batch) - len(self.tail.waiting), 0))
+                operator = contrasts[kept].of(np.eye(len(pyramid))[:, len(pyramid) - own :])
+                return Lesson.of(healthy.model, weights, observed[kept], operator, batch.days[:own], batch.z[:own])
 
-    def review(self) -> Review:
-        """How the departure stands. One that has gone is a hypothesis again."""
-        model, fault = self._model, self.fault
-        if fault and not fault.has_gone(
-            self.departure, self.thresholds.least * model.response_spread, model.day(self.time), model.step
-        ):
-            return self.tracker.review(model, self.filter.estimate, fault, self.time, self._own_errors)
-        if fault:
-            estimate, error, evidence, information = faults.closed(model, self.filter.estimate)
-            self._restart(estimate)
-            self.filter.hypotheses.add([LEVEL], fault.changed, error[:, None], evidence, information)
-            self.tracker.fault = None
-        self._note_untracked()
-        return Review(self.time, None, self.tracker.motion)
+            self._adopt(self.learner.learn(healthy.model, self.estimate, update, lesson))
+            self.noise_factor = reweighted(self.noise_factor, update.innovations)
+        rough, outliers = median_high(batch.roughness.tolist()), int(np.count_nonzero(~kept))
+        return [
+            BatchTest(
+                self.settings.name,
+                self.time,
+                test.statistic,
+                test.dof,
+                *bounds(test.dof),
+                test.verdict,
+                outliers,
+                rough,
+            )
+        ]
 
-    def _note_untracked(self) -> None:
-        model, window = self._model, drift_days(self.thresholds)
-        self.tracker.motion = untracked(
-            model, self.filter.estimate, self.filter.hypotheses, window, model.noise.deviation
-        )
-
-    def accept(self) -> float:
-        """Make the tracked departure the new normal, and return its size."""
-        forgiven = self.departure.level
-        if self.fault:
-            self._restart(faults.accepted(self._model, self.filter.estimate))
-            self.tracker = Tracker(Track.empty(self._model.layout.size))
-            self._note_untracked()
-        return forgiven
-
-    def offsets(self, inputs: Inputs) -> list[float]:
-        """What the readings show beyond all that the filter expects, with nothing learned from them."""
-        mean = self.filter.estimate.at(float(inputs.days[0])).mean
-        observed = observations(self._model, mean[self._model.layout.weights], inputs)
-        self.time = int(inputs.times[-1])
-        self.tracker.output = float(observed.design[-1, self._model.layout.fault.start + GAIN])
-        return [float(offset) for offset in observed.targets - observed.design @ mean]
+    def _adopt(self, estimate: Estimate) -> None:
+        """Other weights correct the past too, and leave the healthy past's mean where it is."""
+        change, self.estimate = estimate.mean - self.estimate.mean, estimate
+        self.level -= float(self.healthy.centre @ change)
+        correct(self.tracker.pyramid.rows, change)
+        correct(self.tail.waiting, change)
 
     def unexplained(self, inputs: Inputs) -> Floats:
-        """What the readings show beyond the model and the tracked departure, in the response's unit."""
-        mean, lasting = self.filter.estimate.mean, slice(self._model.layout.noise.start)
-        observed = observations(self._model, mean[self._model.layout.weights], inputs)
-        return (observed.targets - observed.design[:, lasting] @ mean[lasting]) * self._model.response_spread
+        """What the readings show beyond the model and the departure, with nothing learned from them."""
+        table, predicted, _ = self._table(inputs)
+        return inputs.values - predicted - self.tracker.levels(inputs.days, table[:, SWING])
 
-    def shift_zero(self, offset: float, before: Departure | None) -> float:
-        """Take `offset`, and all departure that came on top of `before`, as a new zero. Returns their sum."""
-        model, layout, taken = self._model, self._model.layout, 0.0
-        level = layout.unit(layout.accepted, LEVEL)
-        if before and not before.amplitude:
-            taken = self.accept()
-        estimate = self.filter.estimate
-        if before and before.amplitude:
-            taken = self.departure.level - before.level
-            estimate = estimate.moved(level - layout.unit(layout.fault, LEVEL), taken / model.response_spread, 0)
-        self._restart(estimate.moved(level, offset, model.noise.deviation**2))
-        self.tracker.track = Track.empty(layout.size)
-        return taken + offset * model.response_spread
+    def accept(self) -> float:
+        """Make the departure the new normal, and return its size. Mere wander is left as it is."""
+        self._interrupt()
+        now = self.tracker.departure
+        if not (self.tracker.event or self.is_noticed):
+            return 0.0
+        self.tracker.accept(self.context)
+        if now.gain:
+            self.regauge(self.time + 1, now.gain, 0.0)
+        self._clear_tail()
+        return now.level
 
-    def doubt_scale(self) -> None:
-        """The sensor was recalibrated, so its scale is learned anew, about the level that it has now."""
-        layout = self._model.layout
-        scale = layout.unit(layout.accepted, GAIN) - self.tracker.output * layout.unit(layout.accepted, LEVEL)
-        self._restart(self.filter.estimate.moved(scale, 0, REGAUGED**2))
+    def shift_zero(self, time: int, offset: float, error: float, jump: Finding | None) -> float:
+        """From `time` on, take `offset` and any `jump` as the sensor's zero. Returns their sum."""
+        self._interrupt()
+        if jump:
+            offset += self.tracker.departure.level - jump.before * jump.is_further
+            self.tracker.forgive(self.context, jump, offset)
+        self.zeroes = [*self.zeroes, Shift(time, offset, error, declared=True)]
+        self._clear_tail()
+        return offset
 
-    def assume_fault(self, onset: int, size: float) -> None:
-        """Track a fault that these tests have not found. The readings then say how large it is."""
-        if not self.fault:
-            model, step = self._model, size / self._model.response_spread
-            likeliest = self.filter.hypotheses.likeliest(model.day(self.time), model.step)
-            self._take_up(likeliest or faults.step_of(model, model.day(onset), step, abs(step)))
+    def regauge(self, time: int, gain: float, swing: float) -> None:
+        """From `time` on, the movement about that swing is larger by `gain`, which is learned anew."""
+        healthy, pyramid = self.healthy, self.tracker.pyramid
+        regauging = Regauging(healthy.model.day(time), swing + healthy.middle - self.level)
+        model = replace(healthy.model, regaugings=(*healthy.model.regaugings, regauging))
+        self.healthy = replace(healthy, model=model, centre=np.append(healthy.centre, 0.0))
+        self.estimate, self.learner = self.estimate.with_weight(gain, REGAUGED), learner_for(self.settings)
+        self.tracker.pyramid = replace(pyramid, rows=np.pad(pyramid.rows, ((0, 0), (0, 1))))
+        self._clear_tail()
+
+    @property
+    def is_noticed(self) -> bool:
+        """Whether the departure is beyond the healthy past's wander, if not beyond the doubt or the user's tolerance."""
+        wander = replace(self.rule, least=0.0).tolerance(self.tracker.pyramid.rows[-1, SCALE], 0.0)
+        return abs(self.tracker.departure.level) > wander
+
+    def _interrupt(self) -> None:
+        """The open batch teaches nothing."""
+        self.batch, self.tracker.pyramid = None, self.tracker.pyramid.thinned()
+        self.tracker.estimate(self.context)
+
+    def _clear_tail(self) -> None:
+        self.tail = Tail.at(self.tracker.departure.size, self.tracker.pyramid.rows.shape[1], self.healthy.model.step)
 
     def recover(self) -> None:
-        self._restart(self.batch.start if self.batch else self.filter.estimate)
+        """From a failure, which may have left the batch half done."""
+        self.batch, self.tracker.pyramid = None, self.tracker.pyramid.thinned()
+        self._clear_tail()
 
     def rewind(self, time: int) -> None:
         """The latest readings were dated by a clock that ran ahead."""
         if self.time > time:
-            day = self._model.day(time)
-            self._restart(replace(self.filter.estimate, day=day))
-            self.tracker.track = Track.empty(self._model.layout.size)
-            self.time, self.opened, self.aged_on = time, day, day
+            self.tracker.rewind(self.healthy.model.day(time))
+            self.time = time
+            self.recover()

@@ -1,33 +1,31 @@
-"""What the departure tests tell the alarms."""
+"""What the detector tells the alarms."""
 
 from dataclasses import dataclass
+from typing import Literal
 
-from monitor.channel.fault import Departure
-from monitor.channel.motion import Motion
+from monitor.motion.departure import Departure, Motion
+
+Kind = Literal["step", "drift", "response"]
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A change of the departure, of `kind` LEVEL, RATE or GAIN. It began between `earliest` and `latest`."""
+    """An event that has called. It began between `earliest` and `latest`, on top of a departure of `before`."""
 
-    kind: int
+    kind: Kind
     onset: int
     earliest: int
     latest: int
-    before: Departure
-    is_abrupt: bool  # a change of level that was found soon
-    after_quiet: bool  # no other was found shortly before
-    is_step: bool  # both, and the readings show a step there
+    before: float
+    is_further: bool  # an earlier one stood
 
 
 @dataclass(frozen=True)
 class Review:
-    """The departure as it stands at a finding or at the end of a batch. It is None while no fault is tracked."""
+    """The departure as it stands at the end of a batch. `finding` is the latest event, until the structure is back."""
 
     time: int
-    departure: Departure | None
+    departure: Departure
     motion: Motion
     finding: Finding | None = None
-    age: int = 0  # of the latest change
-    sudden: float = 0.0  # how much of that change came within a few readings, and has held
-    is_at_rest: bool = False
+    is_new: bool = False  # the finding

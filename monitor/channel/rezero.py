@@ -13,7 +13,7 @@ _SOON = 7 * DAY  # a jump this soon after the stated time, or within those readi
 @dataclass
 class Rezero:
     action: Action
-    offsets: list[float] = field(default_factory=list)  # in the model's units
+    offsets: list[float] = field(default_factory=list)
     seen: int = 0
 
     @property

@@ -1,21 +1,19 @@
-"""The smallest step and drift that a channel can detect, and in what time (Baarda's minimal detectable bias)."""
+"""What a channel can detect, and in what time: the rule's own bounds, stated in the response's unit."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from monitor import tuning
 from monitor.arrays import Floats
-from monitor.channel.thresholds import Thresholds
-from monitor.learning.fitted import Fitted
-from monitor.learning.kalman import Observations, Update
-from monitor.learning.learners import aged
-from monitor.learning.least_call import LeastCall
-from monitor.model.model import LEVEL, RATE
-from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR
+from monitor.calling.statistics import LEVEL, STEP
+from monitor.channel.detector import Detector
+from monitor.motion.expected import PARTS
+from monitor.motion.pyramid import DESIGN, SCALE, UNSEEN
+from monitor.motion.spikes import delay
+from monitor.times import DAYS_A_YEAR
 
-_POWER = 0.84  # standard deviations beyond the threshold, for detection four times in five
-_STRETCHES = 10
-_CLIPPING = 1.1  # what the clipping of evidence, and weather unlike the average, cost
+_POWER = 0.84  # standard deviations beyond the bound, for detection four times in five
 
 
 @dataclass(frozen=True)
@@ -26,60 +24,52 @@ class Detectable:
     within_days: float
 
 
-def smallest_step(fitted: Fitted, thresholds: Thresholds, least: LeastCall) -> Detectable:
-    days = max(10 * thresholds.step, min(thresholds.baseline / 12, 30))
-    return Detectable(_smallest(fitted, thresholds, days, least, drift=False), days)
+def _lately(detector: Detector) -> Floats:
+    """The pyramid's mean row over the last part of the record."""
+    pyramid = detector.tracker.pyramid
+    shares = pyramid.shares_from(detector.tracker.day * (1 - 1 / PARTS))
+    row: Floats = np.average(pyramid.rows, axis=0, weights=shares * pyramid.counts)
+    return row
 
 
-def drift_days(thresholds: Thresholds) -> float:
-    """The time over which a slow drift is judged."""
-    return max(30 * thresholds.step, min(thresholds.baseline / 2, DAYS_A_YEAR))
+def _level_doubt(detector: Detector, days_ahead: float) -> float:
+    """In the conditions of late, as a variance."""
+    lately, days = _lately(detector), detector.tracker.day + np.array([0, days_ahead])
+    now, then = detector.healthy.unseen(days, np.zeros(2), detector.zeroes)
+    of_weights = tuning.OVERSURE**2 * lately[DESIGN] @ detector.estimate.covariance @ lately[DESIGN]
+    return float(max(lately[UNSEEN], now) ** 2 + then**2 - now**2 + of_weights)
 
 
-def smallest_drift(fitted: Fitted, thresholds: Thresholds, least: LeastCall) -> Detectable:
-    days = drift_days(thresholds)
-    return Detectable(_smallest(fitted, thresholds, days, least, drift=True) * DAYS_A_YEAR / days, days)
+def _sure(detector: Detector, statistic: int, spans: Floats, doubt: float) -> Floats:
+    """The sizes that pass the bounds four times in five, in usual conditions."""
+    scales = detector.rule.null.scale(statistic, spans)
+    return detector.rule.bound(statistic, spans, scales, doubt) + _POWER * np.sqrt(scales**2 + doubt)
 
 
-def _weather(fitted: Fitted, days: Floats) -> list[Floats]:
-    """A sample of the inputs on each of those days.
-
-    After less than a year the season goes on as it went, into weather where the model's doubt can take up a fault.
-    """
-    z, seen = fitted.sample_z, fitted.seen / DAY
-    if seen >= ALL_SEASONS:
-        return [z] * len(days)
-    sampled = np.linspace(-seen, 0, len(z))
-    slopes = np.polyfit(sampled, z, 1)[0]
-    return [z + np.outer(day - sampled, slopes) for day in days]
+def _spans(detector: Detector, days: float) -> Floats:
+    step = detector.healthy.model.step
+    return step * detector.rule.sizes[detector.rule.sizes <= max(days / step - delay(step), 1)]
 
 
-def _smallest(fitted: Fitted, thresholds: Thresholds, days: float, least: LeastCall, drift: bool) -> float:
-    """The fault's size after `days`, from the filter run on means over stretches.
+def tolerance(detector: Detector) -> float:
+    """The least lasting departure that calls, however slowly it came."""
+    return detector.rule.tolerance(float(_lately(detector)[SCALE]), _level_doubt(detector, 0))
 
-    The fault begins after as many healthy days; but a young model's drift at once, which is when it best passes for the
-    season. Noise that is faster than a stretch averages out as white noise does.
-    """
-    model, layout = fitted.model, fitted.model.layout
-    width = days / _STRETCHES
-    healthy = 0 if drift and fitted.seen / DAY < ALL_SEASONS else _STRETCHES
-    middles, onset = width * (np.arange(healthy + _STRETCHES) + 0.5), width * healthy
-    ratios = width / model.noise.spans
-    averaged = 2 * (ratios + np.expm1(-ratios)) / ratios**2
-    fast = ratios > 1
-    design = np.zeros((len(middles), layout.size))
-    for row, z in zip(design, _weather(fitted, middles), strict=True):
-        row[layout.weights] = model.network.linearise(fitted.start.mean[layout.weights], z)[1].mean(axis=0)
-        row[layout.hinges] = model.hinges.terms(z).mean(axis=0)
-    design[:, layout.calendar] = model.calendar.terms(middles)
-    design[:, layout.accepted.start + RATE] = middles / DAYS_A_YEAR
-    design[:, layout.noise.start : -1] = ~fast
-    white = model.noise.white * model.step / width + (model.noise.variances * averaged)[fast].sum()
-    prior = aged(fitted, fitted.start, days)
-    prior = replace(prior, rates=np.minimum(prior.rates, 1 / width))
-    update = Update(prior, Observations(middles, design, np.zeros(len(middles)), np.full(len(middles), white)))
-    signature = np.maximum(middles - onset, 0) / days if drift else 1.0 * (middles > onset)
-    error = model.response_spread / float(np.linalg.norm(update.whiten @ signature))
-    threshold = thresholds.of(days, RATE if drift else LEVEL)
-    called = least.level(round(days * DAY)) + error if drift else least.step(round(days * DAY))
-    return max(_CLIPPING * (threshold + _POWER) * error, called + 2 * error)
+
+def smallest_step(detector: Detector) -> Detectable:
+    healthy = detector.healthy
+    days = max(10 * healthy.model.step, min(healthy.model.day(healthy.fitted_until) / 12, 30))
+    spans = _spans(detector, days)
+    sizes = np.minimum(_sure(detector, STEP, spans, 0.0), _sure(detector, LEVEL, spans, _level_doubt(detector, days)))
+    return Detectable(float(sizes.min()), days)
+
+
+def smallest_drift(detector: Detector) -> Detectable:
+    """A window's mean is the drift's size at its middle."""
+    healthy = detector.healthy
+    days = max(30 * healthy.model.step, min(healthy.model.day(healthy.fitted_until) / 2, DAYS_A_YEAR))
+    spans = _spans(detector, days)
+    rates = _sure(detector, LEVEL, spans, _level_doubt(detector, days)) / (
+        days - spans / 2 - delay(healthy.model.step) * healthy.model.step
+    )
+    return Detectable(float(rates.min()) * DAYS_A_YEAR, days)

@@ -1,116 +1,267 @@
-"""What follows a channel's departure: the fault that was found, its track, and its motion."""
+"""What follows a channel's departure: the estimate of it, and the event that stands until the structure is back."""
 
 import math
 from dataclasses import dataclass, field, replace
 
-from monitor.channel import motion
-from monitor.channel.batch import USUAL_SIZE
-from monitor.channel.curves import steps_at
-from monitor.channel.fault import Departure, Fault, closed, departure_of
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats
+from monitor.calling.rule import Call, Followed, Rule
+from monitor.calling.statistics import STEP
 from monitor.channel.findings import Finding, Review
-from monitor.channel.hypotheses import FaultEstimate
-from monitor.channel.jumps import GATE
-from monitor.channel.motion import Motion
-from monitor.channel.track import Track
-from monitor.learning.kalman import Estimate, Observations
-from monitor.learning.least_call import LeastCall
-from monitor.model.model import LEVEL, RATE, Model
+from monitor.learning.fitted import Healthy
+from monitor.learning.past import Stretch, bounded
+from monitor.motion.curves import Curve, Departures, likeliest_change, recent_curve
+from monitor.motion.departure import Departure, Motion, motion_of
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, SCALE, SWING, UNSEEN, Pyramid
 from monitor.times import DAYS_A_YEAR, NEVER
 
-_SUDDEN = 8  # readings; a step that is found this soon came suddenly
-_MORE_THAN_BACK = 1.5  # times a departure, the other way: such a step is no return
-_NO_CREEP = 6.0  # times the noise and a batch's creep: a change so large is a step, whatever its shape
-_OF_ITS_AGE = 1 / 3
-_QUIET_DAYS, _QUIET = 2.0, (20, 200)  # so long without a finding, within these readings, and a step is a new event
+_BEFORE_A_STEP = 12  # blocks on which it is sized
+_STEPS_KEPT = 8
+_RENEWED = 64  # an estimate that still fits is made anew after one part in this many of its window
+_READINGS, _DAYS = 30, 30.0  # the lesser of these is a short while
+_AT_REST = Curve("level", 0.0, 0.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a review needs of the rest of the channel. `time` is that of the latest reading."""
+
+    healthy: Healthy
+    rule: Rule
+    covariance: Floats  # of the weights
+    time: int
+
+    @property
+    def day(self) -> float:
+        return self.healthy.model.day(self.time)
+
+    @property
+    def short_while(self) -> float:
+        """In days."""
+        return min(_READINGS * self.healthy.model.step, max(_DAYS, 3 * self.healthy.model.step))
+
+
+@dataclass
+class Event:
+    """A departure that has called. Times are days."""
+
+    finding: Finding
+    called: float  # its level then
+    found: float  # when its latest change called
+    steps: list[tuple[float, float]] = field(default_factory=list)  # the day and size of the latest
 
 
 @dataclass
 class Tracker:
-    track: Track
-    fault: Fault | None = None
+    pyramid: Pyramid
+    stretches: list[Stretch] = field(default_factory=list)  # the last is open while an event stands
+    event: Event | None = None
+    smooth_since: float = 0.0  # the day of the latest step
+    tested_since: float = 0.0  # no window of a test reaches back before this day
+    curve: Curve = _AT_REST
+    day: float = 0.0  # on which the curve ends
+    departure: Departure = field(default_factory=Departure)
     motion: Motion = field(default_factory=Motion)
-    output: float = 0.0  # the network's, at the latest reading
 
-    def departure(self, model: Model, estimate: Estimate) -> Departure:
-        return departure_of(model, estimate, self.output) if self.fault else Departure()
+    @property
+    def accepted(self) -> float:
+        return sum(own.accepted or 0.0 for own in self.stretches)
 
-    def add(self, model: Model, observed: Observations, onset: float | None = None) -> None:
-        """`onset` is that of a change which has just been found in these readings."""
-        steps = [day for day, _ in self.fault.steps] if self.fault else []
-        in_detail = bool(self.fault) or onset is not None
-        self.track = self.track.then(observed, in_detail, model.step, steps if onset is None else [*steps, onset])
+    @property
+    def gain(self) -> float:
+        """The change of response that has called, while it stands."""
+        return self.stretches[-1].gain if self.event else 0.0
 
-    def take_up(
-        self, model: Model, estimate: Estimate, found: FaultEstimate, time: int, own_errors: LeastCall
-    ) -> tuple[Estimate, Review]:
-        """Take what the filter absorbed of the fault back out of the healthy state, and give it to the fault's own."""
-        before, earlier, day = self.departure(model, estimate), self.fault, model.day(time)
-        separated, size = estimate.moved(found.error, found.size, found.variance), found.size * model.response_spread
-        readings = (day - found.onset) / model.step
-        is_abrupt = found.kind == LEVEL and readings <= USUAL_SIZE
-        shows = is_abrupt and steps_at(self.track.departures(model, separated, -math.inf), found.onset, found.size)
-        quiet = min(max(_QUIET_DAYS, _QUIET[0] * model.step), _QUIET[1] * model.step)
-        after_quiet = not earlier or found.onset - earlier.found > quiet
-        crept = abs(before.rate) * USUAL_SIZE * model.step / DAYS_A_YEAR + model.noise.deviation * model.response_spread
-        is_step = (shows or (is_abrupt and abs(size) > _NO_CREEP * crept)) and after_quiet if earlier else is_abrupt
-        is_sudden = shows or (is_abrupt and readings <= _SUDDEN)
-        is_at_rest = is_step and is_sudden and abs(size) > own_errors.tolerance
+    @property
+    def followed(self) -> Followed | None:
+        return Followed(self.event.called, self.departure.swing) if self.event else None
+
+    def levels(self, days: Floats, swings: Floats) -> Floats:
+        """The estimate carried on to later readings, for no longer than the window that it rests on."""
+        ahead = np.minimum(days - self.day, self.curve.window)
+        return self.curve.level + self.curve.rate * ahead + self.departure.gain * swings
+
+    def review(self, context: Context, call: Call | None = None, is_outrun: bool = True) -> Review:
+        is_new = call is not None and self._take_up(context, call)
+        called = None
         if (
-            is_at_rest
-            and self.may_be_own_error(own_errors)
-            and size * before.level < -_MORE_THAN_BACK * before.level**2
+            context.healthy.model.features
+            and not self.gain
+            and (called := context.rule.changed_response(self.pyramid, self._normal_since(context)))
         ):
-            # What may be the model's own error must not cancel part of a step.
-            separated = closed(model, estimate)[0].moved(found.error, found.size, found.variance)
-            before, earlier = Departure(), None
-        self.fault = fault = Fault.after(earlier, found, day, is_step, is_at_rest)
-        estimate = fault.opened(model, separated, found.kind)
-        now = self.departure(model, estimate)
-        if before.amplitude and found.kind == LEVEL:  # the earlier fault had begun to follow this step
-            before = replace(before, level=now.level - size)
-        fault.reach(now.amplitude)
-        fault.sudden = (before.level, now.level) if is_sudden else None
-        earliest, latest = model.time(self.track.reading_before(found.earliest, model.step)), model.time(found.latest)
-        finding = Finding(
-            found.kind, model.time(found.onset), earliest, min(latest, time), before, is_abrupt, after_quiet, is_step
+            is_new |= self._take_up_response(context, called)
+        is_due = bool(self.curve.left) or context.day - self.day > self.curve.window / _RENEWED
+        if called or call or is_outrun or is_due:
+            self.estimate(context)
+        else:
+            self._carry_on(context, *self._gain(context))
+        if is_new and self.event:
+            self.event.called = self.departure.level
+        elif self.event and self._is_over(context, self.event):
+            self._end(context, accepted=None)
+        return Review(context.time, self.departure, self.motion, self.event.finding if self.event else None, is_new)
+
+    def _normal_since(self, context: Context) -> float:
+        ends = [own.end for own in self.stretches if own.end < NEVER]
+        return context.healthy.model.day(max([context.healthy.baseline.last, *ends]))
+
+    def estimate(self, context: Context) -> None:
+        pyramid = self.pyramid
+        gain, gain_error = self._gain(context)
+        self.day = float(pyramid.spans[-1, 1])
+        first = min(pyramid.first_from(self.smooth_since), len(pyramid) - 1)
+        self.curve = recent_curve(
+            self._departures(context, first, gain, gain_error), context.rule.wander(pyramid.rows[-1, SCALE])
         )
-        return estimate, self.review(model, estimate, fault, time, own_errors, finding)
+        self._carry_on(context, gain, gain_error)
 
-    def next_look(self, model: Model, estimate: Estimate, day: float) -> float:
-        """In days. A young change is looked at again soon, and so is a departure on the move.
-
-        The filter's rate is carried on until then, so it must not add up to what would make a reading wild.
-        """
-        if not self.fault:
-            return math.inf
-        spans = [_OF_ITS_AGE * (day - self.fault.changed)]
-        if self.motion.is_moving:
-            spans.append(model.day(self.motion.until) - day)
-        if rate := float(estimate.mean[model.layout.fault.start + RATE]):
-            spans.append(GATE * model.noise.deviation / abs(rate) * DAYS_A_YEAR)
-        return min(spans)
-
-    def may_be_own_error(self, own_errors: LeastCall) -> bool:
-        fault = self.fault
-        return not fault or (not fault.is_at_rest and fault.amplitude <= own_errors.level(NEVER))
-
-    def review(
-        self,
-        model: Model,
-        estimate: Estimate,
-        fault: Fault,
-        time: int,
-        own_errors: LeastCall,
-        finding: Finding | None = None,
-    ) -> Review:
-        now = self.departure(model, estimate)
-        if finding or time >= self.motion.until:
-            self.motion = motion.tracked(model, estimate, self.track, fault, now, own_errors.tolerance)
-        return Review(
-            time, now, self.motion, finding, time - model.time(fault.changed), fault.still_sudden(now), fault.is_at_rest
+    def _carry_on(self, context: Context, gain: float, gain_error: float) -> None:
+        """From the curve's end to the latest reading."""
+        healthy, pyramid = context.healthy, self.pyramid
+        ahead = min(context.day - self.day, self.curve.window)
+        level = self.curve.level + self.curve.rate * ahead
+        error = math.hypot(self.curve.level_error, self.curve.rate_error * ahead * bool(self.curve.rate))
+        swing, spread = float(pyramid.rows[-1, SWING]), healthy.conditions.spread
+        self.departure = Departure(
+            level + gain * swing,
+            math.hypot(error, gain_error * swing),
+            level,
+            error,
+            gain * spread,
+            gain_error * spread,
+            gain,
         )
+        steps = self.event.steps if self.event else []
+        self.motion = motion_of(healthy.model, healthy.expected, self.curve, self.day, self.departure, steps)
 
-    def refitted(self, old: Model, estimate: Estimate, new: Model, start: Estimate) -> "Tracker":
-        moved_by = self.departure(new, start).level - self.departure(old, estimate).level
-        fault = self.fault and self.fault.refitted(new.day(old.origin), old.response_spread / new.response_spread)
-        return Tracker(self.track.refitted(old, estimate, new, moved_by), fault, self.motion)
+    def _gain(self, context: Context) -> tuple[float, float]:
+        """Of a changed response, over the later half of its time; with its standard error."""
+        if not self.gain:
+            return 0.0, 0.0
+        _, gains, errors, _ = context.rule.gains(
+            self.pyramid, context.healthy.model.day(self.stretches[-1].responds_from)
+        )
+        latest = max(len(gains) - 2, min(len(gains) - 1, 5))
+        return (float(gains[latest]), float(errors[latest])) if len(gains) else (0.0, 0.0)
+
+    def _departures(self, context: Context, first: int, gain: float = 0.0, gain_error: float = 0.0) -> Departures:
+        """From that block on, with a changed response taken out."""
+        pyramid, newest_first = self.pyramid, slice(None, first - 1 if first else None, -1)
+        rows, spans, counts = pyramid.rows[newest_first], pyramid.spans[newest_first], pyramid.counts[newest_first]
+        covariance = context.healthy.noise.covariance(rows[:, DAY], spans[:, 1] - spans[:, 0], counts)
+        doubts = np.hypot(rows[:, DOUBT], gain_error * rows[:, SWING])
+        covariance = covariance * rows[:, SCALE] * rows[:, SCALE, None] + np.diag(doubts**2) + doubts * doubts[:, None]
+        of_the_model = tuning.OVERSURE**2 * rows[:, DESIGN] @ context.covariance @ rows[:, DESIGN].T
+        of_the_model += rows[:, UNSEEN] * rows[:, UNSEEN, None]
+        newest = spans[0, 1]
+        values = rows[:, DEPARTURE] - gain * rows[:, SWING]
+        return Departures(newest - rows[:, DAY], newest - spans, values, covariance, of_the_model)
+
+    def _take_up(self, context: Context, call: Call) -> bool:
+        """Find the change that called. Returns whether it is a new event: the first, or a step after a quiet while."""
+        model, event, newest = context.healthy.model, self.event, float(self.pyramid.spans[-1, 1])
+        first = self.pyramid.first_from(self.smooth_since)
+        if call.statistic == STEP:
+            first = max(first, self.pyramid.first_from(call.day) - _BEFORE_A_STEP)
+        departures = self._departures(context, min(first, len(self.pyramid) - 2), self.departure.gain)
+        change = likeliest_change(departures, 2 if event and self.motion.is_moving else 0, call.size)
+        onset = max(newest - change.age, model.day(context.healthy.baseline.last) + model.step)
+        self.tested_since = onset if change.is_step else newest
+        self.smooth_since = (
+            onset if (change.is_step and change.age <= context.short_while) or not event else self.smooth_since
+        )
+        before = (
+            float(np.mean(departures.values[: change.blocks])) - change.size
+            if change.is_step
+            else float(departures.values[change.blocks])
+        )
+        earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
+        times = (model.time(day) for day in (onset, earliest, latest))
+        finding = Finding("step" if change.is_step else "drift", *times, before, is_further=bool(event))
+        steps = [(onset, change.size)] if change.is_step else []
+        if not event:
+            self._begin(context, finding).steps = steps
+            return True
+        is_quiet, event.found = onset - event.found > context.short_while, context.day
+        if call.statistic != STEP:  # it has gone over to the other side
+            is_new = context.day - model.day(event.finding.latest) > context.short_while
+            event.finding, event.called = finding if is_new else event.finding, call.size
+            return is_new
+        is_quiet = is_quiet or abs(call.size) > tuning.DWARFS * max(abs(before), abs(event.called))
+        if not is_quiet or change.age > context.short_while:
+            return False
+        event.steps = [*event.steps, *steps][-_STEPS_KEPT:]
+        after = float(departures.values[0])
+        if is_new := after * call.size > 0 and abs(after) > abs(call.size) / 2:
+            event.finding = finding
+        return is_new
+
+    def _take_up_response(self, context: Context, call: Call) -> bool:
+        model, is_new = context.healthy.model, not self.event
+        onset, earliest, latest = map(model.time, context.rule.response_onset(self.pyramid, call))
+        finding = Finding("response", onset, earliest, latest, 0.0, is_further=False)
+        if is_new:
+            self._begin(context, finding)
+        self.stretches[-1] = replace(
+            self.stretches[-1], responds_from=max(onset, self.stretches[-1].start), gain=call.size
+        )
+        self.smooth_since = min(self.smooth_since, model.day(self.stretches[-1].responds_from))
+        return is_new
+
+    def _begin(self, context: Context, finding: Finding) -> Event:
+        start = max(finding.earliest + 1, context.healthy.model.time(self._normal_since(context)) + 1)
+        self.stretches = bounded([*self.stretches, Stretch(start)])
+        self.event = Event(finding, 0.0, context.day)
+        return self.event
+
+    def _is_over(self, context: Context, event: Event) -> bool:
+        """Whether the structure has come back, and has stayed for a share of the time that it was away."""
+        rule, pyramid = context.rule, self.pyramid
+        lasted = context.day - context.healthy.model.day(event.finding.latest)
+        since = context.day - max(context.short_while, min(tuning.CALM * lasted, DAYS_A_YEAR / 2))
+        if since < context.day - lasted or abs(self.departure.gain) > tuning.BACK * abs(self.gain):
+            return False
+        lately = np.average(
+            pyramid.rows[:, : DESIGN.start], axis=0, weights=pyramid.shares_from(min(since, self.day)) * pyramid.counts
+        )
+        tolerance = rule.tolerance(lately[SCALE], lately[UNSEEN] ** 2)
+        before = max(math.copysign(1, event.called) * event.finding.before, 0) * (not event.finding.is_further)
+        near = min(before + tuning.BACK * (abs(event.called) - before), tuning.BACK * tolerance)
+        near = tuning.BACK * tolerance if self.gain else near
+        outward = math.copysign(1, event.called) * np.array([lately[DEPARTURE], self.departure.level])
+        return bool(-tolerance < outward.min() and outward.max() < near)
+
+    def _end(self, context: Context, accepted: float | None) -> None:
+        self.stretches[-1] = replace(self.stretches[-1], end=context.time + 1, accepted=accepted)
+        self.event, self.tested_since = None, context.day
+
+    def assume(self, context: Context, onset: int, size: float) -> None:
+        """Let an event stand that these tests have not found. The readings then say whether it is over."""
+        if not self.event:
+            self._begin(context, Finding("step", onset, onset, onset, 0.0, is_further=False)).called = size
+
+    def accept(self, context: Context) -> None:
+        """The present departure becomes normal."""
+        now = self.departure
+        if not self.event:
+            since = context.healthy.model.time(context.healthy.expected.until)
+            self._begin(context, Finding("drift", since, since, since, 0.0, is_further=False))
+        self._end(context, accepted=now.level)
+        self.pyramid = self.pyramid.lowered(now.level + now.gain * self.pyramid.rows[:, SWING])
+        self.smooth_since = max(self.smooth_since, self.day) if now.gain else self.smooth_since
+        self.estimate(context)
+
+    def forgive(self, context: Context, jump: Finding, size: float) -> None:
+        """The jump was a change of the sensor's zero, by that much."""
+        self.pyramid = self.pyramid.lowered(size * self.pyramid.shares_from(context.healthy.model.day(jump.onset)))
+        self.tested_since = context.day
+        if not jump.is_further and self.event:
+            self.event, self.stretches = None, self.stretches[:-1]
+        self.estimate(context)
+
+    def rewind(self, day: float) -> None:
+        kept = self.pyramid.first(max(int(self.pyramid.spans[:, 1].searchsorted(day, "right")), 1))
+        self.pyramid, self.day = kept, min(self.day, day)
+        self.smooth_since, self.tested_since = min(self.smooth_since, day), min(self.tested_since, day)

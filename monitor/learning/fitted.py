@@ -1,15 +1,23 @@
-"""What a fit returns."""
+"""What a fit returns, and what a refit must know."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor import tuning
 from monitor.arrays import Floats, Ints
+from monitor.calling.conditions import Conditions
+from monitor.calling.null import Null
+from monitor.calling.rule import Rule
+from monitor.learning.contrasts import OctaveNoise
 from monitor.learning.kalman import Estimate
+from monitor.learning.past import Shift, Stretch
 from monitor.learning.significance import Significance
 from monitor.model.model import Model
-
-OF_THE_SWING = 0.1  # no model is trusted to less than this share of the normal movement
+from monitor.motion.expected import Expected
+from monitor.motion.noise import Noise
+from monitor.motion.pyramid import Pyramid
+from monitor.settings import ChannelSettings
 
 
 class BaselineError(ValueError):
@@ -17,80 +25,67 @@ class BaselineError(ValueError):
 
 
 @dataclass(frozen=True)
-class Shift:
-    """A step inside the baseline, in the response's unit."""
+class Baseline:
+    """As it was when it ended, however much has been learned since."""
 
-    time: int
-    size: float
-    error: float
-    declared: bool  # by a rezero, rather than found
-    days: float = 0.0  # that it took, around its `time`
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """What the history says of faults that have not been found: the arrays of `Hypotheses`, for the filter's start."""
-
-    errors: Floats
-    kinds: Ints
-    onsets: Floats
-    sums: Floats
+    first: int
+    last: int
+    readings: int
+    outliers: int
+    shifts: list[Shift]
 
 
 @dataclass(frozen=True)
-class Rehearsed:
-    """How wrong the model was on readings that it had not seen, in the response's unit."""
+class Healthy:
+    """What a healthy structure does, in the response's unit. It stays as it is between two fits."""
 
-    error: float  # root mean square
-    lasting_error: float  # the same, of what does not soon average out
-    swing: float  # the standard deviation of the normal movement
-    floor: float  # under which no departure is trusted, however small the errors
-    days: tuple[float, ...]  # for each of these durations:
-    levels: tuple[float, ...]  # the largest error that lasted so long
-    steps: tuple[float, ...]  # the second largest that also came at once
-    swings: tuple[float, ...]  # the largest change of response that errors passed for
+    baseline: Baseline
+    fitted_until: int
+    model: Model
+    middle: float  # the mean of what it reads, less the trend
+    centre: Floats  # the design's mean row in the healthy past, about which the weights act
+    expected: Expected
+    conditions: Conditions
+    null: Null
+    noise: Noise
+    contrast_noise: OctaveNoise
+    slopes: Floats  # (inputs,): the response to each, on average
+    exposure: Floats  # (inputs, inputs): the covariance of their contributions
+    driver_intervals: Ints
+    least: float  # no smaller departure can be told: by a coarse sensor, or within a group
+    error: float  # root mean square, in the healthy past
+    tests: list[Significance]
+    plain: Floats  # intercept and slopes of a least-squares line on the baseline, for comparison
 
-    def at_least(self, other: "Rehearsed", share: float) -> "Rehearsed":
-        """With slow errors that are no smaller than that `share` of the other's."""
+    def rule(self, settings: ChannelSettings) -> Rule:
+        least = max(settings.tolerance or 0.0, self.least)
+        return Rule(self.null, self.model.step, settings.false_alarms_per_year, least, self.conditions.spread)
 
-        def larger(own: tuple[float, ...], others: tuple[float, ...]) -> tuple[float, ...]:
-            return tuple(np.maximum(own, share * np.interp(self.days, other.days, others)).tolist())
+    def unseen(self, days: Floats, beyond: Floats, zeroes: list[Shift]) -> Floats:
+        """The error that time, new weather and new zeroes may add. `beyond` is `Conditions.beyond`."""
+        novelty = tuning.NOVELTY * self.conditions.spread * beyond / (beyond + tuning.NOVEL)
+        of_zeroes = sum(own.error**2 for own in zeroes)
+        return np.sqrt(novelty**2 + of_zeroes + self.expected.doubt(days) ** 2 + self.expected.unseen(days) ** 2)
 
-        return replace(
-            self,
-            lasting_error=max(self.lasting_error, share * other.lasting_error),
-            levels=larger(self.levels, other.levels),
-            swings=larger(self.swings, other.swings),
-        )
+    def outage_error(self, missing: Floats) -> Floats:
+        """The standard deviation of what those shares of the features add to the response."""
+        error: Floats = np.sqrt(np.abs(np.vecdot(missing @ self.exposure, missing)))
+        return error
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """What a history taught. Arrays are in the model's standardised units; scalars in the response's.
+    """With `estimate`, and after the `zeroes`, a healthy structure reads the model's output plus `level`."""
 
-    `first`, `last`, `readings`, `outliers` and `shifts` are of the baseline, however much has been learned since.
-    """
+    healthy: Healthy
+    estimate: Estimate
+    level: float
+    zeroes: list[Shift] = field(default_factory=list)  # since the baseline
+    stretches: list[Stretch] = field(default_factory=list)
+    pyramid: Pyramid | None = None  # of the record; a refit is told of none
 
-    model: Model
-    start: Estimate
-    evidence: Evidence
-    first: int
-    last: int
-    readings: int
-    driver_intervals: Ints
-    outliers: int
-    resolution: float  # of a sensor so coarse that it mostly repeats its value; otherwise 0
-    error: float  # root mean square, on the history itself
-    rehearsed: Rehearsed | None  # None for a model that was fitted without
-    trend: tuple[float, float] | None  # a year, and its standard error
-    shifts: list[Shift]
-    tests: list[Significance]
-    largest_jump: float  # of the residuals, that lasted
-    sample_z: Floats  # a fixed set of inputs that spans the history
-    sample_targets: Floats
-    plain: Floats  # intercept and slopes of a least-squares line on the same inputs, in the response's unit
-
-    @property
-    def seen(self) -> int:
-        """The length of the history that it was fitted on."""
-        return self.model.origin - self.first
+    def normal(self, days: Floats, features: Floats) -> Floats:
+        """What it would read with the baseline's last zero, and with no movement accepted."""
+        model = self.healthy.model
+        output = model.predict(self.estimate.mean, days, model.standardised(days, features))
+        return output + self.level + self.healthy.expected.moved(days)

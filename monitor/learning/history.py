@@ -37,7 +37,7 @@ class History:
     cold: Floats = field(default_factory=no_floats)  # the share of each that lacked a past, at the first reading
     features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
     breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
-    regauged: list[int] = field(default_factory=list)  # and those of them at which its scale may have
+    regauged: list[int] = field(default_factory=list)  # and at which the scale of its response may have
     driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
     first: int | None = None  # the time of the first row
     away: int = 0  # how many of the first rows were handed over

@@ -1,118 +1,57 @@
-"""The Kalman filter, updated by a run of readings at once.
+"""The Kalman filter's update of constant weights by a batch of observations."""
 
-One Cholesky factor gives every reading's innovation as if they had come one by one, so any cut of
-the same readings gives the same result. The last states are Gauss-Markov noise; the rest are constant.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Floats
-from monitor.model.noise import inverse_root
-
-LONGEST_RUN = 300  # in time constants of the fastest noise term: exp(300) is still a safe float
+from monitor.arrays import Floats, Mask, inverse_root
 
 
-@dataclass
+@dataclass(frozen=True)
 class Observations:
-    """targets = design @ state + white noise, at `days`. Shapes: (n,), (n, states), (n,), (n,)."""
+    """targets = design @ weights + independent noise of those variances. Shapes: (n, weights), (n,), (n,)."""
 
-    days: Floats
     design: Floats
     targets: Floats
     variances: Floats
 
     def __len__(self) -> int:
-        return len(self.days)
+        return len(self.targets)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Observations":
-        return Observations(self.days[rows], self.design[rows], self.targets[rows], self.variances[rows])
+    def __getitem__(self, rows: slice | Mask) -> "Observations":
+        return Observations(self.design[rows], self.targets[rows], self.variances[rows])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Estimate:
-    """The state's mean and covariance at `day`. `rates` (per day) and `variances` describe the noise states.
+    """Of the weights."""
 
-    The fastest of those comes first.
-    """
-
-    day: float
     mean: Floats
     covariance: Floats
-    rates: Floats
-    variances: Floats
 
-    @property
-    def noise(self) -> slice:
-        return slice(len(self.mean) - len(self.rates), None)
-
-    def time_constants(self, days: float) -> float:
-        """Of the fastest noise, in that time."""
-        return days * self.rates.item(0)
-
-    def transition(self, day: float) -> Floats:
-        """The diagonal of the transition matrix from now to `day`."""
-        exponents = np.zeros(len(self.mean))
-        exponents[self.noise] = (self.day - day) * self.rates
-        return np.exp(exponents)
-
-    def at(self, day: float) -> "Estimate":
-        return self.carried(day, np.exp((self.day - day) * self.rates), self.mean.copy(), self.covariance.copy())
-
-    def carried(self, day: float, keep: Floats, mean: Floats, covariance: Floats) -> "Estimate":
-        """From this day's `mean` and `covariance`, which are used up. `keep` is the noise states' decay till `day`."""
-        size = len(mean)
-        first = size - len(keep)
-        mean[first:] *= keep
-        rows = covariance[first:]
-        rows *= keep[:, None]
-        rows[:, first:] *= keep
-        rows.ravel()[first :: size + 1] += self.variances * (1.0 - keep * keep)
-        covariance[:first, first:] = rows[:, :first].T
-        return Estimate(day, mean, covariance, self.rates, self.variances)
-
-    def moved(self, direction: Floats, size: float, variance: float) -> "Estimate":
-        """The estimate once the state is known to be off by `size` ± sqrt(`variance`) along `direction`."""
-        covariance = self.covariance + variance * np.outer(direction, direction)
-        return replace(self, mean=self.mean + size * direction, covariance=covariance)
-
-    def mended(self) -> "Estimate":
-        """Rounding, after variances of very unlike size, has left the covariance indefinite."""
-        values, axes = np.linalg.eigh(self.covariance)
-        return replace(self, covariance=axes * np.maximum(np.abs(values), 1e-12 * values.max()) @ axes.T)
-
-    def mapped(self, matrix: Floats) -> "Estimate":
-        return replace(self, mean=matrix @ self.mean, covariance=matrix @ self.covariance @ matrix.T)
+    def with_weight(self, mean: float, deviation: float) -> "Estimate":
+        """With one more, which is independent of the others."""
+        covariance = np.pad(self.covariance, (0, 1))
+        covariance[-1, -1] = deviation**2
+        return Estimate(np.append(self.mean, mean), covariance)
 
 
 class Update:
-    """Equations 17 to 19 of Horvath and Neuner, in square-root form, for any leading part of a run.
+    """Equations 17 to 19 of Horvath and Neuner. With A the design, P the covariance and R the noise:
 
-    With S = L L' the covariance of the residuals, `whiten` is L^-1 and `innovations` is L^-1 residuals.
+        S = A P A' + R = L L'       innovations = L^-1 (targets - A w)
+        G = L^-1 A P                w <- w + G' innovations,   P <- P - G' G
+
+    Each innovation is what it would be if the observations had come one by one.
     """
 
     def __init__(self, prior: Estimate, observed: Observations) -> None:
-        self.prior, self.days = prior, observed.days
-        noise = prior.noise
-        self.decay = decay = np.exp(np.multiply.outer(prior.day - observed.days, prior.rates))
-        loads, self.design = observed.design[:, noise].copy(), observed.design.copy()
-        self.design[:, noise] = decayed = loads * decay
-        # Row j, decayed to any later time, is the covariance of reading j with the state then.
-        self._cross = self.design.dot(prior.covariance)
-        self._cross[:, noise] += (loads / decay - decayed) * prior.variances
-        covariance = self.design.dot(self._cross.T)
-        covariance.ravel()[:: len(decay) + 1] += observed.variances
-        self.whiten = inverse_root(covariance)
-        self.residuals = observed.targets - self.design.dot(prior.mean)
-        self.innovations: Floats = self.whiten.dot(self.residuals)
+        self._prior = prior
+        self._cross = observed.design @ prior.covariance
+        self._whitener = inverse_root(self._cross @ observed.design.T + np.diag(observed.variances))
+        self.innovations: Floats = self._whitener @ (observed.targets - observed.design @ prior.mean)
 
-    def after(self, count: int) -> tuple[Estimate, Floats]:
-        """The estimate after the first `count` readings, and the gain, (states, count), on their innovations.
-
-        The gain is on the state of the prior's day: the noise states' rows have yet to decay.
-        """
-        prior, gain = self.prior, self.whiten[:count, :count].dot(self._cross[:count])
-        mean, covariance = prior.mean + self.innovations[:count].dot(gain), gain.T.dot(gain)
-        np.subtract(prior.covariance, covariance, covariance)
-        return prior.carried(float(self.days[count - 1]), self.decay[count - 1], mean, covariance), gain.T
+    @property
+    def estimate(self) -> Estimate:
+        gain = self._whitener @ self._cross
+        return Estimate(self._prior.mean + self.innovations @ gain, self._prior.covariance - gain.T @ gain)

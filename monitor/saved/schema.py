@@ -13,7 +13,7 @@ from pydantic import Discriminator
 from monitor import settings
 from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
 
-VERSION = 5
+VERSION = 6
 
 Settings = Annotated[settings.Settings, IN_FULL]
 ChannelSettings = Annotated[settings.ChannelSettings, IN_FULL]
@@ -200,12 +200,36 @@ class Network(Record):
     linear_path: bool
 
 
-class Hinges(Record):
-    inputs: Ints
-    slopes: Floats
-    knots: Floats
-    low: Floats
-    high: Floats
+class Calendar(Record):
+    harmonics: int
+    cold_lags: tuple[float, ...]
+
+
+class Regauging(Record):
+    day: float
+    pivot: float
+
+
+class Model(Record):
+    origin: int
+    step: float
+    features: list[Feature]
+    means: Floats
+    spreads: Floats
+    cold: Floats
+    unit: float
+    network: Network
+    calendar: Calendar
+    regaugings: tuple[Regauging, ...]
+
+
+# The movement, and the rule that calls
+
+
+class Pyramid(Record):
+    numbers: Ints
+    spans: Floats
+    rows: Floats
 
 
 class Noise(Record):
@@ -214,44 +238,62 @@ class Noise(Record):
     spans: Floats
 
 
-class ScatterModel(Record):
-    coefficients: Floats
+class Expected(Record):
+    level: float
+    rate: float
+    error: float
+    age: float | None
+    until: float
+    unexplained: float
 
 
-class Calendar(Record):
-    harmonics: int
-    creep_spans: tuple[float, ...]
-    born: float
-    cold_lags: tuple[float, ...]
+class Curve(Record):
+    shape: Literal["level", "line", "surge", "runaway"]
+    level: float
+    level_error: float
+    rate: float
+    rate_error: float
+    window: float
+    left: tuple[float, float, float] | None
 
 
-class Model(Record):
-    origin: int
-    step: float
-    features: list[Feature]
-    feature_means: Floats
-    feature_spreads: Floats
-    response_mean: float
-    response_spread: float
-    network: Network
-    exposure: Floats
-    hinges: Hinges
-    calendar: Calendar
-    noise: Noise
-    scatter: ScatterModel
-    cold: Floats
+class Departure(Record):
+    size: float
+    size_error: float
+    level: float
+    level_error: float
+    swing: float
+    swing_error: float
+    gain: float
 
 
-class Inputs(Record):
-    times: Ints
-    days: Floats
-    z: Floats
-    targets: Floats
-    design: Floats
-    white: Floats
-    coloured: Floats
-    bend: Floats
-    novel: Mask
+class Motion(Record):
+    velocity: float | None
+    velocity_error: float | None
+    rate: float | None
+    rate_error: float | None
+    course: Course
+    failure: tuple[int, int, int] | None
+
+
+class Conditions(Record):
+    cause: int
+    knots: Floats
+    by_cause: Floats
+    by_season: Floats
+    low: Floats
+    high: Floats
+    spread: float
+
+
+class Null(Record):
+    spans: Floats
+    scales: Floats
+    powers: Floats
+    swings: Floats
+    readings: int
+    lasting: float
+    band: float
 
 
 # Learning
@@ -279,10 +321,12 @@ class BaselinePeriod(Record):
 
 
 class Estimate(Record):
-    day: float
     mean: Floats
     covariance: Floats
-    rates: Floats
+
+
+class OctaveNoise(Record):
+    spans: Floats
     variances: Floats
 
 
@@ -291,7 +335,14 @@ class Shift(Record):
     size: float
     error: float
     declared: bool
-    days: float
+
+
+class Stretch(Record):
+    start: int
+    end: int
+    responds_from: int
+    gain: float
+    accepted: float | None
 
 
 class Significance(Record):
@@ -302,43 +353,54 @@ class Significance(Record):
     pruned: bool
 
 
-class Evidence(Record):
-    errors: Floats
-    kinds: Ints
-    onsets: Floats
-    sums: Floats
-
-
-class Rehearsed(Record):
-    error: float
-    lasting_error: float
-    swing: float
-    floor: float
-    days: tuple[float, ...]
-    levels: tuple[float, ...]
-    steps: tuple[float, ...]
-    swings: tuple[float, ...]
-
-
-class Fitted(Record):
-    model: Model
-    start: Estimate
-    evidence: Evidence
+class Baseline(Record):
     first: int
     last: int
     readings: int
-    driver_intervals: Ints
     outliers: int
-    resolution: float
-    error: float
-    rehearsed: Rehearsed | None
-    trend: tuple[float, float] | None
     shifts: list[Shift]
+
+
+class Healthy(Record):
+    baseline: Baseline
+    fitted_until: int
+    model: Model
+    middle: float
+    centre: Floats
+    expected: Expected
+    conditions: Conditions
+    null: Null
+    noise: Noise
+    contrast_noise: OctaveNoise
+    slopes: Floats
+    exposure: Floats
+    driver_intervals: Ints
+    least: float
+    error: float
     tests: list[Significance]
-    largest_jump: float
-    sample_z: Floats
-    sample_targets: Floats
     plain: Floats
+
+
+class Fitted(Record):
+    healthy: Healthy
+    estimate: Estimate
+    level: float
+    zeroes: list[Shift]
+    stretches: list[Stretch]
+    pyramid: Pyramid | None
+
+
+class Observations(Record):
+    design: Floats
+    targets: Floats
+    variances: Floats
+
+
+class Lesson(Record):
+    rest: Observations
+    operator: Floats
+    days: Floats
+    z: Floats
 
 
 class KalmanLearner(Record):
@@ -349,7 +411,8 @@ class WindowLearner(Record):
     name: Literal["lm"]
     size: int
     damping: str
-    window: list[tuple[Estimate, Inputs]]
+    prior: Estimate | None
+    window: list[Lesson]
 
 
 # Alarms
@@ -404,36 +467,6 @@ class Incident(Record):
     called: int
 
 
-class Departure(Record):
-    size: float
-    level: float
-    level_error: float
-    rate: float
-    rate_error: float
-    swing: float
-    swing_error: float
-    gain: float
-    size_error: float
-
-
-class Motion(Record):
-    velocity: float | None
-    velocity_error: float | None
-    rate: float | None
-    rate_error: float | None
-    course: Course
-    failure: tuple[int, int, int] | None
-    until: int
-
-
-class LeastCall(Record):
-    tolerance: float
-    days: tuple[float, ...]
-    levels: tuple[float, ...]
-    steps: tuple[float, ...]
-    swings: tuple[float, ...]
-
-
 class Gravity(Record):
     size: int
     rate: int
@@ -446,7 +479,7 @@ class Story(Record):
     onset: int
     earliest: int | None
     latest: int | None
-    before: Departure | None
+    before: float | None
 
 
 class Standing(Record):
@@ -455,18 +488,14 @@ class Standing(Record):
     told: float
     peak: float
     height: str
-    plain_at: int
-    calm: int
 
 
 class Movement(Record):
     step: int
-    least: LeastCall
     now: Departure
     motion: Motion
     gravity: Gravity
     standing: Standing | None
-    noticed: Story | None
 
 
 class Blindness(Record):
@@ -477,85 +506,67 @@ class Blindness(Record):
 # A channel
 
 
-class Hypotheses(Record):
-    errors: Floats
-    kinds: Ints
-    onsets: Floats
-    sums: Floats
+class Finding(Record):
+    kind: Literal["step", "drift", "response"]
+    onset: int
+    earliest: int
+    latest: int
+    before: float
+    is_further: bool
 
 
-class Filter(Record):
-    estimate: Estimate
-    hypotheses: Hypotheses
-
-
-class Batch(Record):
-    start: Estimate
-    size: int
-    deadline: float
-    roughness: list[float]
-    learned: list[Inputs]
-    innovations: list[float]
-    missed: int
-
-
-class Band(Record):
-    factor: float
-
-
-class WildRun(Record):
-    readings: list[Inputs]
-    residuals: list[float]
-
-
-class Fault(Record):
-    began: float
-    plain: float
-    changed: float
+class Event(Record):
+    finding: Finding
+    called: float
     found: float
-    smooth_since: float
-    is_at_rest: bool
     steps: list[tuple[float, float]]
-    sudden: tuple[float, float] | None
-    amplitude: float
-    peak: float
-    calm: int
-
-
-class Track(Record):
-    spans: Floats
-    counts: Floats
-    rows: Floats
 
 
 class Tracker(Record):
-    track: Track
-    fault: Fault | None
+    pyramid: Pyramid
+    stretches: list[Stretch]
+    event: Event | None
+    smooth_since: float
+    tested_since: float
+    curve: Curve
+    day: float
+    departure: Departure
     motion: Motion
-    output: float
+
+
+class Tail(Record):
+    departures: Floats
+    waiting: Floats
+    delay: int
+
+
+class Batch(Record):
+    after: int
+    size: int
+    deadline: float
+    days: Floats
+    z: Floats
+    roughness: Floats
 
 
 class DriverTrust(Record):
     calm: float
     level: float
     residuals: list[float]
-    has_doubts: bool
 
 
 class Detector(Record):
-    fitted: Fitted
-    filter: Filter
+    healthy: Healthy
+    estimate: Estimate
+    level: float
+    zeroes: list[Shift]
     learner: Annotated[KalmanLearner | WindowLearner, Discriminator("name")]
     tracker: Tracker
+    tail: Tail
     time: int
     batch: Batch | None
-    opened: float
-    aged_on: float
-    white_factor: float
-    band: Band
+    noise_factor: float
     trust: DriverTrust
-    wild: WildRun
-    residuals: Floats
 
 
 class Limiter(Record):
@@ -566,43 +577,13 @@ class Limiter(Record):
     is_held: bool
 
 
-class Finding(Record):
-    kind: int
-    onset: int
-    earliest: int
-    latest: int
-    before: Departure
-    is_abrupt: bool
-    after_quiet: bool
-    is_step: bool
-
-
-class Stretch(Record):
-    start: int
-    end: int
-    level: float
-    rate: float
-    gain: float
-    error: float
-    is_alarmed: bool
-    is_at_rest: bool
-    ended: Literal["no", "changed", "returned", "accepted"]
-    is_merged: bool
-
-
-class Maturing(Record):
-    due: int
-    stretches: list[Stretch]
-    quiet: int
-
-
 class Armed(Record):
     detector: Detector
     movement: Movement
     blindness: Blindness
     departure_limiter: Limiter
     noise: ResponseNoiseCheck
-    maturing: Maturing
+    refit_at: int
     jumps: list[Finding]
 
 

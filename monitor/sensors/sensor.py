@@ -116,7 +116,7 @@ class Sensor:
             seen.widen(time, value)
         conditions += self.range.accept(time)
         if value == seen.value:
-            frozen, begun = self.stuck.repeat(seen, self._may_repeat, self.interval, time)
+            frozen, begun = self.stuck.repeat(seen, self._may_repeat, self.role == "response", self.interval, time)
             conditions += begun
             if frozen:
                 return SUSPECT

@@ -29,17 +29,24 @@ class StuckCheck(Check):
         self.repeats, self.since, self.changes = 0, time, self.changes + 1
         return self._end("stuck", time)
 
-    def repeat(self, seen: Profile, may_repeat: bool, interval: int, time: int) -> tuple[bool, list[Condition]]:
-        """Whether the reading is in doubt, and the fault if it now begins."""
+    def repeat(
+        self, seen: Profile, may_repeat: bool, is_response: bool, interval: int, time: int
+    ) -> tuple[bool, list[Condition]]:
+        """Whether the reading is in doubt, and the fault if it now begins.
+
+        A coarse gauge rightly holds one value on a bearing that has seized, so its readings are still judged.
+        """
         self.repeats += 1
         if may_repeat or self.changes < _CHANGES_KNOWN or self.repeats <= max(1, _SUSPECT * self.longest):
             return False, []
         is_fine, lasted = self.longest < _COARSE and not self._holds_most(seen), time - self.since
+        may_have_seized = is_response and not is_fine
         if self.repeats >= max(_FEWEST_REPEATS, _STUCK * self.longest) and (is_fine or lasted >= DAY):
-            text = f"is stuck: it has read {seen.value:g} since {spoken(self.since)}"
-            return True, self._begin(Condition(time, "stuck", self.since, text))
+            what = "is stuck, or what it measures has stopped" if may_have_seized else "is stuck"
+            text = f"{what}: it has read {seen.value:g} since {spoken(self.since)}"
+            return not may_have_seized, self._begin(Condition(time, "stuck", self.since, text))
         alarm_is_near = lasted >= HOUR and _STUCK * self.longest * interval <= DAY
-        return self.failed or is_fine or alarm_is_near, []
+        return not may_have_seized and (self.failed or is_fine or alarm_is_near), []
 
     def unseen_drift(self, seen: Profile) -> float:
         """How far the true value may have moved during these repeats, in its standard deviations."""

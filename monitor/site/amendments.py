@@ -30,8 +30,8 @@ def amended(
 
 
 def _with_effect(entry: ActionTaken, revised: Channel, before: Channel) -> ActionTaken:
-    """A correction of a driver or of a formula's input shows only in the departure that is tracked."""
-    now, then = (own.armed.detector.departure.level if own.armed else 0.0 for own in (revised, before))
+    """A correction of a driver or of a formula's input shows only in the departure."""
+    now, then = (own.armed.detector.tracker.departure.level if own.armed else 0.0 for own in (revised, before))
     name, unit = revised.settings.name, revised.settings.unit
     effect = f"The departure of {name} is {figure(now, '+')} {unit}, and was {figure(then, '+')}."
     return replace(entry, channel=name, message=f"{entry.message} {effect}", forgiven=then - now)

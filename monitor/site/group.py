@@ -14,13 +14,13 @@ from monitor.channel.channel import Channel
 from monitor.errors import FAILURES
 from monitor.events import AlarmChange, Event
 from monitor.intake.alignment import Aligned
-from monitor.learning.fitted import OF_THE_SWING, BaselineError, Fitted
+from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.learning.period import BaselinePeriod
 from monitor.settings import Action, ChannelSettings, GroupSettings, Limits, Settings
 from monitor.site.rounds import Rounds
 from monitor.site.shared import Shared
-from monitor.times import ALL_SEASONS, DAY, NEVER, from_datetime, to_datetime
+from monitor.times import NEVER, from_datetime, to_datetime
 
 _UNREAD = 1e300  # stands in the history for a member without a reading, since no state holds NaN
 
@@ -170,16 +170,11 @@ class Group:
         self.history = History()
 
     def tempered(self, channel: Channel, fit: Fitted | BaselineError) -> Fitted | BaselineError:
-        """Nothing is worth a call that one member's own movement could leak into it before being set aside.
-
-        Given all seasons, a mean of many members is trusted to a smaller share of the normal movement than one is.
-        """
-        if isinstance(fit, BaselineError) or not fit.rehearsed or not self.shared:
+        """Nothing is worth a call that one member's own movement could leak into it before being set aside."""
+        if isinstance(fit, BaselineError) or not self.shared:
             return fit
         place = [own is channel for own in self.channels].index(True)
-        is_mean = channel is self.whole and fit.seen > ALL_SEASONS * DAY
-        trusted = OF_THE_SWING * fit.rehearsed.swing / (len(self.apart) ** 0.5 if is_mean else 1)
-        return replace(fit, rehearsed=replace(fit.rehearsed, floor=max(trusted, float(self.shared.leaks[place]))))
+        return replace(fit, healthy=replace(fit.healthy, least=float(self.shared.leaks[place])))
 
     def rewind(self, time: int) -> None:
         self.rounds.rewind(time)

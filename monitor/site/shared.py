@@ -10,13 +10,13 @@ from functools import lru_cache
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
-from monitor.learning.baseline import FEWEST_READINGS
 from monitor.learning.fitted import BaselineError
 from monitor.learning.history import History
 from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
 from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR, NEVER
 
+_FEWEST_ROUNDS = 30  # in the baseline, for a member's share of the noise to be known
 _LAGS_IN_THE_BASELINE, _HARMONICS, _RIDGE = 8, 2, 1e-3
 _MEMORY, _RECENT, _SETTLING = 20, 4, 30  # rounds: over which a member's level and misfit are averaged, and a stray's
 _WILD, _LATELY = 4.5, 2.0  # standard deviations of a reading from the others: at once, and of late
@@ -78,9 +78,9 @@ class Shared:
     @staticmethod
     def fit(history: History, table: Floats) -> "tuple[Shared, Floats, Floats]":
         """`table` is the baseline's rounds. Returns also what `split` makes of them."""
-        is_known = np.isfinite(table).sum(axis=0) >= FEWEST_READINGS
+        is_known = np.isfinite(table).sum(axis=0) >= _FEWEST_ROUNDS
         if is_known.sum() < 2:
-            raise BaselineError(f"fewer than two of its channels have {FEWEST_READINGS} readings in common rounds")
+            raise BaselineError(f"fewer than two of its channels have {_FEWEST_ROUNDS} readings in common rounds")
         terms, count = Terms.of(history), len(is_known)
         design = terms.at(history.times, history.columns(terms.features))
         weights, residuals = _plain_fit(

@@ -8,11 +8,12 @@ from scipy.special import chdtri, ndtri
 
 from monitor.arrays import Floats, Mask
 from monitor.events import Verdict
+from monitor.learning.kalman import Estimate, Observations, Update
 
 SIGNIFICANCE = 0.05
 _SINGLE_LIMIT = float(-ndtri(0.001 / 2))  # Baarda's 3.29
 _POWER = 0.25  # a failed test moves the variance factor by this power of its misfit
-_FULL_BATCH = 50  # readings; a smaller batch moves it less
+_FULL_BATCH = 50  # observations; a smaller batch moves it less
 _MISFITS = (0.5, 2.0)  # the least and the most that one batch counts for
 _FACTORS = (0.25, 9.0)
 
@@ -43,17 +44,24 @@ class Compatibility:
         return "low" if self.statistic < lower else "high" if self.statistic > upper else "pass"
 
 
-def single_outliers(innovations: Floats) -> Mask:
-    return np.abs(innovations) > _SINGLE_LIMIT
+def tested(prior: Estimate, observed: Observations) -> tuple[Compatibility, Mask, Update | None]:
+    """The batch's test, the observations that are kept, and their update. While it is too high, single ones go."""
+    update, kept = Update(prior, observed), np.ones(len(observed), bool)
+    test = Compatibility.of(update.innovations)
+    while Compatibility.of(update.innovations).verdict == "high":
+        if not (is_outlier := np.abs(update.innovations) > _SINGLE_LIMIT).any():
+            break
+        kept[np.flatnonzero(kept)[is_outlier]] = False
+        if not kept.any():
+            return test, kept, None
+        update = Update(prior, observed[kept])
+    return test, kept, update
 
 
-def reweighted(factor: float, test: Compatibility, may_rise: bool) -> float:
-    """The next factor on the observations' variance: slow, bounded, and moved only by a failed test.
-
-    Unless it `may_rise`, it goes no higher than it is, or than the baseline's own variance.
-    """
-    if not test.dof or test.verdict == "pass":
+def reweighted(factor: float, innovations: Floats) -> float:
+    """The next factor on the observations' variance: slow, bounded, and moved only by a failed test."""
+    if (test := Compatibility.of(innovations)).verdict == "pass":
         return factor
     misfit = min(max(test.statistic / test.dof, _MISFITS[0]), _MISFITS[1])
     moved = factor * misfit ** (_POWER * min(1, test.dof / _FULL_BATCH))
-    return float(min(max(moved, _FACTORS[0]), _FACTORS[1] if may_rise else max(factor, 1)))
+    return float(min(max(moved, _FACTORS[0]), _FACTORS[1]))

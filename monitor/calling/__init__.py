@@ -1,0 +1,1 @@
+"""Layer 3: the one rule by which a departure calls."""

@@ -1,0 +1,125 @@
+"""What each statistic did in a channel's healthy past, out of sample, and so how far it may go without a call.
+
+    bound = t(budget / tries, freedom) * sqrt(scale^2 + doubt^2)
+
+`scale` is the statistic's root mean square in that past or, with heavy tails, what its record implies. Student's t has
+few degrees of freedom for a short past, and for a short window, whose mean keeps the readings' heavy tails.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from monitor import tuning
+from monitor.arrays import Floats, Mask
+from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
+from monitor.motion.expected import PARTS
+from monitor.motion.noise import Noise
+from monitor.motion.pyramid import DEPARTURE, SCALE, SWING, UNSEEN, Pyramid
+from monitor.times import DAYS_A_YEAR
+
+_MOST_WINDOWS = 1000  # of each size
+_FEW = 4  # windows' worth, by which an octave is like the one below
+_FEWEST_LASTING = 8  # readings, whose mean is no longer mostly fast noise
+_POWERS = np.linspace(0, 1, 5)  # that are tried, as shares of the most
+_BAND = 0.95, 1.96  # the share of readings inside it, and its half width in sigmas
+
+
+@dataclass(frozen=True)
+class Null:
+    """`scales` and `powers` are (statistics, octaves). An octave's windows are about `spans` days long."""
+
+    spans: Floats
+    scales: Floats
+    powers: Floats  # of the conditions' scale, by which the statistic's own varies
+    swings: Floats  # (octaves,): the usual step of the reversible part
+    readings: int
+    lasting: float  # the error that does not average out
+    band: float  # the standard deviation of one reading's departure
+
+    def _at(self, spans: Floats, values: Floats) -> Floats:
+        return np.interp(np.log(spans), np.log(self.spans), values)
+
+    def scale(self, statistic: int, spans: Floats, conditions: Floats | float = 1.0) -> Floats:
+        return self._at(spans, self.scales[statistic]) * conditions ** self._at(spans, self.powers[statistic])
+
+    def turbulence(self, spans: Floats, swings: Floats) -> Floats:
+        """By which a step's scale is larger, while the reversible part makes those steps itself."""
+        return _turbulence(swings, self._at(spans, self.swings))
+
+    def quantiles(self, budget: float) -> Floats:
+        """(octaves,), for so many false alarms a year. Each window that passes is a fresh try."""
+        tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / self.spans, 1)
+        freedoms = 1 / (
+            1 / (tuning.BELIEF * self.readings) + max(self.spans[0], tuning.PASSING / 1440) / self.spans / tuning.SHORT
+        )
+        quantiles: Floats = -stdtrit(freedoms, np.minimum(budget / tries, 0.05) / 2)
+        return quantiles
+
+
+def null_of(
+    rows: Floats, levels: Floats, changes: Floats, step: float, least: float, is_coloured: bool
+) -> tuple[Null, Noise]:
+    """`rows` are a pyramid's, of the settled past's single readings, and are used up.
+
+    `levels` and `changes` are their departures out of sample, for the level and for steps. `least` is the noise that
+    the sensor's resolution adds to a reading.
+    """
+    sizes = 1 << np.arange(max(len(rows) // 3, 1).bit_length())
+    rows[:, DEPARTURE], rows[:, UNSEEN] = changes, levels
+    windows = Windows.ending(Pyramid.of(rows), np.arange(len(rows), 0, -(len(rows) // _MOST_WINDOWS | 1)), sizes)
+    (inside, before), is_whole = windows.means(slice(UNSEEN + 1)), windows.starts >= 0
+    counts, floors, (scales, powers) = len(rows) / sizes, least**2 / sizes, np.zeros((2, 3, len(sizes)))
+
+    means, powers[LEVEL] = _in_usual_conditions(inside[UNSEEN], inside[SCALE], is_whole)
+    # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
+    lasting = float(np.sqrt(np.interp(max(len(rows) / PARTS, _FEWEST_LASTING), sizes, _mean(means**2, is_whole))))
+    scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors), tuning.LASTING * lasting)
+
+    stepped, has_before = inside - before, windows.before >= 0
+    usual_swings = np.sqrt(_mean(stepped[SWING] ** 2, has_before)) + least
+    steps = stepped[DEPARTURE] / _turbulence(stepped[SWING], usual_swings)
+    steps, powers[STEP] = _in_usual_conditions(steps, np.maximum(inside[SCALE], before[SCALE]), has_before)
+    scales[STEP] = _scales(steps, has_before, counts / 2, floors)
+
+    # Each gain has a variance of its own, from the contrasts' noise. Its scale is only what goes beyond that.
+    gains, variances = windows.gains()
+    typical = np.median(variances, axis=0)
+    gains *= np.sqrt(np.minimum(typical / variances, 1))
+    scales[GAIN] = np.sqrt(_scales(gains, is_whole, counts / 2, typical) ** 2 - typical)
+
+    spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
+    usual = levels / rows[:, SCALE]
+    band = float(np.hypot(tuning.WIDER * max(np.quantile(np.abs(usual), _BAND[0]) / _BAND[1], least), lasting))
+    return Null(spans, scales, powers, usual_swings, len(rows), lasting, band), Noise.fit(
+        usual, sizes, spans, least, is_coloured
+    )
+
+
+def _turbulence(swings: Floats, usual: Floats) -> Floats:
+    return np.hypot(1, tuning.TURBULENCE * swings / usual)
+
+
+def _mean(values: Floats, is_whole: Mask) -> Floats:
+    """Over the whole windows of each size."""
+    means: Floats = (values * is_whole).sum(axis=-2) / np.maximum(is_whole.sum(axis=0), 1)
+    return means
+
+
+def _in_usual_conditions(values: Floats, conditions: Floats, is_whole: Mask) -> tuple[Floats, Floats]:
+    """For each size of window, the power of the conditions' scale that the values most likely follow."""
+    logs, powers = np.log(conditions), _POWERS * tuning.CONDITIONS
+    variances = _mean(values**2 * np.exp(-2 * powers[:, None, None] * logs), is_whole)
+    best = powers[np.argmin(np.log(variances + 1e-300) + 2 * powers[:, None] * _mean(logs, is_whole), axis=0)]
+    return values * np.exp(-best * logs), best
+
+
+def _scales(values: Floats, is_whole: Mask, counts: Floats, least: Floats) -> Floats:
+    """For each size of window, of which the past holds `counts`: a standard deviation that accounts for the record."""
+    usual_record = ndtri(1 - 0.25 / np.maximum(2 * counts, 4))
+    variances = np.maximum(_mean(values**2, is_whole), (values**2 * is_whole).max(axis=0) / usual_record**2)
+    for octave, count in enumerate((counts * is_whole.any(axis=0))[1:], 1):
+        variances[octave] = (count * variances[octave] + _FEW * variances[octave - 1]) / (count + _FEW)
+    scales: Floats = np.sqrt(np.maximum(variances, least * (1 + 1e-9)))
+    return scales

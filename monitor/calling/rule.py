@@ -1,0 +1,162 @@
+"""The one rule: a statistic calls when it passes its bound. The stated sizes are those same bounds."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats, Ints, Mask
+from monitor.calling.null import Null
+from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, GAIN_SUM, GAIN_WEIGHT, SCALE, SWING, UNSEEN, Pyramid
+
+
+@dataclass(frozen=True)
+class Call:
+    """The window that ends with the pyramid's block number `end` - 1, and begins on `day`, has passed its bound."""
+
+    statistic: int
+    end: int
+    day: float
+    size: float
+
+
+class Followed(NamedTuple):
+    """A departure that stands."""
+
+    side: float  # by its sign
+    swing: float  # of a changed response, which is seldom a clean share of the old one
+
+
+class _Test(NamedTuple):
+    """Arrays are by window. `doubt` is a variance."""
+
+    statistic: int
+    sizes: Floats
+    scales: Floats
+    doubt: Floats
+
+
+@dataclass(frozen=True)
+class Rule:
+    null: Null
+    step: float  # days between readings
+    budget: float  # false alarms a year
+    least: float  # no smaller departure calls: the user's tolerance, or what a coarse sensor cannot show
+    swing: float  # the standard deviation of the reversible part
+
+    @cached_property
+    def _quantiles(self) -> Floats:
+        return self.null.quantiles(self.budget)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return 1 << np.arange(int(self.null.spans[-1] / self.step * 1.5).bit_length())
+
+    def bound(self, statistic: int, spans: Floats, scales: Floats, doubt: Floats | float) -> Floats:
+        """For windows of those days, in which the statistic has those `scales`. `doubt` is a further variance."""
+        quantiles = np.interp(np.log(spans), np.log(self.null.spans), self._quantiles)
+        bounds: Floats = quantiles * np.sqrt(scales**2 + doubt)
+        if statistic == GAIN:
+            return np.maximum(bounds, self.least / (2 * self.swing or 1))
+        return np.maximum(bounds, max(self.least, tuning.FLOOR * self.null.lasting))
+
+    def first_call(
+        self, pyramid: Pyramid, new: int, since: float, covariance: Floats, followed: Followed | None
+    ) -> Call | None:
+        """Among the `new` latest blocks, which are single readings. No window reaches back before the day `since`.
+
+        While a departure is `followed`, only a step is news, or a level on the other side.
+        """
+        ends, oldest = np.arange(len(pyramid) - new, len(pyramid)) + 1, pyramid.first_from(since)
+        windows = Windows.ending(pyramid, ends, self.sizes[self.sizes <= pyramid.readings - pyramid.numbers[oldest]])
+        inside, before = windows.means(slice(DOUBT + 1))
+        spans = np.minimum(windows.counts * self.step, windows.widths + self.step)
+        side, swing = followed or (0.0, 0.0)
+        levels, changes = inside[DEPARTURE], inside - before
+        doubt = (tuning.STALE_DRIVER * inside[DOUBT]) ** 2 + swing**2
+
+        # Across a gap, the structure has had longer to wander than the window's own length.
+        conditions, wandered = np.maximum(inside[SCALE], before[SCALE]), np.maximum(changes[DAY] / 2, spans)
+        scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
+        of_the_step = (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + changes[UNSEEN] ** 2
+        steps = _beyond_its_course(windows, changes, oldest) if followed else _outward(windows, changes, levels, oldest)
+        step = _Test(STEP, steps, scales * self.null.turbulence(wandered, changes[SWING]), doubt + of_the_step)
+
+        is_news = (windows.starts >= oldest) & (levels * side <= 0)
+        scales = self.null.scale(LEVEL, spans, inside[SCALE])
+        level = _Test(LEVEL, levels * is_news, scales, doubt + inside[UNSEEN] ** 2)
+        calls = (self._first_past(test, windows, spans, covariance) for test in (step, level))
+        return min(filter(None, calls), key=lambda call: call.end, default=None)
+
+    def _first_past(self, test: _Test, windows: Windows, spans: Floats, covariance: Floats) -> Call | None:
+        """The weights' doubt is dear, so it is worked out only where it can matter."""
+        statistic, sizes, scales, doubt = test
+        passes: Mask = np.abs(sizes) > self.bound(statistic, spans, scales, doubt)
+        if not passes.any():
+            return None
+        design, design_before = windows[passes].means(DESIGN)
+        design -= design_before * (statistic == STEP)
+        doubt = doubt[passes] + tuning.OVERSURE**2 * np.vecdot(design.T @ covariance, design.T)
+        ratios = np.zeros(sizes.shape)
+        ratios[passes] = np.abs(sizes[passes]) / self.bound(statistic, spans[passes], scales[passes], doubt)
+        if not (rows := np.flatnonzero(ratios.max(axis=1) > 1)).size:
+            return None
+        first = rows[0], ratios[rows[0]].argmax()
+        day = windows.pyramid.spans[windows.starts[first], 0]
+        return Call(statistic, int(windows.ends[first]), float(day), float(sizes[first]))
+
+    def gains(self, pyramid: Pyramid, since: float) -> tuple[Windows, Floats, Floats, Floats]:
+        """The latest windows since that day, their gains, and each one's standard error and bound."""
+        readings = pyramid.readings - pyramid.numbers[pyramid.first_from(since)]
+        windows = Windows.ending(pyramid, np.array([len(pyramid)]), self.sizes[self.sizes <= readings])
+        (gains,), (variances,) = windows.gains()
+        spans = windows.counts[0] * self.step
+        scales = self.null.scale(GAIN, spans)
+        return windows, gains, np.sqrt(scales**2 + variances), self.bound(GAIN, spans, scales, variances)
+
+    def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
+        windows, gains, _, bounds = self.gains(pyramid, since)
+        if not (np.abs(gains) > bounds).any():
+            return None
+        best = int((np.abs(gains) / bounds).argmax())
+        return Call(GAIN, len(pyramid), float(pyramid.spans[windows.starts[0, best], 0]), float(gains[best]))
+
+    def response_onset(self, pyramid: Pyramid, call: Call) -> tuple[float, float, float]:
+        """The likeliest, earliest and latest day, in a window twice as long as the one that called."""
+        first = pyramid.first_from(2 * call.day - pyramid.spans[-1, 1])
+        totals = pyramid.rows[first:, GAIN_SUM : GAIN_WEIGHT + 1] * pyramid.counts[first:, None]
+        sums, weights = totals[::-1].cumsum(axis=0)[::-1].T
+        evidence = sums**2 / np.maximum(weights, 1e-6)
+        likely = first + np.flatnonzero(evidence >= 0.9 * evidence.max())
+        onset, earliest, latest = first + int(evidence.argmax()), max(likely[0] - 1, 0), likely[-1]
+        return pyramid.spans[onset, 0], pyramid.spans[earliest, 0], pyramid.spans[latest, 1]
+
+    def tolerance(self, scale: float, doubt: float) -> float:
+        """The least lasting departure that calls."""
+        return float(self.bound(LEVEL, self.null.spans, self.null.scale(LEVEL, self.null.spans, scale), doubt).min())
+
+    def wander(self, scale: float) -> float:
+        """How far a healthy reading may stray, by the past alone."""
+        return float(scale * self._quantiles[0] * self.null.scales[LEVEL, 0])
+
+
+def _lesser(one: Floats, other: Floats) -> Floats:
+    """The one nearer to zero, or zero where they disagree."""
+    lesser: Floats = np.sign(one) * np.minimum(np.abs(one), np.abs(other)) * (one * other > 0)
+    return lesser
+
+
+def _outward(windows: Windows, changes: Floats, levels: Floats, oldest: int) -> Floats:
+    """A step that only undoes the healthy wander leaves nothing to tell."""
+    return _lesser(changes[DEPARTURE], 2 * levels) * (windows.before >= oldest)
+
+
+def _beyond_its_course(windows: Windows, changes: Floats, oldest: int) -> Floats:
+    """What the rate before each window does not account for."""
+    preceding = windows.preceding
+    days, moved = np.subtract(*preceding.means(slice(DEPARTURE + 1)))
+    carried_on = moved / np.maximum(days, 1e-9) * changes[DAY]
+    return _lesser(changes[DEPARTURE], changes[DEPARTURE] - tuning.DWARFS * carried_on) * (preceding.before >= oldest)

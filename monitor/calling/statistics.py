@@ -1,0 +1,67 @@
+"""The three statistics, each over windows of the latest 1, 2, 4, ... readings.
+
+LEVEL is a window's mean departure. STEP is that less the mean of the three windows before. GAIN is the share by which
+the response in it has changed. The same code serves the readings as they come and the healthy past.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Mask, running_sums
+from monitor.motion.pyramid import GAIN_SUM, GAIN_WEIGHT, Pyramid
+
+LEVEL, STEP, GAIN = range(3)
+
+_BEFORE = 3  # windows
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Arrays are (ends, sizes). They hold edges of the pyramid's blocks, so a window may be a little longer."""
+
+    pyramid: Pyramid
+    before: Ints  # where the readings begin with which a step compares
+    starts: Ints
+    ends: Ints
+
+    @staticmethod
+    def ending(pyramid: Pyramid, ends: Ints, sizes: Ints) -> "Windows":
+        """An edge that would lie before the first reading is -1."""
+        numbers, ends = pyramid.numbers, ends[:, None]
+        starts = numbers.searchsorted(numbers[ends] - sizes, "right") - 1
+        before = numbers.searchsorted(numbers[starts.clip(0)] - _BEFORE * sizes, "right") - 1
+        return Windows(pyramid, before, starts, ends.repeat(len(sizes), axis=1))
+
+    @property
+    def preceding(self) -> "Windows":
+        """The readings before each window, and as many before those."""
+        numbers, before = self.pyramid.numbers, self.before.clip(0)
+        earlier = numbers.searchsorted(2 * numbers[before] - numbers[self.starts.clip(0)], "right") - 1
+        return Windows(self.pyramid, earlier, before, self.starts.clip(1))
+
+    def __getitem__(self, chosen: Mask) -> "Windows":
+        return Windows(self.pyramid, self.before[chosen], self.starts[chosen], self.ends[chosen])
+
+    @property
+    def counts(self) -> Ints:
+        return self.pyramid.numbers[self.ends] - self.pyramid.numbers[self.starts.clip(0)]
+
+    @property
+    def widths(self) -> Floats:
+        """Days from each one's first reading to its last."""
+        return self.pyramid.spans[self.ends - 1, 1] - self.pyramid.spans[self.starts.clip(0), 0]
+
+    def means(self, columns: slice) -> tuple[Floats, Floats]:
+        """In each window, and in the readings before it. Each is (columns, ends, sizes)."""
+        numbers, starts, before = self.pyramid.numbers, self.starts.clip(0), self.before.clip(0)
+        sums = running_sums(self.pyramid.rows[:, columns] * self.pyramid.counts[:, None]).T
+        at_start = sums[:, starts]
+        inside = (sums[:, self.ends] - at_start) / (numbers[self.ends] - numbers[starts])
+        return inside, (at_start - sums[:, before]) / np.maximum(numbers[starts] - numbers[before], 1)
+
+    def gains(self) -> tuple[Floats, Floats]:
+        """With the variance that the contrasts' noise gives each."""
+        sums, weights = self.means(slice(GAIN_SUM, GAIN_WEIGHT + 1))[0] * self.counts
+        variances = 1 / np.maximum(weights, 1e-6)
+        return sums * variances, variances

@@ -1,0 +1,92 @@
+"""A channel's history as a fit sees it: in days from its first reading, with what is known of each row."""
+
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats, Ints, Mask
+from monitor.learning.fitted import Fitted
+from monitor.learning.history import History
+from monitor.model.calendar import Calendar, fading
+from monitor.model.features import Feature
+from monitor.model.model import Model
+from monitor.model.network import Network
+from monitor.settings import ChannelSettings
+from monitor.times import DAY
+
+REGAUGED = 0.25  # the standard deviation of the change that a recalibration makes to a sensor's scale
+
+_FORGOTTEN = 1e-4  # a lag that lacks a smaller share of its past, on average over the record, has no cold start
+
+
+class Record:
+    """A refit has the `earlier` fit, as the channel has it now. Masks and the `folds` are by row."""
+
+    def __init__(self, settings: ChannelSettings, history: History, earlier: Fitted | None) -> None:
+        self._history, self.times = history, history.times
+        self.days = (self.times - self.times[0]) / DAY
+        self.folds: Ints = np.arange(len(self.days)) * tuning.FOLDS // len(self.days)
+        self.centre = float(np.median(history.values))
+        self.values = history.values - self.centre
+        self.least_noise = max(np.diff(np.unique(self.values)).min() / 12**0.5, 1e-9 * np.abs(self.values).max())
+        self.baseline_end = earlier.healthy.baseline.last if earlier else int(self.times[-1])
+        self.baseline_days = float(self.baseline_end - self.times[0]) / DAY
+        steps = [own.time for own in earlier.healthy.baseline.shifts] if earlier else []
+        self.breaks: Ints = self.times.searchsorted(np.array([*history.breaks, *history.regauged, *steps], np.int64))
+        settled_until = earlier.healthy.expected.until if earlier else self.baseline_days
+        self.settled = int(self.days.searchsorted(settled_until + 1e-7))  # how many rows
+        stretches = earlier.stretches if earlier else []
+        self.is_healthy = ~self._within([(own.start, own.end) for own in stretches])
+        self.has_moved = self._within([(own.start, own.end) for own in stretches if not own.has_come_back])
+        self.responds_otherwise = self._within([(own.responds_from, own.end) for own in stretches])
+        self.changed_by = (
+            sum(own.gain * self._within([(own.responds_from, own.end)]) for own in stretches) + 0 * self.days
+        )
+        returns = [own.end for own in stretches if own.has_come_back]
+        self.reversed = max(
+            self.settled, int(self.times.searchsorted(max(returns, default=0)))
+        )  # rows that all came back
+        # The latest readings have had no time to come back, and count in full.
+        counts = ~self.has_moved & (self.days <= self.days[self.reversed - 1] * (1 + 2 * tuning.REFIT_GROWTH))
+        self.seen = float(np.diff(self.days) @ np.where(counts[1:], 1, tuning.MOVING_SHARE))  # days
+        self.model = self._every_lag(settings, earlier)
+        self._regauge(earlier)
+
+    def _within(self, periods: list[tuple[int, int]]) -> Mask:
+        inside = np.zeros(len(self.times), bool)
+        for start, end in periods:
+            inside |= (start <= self.times) & (self.times < end)
+        return inside
+
+    def features(self, names: list[Feature]) -> Floats:
+        return self._history.columns(names)
+
+    def _every_lag(self, settings: ChannelSettings, earlier: Fitted | None) -> Model:
+        """A model with all the lags that each driver's rate resolves."""
+        history, intervals = self._history, dict(zip(settings.drivers, self._history.driver_intervals, strict=True))
+        step = float(np.median(np.diff(self.days)[np.diff(history.numbers) == 1]))
+        longest = np.inf if settings.model.lags else 0
+        names = [own for own in history.names if not own.lag or intervals[own.driver] / DAY <= own.lag <= longest]
+        features, lags = history.columns(names), np.array([name.lag for name in names])
+        cold = history.cold[[history.names.index(name) for name in names]] * (lags > 0)
+        cold *= cold * fading(self.days, np.maximum(lags, step)).mean(axis=0) > _FORGOTTEN
+        means, spreads = features.mean(axis=0), np.maximum(features.std(axis=0), 1e-12)
+        unit = max(earlier.healthy.model.unit, earlier.healthy.conditions.spread) if earlier else self._usual_spread()
+        return Model(int(self.times[0]), step, names, means, spreads, cold, unit, Network(len(names), 0), Calendar())
+
+    def _usual_spread(self) -> float:
+        """Of the readings, each about its own zero."""
+        eras = [era for era in np.split(self.values, np.unique(self.breaks)) if len(era)]
+        values = np.concatenate([era - np.median(era) for era in eras])
+        return float(np.clip(values, *np.quantile(values, [0.02, 0.98])).std() or self.values.std())
+
+    def _regauge(self, earlier: Fitted | None) -> None:
+        """`gains` has the mean and standard deviation of each regauging's, and `gauges` what they make of each row."""
+        known = {}
+        if earlier and (regaugings := earlier.healthy.model.regaugings):
+            times = (earlier.healthy.model.time(own.day) for own in regaugings)
+            known = dict(zip(times, earlier.estimate.mean[-len(regaugings) :].tolist(), strict=True))
+        times = [time for time in sorted(set(self._history.regauged)) if time > self.times[0]]
+        self.regauged = [self.model.day(time) for time in times]
+        means = [known.get(self.model.time(day), 0.0) for day in self.regauged]
+        self.gains = np.column_stack((means, np.full(len(means), REGAUGED)))
+        self.gauges = np.prod(1 + self.gains[:, 0] * (self.days[:, None] >= np.array(self.regauged)), axis=1)

@@ -1,0 +1,205 @@
+"""From a fit's corrected readings to what is healthy: the expected level, the noise and the null.
+
+Only the *settled* past counts: the baseline, and later readings up to the last time that the departure came back.
+So movement that has not been seen to reverse, found or not, moves neither the expected level nor the band.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats, Mask, running_sums
+from monitor.calling.conditions import Conditions
+from monitor.calling.null import null_of
+from monitor.learning import shifts
+from monitor.learning.contrasts import Contrasts
+from monitor.learning.fitted import Baseline, Fitted, Healthy
+from monitor.learning.history import History
+from monitor.learning.learners import gain_evidence
+from monitor.learning.past import Shift, Stretch
+from monitor.learning.record import Record
+from monitor.learning.training import Reversible
+from monitor.model.model import Model, Regauging
+from monitor.motion import pyramid
+from monitor.motion.expected import PARTS, Expected
+from monitor.motion.pyramid import Pyramid
+from monitor.settings.channel import ModelSettings
+from monitor.times import DAYS_A_YEAR
+
+_COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not shown movement
+_ANCHOR = 8  # readings on which two models are compared
+
+
+class Settling:
+    def __init__(
+        self, options: ModelSettings, history: History, record: Record, reversible: Reversible, earlier: Fitted | None
+    ) -> None:
+        self._options, self._history, self._record = options, history, record
+        self._reversible, self._earlier, self._weights = reversible, earlier, reversible.estimate.mean
+        self._z = reversible.z
+        self._model = self._pivoted(reversible.model)
+        self._output, self._design = self._model.linearise(self._weights, record.days, self._z)
+        self._in_baseline: Mask = record.times <= record.baseline_end
+
+    def _pivoted(self, model: Model) -> Model:
+        """Each regauging leaves the output as it was at its own time."""
+        days = self._record.days
+        for index, regauging in enumerate(model.regaugings):
+            row = slice(first := min(int(days.searchsorted(regauging.day)), len(days) - 1), first + 1)
+            before = replace(model, regaugings=model.regaugings[:index])
+            pivot = before.predict(self._weights[: index - len(model.regaugings)], days[row], self._z[row])[0]
+            regaugings = (*before.regaugings, Regauging(regauging.day, float(pivot)), *model.regaugings[index + 1 :])
+            model = replace(model, regaugings=regaugings)
+        return model
+
+    def fitted(self) -> Fitted:
+        record, days, times = self._record, self._record.days, self._record.times
+        corrected = self._reversible.values - self._output
+        baseline = self._baseline(corrected)
+        corrected += sum(own.size for own in baseline.shifts) - shifts.levels(times, baseline.shifts)
+        zeroes = self._zeroes(corrected)
+        corrected -= shifts.levels(times, zeroes)
+        is_settled = record.is_healthy & (np.arange(len(days)) < record.settled)
+        expected = self._expected(corrected, is_settled)
+        stretches = self._anchored(expected)
+        accepted = [Shift(own.end, own.accepted, 0.0, True) for own in stretches if own.accepted]
+        unmoved = corrected - shifts.levels(times, accepted)
+        is_settled = record.is_healthy & (days <= self._last_return(unmoved, expected, is_settled))
+        expected = self._expected(unmoved, is_settled)
+        departures = unmoved - expected.level - expected.moved(days)
+        rows, conditions = self._rows(departures, is_settled)
+        healthy = self._healthy(baseline, expected, conditions, rows, is_settled)
+        rows[:, pyramid.UNSEEN] = healthy.unseen(days, conditions.beyond(self._z), zeroes)
+        rows[:, pyramid.DEPARTURE] += corrected - unmoved - sum(own.size for own in accepted)
+        level = record.centre + expected.level
+        return Fitted(healthy, self._reversible.estimate, level, zeroes, stretches, Pyramid.of(rows).thinned())
+
+    def _baseline(self, corrected: Floats) -> Baseline:
+        """Only the first fit looks for steps. A later one measures them anew."""
+        history, times, own = self._history, self._record.times[self._in_baseline], corrected[self._in_baseline]
+        if self._earlier:
+            baseline = self._earlier.healthy.baseline
+            steps = {shift.time: shift.declared for shift in baseline.shifts}
+            return replace(baseline, shifts=shifts.sized(times, own, steps))
+        steps = shifts.found(times, own, dict.fromkeys(history.breaks, True))
+        spikes = ~np.isclose(self._reversible.values, self._record.values, rtol=0, atol=self._record.least_noise)
+        outliers = int(spikes.sum()) * history.stride
+        return Baseline(int(times[0]), int(times[-1]), history.seen, outliers, shifts.sized(times, own, steps))
+
+    def _zeroes(self, corrected: Floats) -> list[Shift]:
+        """Each as it was measured. Only one of which no measure was kept is measured here."""
+        times, measured = self._record.times, {own.time: own for own in self._earlier.zeroes} if self._earlier else {}
+        later = {time: True for time in self._history.breaks if time > self._record.baseline_end}
+        if later.keys() <= measured.keys():
+            return list(measured.values())
+        return [measured.get(own.time, own) for own in shifts.sized(times, corrected, later)]
+
+    def _expected(self, corrected: Floats, is_settled: Mask) -> Expected:
+        """A trend must stand out of the noise, and of what the weights' errors could make of the drivers' own trend."""
+        days, noise = self._record.days[is_settled], self._reversible.noise
+        parts = np.array([own.mean(axis=0) for own in np.array_split(self._design[is_settled], min(PARTS, len(days)))])
+        parts -= parts.mean(axis=0)
+        variance = np.interp(days[-1] / PARTS, noise.spans, noise.variances) / 2
+        variance += np.mean(np.vecdot(parts @ self._reversible.estimate.covariance, parts))
+        return Expected.fit(
+            days, corrected[is_settled], float(np.sqrt(variance)), self._options.trend, bool(self._z.size)
+        )
+
+    def _anchored(self, expected: Expected) -> list[Stretch]:
+        """What a person accepted was a position. A better model may say that more or less of it was movement."""
+        if not (earlier := self._earlier):
+            return []
+        record, stretches, moved_so_far = self._record, [], 0.0
+        for stretch in earlier.stretches:
+            if stretch.accepted is not None:
+                row = int(record.times.searchsorted(stretch.end))
+                rows = slice(min(row, len(record.days) - 1), row + _ANCHOR)
+                days = np.maximum(record.days[rows], self._model.day(stretch.end))
+                before = earlier.normal(days, record.features(earlier.healthy.model.features)[rows])
+                now = self._model.predict(self._weights, days, self._z[rows]) + expected.moved(days)
+                moved = float(np.mean(before - now)) - record.centre - expected.level
+                stretch, moved_so_far = replace(stretch, accepted=stretch.accepted + moved - moved_so_far), moved
+            stretches.append(stretch)
+        return stretches
+
+    def _last_return(self, corrected: Floats, expected: Expected, is_settled: Mask) -> float:
+        """The day on which the last window began whose mean departure was back among the healthy ones."""
+        days, size = self._record.days, max(len(corrected) // PARTS, 1)
+        sums = running_sums(corrected - expected.level - expected.moved(days))
+        means, unhealthy = (sums[size:] - sums[:-size]) / size, running_sums(1.0 - self._record.is_healthy)
+        usual = np.sqrt(np.mean(means[is_settled[size - 1 :] & is_settled[: len(means)]] ** 2))
+        # A young trend is too doubtful to excuse anything.
+        of_the_trend = expected.doubt(days[size - 1 :]) * min(expected.until / DAYS_A_YEAR, 1)
+        is_back = np.abs(means) < tuning.RETURNED * np.hypot(usual, of_the_trend)
+        is_back &= unhealthy[size:] == unhealthy[:-size]
+        return float(days[: len(means)][is_back].max(initial=expected.until))
+
+    def _out_of_sample(self, departures: Floats, is_settled: Mask) -> tuple[Floats, Floats]:
+        """Each departure as it would be, had its fold taught nothing. Then the same, but joined up between folds."""
+        folds, rows = self._record.folds, np.arange(len(departures))
+        errors = departures[:, None] - self._design @ self._reversible.without_folds.T
+        others = is_settled[:, None] & (folds[:, None] != np.arange(errors.shape[1]))
+        levels = np.sum(errors * others, axis=0) / np.maximum(others.sum(axis=0), 1)
+        return errors[rows, folds] - levels[folds], running_sums(np.diff(errors, axis=0)[rows[:-1], folds[1:]])
+
+    def _rows(self, departures: Floats, is_settled: Mask) -> tuple[Floats, Conditions]:
+        """The pyramid's rows for single readings."""
+        days, noise = self._record.days, self._reversible.noise
+        swings = self._output - self._output[is_settled].mean()
+        conditions = Conditions.of(days[is_settled], self._z[is_settled], swings[is_settled], departures[is_settled])
+        rows = np.zeros((len(days), pyramid.DESIGN.start + len(self._weights)))
+        rows[:, pyramid.DAY], rows[:, pyramid.DEPARTURE], rows[:, pyramid.SWING] = days, departures, swings
+        rows[:, pyramid.SCALE] = conditions.scale(days, swings, self._z)
+        rows[:, pyramid.DESIGN] = self._design - self._design[is_settled].mean(axis=0)
+        contrasts = Contrasts.completed(np.arange(len(days) + 1), days, 0)
+        contrasts = contrasts[noise.teaches(contrasts)]
+        last = contrasts.edges[:, -1] - 1
+        evidence = gain_evidence(
+            contrasts.of(departures), contrasts.of(swings), noise.of(contrasts), self._record.changed_by[last]
+        )
+        np.add.at(rows[:, pyramid.GAIN_SUM : pyramid.GAIN_WEIGHT + 1], last, evidence)
+        return rows, conditions
+
+    def _healthy(
+        self, baseline: Baseline, expected: Expected, conditions: Conditions, rows: Floats, is_settled: Mask
+    ) -> Healthy:
+        record, model, z, departures = self._record, self._model, self._z, rows[:, pyramid.DEPARTURE]
+        levels, changes = (own[is_settled] for own in self._out_of_sample(departures, is_settled))
+        settled = rows[is_settled, : pyramid.DESIGN.start]
+        null, noise = null_of(settled, levels, changes, model.step, record.least_noise, self._options.coloured_noise)
+        slopes = model.network.slopes(self._weights[: model.network.size], z) * model.unit
+        return Healthy(
+            baseline,
+            int(record.times[-1]),
+            model,
+            record.centre + expected.level + float(self._output[is_settled].mean()),
+            self._design[is_settled].mean(axis=0),
+            expected,
+            conditions,
+            null,
+            noise,
+            self._reversible.noise,
+            slopes.mean(axis=0) / model.spreads,
+            exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
+            driver_intervals=np.array(self._history.driver_intervals, np.int64),
+            least=_COARSE_STEPS * _resolution(record.values[is_settled]),
+            error=float(np.sqrt(np.mean(departures[is_settled] ** 2))),
+            tests=self._reversible.tests,
+            plain=self._plain_regression(),
+        )
+
+    def _plain_regression(self) -> Floats:
+        """Common practice, for comparison: one least-squares line on the baseline, with the lags that it shows."""
+        lags = np.array([0, *(feature.lag for feature in self._model.features)])
+        used, weights = 8 * lags < self._record.baseline_days, np.zeros(len(lags))
+        design = np.insert(self._z[self._in_baseline], 0, 1, axis=1)[:, used]
+        weights[used] = np.linalg.lstsq(design, self._reversible.values[self._in_baseline])[0]
+        weights[0] += self._record.centre
+        return weights
+
+
+def _resolution(values: Floats) -> float:
+    """Of a sensor so coarse that it mostly repeats its value; otherwise 0."""
+    changes = np.abs(np.diff(values))
+    return float(np.quantile(changes[changes > 0], 0.25)) if np.mean(changes == 0) > 0.5 and changes.any() else 0.0

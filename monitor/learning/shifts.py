@@ -1,0 +1,52 @@
+"""Steps that are normal: those in the baseline, and changes of the sensor's zero."""
+
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats, Ints, running_sums
+from monitor.learning.past import Shift
+
+_MOST, _FEWEST = 6, 4  # steps that are looked for, and readings on each side of one
+_NEAR = 40  # a step shows within one part in this many of the baseline
+
+
+def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]:
+    """`steps` has each one's time, and whether it was declared. It is measured on the readings near it."""
+    rows = {time: row for time in sorted(steps) if 0 < (row := int(times.searchsorted(time))) < len(times)}
+    rows = {time: row for row, time in {row: time for time, row in rows.items()}.items()}
+    edges, near, shifts = [0, *rows.values(), len(times)], max(len(times) // 16, 2 * _FEWEST), []
+    for index, (time, row) in enumerate(rows.items()):
+        first, last = max(edges[index], row - near), min(edges[index + 2], row + near)
+        ages = (times[first:last] - time) / np.ptp(times[first:last])
+        design = np.column_stack((ages >= 0, np.ones(last - first), ages)[: 3 if last - first > 2 * _FEWEST else 2])
+        weights = np.linalg.lstsq(design, corrected[first:last])[0]
+        scatter = np.std(corrected[first:last] - design @ weights)
+        shifts.append(Shift(time, float(weights[0]), float(scatter / 2), steps[time]))
+    return shifts
+
+
+def levels(times: Ints, shifts: list[Shift]) -> Floats:
+    """What those shifts add to each reading."""
+    return (times[:, None] >= np.array([own.time for own in shifts], np.int64)) @ np.array([own.size for own in shifts])
+
+
+def found(times: Ints, corrected: Floats, declared: dict[int, bool]) -> dict[int, bool]:
+    """The declared steps of a baseline, and each sudden one that explains much of what is left."""
+    steps, near = dict(declared), max(len(times) // _NEAR, _FEWEST)
+    while len(steps) < len(declared) + _MOST and len(times) > 4 * near:
+        left = corrected - levels(times, sized(times, corrected, steps))
+        sums = running_sums(left)
+        changes = np.abs(sums[2 * near :] - 2 * sums[near:-near] + sums[: -2 * near])
+        more = steps | {int(times[near + changes.argmax()]): False}
+        rest = corrected - levels(times, sized(times, corrected, more))
+        is_sudden = changes.max() > 2 * tuning.WILD * np.median(changes)
+        if not is_sudden or _wander(times, rest) > (1 - tuning.BASELINE_STEP) * _wander(times, left):
+            break
+        steps = more
+    return steps
+
+
+def _wander(times: Ints, values: Floats) -> float:
+    """The variance about a line."""
+    ages = (times - times[0]) / np.ptp(times)
+    return float(np.var(values - np.polyval(np.polyfit(ages, values, 1), ages)))

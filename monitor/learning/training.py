@@ -1,0 +1,99 @@
+"""Layer 1's fit, second part: all the weights together, by Levenberg-Marquardt, from where the selection left them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor import tuning
+from monitor.arrays import Floats
+from monitor.learning.contrasts import OctaveNoise
+from monitor.learning.kalman import Estimate
+from monitor.learning.levenberg import Problem, minimise
+from monitor.learning.record import Record
+from monitor.learning.regression import posterior
+from monitor.learning.selection import Selected
+from monitor.learning.significance import Significance, driver_tests, weight_tests
+from monitor.model.model import Model, Regauging
+
+_STEPS, _TOLERANCE = 4, 1e-3
+
+
+@dataclass(frozen=True)
+class Reversible:
+    model: Model
+    estimate: Estimate
+    without_folds: Floats  # (folds, weights): how the weights would differ without each of the record's folds
+    noise: OctaveNoise
+    tests: list[Significance]
+    z: Floats
+    values: Floats  # the record's, without spikes
+
+
+class Training:
+    """Its weights are the model's and then creep's. They are measured from their priors' means, in their deviations."""
+
+    def __init__(self, record: Record, selected: Selected) -> None:
+        self._record, self._selected, self._contrasts = record, selected, selected.weighting.contrasts
+        self._model = replace(selected.model, regaugings=tuple(Regauging(day, 0.0) for day in record.regauged))
+        self._roots, self._targets = np.sqrt(selected.weighting.precisions), self._contrasts.of(selected.values)
+        fit, units = selected.fit, selected.units
+        inner = np.append(units[:, 0], units[:, 1:])
+        freedom = np.full(len(inner), tuning.UNIT_FREEDOM)
+        freedom[len(units) :] /= np.sqrt(max(self._model.network.inputs, 1))
+        self._start = self._arranged(fit.weights, 0.0, inner, record.gains[:, 0])
+        self._means = self._arranged(0 * fit.weights, 0.0, inner, record.gains[:, 0])
+        self._deviations = self._arranged(np.sqrt(fit.variances), 1e-3, freedom, record.gains[:, 1])
+        self._size = len(self._start) - selected.creep.shape[1]
+
+    def _arranged(self, linear: Floats, bias: float, inner: Floats, gains: Floats) -> Floats:
+        """From the selection's order. No contrast depends on the `bias`."""
+        sizes = self._model.network.linear_size - 1, self._model.calendar.size, self._selected.creep.shape[1]
+        inputs, dated, creep, outputs = np.split(linear, np.cumsum(sizes))
+        return np.concatenate(([bias], inputs, outputs, inner, dated, gains, creep))
+
+    def _misfits(self, weights: Floats) -> Floats:
+        output = self._model.predict(weights[: self._size], self._record.days, self._selected.z) / self._model.unit
+        return self._roots * (self._contrasts.of(output) + self._selected.creep @ weights[self._size :] - self._targets)
+
+    def _design(self, weights: Floats) -> Floats:
+        jacobian = self._model.linearise(weights[: self._size], self._record.days, self._selected.z)[1]
+        design = np.column_stack((self._contrasts.of(jacobian) / self._model.unit, self._selected.creep))
+        return self._roots[:, None] * design
+
+    def _trained(self) -> Floats:
+        means, deviations = self._means, self._deviations
+        if not (self._model.network.hidden or self._model.regaugings):
+            return self._start
+        problem = Problem(
+            lambda scaled: np.append(self._misfits(means + deviations * scaled), scaled),
+            lambda scaled: np.vstack((self._design(means + deviations * scaled) * deviations, np.eye(len(scaled)))),
+        )
+        best = minimise(problem, (self._start - means) / deviations, steps=_STEPS, tolerance=_TOLERANCE)
+        return means + deviations * best.weights
+
+    def _without_each_fold(self, design: Floats, information: Floats, misfits: Floats) -> Floats:
+        """One Newton step from the whole fit, for each. Cold starts and gains stay: only their own time teaches them."""
+        folds, variances, changes = self._record.folds, self._deviations**2, []
+        variances[self._model.network.size + 2 * self._model.calendar.harmonics : self._size] *= 1e-12
+        for fold in range(folds[-1] + 1):
+            is_out = self._contrasts.touching(folds == fold)
+            own = design[is_out]
+            changes.append(posterior(information - own.T @ own, variances) @ (misfits[is_out] @ own))
+        return np.array(changes)[:, : self._size]
+
+    def reversible(self, drivers: tuple[str, ...]) -> Reversible:
+        model, selected, size, weights = self._model, self._selected, self._size, self._trained()
+        design = self._design(weights)
+        information = design.T @ design
+        estimate = Estimate(weights[:size], posterior(information, self._deviations**2)[:size, :size].copy())
+        driver_of_input = np.array([*(drivers.index(feature.driver) for feature in model.features), -1])
+        of_drivers = driver_tests(estimate, self._deviations, driver_of_input[model.network.input_of_weight()])
+        return Reversible(
+            model,
+            estimate,
+            self._without_each_fold(design, information, self._misfits(weights)),
+            selected.weighting.noise(model.unit),
+            [*of_drivers, *selected.tests, *weight_tests(estimate, model.network.size)],
+            selected.z,
+            selected.values * model.unit,
+        )

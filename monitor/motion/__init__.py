@@ -1,0 +1,1 @@
+"""Layer 2: all that is read off the corrected readings, which are the observed less the reversible."""

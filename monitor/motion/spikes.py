@@ -1,0 +1,29 @@
+"""One or two wild readings are no movement. So a reading is cleaned only once its successors have come."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from monitor import tuning
+from monitor.arrays import Floats
+
+_SPARSE = 2.0  # days between readings, beyond which a second successor is too long to wait for
+
+
+def delay(step: float) -> int:
+    """How many successors, for readings that are `step` days apart. As many wild ones in a row are spikes."""
+    return 1 if step > _SPARSE else 2
+
+
+def medians(values: Floats, width: int) -> Floats:
+    """Of each run of that many, which is odd."""
+    return np.sort(sliding_window_view(values, width))[:, width // 2]
+
+
+def cleaned(values: Floats, middles: Floats, noise: float) -> Floats:
+    """Hampel's filter: a wild value gives way to the median around it. A step or a steady run is left as it is."""
+    return np.where(np.abs(values - middles) > tuning.WILD * noise, middles, values)
+
+
+def without_spikes(values: Floats, noise: float, step: float) -> Floats:
+    """Of a whole record."""
+    return cleaned(values, medians(np.pad(values, delay(step), "reflect"), 2 * delay(step) + 1), noise)

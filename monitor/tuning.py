@@ -1,0 +1,48 @@
+"""Every tuned constant of the method. `python -m scripts.constants` halves and doubles each.
+
+They are read as `tuning.NAME` where they are used, so that the script can change them.
+"""
+
+# Learning the reversible part
+REPEATS = 32.0  # contrasts that an octave must hold, for unsettled readings to teach in it
+TAILS = 16.0  # degrees of freedom of a contrast's Student t
+PRIOR = 0.35  # a weight's standard deviation before the evidence, in the response's own
+HYPERPRIOR = 0.02  # how firmly that holds against the evidence, in determined weights
+LAG_SEEN = 14.0  # times its length that a record must be, for a lag to need no evidence
+EVIDENCE = 9.0  # the chi-square that earns a longer lag, or a hidden unit
+MOST_UNITS = 4  # hidden ones, unless the user asks for more
+UNIT_FREEDOM = 0.8  # prior standard deviation of a unit's bias, and of its inputs' weights together
+HARMONICS = 6  # of the season, at most
+MOVING_SHARE = 0.3  # what an unsettled day counts for, towards having seen a season or a lag
+REFIT_GROWTH = 0.25  # by which the record grows between refits
+
+# Reading the movement
+WILD = 4.0  # standard deviations beyond which a reading is a spike, or outruns the estimate
+ROUGH = 2.2  # times the usual scatter, beyond which readings are trusted less
+BASELINE_STEP = 0.4  # share of the baseline's variance that a step in it must explain
+TREND = 8.0  # errors by which a trend must stand out, for half of it to be expected
+CREEP = 3.0  # times better that slowing creep must fit than a trend
+RETURNED = 2.5  # standard deviations within which a departure has come back, and so was healthy wander
+CHANGE = 20.0  # the chi-square of a step, a change of rate or a curve that the estimate follows
+SIGNIFICANT = 3.0  # standard errors that make a rate
+
+# Calling
+FOLDS = 6  # parts of the past, each of which is predicted from the others
+SPARE = 150.0  # the budget is divided by this, for all the tests and for errors that no past has shown
+SHORT = 18.0  # degrees of freedom of the null's Student t, for each reading in the window
+PASSING = 1.0  # minutes that a passing load may last: faster readings count as one
+BELIEF = 3.0  # degrees of freedom for each reading in the past
+LASTING = 0.6  # share of the past's slowest wander that is added to every level's error
+FLOOR = 1.5  # times that wander, under which nothing calls
+CONDITIONS = 2.0  # the highest power of the conditions' scale that a statistic may follow
+TURBULENCE = 0.5  # error of a step while the reversible part makes its usual one, in the step's own
+OVERSURE = 1.2  # times what the fit says, that the weights' errors are
+NOVELTY = 0.15  # error in wholly new weather, in standard deviations of the reversible part
+NOVEL = 0.2  # how far beyond its known range an input is half new, in widths of that
+UNSEEN_SLOPE = 0.3  # share of a young or doubtful trend that may be the season
+OUTAGE = 0.3  # error of a lag that lacks readings, as a share of what those add
+STALE_DRIVER = 2.0  # times its likely error, that the tests allow for a driver in doubt
+WIDER = 1.15  # times the past's errors, that the band expects of the future
+DWARFS = 3.0  # times what its rate accounts for, that a further step of a moving structure must be
+BACK = 0.5  # share of the size that called, under which the structure is back
+CALM = 0.2  # share of the time that it was away, for which it must stay back
