@@ -99,7 +99,10 @@ def begin(entry: Entry) -> Monitor:
 
 
 def apply(monitor: Monitor, entry: Entry) -> list[Event]:
-    """Another method may have had no refit where this one has, so readings must not wait for its entry."""
+    """Another method may have had no refit where this one has, so readings must not wait for its entry.
+
+    Its fits are no use to this one, and are made anew.
+    """
     events = _apply(monitor, entry)
     while entry.method != METHOD and (refits := [job for job in monitor.jobs.values() if job.since]):
         events += [event for job in refits for event in monitor.install(job.settings.name, job.run())]
@@ -129,7 +132,7 @@ def _apply(monitor: Monitor, entry: Entry) -> list[Event]:
         case "trouble":
             return monitor.trouble(**entry.body, now=entry.clock)
         case "install" if job := monitor.jobs.get(entry.body["channel"]):
-            fit = fit_from_plain(entry.body["fit"], entry.format, job.settings.drivers)
+            fit = fit_from_plain(entry.body["fit"], entry.format) if entry.method == METHOD else job.run()
             return monitor.install(job.settings.name, fit)
     return []
 

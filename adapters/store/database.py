@@ -74,9 +74,9 @@ MIGRATIONS = {
     1: (
         "CREATE TABLE {place}.versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL)",
         "INSERT INTO {place}.versions VALUES (0, 1, 1)",
+        "CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",
+        *(f"CREATE {own}" for own in _ADDED_IN_4),
     ),
-    2: ("CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",),
-    3: tuple(f"CREATE {own}" for own in _ADDED_IN_4),
 }
 
 
@@ -109,10 +109,10 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
             )
             if application != _APPLICATION:
                 raise sqlite3.DatabaseError("it is no store of deformon")
-            if version < 1:
-                raise sqlite3.DatabaseError("it has no format")
             if version > FORMAT:
                 raise InputError(f"{path} has format {version}, from a newer deformon; this one reads up to {FORMAT}")
+            if version not in (*MIGRATIONS, FORMAT):
+                raise sqlite3.DatabaseError(f"it has format {version}, which no release wrote")
             if thorough and (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(fault.splitlines()[-1])
     except sqlite3.OperationalError as error:
@@ -135,7 +135,7 @@ def migrate(database: sqlite3.Connection, *, write: bool) -> int:
     Returns the format that it had.
     """
     version: int = database.execute("PRAGMA user_version").fetchone()[0]
-    for step in range(version, FORMAT):
+    for step in (released for released in MIGRATIONS if released >= version):
         for statement in MIGRATIONS[step]:
             database.execute(statement.format(place="main" if write else "temp"))
     if write and version < FORMAT:

@@ -71,7 +71,7 @@ def _roughness(errors: Floats) -> Floats:
 
 
 def _scales(near: Floats, squares: Floats) -> Floats:
-    """`near` is (..., knots, readings): what each reading says of each knot. One is calm only as far as that is sure."""
+    """`near` is (..., knots, readings): what each reading says of each knot. A knot is calm only if surely so."""
     starts = np.unique(np.arange(_PARTS) * len(squares) // _PARTS)
     totals, counts = (np.add.reduceat(own, starts, axis=-1) for own in (near * squares / squares.mean(), near))
     weights = counts.sum(axis=-1) + _READINGS_A_KNOT

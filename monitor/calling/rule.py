@@ -10,7 +10,19 @@ from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask
 from monitor.calling.null import Null
 from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
-from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, GAIN_SUM, GAIN_WEIGHT, SCALE, SWING, UNSEEN, Pyramid
+from monitor.motion.pyramid import (
+    DAY,
+    DEPARTURE,
+    DESIGN,
+    DOUBT,
+    GAIN_SUM,
+    GAIN_WEIGHT,
+    ROUGHNESS,
+    SCALE,
+    SWING,
+    UNSEEN,
+    Pyramid,
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,7 @@ class Followed(NamedTuple):
     """A departure that stands."""
 
     side: float  # by its sign
+    rate: float  # a day
     swing: float  # of a changed response, which is seldom a clean share of the old one
 
 
@@ -60,8 +73,8 @@ class Rule:
         quantiles = np.interp(np.log(spans), np.log(self.null.spans), self._quantiles)
         bounds: Floats = quantiles * np.sqrt(scales**2 + doubt)
         if statistic == GAIN:
-            return np.maximum(bounds, self.least / (2 * self.swing or 1))
-        return np.maximum(bounds, max(self.least, tuning.FLOOR * self.null.lasting))
+            return np.hypot(bounds, self.least / (2 * self.swing or 1))
+        return np.hypot(np.maximum(bounds, tuning.FLOOR * self.null.lasting), self.least)
 
     def first_call(
         self, pyramid: Pyramid, new: int, since: float, covariance: Floats, followed: Followed | None
@@ -72,23 +85,29 @@ class Rule:
         """
         ends, oldest = np.arange(len(pyramid) - new, len(pyramid)) + 1, pyramid.first_from(since)
         windows = Windows.ending(pyramid, ends, self.sizes[self.sizes <= pyramid.readings - pyramid.numbers[oldest]])
-        inside, before = windows.means(slice(DOUBT + 1))
+        inside, before = windows.means(slice(ROUGHNESS + 1))
         spans = np.minimum(windows.counts * self.step, windows.widths + self.step)
-        side, swing = followed or (0.0, 0.0)
+        side, rate, swing = followed or (0.0, 0.0, 0.0)
         levels, changes = inside[DEPARTURE], inside - before
-        doubt = (tuning.STALE_DRIVER * inside[DOUBT]) ** 2 + swing**2
+        doubt = (tuning.STALE_DRIVER * inside[DOUBT]) ** 2 + inside[ROUGHNESS] / windows.counts + swing**2
 
         # Across a gap, the structure has had longer to wander than the window's own length.
         conditions, wandered = np.maximum(inside[SCALE], before[SCALE]), np.maximum(changes[DAY] / 2, spans)
         scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
-        of_the_step = (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + changes[UNSEEN] ** 2
-        steps = _beyond_its_course(windows, changes, oldest) if followed else _outward(windows, changes, levels, oldest)
+        of_the_step = (
+            (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts + changes[UNSEEN] ** 2
+        )
+        steps = _beyond_its_course(changes, rate) if followed else _outward(changes, levels)
+        steps *= windows.before >= oldest
         step = _Test(STEP, steps, scales * self.null.turbulence(wandered, changes[SWING]), doubt + of_the_step)
 
         is_news = (windows.starts >= oldest) & (levels * side <= 0)
         scales = self.null.scale(LEVEL, spans, inside[SCALE])
         level = _Test(LEVEL, levels * is_news, scales, doubt + inside[UNSEEN] ** 2)
-        calls = (self._first_past(test, windows, spans, covariance) for test in (step, level))
+        calls = (
+            self._first_past(test, windows, spans, covariance)
+            for test in ((level, step) if followed else (step, level))
+        )
         return min(filter(None, calls), key=lambda call: call.end, default=None)
 
     def _first_past(self, test: _Test, windows: Windows, spans: Floats, covariance: Floats) -> Call | None:
@@ -117,8 +136,10 @@ class Rule:
         scales = self.null.scale(GAIN, spans)
         return windows, gains, np.sqrt(scales**2 + variances), self.bound(GAIN, spans, scales, variances)
 
-    def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
-        windows, gains, _, bounds = self.gains(pyramid, since)
+    def changed_response(self, pyramid: Pyramid, since: float, has_called: bool) -> Call | None:
+        """Once a departure has called, a changed response need only be the plainly better account of it."""
+        windows, gains, errors, bounds = self.gains(pyramid, since)
+        bounds = np.minimum(bounds, tuning.CHANGE**0.5 * errors) if has_called else bounds
         if not (np.abs(gains) > bounds).any():
             return None
         best = int((np.abs(gains) / bounds).argmax())
@@ -149,14 +170,11 @@ def _lesser(one: Floats, other: Floats) -> Floats:
     return lesser
 
 
-def _outward(windows: Windows, changes: Floats, levels: Floats, oldest: int) -> Floats:
+def _outward(changes: Floats, levels: Floats) -> Floats:
     """A step that only undoes the healthy wander leaves nothing to tell."""
-    return _lesser(changes[DEPARTURE], 2 * levels) * (windows.before >= oldest)
+    return _lesser(changes[DEPARTURE], 2 * levels)
 
 
-def _beyond_its_course(windows: Windows, changes: Floats, oldest: int) -> Floats:
-    """What the rate before each window does not account for."""
-    preceding = windows.preceding
-    days, moved = np.subtract(*preceding.means(slice(DEPARTURE + 1)))
-    carried_on = moved / np.maximum(days, 1e-9) * changes[DAY]
-    return _lesser(changes[DEPARTURE], changes[DEPARTURE] - tuning.DWARFS * carried_on) * (preceding.before >= oldest)
+def _beyond_its_course(changes: Floats, rate: float) -> Floats:
+    """What a movement at that rate, or some times faster, does not account for."""
+    return _lesser(changes[DEPARTURE], changes[DEPARTURE] - tuning.DWARFS * rate * changes[DAY])

@@ -33,24 +33,19 @@ class Windows:
         before = numbers.searchsorted(numbers[starts.clip(0)] - _BEFORE * sizes, "right") - 1
         return Windows(pyramid, before, starts, ends.repeat(len(sizes), axis=1))
 
-    @property
-    def preceding(self) -> "Windows":
-        """The readings before each window, and as many before those."""
-        numbers, before = self.pyramid.numbers, self.before.clip(0)
-        earlier = numbers.searchsorted(2 * numbers[before] - numbers[self.starts.clip(0)], "right") - 1
-        return Windows(self.pyramid, earlier, before, self.starts.clip(1))
-
     def __getitem__(self, chosen: Mask) -> "Windows":
         return Windows(self.pyramid, self.before[chosen], self.starts[chosen], self.ends[chosen])
 
     @property
     def counts(self) -> Ints:
-        return self.pyramid.numbers[self.ends] - self.pyramid.numbers[self.starts.clip(0)]
+        counts: Ints = self.pyramid.numbers[self.ends] - self.pyramid.numbers[self.starts.clip(0)]
+        return counts
 
     @property
     def widths(self) -> Floats:
         """Days from each one's first reading to its last."""
-        return self.pyramid.spans[self.ends - 1, 1] - self.pyramid.spans[self.starts.clip(0), 0]
+        widths: Floats = self.pyramid.spans[self.ends - 1, 1] - self.pyramid.spans[self.starts.clip(0), 0]
+        return widths
 
     def means(self, columns: slice) -> tuple[Floats, Floats]:
         """In each window, and in the readings before it. Each is (columns, ends, sizes)."""

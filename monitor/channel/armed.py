@@ -203,7 +203,7 @@ class Armed:
         return self.movement.cross(Crossing(time, time, INSIDE, 0), alarms)
 
     def uphold(self, alarms: AlarmList) -> None:
-        """A movement alarm that stands has an event in the tracker, so that only the readings or a person can end it."""
+        """A movement alarm that stands has an event in the tracker, so only the readings or a person ends it."""
         self.noise = ResponseNoiseCheck()
         self.movement.uphold(alarms)
         if (standing := alarms.of_family("movement")) and standing[-1].size:

@@ -7,7 +7,7 @@ import numpy as np
 from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask, no_floats
 from monitor.motion import spikes
-from monitor.motion.pyramid import DEPARTURE, DOUBT, SCALE
+from monitor.motion.pyramid import DEPARTURE, DOUBT, ROUGHNESS, SCALE
 
 SOONEST = 3  # readings
 ROUGHNESS_WINDOW = 15  # second differences, of which the median counts
@@ -82,16 +82,20 @@ class Tail:
         return Tail(np.full(ROUGHNESS_WINDOW + 1, level), np.empty((0, columns)), spikes.delay(step))
 
     def screen(self, rows: Floats, noise: float, band: float) -> Screened:
-        """`noise` is that of a contrast of single readings. The doubt of rough rows is raised in place."""
+        """`noise` is that of a contrast of single readings. The `rows` get their roughness."""
         departures = np.concatenate((self.departures, rows[:, DEPARTURE]))
         bends = np.abs(departures[2:] - 2 * departures[1:-1] + departures[:-2]) / 2
         scatter = spikes.medians(bends, ROUGHNESS_WINDOW) / _MEDIAN_SIZE
         usual = max(noise, band / 2)  # scatter that is small beside the band does no harm
-        is_rough = scatter > tuning.ROUGH * usual * np.maximum(rows[:, SCALE], 1)
-        rows[:, DOUBT] = np.hypot(rows[:, DOUBT], is_rough * scatter)
+        is_rough = scatter > tuning.ROUGH * np.hypot(usual * np.maximum(rows[:, SCALE], 1), rows[:, DOUBT])
+        rows[:, ROUGHNESS] = is_rough * scatter**2
         middles = spikes.medians(departures[-len(rows) - 2 * self.delay :], 2 * self.delay + 1)
-        ready = np.concatenate((self.waiting, rows))[: -self.delay]
+        queue = np.concatenate((self.waiting, rows))
+        ready = queue[: -self.delay].copy()
         ready[:, DEPARTURE] = spikes.cleaned(ready[:, DEPARTURE], middles[len(middles) - len(ready) :], noise)
+        # A reading is no surer than the successors that bear it out.
+        doubts = slice(DOUBT, ROUGHNESS + 1)
+        ready[:, doubts] = np.maximum(ready[:, doubts], queue[self.delay :, doubts])
         is_spike = np.abs(rows[:, DEPARTURE] - middles) > tuning.WILD * noise
         return Screened(ready, is_spike, np.where(is_rough, scatter / usual, 1.0))
 

@@ -8,22 +8,23 @@ from statistics import median_high
 import numpy as np
 
 from monitor import tuning
-from monitor.arrays import Floats, Mask, running_sums
+from monitor.arrays import Floats, Mask
 from monitor.calling.rule import Call, Rule
 from monitor.channel.batch import SOONEST, Batch, Inputs, Tail
+from monitor.channel.context import Context
 from monitor.channel.doubt import DriverTrust
 from monitor.channel.findings import Finding, Review
-from monitor.channel.tracker import Context, Tracker
+from monitor.channel.teaching import Completed
+from monitor.channel.tracker import Tracker
 from monitor.events import BatchTest, Flag, Predictions
-from monitor.learning.compatibility import bounds, reweighted, tested
-from monitor.learning.contrasts import Contrasts
+from monitor.learning.compatibility import bounds, reweighted, screened
 from monitor.learning.fitted import Fitted, Healthy
-from monitor.learning.kalman import Estimate, Observations
-from monitor.learning.learners import Learner, Lesson, gain_evidence, learner_for
+from monitor.learning.kalman import Estimate
+from monitor.learning.learners import Learner, learner_for
 from monitor.learning.past import Shift
 from monitor.learning.record import REGAUGED
 from monitor.model.model import Regauging
-from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, GAIN_SUM, GAIN_WEIGHT, SCALE, SWING, UNSEEN, correct
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, correct
 from monitor.settings import ChannelSettings
 
 _OF_ITS_AGE, _OF_THE_TIME_LEFT = 1 / 3, 1 / 20  # a young change, and a failure that nears, are looked at again so soon
@@ -140,7 +141,7 @@ class Detector:
         return table
 
     def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> tuple[int, bool, Call | None]:
-        """Test readings of one batch until it ends. Returns how many it took, whether the last outran the estimate, and any call."""
+        """Until the batch ends. Returns how many it took, whether the last outran the estimate, and any call."""
         tracker, is_in_doubt = self.tracker, part.is_in_doubt & (table[:, DOUBT] > 0)
         screened = self.tail.screen(table, math.sqrt(self.healthy.contrast_noise.variances[0]), self.healthy.null.band)
         rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
@@ -165,7 +166,8 @@ class Detector:
     def _outrun(self, ready: Floats, soonest: int) -> int:
         """The first of those rows, from the `soonest` on, that has outrun the estimate; or how many they are."""
         misses = np.abs(ready[:, DEPARTURE] - self.tracker.levels(ready[:, DAY], ready[:, SWING]))
-        is_wild = misses > tuning.WILD * np.hypot(self.healthy.null.band * ready[:, SCALE], ready[:, DOUBT])
+        variances = (self.healthy.null.band * ready[:, SCALE]) ** 2 + ready[:, DOUBT] ** 2 + ready[:, ROUGHNESS]
+        is_wild = misses > tuning.WILD * np.sqrt(variances)
         is_wild[: max(soonest - 1, 0)] = False
         return int(is_wild.argmax()) if is_wild.any() else len(ready)
 
@@ -179,44 +181,18 @@ class Detector:
         return [*tests, self.tracker.review(self.context, call, is_outrun)]
 
     def _learn(self, batch: Batch) -> list[BatchTest]:
-        """From the contrasts that the batch has completed. A changed response is measured on them, and never learned."""
-        healthy, pyramid, weights = self.healthy, self.tracker.pyramid, self.estimate.mean
-        contrasts = Contrasts.completed(pyramid.numbers, pyramid.rows[:, DAY], batch.after)
-        if not len(contrasts := contrasts[healthy.contrast_noise.teaches(contrasts)]):
+        """A changed response is measured, and never learned."""
+        if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
             return []
-        totals = pyramid.rows * pyramid.counts[:, None]
-        table, doubts = contrasts.of(totals), np.diff(running_sums(totals[:, DOUBT])[contrasts.edges[:, ::3]])[:, 0]
-        usual = healthy.contrast_noise.of(contrasts)
-        doubted = (tuning.STALE_DRIVER * doubts / 2.0**contrasts.octaves) ** 2
-        evidence = gain_evidence(
-            table[:, DEPARTURE], table[:, SWING], usual + doubted / 2.0**contrasts.octaves, self.tracker.gain
-        )
-        np.add.at(pyramid.rows[:, GAIN_SUM : GAIN_WEIGHT + 1], contrasts.edges[:, -1] - 1, evidence)
-        design = table[:, DESIGN]
-        observed = Observations(design, table[:, DEPARTURE] + design @ weights, self.noise_factor * usual + doubted)
-        test, kept, update = tested(self.estimate, observed)
+        completed.note_gain(self.tracker.gain)
+        material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
+        test, kept, update = screened(self.estimate, material.observed)
         if update and not self.tracker.gain:
-
-            def lesson() -> Lesson:
-                own = min(pyramid.readings - batch.after, max(len(batch) - len(self.tail.waiting), 0))
-                operator = contrasts[kept].of(np.eye(len(pyramid))[:, len(pyramid) - own :])
-                return Lesson.of(healthy.model, weights, observed[kept], operator, batch.days[:own], batch.z[:own])
-
-            self._adopt(self.learner.learn(healthy.model, self.estimate, update, lesson))
+            self._adopt(self.learner.learn(self.healthy.model, self.estimate, update, material[kept]))
             self.noise_factor = reweighted(self.noise_factor, update.innovations)
-        rough, outliers = median_high(batch.roughness.tolist()), int(np.count_nonzero(~kept))
-        return [
-            BatchTest(
-                self.settings.name,
-                self.time,
-                test.statistic,
-                test.dof,
-                *bounds(test.dof),
-                test.verdict,
-                outliers,
-                rough,
-            )
-        ]
+        roughness, outliers = median_high(batch.roughness.tolist()), int(np.count_nonzero(~kept))
+        name, (low, high) = self.settings.name, bounds(test.dof)
+        return [BatchTest(name, self.time, test.statistic, test.dof, low, high, test.verdict, outliers, roughness)]
 
     def _adopt(self, estimate: Estimate) -> None:
         """Other weights correct the past too, and leave the healthy past's mean where it is."""
@@ -264,7 +240,7 @@ class Detector:
 
     @property
     def is_noticed(self) -> bool:
-        """Whether the departure is beyond the healthy past's wander, if not beyond the doubt or the user's tolerance."""
+        """Whether the departure is beyond the healthy past's wander, even if it has not called."""
         wander = replace(self.rule, least=0.0).tolerance(self.tracker.pyramid.rows[-1, SCALE], 0.0)
         return abs(self.tracker.departure.level) > wander
 

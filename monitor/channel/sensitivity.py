@@ -48,7 +48,9 @@ def _sure(detector: Detector, statistic: int, spans: Floats, doubt: float) -> Fl
 
 def _spans(detector: Detector, days: float) -> Floats:
     step = detector.healthy.model.step
-    return step * detector.rule.sizes[detector.rule.sizes <= max(days / step - delay(step), 1)]
+    sizes = detector.rule.sizes.astype(float)
+    spans: Floats = step * sizes[sizes <= max(days / step - delay(step), 1)]
+    return spans
 
 
 def tolerance(detector: Detector) -> float:

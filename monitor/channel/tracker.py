@@ -7,50 +7,21 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats
-from monitor.calling.rule import Call, Followed, Rule
+from monitor.calling.rule import Call, Followed
 from monitor.calling.statistics import STEP
+from monitor.channel.context import Context
+from monitor.channel.event import Event, Located
 from monitor.channel.findings import Finding, Review
-from monitor.learning.fitted import Healthy
 from monitor.learning.past import Stretch, bounded
-from monitor.motion.curves import Curve, Departures, likeliest_change, recent_curve
+from monitor.motion.curves import Curve, Departures, recent_curve
 from monitor.motion.departure import Departure, Motion, motion_of
-from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, SCALE, SWING, UNSEEN, Pyramid
-from monitor.times import DAYS_A_YEAR, NEVER
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, Pyramid
+from monitor.times import NEVER
 
 _BEFORE_A_STEP = 12  # blocks on which it is sized
-_STEPS_KEPT = 8
+_GAIN_OCTAVES = 5  # a changed response is sized on all its readings, until they fill these
 _RENEWED = 64  # an estimate that still fits is made anew after one part in this many of its window
-_READINGS, _DAYS = 30, 30.0  # the lesser of these is a short while
 _AT_REST = Curve("level", 0.0, 0.0, 0.0, 0.0, 0.0)
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a review needs of the rest of the channel. `time` is that of the latest reading."""
-
-    healthy: Healthy
-    rule: Rule
-    covariance: Floats  # of the weights
-    time: int
-
-    @property
-    def day(self) -> float:
-        return self.healthy.model.day(self.time)
-
-    @property
-    def short_while(self) -> float:
-        """In days."""
-        return min(_READINGS * self.healthy.model.step, max(_DAYS, 3 * self.healthy.model.step))
-
-
-@dataclass
-class Event:
-    """A departure that has called. Times are days."""
-
-    finding: Finding
-    called: float  # its level then
-    found: float  # when its latest change called
-    steps: list[tuple[float, float]] = field(default_factory=list)  # the day and size of the latest
 
 
 @dataclass
@@ -76,7 +47,7 @@ class Tracker:
 
     @property
     def followed(self) -> Followed | None:
-        return Followed(self.event.called, self.departure.swing) if self.event else None
+        return Followed(self.event.called, self.curve.rate, self.departure.swing) if self.event else None
 
     def levels(self, days: Floats, swings: Floats) -> Floats:
         """The estimate carried on to later readings, for no longer than the window that it rests on."""
@@ -85,27 +56,27 @@ class Tracker:
 
     def review(self, context: Context, call: Call | None = None, is_outrun: bool = True) -> Review:
         is_new = call is not None and self._take_up(context, call)
-        called = None
-        if (
-            context.healthy.model.features
-            and not self.gain
-            and (called := context.rule.changed_response(self.pyramid, self._normal_since(context)))
-        ):
-            is_new |= self._take_up_response(context, called)
+        if of_response := self._changed_response(context):
+            is_new |= self._take_up_response(context, of_response)
         is_due = bool(self.curve.left) or context.day - self.day > self.curve.window / _RENEWED
-        if called or call or is_outrun or is_due:
+        if call or of_response or is_outrun or is_due:
             self.estimate(context)
         else:
             self._carry_on(context, *self._gain(context))
         if is_new and self.event:
             self.event.called = self.departure.level
-        elif self.event and self._is_over(context, self.event):
+        elif self.event and self.event.is_over(context, self.pyramid, self.departure, self.gain):
             self._end(context, accepted=None)
         return Review(context.time, self.departure, self.motion, self.event.finding if self.event else None, is_new)
 
+    def _changed_response(self, context: Context) -> Call | None:
+        if self.gain or not context.model.features:
+            return None
+        return context.rule.changed_response(self.pyramid, self._normal_since(context), bool(self.event))
+
     def _normal_since(self, context: Context) -> float:
         ends = [own.end for own in self.stretches if own.end < NEVER]
-        return context.healthy.model.day(max([context.healthy.baseline.last, *ends]))
+        return context.model.day(max([context.healthy.baseline.last, *ends]))
 
     def estimate(self, context: Context) -> None:
         pyramid = self.pyramid
@@ -140,10 +111,8 @@ class Tracker:
         """Of a changed response, over the later half of its time; with its standard error."""
         if not self.gain:
             return 0.0, 0.0
-        _, gains, errors, _ = context.rule.gains(
-            self.pyramid, context.healthy.model.day(self.stretches[-1].responds_from)
-        )
-        latest = max(len(gains) - 2, min(len(gains) - 1, 5))
+        _, gains, errors, _ = context.rule.gains(self.pyramid, context.model.day(self.stretches[-1].responds_from))
+        latest = max(len(gains) - 2, min(len(gains) - 1, _GAIN_OCTAVES))
         return (float(gains[latest]), float(errors[latest])) if len(gains) else (0.0, 0.0)
 
     def _departures(self, context: Context, first: int, gain: float = 0.0, gain_error: float = 0.0) -> Departures:
@@ -152,7 +121,8 @@ class Tracker:
         rows, spans, counts = pyramid.rows[newest_first], pyramid.spans[newest_first], pyramid.counts[newest_first]
         covariance = context.healthy.noise.covariance(rows[:, DAY], spans[:, 1] - spans[:, 0], counts)
         doubts = np.hypot(rows[:, DOUBT], gain_error * rows[:, SWING])
-        covariance = covariance * rows[:, SCALE] * rows[:, SCALE, None] + np.diag(doubts**2) + doubts * doubts[:, None]
+        covariance = covariance * rows[:, SCALE] * rows[:, SCALE, None] + doubts * doubts[:, None]
+        covariance += np.diag(doubts**2 + rows[:, ROUGHNESS] / counts)
         of_the_model = tuning.OVERSURE**2 * rows[:, DESIGN] @ context.covariance @ rows[:, DESIGN].T
         of_the_model += rows[:, UNSEEN] * rows[:, UNSEEN, None]
         newest = spans[0, 1]
@@ -160,46 +130,24 @@ class Tracker:
         return Departures(newest - rows[:, DAY], newest - spans, values, covariance, of_the_model)
 
     def _take_up(self, context: Context, call: Call) -> bool:
-        """Find the change that called. Returns whether it is a new event: the first, or a step after a quiet while."""
-        model, event, newest = context.healthy.model, self.event, float(self.pyramid.spans[-1, 1])
-        first = self.pyramid.first_from(self.smooth_since)
+        """Find the change that called. Returns whether it is news."""
+        pyramid, newest = self.pyramid, float(self.pyramid.spans[-1, 1])
+        first = pyramid.first_from(self.smooth_since)
         if call.statistic == STEP:
-            first = max(first, self.pyramid.first_from(call.day) - _BEFORE_A_STEP)
-        departures = self._departures(context, min(first, len(self.pyramid) - 2), self.departure.gain)
-        change = likeliest_change(departures, 2 if event and self.motion.is_moving else 0, call.size)
-        onset = max(newest - change.age, model.day(context.healthy.baseline.last) + model.step)
-        self.tested_since = onset if change.is_step else newest
-        self.smooth_since = (
-            onset if (change.is_step and change.age <= context.short_while) or not event else self.smooth_since
-        )
-        before = (
-            float(np.mean(departures.values[: change.blocks])) - change.size
-            if change.is_step
-            else float(departures.values[change.blocks])
-        )
-        earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
-        times = (model.time(day) for day in (onset, earliest, latest))
-        finding = Finding("step" if change.is_step else "drift", *times, before, is_further=bool(event))
-        steps = [(onset, change.size)] if change.is_step else []
-        if not event:
-            self._begin(context, finding).steps = steps
-            return True
-        is_quiet, event.found = onset - event.found > context.short_while, context.day
-        if call.statistic != STEP:  # it has gone over to the other side
-            is_new = context.day - model.day(event.finding.latest) > context.short_while
-            event.finding, event.called = finding if is_new else event.finding, call.size
-            return is_new
-        is_quiet = is_quiet or abs(call.size) > tuning.DWARFS * max(abs(before), abs(event.called))
-        if not is_quiet or change.age > context.short_while:
-            return False
-        event.steps = [*event.steps, *steps][-_STEPS_KEPT:]
-        after = float(departures.values[0])
-        if is_new := after * call.size > 0 and abs(after) > abs(call.size) / 2:
-            event.finding = finding
-        return is_new
+            first = max(first, pyramid.first_from(call.day) - _BEFORE_A_STEP)
+        departures = self._departures(context, min(first, len(pyramid) - 2), self.departure.gain)
+        degree = 2 if self.event and self.motion.is_moving else 0
+        change = Located.of(context, call, departures, newest, degree, is_further=bool(self.event))
+        self.tested_since = change.onset if change.steps else newest
+        if not self.event or (change.steps and change.is_recent):
+            self.smooth_since = change.onset
+        if self.event:
+            return self.event.take(context, call, change)
+        self._begin(context, change.finding).steps = change.steps
+        return True
 
     def _take_up_response(self, context: Context, call: Call) -> bool:
-        model, is_new = context.healthy.model, not self.event
+        model, is_new = context.model, not self.event
         onset, earliest, latest = map(model.time, context.rule.response_onset(self.pyramid, call))
         finding = Finding("response", onset, earliest, latest, 0.0, is_further=False)
         if is_new:
@@ -211,27 +159,10 @@ class Tracker:
         return is_new
 
     def _begin(self, context: Context, finding: Finding) -> Event:
-        start = max(finding.earliest + 1, context.healthy.model.time(self._normal_since(context)) + 1)
+        start = max(finding.earliest + 1, context.model.time(self._normal_since(context)) + 1)
         self.stretches = bounded([*self.stretches, Stretch(start)])
         self.event = Event(finding, 0.0, context.day)
         return self.event
-
-    def _is_over(self, context: Context, event: Event) -> bool:
-        """Whether the structure has come back, and has stayed for a share of the time that it was away."""
-        rule, pyramid = context.rule, self.pyramid
-        lasted = context.day - context.healthy.model.day(event.finding.latest)
-        since = context.day - max(context.short_while, min(tuning.CALM * lasted, DAYS_A_YEAR / 2))
-        if since < context.day - lasted or abs(self.departure.gain) > tuning.BACK * abs(self.gain):
-            return False
-        lately = np.average(
-            pyramid.rows[:, : DESIGN.start], axis=0, weights=pyramid.shares_from(min(since, self.day)) * pyramid.counts
-        )
-        tolerance = rule.tolerance(lately[SCALE], lately[UNSEEN] ** 2)
-        before = max(math.copysign(1, event.called) * event.finding.before, 0) * (not event.finding.is_further)
-        near = min(before + tuning.BACK * (abs(event.called) - before), tuning.BACK * tolerance)
-        near = tuning.BACK * tolerance if self.gain else near
-        outward = math.copysign(1, event.called) * np.array([lately[DEPARTURE], self.departure.level])
-        return bool(-tolerance < outward.min() and outward.max() < near)
 
     def _end(self, context: Context, accepted: float | None) -> None:
         self.stretches[-1] = replace(self.stretches[-1], end=context.time + 1, accepted=accepted)
@@ -246,7 +177,7 @@ class Tracker:
         """The present departure becomes normal."""
         now = self.departure
         if not self.event:
-            since = context.healthy.model.time(context.healthy.expected.until)
+            since = context.model.time(context.healthy.expected.until)
             self._begin(context, Finding("drift", since, since, since, 0.0, is_further=False))
         self._end(context, accepted=now.level)
         self.pyramid = self.pyramid.lowered(now.level + now.gain * self.pyramid.rows[:, SWING])
@@ -255,7 +186,7 @@ class Tracker:
 
     def forgive(self, context: Context, jump: Finding, size: float) -> None:
         """The jump was a change of the sensor's zero, by that much."""
-        self.pyramid = self.pyramid.lowered(size * self.pyramid.shares_from(context.healthy.model.day(jump.onset)))
+        self.pyramid = self.pyramid.lowered(size * self.pyramid.shares_from(context.model.day(jump.onset)))
         self.tested_since = context.day
         if not jump.is_further and self.event:
             self.event, self.stretches = None, self.stretches[:-1]

@@ -44,7 +44,7 @@ class Compatibility:
         return "low" if self.statistic < lower else "high" if self.statistic > upper else "pass"
 
 
-def tested(prior: Estimate, observed: Observations) -> tuple[Compatibility, Mask, Update | None]:
+def screened(prior: Estimate, observed: Observations) -> tuple[Compatibility, Mask, Update | None]:
     """The batch's test, the observations that are kept, and their update. While it is too high, single ones go."""
     update, kept = Update(prior, observed), np.ones(len(observed), bool)
     test = Compatibility.of(update.innovations)

@@ -100,8 +100,7 @@ class Contrasts:
 
     def across(self, rows: Ints) -> Mask:
         """Those with readings both before and from any of these rows."""
-        crosses: Mask = ((self.edges[:, :1] < rows) & (rows < self.edges[:, -1:])).any(axis=1)
-        return crosses
+        return np.asarray(((self.edges[:, :1] < rows) & (rows < self.edges[:, -1:])).any(axis=1))
 
 
 @dataclass(frozen=True)
@@ -115,4 +114,5 @@ class OctaveNoise:
         return np.interp(contrasts.spans, self.spans, self.variances)
 
     def teaches(self, contrasts: Contrasts) -> Mask:
-        return contrasts.spans < 1.5 * self.spans[-1]
+        teaches: Mask = contrasts.spans < 1.5 * self.spans[-1]
+        return teaches

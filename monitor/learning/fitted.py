@@ -56,6 +56,7 @@ class Healthy:
     error: float  # root mean square, in the healthy past
     tests: list[Significance]
     plain: Floats  # intercept and slopes of a least-squares line on the baseline, for comparison
+    is_inherited: bool = False  # from an earlier release's model, which it follows only roughly
 
     def rule(self, settings: ChannelSettings) -> Rule:
         least = max(settings.tolerance or 0.0, self.least)

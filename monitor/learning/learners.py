@@ -1,13 +1,14 @@
 """The two learners. Each takes a tested batch of contrasts, and gives the estimate that the next batch starts from."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from monitor import tuning
-from monitor.arrays import Floats, inverse_root
+from monitor.arrays import Floats, Mask, inverse_root
+from monitor.learning.contrasts import Contrasts
 from monitor.learning.damping import RULES
 from monitor.learning.kalman import Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, minimise
@@ -28,6 +29,20 @@ def gain_evidence(departures: Floats, swings: Floats, variances: Floats, known: 
 
 
 @dataclass(frozen=True)
+class Material:
+    """A batch's contrasts. They are made of so many `blocks`, of which the last are its own readings."""
+
+    observed: Observations
+    contrasts: Contrasts
+    blocks: int
+    days: Floats  # of its own readings
+    z: Floats
+
+    def __getitem__(self, kept: Mask) -> "Material":
+        return Material(self.observed[kept], self.contrasts[kept], self.blocks, self.days, self.z)
+
+
+@dataclass(frozen=True)
 class Lesson:
     """A batch's contrasts, with the part that its own readings have in them left unlinearised:
 
@@ -40,14 +55,13 @@ class Lesson:
     z: Floats
 
     @staticmethod
-    def of(
-        model: Model, weights: Floats, observed: Observations, operator: Floats, days: Floats, z: Floats
-    ) -> "Lesson":
-        output, jacobian = model.linearise(weights, days, z)
+    def of(model: Model, weights: Floats, material: Material) -> "Lesson":
+        observed, own = material.observed, len(material.days)
+        operator = material.contrasts.of(np.eye(material.blocks, own, own - material.blocks))
+        output, jacobian = model.linearise(weights, material.days, material.z)
         targets = observed.targets + operator @ (output - jacobian @ weights)
-        return Lesson(
-            Observations(observed.design - operator @ jacobian, targets, observed.variances), operator, days, z
-        )
+        rest = Observations(observed.design - operator @ jacobian, targets, observed.variances)
+        return Lesson(rest, operator, material.days, material.z)
 
     def linearised(self, model: Model, weights: Floats) -> Observations:
         output, jacobian = model.linearise(weights, self.days, self.z)
@@ -61,7 +75,7 @@ class KalmanLearner:
 
     name: Literal["ekf"] = "ekf"
 
-    def learn(self, model: Model, start: Estimate, update: Update, lesson: Callable[[], Lesson]) -> Estimate:
+    def learn(self, model: Model, start: Estimate, update: Update, material: Material) -> Estimate:
         return update.estimate
 
 
@@ -75,8 +89,8 @@ class WindowLearner:
     window: list[Lesson] = field(default_factory=list)
     name: Literal["lm"] = "lm"
 
-    def learn(self, model: Model, start: Estimate, update: Update, lesson: Callable[[], Lesson]) -> Estimate:
-        prior, window = self.prior or start, [*self.window, lesson()]
+    def learn(self, model: Model, start: Estimate, update: Update, material: Material) -> Estimate:
+        prior, window = self.prior or start, [*self.window, Lesson.of(model, start.mean, material)]
         while len(window) > 1 and sum(len(own.days) for own in window) > self.size:
             prior = Update(prior, window.pop(0).linearised(model, start.mean)).estimate
         fit = WindowFit(model, prior, window)
@@ -94,16 +108,12 @@ class WindowFit:
         self._model, self._prior = model, prior
         self._whitener = inverse_root(prior.covariance)
         self._root = prior.covariance @ self._whitener.T
-        self._days, self._z = (np.concatenate(own) for own in zip(*((one.days, one.z) for one in window), strict=True))
+        self._days = np.concatenate([own.days for own in window])
+        self._z = np.concatenate([own.z for own in window])
         errors = np.sqrt(np.concatenate([own.rest.variances for own in window]))
         self._design = np.concatenate([own.rest.design for own in window]) / errors[:, None]
         self._targets = np.concatenate([own.rest.targets for own in window]) / errors
-        self._operator, row, column = np.zeros((len(errors), len(self._days))), 0, 0
-        for own in window:
-            self._operator[row : (row := row + len(own.rest)), column : (column := column + len(own.days))] = (
-                own.operator
-            )
-        self._operator /= errors[:, None]
+        self._operator = block_diag(*(own.operator for own in window)) / errors[:, None]
         self.problem = Problem(self._residuals, self._jacobian)
 
     def scaled(self, weights: Floats) -> Floats:

@@ -83,8 +83,8 @@ class Record:
         """`gains` has the mean and standard deviation of each regauging's, and `gauges` what they make of each row."""
         known = {}
         if earlier and (regaugings := earlier.healthy.model.regaugings):
-            times = (earlier.healthy.model.time(own.day) for own in regaugings)
-            known = dict(zip(times, earlier.estimate.mean[-len(regaugings) :].tolist(), strict=True))
+            begun = (earlier.healthy.model.time(own.day) for own in regaugings)
+            known = dict(zip(begun, earlier.estimate.mean[-len(regaugings) :].tolist(), strict=True))
         times = [time for time in sorted(set(self._history.regauged)) if time > self.times[0]]
         self.regauged = [self.model.day(time) for time in times]
         means = [known.get(self.model.time(day), 0.0) for day in self.regauged]

@@ -59,7 +59,8 @@ class Weighting:
     @property
     def precisions(self) -> Floats:
         contrasts = self.contrasts
-        return self.trust * contrasts.shares / self.variances[contrasts.octaves]
+        precisions: Floats = self.trust * contrasts.shares / self.variances[contrasts.octaves]
+        return precisions
 
     def renew(self, residuals: Floats, leverages: Floats) -> None:
         octaves, free = self.contrasts.octaves, 1 - (leverages / self.contrasts.shares).clip(0, 0.9)

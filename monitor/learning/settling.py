@@ -24,6 +24,7 @@ from monitor.model.model import Model, Regauging
 from monitor.motion import pyramid
 from monitor.motion.expected import PARTS, Expected
 from monitor.motion.pyramid import Pyramid
+from monitor.motion.spikes import without_spikes
 from monitor.settings.channel import ModelSettings
 from monitor.times import DAYS_A_YEAR
 
@@ -60,6 +61,8 @@ class Settling:
         corrected += sum(own.size for own in baseline.shifts) - shifts.levels(times, baseline.shifts)
         zeroes = self._zeroes(corrected)
         corrected -= shifts.levels(times, zeroes)
+        if self._history.breaks:  # the last readings before a declared change may already be the new sensor's
+            corrected = without_spikes(corrected, float(np.sqrt(self._reversible.noise.variances[0])), self._model.step)
         is_settled = record.is_healthy & (np.arange(len(days)) < record.settled)
         expected = self._expected(corrected, is_settled)
         stretches = self._anchored(expected)
@@ -112,7 +115,7 @@ class Settling:
             return []
         record, stretches, moved_so_far = self._record, [], 0.0
         for stretch in earlier.stretches:
-            if stretch.accepted is not None:
+            if stretch.accepted is not None and not earlier.healthy.is_inherited:
                 row = int(record.times.searchsorted(stretch.end))
                 rows = slice(min(row, len(record.days) - 1), row + _ANCHOR)
                 days = np.maximum(record.days[rows], self._model.day(stretch.end))
@@ -127,7 +130,7 @@ class Settling:
         """The day on which the last window began whose mean departure was back among the healthy ones."""
         days, size = self._record.days, max(len(corrected) // PARTS, 1)
         sums = running_sums(corrected - expected.level - expected.moved(days))
-        means, unhealthy = (sums[size:] - sums[:-size]) / size, running_sums(1.0 - self._record.is_healthy)
+        means, unhealthy = (sums[size:] - sums[:-size]) / size, running_sums((~self._record.is_healthy).astype(float))
         usual = np.sqrt(np.mean(means[is_settled[size - 1 :] & is_settled[: len(means)]] ** 2))
         # A young trend is too doubtful to excuse anything.
         of_the_trend = expected.doubt(days[size - 1 :]) * min(expected.until / DAYS_A_YEAR, 1)
@@ -168,6 +171,7 @@ class Settling:
         levels, changes = (own[is_settled] for own in self._out_of_sample(departures, is_settled))
         settled = rows[is_settled, : pyramid.DESIGN.start]
         null, noise = null_of(settled, levels, changes, model.step, record.least_noise, self._options.coloured_noise)
+        intervals = np.array(self._history.driver_intervals, np.int64)
         slopes = model.network.slopes(self._weights[: model.network.size], z) * model.unit
         return Healthy(
             baseline,
@@ -182,7 +186,7 @@ class Settling:
             self._reversible.noise,
             slopes.mean(axis=0) / model.spreads,
             exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
-            driver_intervals=np.array(self._history.driver_intervals, np.int64),
+            driver_intervals=self._earlier.healthy.driver_intervals if self._earlier else intervals,
             least=_COARSE_STEPS * _resolution(record.values[is_settled]),
             error=float(np.sqrt(np.mean(departures[is_settled] ** 2))),
             tests=self._reversible.tests,

@@ -18,7 +18,8 @@ def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]
     for index, (time, row) in enumerate(rows.items()):
         first, last = max(edges[index], row - near), min(edges[index + 2], row + near)
         ages = (times[first:last] - time) / np.ptp(times[first:last])
-        design = np.column_stack((ages >= 0, np.ones(last - first), ages)[: 3 if last - first > 2 * _FEWEST else 2])
+        terms = [np.heaviside(ages, 1), np.ones(last - first)]
+        design = np.column_stack([*terms, ages] if last - first > 2 * _FEWEST else terms)
         weights = np.linalg.lstsq(design, corrected[first:last])[0]
         scatter = np.std(corrected[first:last] - design @ weights)
         shifts.append(Shift(time, float(weights[0]), float(scatter / 2), steps[time]))
@@ -27,7 +28,10 @@ def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]
 
 def levels(times: Ints, shifts: list[Shift]) -> Floats:
     """What those shifts add to each reading."""
-    return (times[:, None] >= np.array([own.time for own in shifts], np.int64)) @ np.array([own.size for own in shifts])
+    added: Floats = np.array([own.size for own in shifts]) @ (
+        times >= np.array([[own.time] for own in shifts]).reshape(-1, 1)
+    )
+    return added
 
 
 def found(times: Ints, corrected: Floats, declared: dict[int, bool]) -> dict[int, bool]:

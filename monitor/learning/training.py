@@ -72,7 +72,7 @@ class Training:
         return means + deviations * best.weights
 
     def _without_each_fold(self, design: Floats, information: Floats, misfits: Floats) -> Floats:
-        """One Newton step from the whole fit, for each. Cold starts and gains stay: only their own time teaches them."""
+        """One Newton step from the whole fit. Cold starts and gains stay, since only their own time teaches them."""
         folds, variances, changes = self._record.folds, self._deviations**2, []
         variances[self._model.network.size + 2 * self._model.calendar.harmonics : self._size] *= 1e-12
         for fold in range(folds[-1] + 1):

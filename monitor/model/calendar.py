@@ -25,7 +25,7 @@ class Calendar:
     def season(self, days: Floats) -> Floats:
         """(n, 2 harmonics)."""
         turns = np.exp(np.multiply.outer(days, np.arange(1, self.harmonics + 1) * (2j * np.pi / DAYS_A_YEAR)))
-        return np.stack((turns.imag, turns.real), axis=2).reshape(len(days), -1)
+        return np.stack((turns.imag, turns.real), axis=2).reshape(len(days), 2 * turns.shape[1])
 
     def terms(self, days: Floats) -> Floats:
         """(n, size)."""

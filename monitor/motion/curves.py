@@ -75,7 +75,7 @@ class _Window:
         self.length = float(departures.spans[count - 1, 0])
 
     def _each(self, shapes: Floats, degree: int) -> tuple[Floats, Floats]:
-        """For each column of `shapes`, beside a polynomial of that degree: its size, and the chi-square that is left."""
+        """For each column of `shapes`, beside a polynomial of that degree: its size, and the chi-square left."""
         powers = self._whitener @ (self._ages[:, None] / self.length) ** np.arange(degree + 1)
         white = np.column_stack((self._values, self._whitener @ shapes))
         white -= powers @ np.linalg.solve(powers.T @ powers, powers.T @ white)
@@ -95,8 +95,8 @@ class _Window:
         mixes = estimator @ self._whitener
         doubts = np.vecdot(mixes @ self._departures.doubt[: self.count, : self.count], mixes)
         errors = np.sqrt(covariance.diagonal() * self.scatter(misfit) + np.abs(doubts))
-        (level, rate, *_), (level_error, rate_error, *_) = [*sizes.tolist(), 0.0], [*errors.tolist(), 0.0]
-        return Curve(name, level, level_error, rate, rate_error, self.length), misfit
+        rate, rate_error = (0.0, 0.0) if name == "level" else (float(sizes[1]), float(errors[1]))
+        return Curve(name, float(sizes[0]), float(errors[0]), rate, rate_error, self.length), misfit
 
     def scatter(self, misfit: float) -> float:
         """Variances are raised where the readings scatter about the curve by more than the noise."""
@@ -124,8 +124,8 @@ class _Window:
         own = falls[0 if is_step else 1]
         best, likely = int(own.argmax()), np.flatnonzero(own >= own.max() - margin)
         size = sizes[best] if is_step else sizes[len(edges) + best] * lasts[best + 1]
-        ages = firsts[best], lasts[likely[-1] + 1], firsts[likely[0]]
-        return Change(is_step, float(size), *map(float, ages), float(falls.max()), best + 1)
+        age, earliest, latest = float(firsts[best]), float(lasts[likely[-1] + 1]), float(firsts[likely[0]])
+        return Change(is_step, float(size), age, earliest, latest, float(falls.max()), best + 1)
 
     def _best(self, name: Literal["surge", "runaway"], shapes: Floats) -> tuple[Curve, float, np.ndarray]:
         """Of a family of shapes: the best, its chi-square, and the first, best and last of those in range."""

@@ -1,4 +1,4 @@
-"""The noise of a healthy structure's corrected readings: white, plus wandering terms that are each four times slower."""
+"""The noise of a healthy structure's corrected readings: white, plus wandering terms, each four times slower."""
 
 from dataclasses import dataclass
 
@@ -39,7 +39,7 @@ class Noise:
     def deviation(self) -> float:
         return float(np.sqrt(self.white + self.variances.sum()))
 
-    def covariance(self, days: Floats, widths: Floats, counts: Floats) -> Floats:
+    def covariance(self, days: Floats, widths: Floats, counts: Ints) -> Floats:
         """Of the means of blocks with those middles, widths in days and counts of readings."""
         ratios = np.maximum(widths / self.spans[:, None], 1e-6)
         # Each block's mean is tied to the term's value at its edges, and those to each other across the gap between.

@@ -15,9 +15,10 @@ DEPARTURE = 1  # observed less predicted, without spikes
 SWING = 2  # the reversible part, about its mean in the healthy past
 SCALE = 3  # the noise in these conditions, as a multiple of the usual
 UNSEEN = 4  # the error that conditions beyond the healthy past may add. It changes slowly
-DOUBT = 5  # the error that a driver in doubt or a rough sensor may add
-GAIN_SUM, GAIN_WEIGHT = 6, 7  # their ratio is the share by which the response has changed
-DESIGN = slice(8, None)  # the swing's derivative by the weights
+DOUBT = 5  # the error that a driver in doubt may add
+ROUGHNESS = 6  # the variance that a sensor adds while it scatters far more than it did
+GAIN_SUM, GAIN_WEIGHT = 7, 8  # their ratio is the share by which the response has changed
+DESIGN = slice(9, None)  # the swing's derivative by the weights
 
 _BLOCKS_AN_OCTAVE = 6  # a contrast needs more than 3
 
@@ -76,7 +77,7 @@ class Pyramid:
         """Of each block's readings, about how many are from that day on."""
         firsts, lasts = self.spans.T
         is_cut: Mask = (firsts < day) & (day <= lasts)
-        shares = (firsts >= day - 1e-7).astype(float)
+        shares: Floats = (firsts >= day - 1e-7).astype(float)
         later = 1 + (self.counts[is_cut] - 1) * (lasts[is_cut] - day) / (lasts - firsts)[is_cut]
         shares[is_cut] = np.floor(later + 1e-3) / self.counts[is_cut]
         return shares

@@ -1,4 +1,4 @@
-"""One migration for each version of the schema, from its plain data to that of the next.
+"""One migration for each released version of the schema, from its plain data to that of the next release.
 
 A migration moves the keys that it knows and carries the rest along, so that the schema can refuse an unknown one.
 It uses no working object and none of their constants, since those change and it must not.
@@ -9,43 +9,30 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1, from_2, from_3, from_4
+from monitor.saved import from_1, from_5
 from monitor.saved.schema import VERSION
 
 _Input = Literal["site", "channel", "group", "settings", "action", "fit", "history"]
 Subject = _Input | Literal["alarm change", "batch test", "refit", "ledger entry"]
 
-# A subject that a migration does not name is the same in the next version.
+# A subject that a migration does not name is the same in the next version. But no fit of another method is read.
 MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
-    1: {"site": from_1.site, "channel": from_1.channel, "fit": from_1.fit},
-    2: {
-        "site": from_2.site,
-        "channel": from_2.channel,
-        "settings": from_2.settings,
-        "fit": from_2.fit,
-        "alarm change": from_2.alarm_change,
+    1: {
+        "site": from_1.site,
+        "channel": from_1.channel,
+        "settings": from_1.settings,
+        "action": from_1.action,
+        "alarm change": from_1.alarm_change,
+        "ledger entry": from_1.ledger_entry,
     },
-    3: {
-        "site": from_3.site,
-        "channel": from_3.channel,
-        "settings": from_3.settings,
-        "fit": from_3.fit,
-        "alarm change": from_3.alarm_change,
-    },
-    4: {
-        "site": from_4.site,
-        "channel": from_4.channel,
-        "group": from_4.group,
-        "settings": from_4.settings,
-        "action": from_4.action,
-        "alarm change": from_4.alarm_change,
-        "ledger entry": from_4.ledger_entry,
-    },
+    5: {"channel": from_5.channel, "group": from_5.group},
 }
 
 
 def migrated(subject: Subject, plain: Any, version: int) -> Any:
-    steps = [MIGRATIONS[own][subject] for own in range(version, VERSION) if subject in MIGRATIONS[own]]
+    if version not in (*MIGRATIONS, VERSION):
+        raise StateError(f"the stored {subject} has format {version}, which no release wrote")
+    steps = [own[subject] for released, own in MIGRATIONS.items() if released >= version and subject in own]
     plain = deepcopy(plain) if steps else plain
     try:
         for step in steps:

@@ -379,6 +379,7 @@ class Healthy(Record):
     error: float
     tests: list[Significance]
     plain: Floats
+    is_inherited: bool
 
 
 class Fitted(Record):

@@ -69,12 +69,9 @@ def fit_to_plain(fit: Fitted | BaselineError) -> Any:
     return str(fit) if isinstance(fit, BaselineError) else to_plain("fit", fit)
 
 
-def fit_from_plain(plain: Any, version: int, drivers: tuple[str, ...]) -> Fitted | BaselineError:
-    """A fit of version 1 numbers its features, so its channel's `drivers` are needed to name them."""
-    if isinstance(plain, str):
-        return BaselineError(plain)
-    fitted: Fitted = from_plain("fit", {"drivers": drivers, "fit": plain} if version == 1 else plain, version)
-    return fitted
+def fit_from_plain(plain: Any, version: int) -> Fitted | BaselineError:
+    fit: Fitted | BaselineError = BaselineError(plain) if isinstance(plain, str) else from_plain("fit", plain, version)
+    return fit
 
 
 def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:

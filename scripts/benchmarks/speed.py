@@ -5,6 +5,7 @@ python -m scripts.benchmarks.speed
 
 import json
 import time
+from dataclasses import replace
 
 import numpy as np
 from filterpy.kalman import ExtendedKalmanFilter
@@ -13,9 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from adapters.cantilever import simulate
 from monitor import Monitor
+from monitor.learning.damping import FLETCHER
 from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
-from monitor.learning.levenberg import Problem, minimise
-from monitor.model.model import Inputs
+from monitor.learning.levenberg import minimise
 from monitor.times import HOUR, SECOND, to_datetime
 
 ROUNDS, BASELINE, BULK, SINGLE = 9, 8760, 20_000, 1000
@@ -25,7 +26,7 @@ REFITS = {}  # each is fitted once, for all rounds
 
 
 def armed(learner):
-    """Two drivers with six lags each, and three hidden units. Every kind of limit is set."""
+    """Two drivers with their lags, and three hidden units. Every kind of limit is set."""
     limits = {"value": {"amber": 60, "red": 90}, "departure": {"amber": 8, "red": 15}, "rate": {"red": 20}}
     channel = {"response": "deflection", "drivers": ["t_top", "t_bottom"], "learner": learner, "limits": limits}
     monitor = Monitor(
@@ -74,9 +75,10 @@ def single(saved):
 
 def filterpy(fitted):
     """Only `update`, with the same network's output and Jacobian."""
-    network, ekf = fitted.model.network, ExtendedKalmanFilter(fitted.model.network.size, 1)
-    ekf.x, ekf.P, ekf.R = fitted.start.mean[: network.size].copy(), 0.01 * ekf.P, np.array([[0.01]])
-    rows = list(zip(fitted.sample_z[:, None], fitted.sample_targets, strict=True)) * (SINGLE // len(fitted.sample_z))
+    network, rng = fitted.healthy.model.network, np.random.default_rng(0)
+    ekf, z = ExtendedKalmanFilter(network.size, 1), rng.normal(size=(SINGLE, network.inputs))
+    ekf.x, ekf.P, ekf.R = fitted.estimate.mean[: network.size].copy(), 0.01 * ekf.P, np.array([[0.01]])
+    rows = list(zip(z[:, None], network.predict(ekf.x, z) + rng.normal(0, 0.1, SINGLE), strict=True))
 
     def jacobian(weights, z):
         return network.linearise(weights, z)[1]
@@ -86,16 +88,11 @@ def filterpy(fitted):
 
 def refit(detector):
     """Seconds and final cost of ours and then of scipy's, from the window's prior to the same tolerance."""
-    prior, inputs = detector.learner.window[0][0], Inputs.join([part for _, part in detector.learner.window])
-    fit = WindowFit(detector.fitted, prior.at(inputs.days[0]), prior.mean[detector.fitted.model.layout.weights], inputs)
-    ours, best = timed(
-        minimise,
-        Problem(fit.residuals, fit.jacobian),
-        fit.start,
-        detector.learner.rule,
-        tolerance=WINDOW_TOLERANCE,
-    )
-    theirs, found = timed(least_squares, fit.residuals, fit.start, fit.jacobian, method="lm", ftol=WINDOW_TOLERANCE)
+    prior, rule = detector.learner.prior, replace(FLETCHER, start=1e-3)
+    fit = WindowFit(detector.healthy.model, prior, detector.learner.window)
+    problem, start = fit.problem, fit.scaled(prior.mean)
+    ours, best = timed(minimise, problem, start, rule, tolerance=WINDOW_TOLERANCE)
+    theirs, found = timed(least_squares, problem.residuals, start, problem.jacobian, method="lm", ftol=WINDOW_TOLERANCE)
     return ours, theirs, best.cost, 2 * found.cost
 
 
@@ -104,7 +101,7 @@ def main():
     saved, fitted = json.loads(json.dumps(monitor.save())), detector_of(monitor).fitted
     rounds = np.array([(filterpy(fitted), *bulk(saved), single(saved), *refit(windowed)) for _ in range(ROUNDS)])
     peer, in_bulk, with_refits, singly, ours, theirs, our_cost, their_cost = rounds.min(axis=0)
-    print(f"{fitted.model.network.size} weights, {fitted.model.layout.size} states; the best of {ROUNDS} rounds")
+    print(f"{len(fitted.estimate.mean)} weights; the best of {ROUNDS} rounds")
     print(f"filterpy's update: {peer * 1e6:.0f} us a reading")
     print(f"in bulk: {in_bulk * 1e6:.1f} us, 1/{peer / in_bulk:.1f} of filterpy's")
     print(f"with its {len(REFITS)} refits: {with_refits * 1e6:.0f} us")

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 from adapters.cantilever import BENDING, weather
-from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
+from monitor.learning.compatibility import reweighted, screened
 from monitor.learning.damping import MATLAB
 from monitor.learning.kalman import Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, descend
@@ -39,18 +39,17 @@ class Cantilever:
         return self.unit * np.sqrt(np.mean((NETWORK.predict(weights, self.z) - self.truth) ** 2))
 
 
-def _update(estimate, z, targets, variance):
+def _observations(estimate, z, targets, variance):
     output, jacobian = NETWORK.linearise(estimate.mean, z)
-    linear = targets - output + jacobian @ estimate.mean
-    return Update(estimate, Observations(np.zeros(len(z)), jacobian, linear, np.full(len(z), variance)))
+    return Observations(jacobian, targets - output + jacobian @ estimate.mean, np.full(len(z), variance))
 
 
 def _filtered(estimate, z, targets, variance):
-    return _update(estimate, z, targets, variance).after(len(z))[0]
+    return Update(estimate, _observations(estimate, z, targets, variance)).estimate
 
 
 def _prior(weights):
-    return Estimate(0.0, weights, np.eye(NETWORK.size), np.empty(0), np.empty(0))
+    return Estimate(weights, np.eye(NETWORK.size))
 
 
 def _damped(estimate, z, targets, damping):
@@ -95,10 +94,10 @@ def variant(data, name):
         else:
             added = PROCESS_NOISE * (name == "process noise") * np.eye(NETWORK.size)
             estimate = replace(estimate, covariance=estimate.covariance + added)
-            innovations = _update(estimate, z, targets, factor * data.variance).innovations
-            kept = ~single_outliers(innovations) | (Compatibility.of(innovations).verdict != "high")
-            factor = reweighted(factor, Compatibility.of(innovations[kept]), may_rise=True)
-            estimate = _filtered(estimate, z[kept], targets[kept], factor * data.variance) if kept.any() else estimate
+            _, kept, update = screened(estimate, _observations(estimate, z, targets, factor * data.variance))
+            if update:
+                factor = reweighted(factor, update.innovations)
+                estimate = _filtered(estimate, z[kept], targets[kept], factor * data.variance)
         yield estimate.mean
 
 

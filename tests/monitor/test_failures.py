@@ -15,10 +15,10 @@ def test_a_channel_that_fails_has_an_alarm_and_goes_on_and_no_other_notices():
     gauges, end_batch = Gauges(2, 560), Detector.end_batch
     gauges.move(4, 530)
 
-    def failing(detector):
+    def failing(detector, *arguments):
         if detector.settings.name == "g0" and on(450) < detector.time < on(480):
             raise np.linalg.LinAlgError("singular")
-        return end_batch(detector)
+        return end_batch(detector, *arguments)
 
     with mock.patch.object(Detector, "end_batch", failing):
         run = replayed(gauges.settings(grouped=False), gauges.readings(), map(on, range(400, 560, 5)), restore=True)
@@ -33,8 +33,8 @@ def test_a_channel_that_fails_has_an_alarm_and_goes_on_and_no_other_notices():
 def test_a_fit_or_a_refit_that_fails_is_an_alarm():
     fit = baseline._fit
 
-    def failing(setup):
-        return 1 / 0 if setup.since or setup.settings.name == "g0" else fit(setup)
+    def failing(job):
+        return 1 / 0 if job.since or job.settings.name == "g0" else fit(job)
 
     with mock.patch.object(baseline, "_fit", failing):
         alarms = Gauges(2, 800).run(grouped=False).alarms

@@ -4,26 +4,24 @@ from itertools import islice, pairwise
 
 import numpy as np
 import pytest
-from filterpy.kalman import ExtendedKalmanFilter, KalmanFilter
+from filterpy.kalman import ExtendedKalmanFilter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import approx_fprime, least_squares
 
-from monitor.channel.compatibility import Compatibility, reweighted, single_outliers
+from monitor.learning.compatibility import Compatibility, reweighted, screened
+from monitor.learning.contrasts import Contrasts
 from monitor.learning.damping import FLETCHER, MATLAB
 from monitor.learning.kalman import Estimate, Observations, Update
 from monitor.learning.levenberg import Problem, descend, minimise
 from monitor.model.features import LAGS, Averages
 from monitor.model.network import Network
-from monitor.model.noise import Noise, Sampling, Whitener
 from monitor.times import DAY, HOUR
 
-NONE = np.empty(0)
 
-
-def updated(prior, design, targets, variances, days=None):
-    update = Update(prior, Observations(np.zeros(len(targets)) if days is None else days, design, targets, variances))
-    return update.after(len(targets))[0], update.innovations
+def updated(prior, design, targets, variances):
+    update = Update(prior, Observations(design, targets, variances))
+    return update.estimate, update.innovations
 
 
 @given(st.integers(1, 5), st.integers(0, 4), st.booleans(), st.integers(0, 1000))
@@ -42,7 +40,7 @@ def test_the_ekf_matches_filterpy():
     weights, z = rng.normal(0, 0.5, network.size), rng.normal(size=(200, 1, 2))
     theirs = ExtendedKalmanFilter(network.size, 1)
     theirs.x, theirs.R = weights.copy(), np.array([[0.04]])
-    ours = Estimate(0.0, weights, np.eye(network.size), NONE, NONE)
+    ours = Estimate(weights, np.eye(network.size))
     for row in z:
         target = np.sin(row[:, 0]) + 0.3 * row[:, 1] + rng.normal(0, 0.2)
         theirs.update(target, lambda w, own: network.linearise(w, own)[1], network.predict, args=row, hx_args=row)
@@ -53,30 +51,11 @@ def test_the_ekf_matches_filterpy():
     np.testing.assert_allclose(ours.covariance, theirs.P, atol=1e-7)
 
 
-def test_a_run_with_noise_states_matches_filterpy_reading_by_reading():
-    rng = np.random.default_rng(1)
-    rates, variances, days = np.array([2.0, 0.1]), np.array([0.3, 0.2]), rng.exponential(0.3, 40).cumsum()
-    design, targets = np.column_stack([rng.normal(size=(40, 3)), np.ones((40, 2))]), rng.normal(size=40)
-    theirs, expected = KalmanFilter(5, 1), []
-    theirs.P = np.diag([1, 1, 1, *variances])
-    ours, innovations = updated(
-        Estimate(0.0, np.zeros(5), theirs.P.copy(), rates, variances), design, targets, np.full(40, 0.1), days
-    )
-    for elapsed, row, target in zip(np.diff(days, prepend=0), design, targets, strict=True):
-        keep = np.exp(-elapsed * rates)
-        theirs.predict(F=np.diag([1, 1, 1, *keep]), Q=np.diag([0, 0, 0, *(variances * (1 - keep**2))]))
-        theirs.update(target, R=0.1, H=row[None])
-        expected.append((theirs.y / np.sqrt(theirs.S)).item())
-    np.testing.assert_allclose(innovations, expected, atol=1e-9)
-    np.testing.assert_allclose(ours.mean, theirs.x.ravel(), atol=1e-9)
-    np.testing.assert_allclose(ours.covariance, theirs.P, atol=1e-9)
-
-
 def test_on_a_linear_problem_the_filter_is_weighted_least_squares():
     rng = np.random.default_rng(2)
     design, variances = rng.normal(size=(150, 4)), rng.uniform(0.1, 3, 150)
     targets = design @ [1, -2, 0.5, 3] + rng.normal(0, np.sqrt(variances))
-    estimate = Estimate(0.0, np.zeros(4), 1e6 * np.eye(4), NONE, NONE)
+    estimate = Estimate(np.zeros(4), 1e6 * np.eye(4))
     for rows in np.split(np.arange(150), 3):
         estimate, _ = updated(estimate, design[rows], targets[rows], variances[rows])
     weighted = design / np.sqrt(variances)[:, None]
@@ -97,7 +76,7 @@ def test_the_filters_step_is_lms_while_the_weights_cofactor_is_the_identity():
     iterates = list(islice(descend(problem, start), 8))
     assert len(iterates) == 8
     for before, after in pairwise(iterates):
-        design, prior = -problem.jacobian(before.weights), Estimate(0.0, before.weights, np.eye(len(start)), NONE, NONE)
+        design, prior = -problem.jacobian(before.weights), Estimate(before.weights, np.eye(len(start)))
         targets = problem.residuals(before.weights) + design @ before.weights
         np.testing.assert_allclose(
             updated(prior, design, targets, np.full(50, after.damping))[0].mean, after.weights, atol=1e-6
@@ -130,15 +109,6 @@ def test_early_stopping_returns_the_best_by_validation_after_six_failures():
     assert list(errors) == [0]
 
 
-def test_whitening_equals_a_dense_cholesky_factor():
-    rng = np.random.default_rng(5)
-    days, noise = rng.exponential(0.2, 130).cumsum(), Noise(0.3, np.array([0.5, 0.2]), np.array([1.5, 20.0]))
-    covariance = 0.3 * np.eye(130) + np.exp(-np.abs(days[:, None] - days)[..., None] / noise.spans) @ noise.variances
-    whiten, values = Whitener(Sampling(days, noise.spans, np.ones(130)), noise), rng.normal(size=130)
-    np.testing.assert_allclose(whiten(values), np.linalg.solve(np.linalg.cholesky(covariance), values), atol=1e-10)
-    assert whiten.log_determinant == pytest.approx(np.linalg.slogdet(covariance)[1])
-
-
 def test_lags_follow_real_elapsed_time():
     before, after = np.arange(-5000, 1) * DAY, np.random.default_rng(6).integers(1, 9 * HOUR, 200).cumsum()
     times = np.concatenate([before, after])
@@ -147,30 +117,34 @@ def test_lags_follow_real_elapsed_time():
     assert missing[-1].max() < 1e-9
 
 
-def rejection_rates(coloured, told):
-    """Of 1,500 batches of 50, when the filter is `told` of the coloured noise or takes it for white."""
-    rng, days, verdicts = np.random.default_rng(7), np.arange(50.0), []
-    covariance = (1 - coloured) * np.eye(50) + coloured * 0.9 ** np.abs(days[:, None] - days)
-    state = np.array([coloured * told + 1e-12])
-    prior = Estimate(0.0, np.zeros(4), np.diag([1, 1, 1, *state]), -np.log([0.9]), state)
-    for noise in rng.multivariate_normal(np.zeros(50), covariance, 1500):
-        design = np.column_stack([rng.normal(size=(50, 3)), np.ones(50)])
-        targets = design[:, :3] @ rng.normal(size=3) + noise
-        verdicts.append(Compatibility.of(updated(prior, design, targets, np.full(50, 1 - state[0]), days)[1]).verdict)
-    return verdicts.count("low") / 1500, verdicts.count("high") / 1500
+def rejection_rates(coloured, as_contrasts):
+    """Of 1,000 batches of 48 readings whose noise is that far a random walk, taken as they are or as contrasts."""
+    rng, days, verdicts = np.random.default_rng(7), np.arange(48.0), []
+    covariance = (1 - coloured) * np.eye(48) + coloured * np.minimum(days[:, None], days) / 24
+    mix = Contrasts.completed(np.arange(49), days, 0).of(np.eye(48)) if as_contrasts else np.eye(48)
+    variances = (mix @ covariance @ mix.T).diagonal()
+    for noise in rng.multivariate_normal(np.zeros(48), covariance, 1000):
+        design = rng.normal(size=(48, 3))
+        observed = Observations(mix @ design, mix @ (design @ rng.normal(size=3) + noise), variances)
+        verdicts.append(screened(Estimate(np.zeros(3), np.eye(3)), observed)[0].verdict)
+    return verdicts.count("low") / 1000, verdicts.count("high") / 1000
 
 
 @pytest.mark.parametrize("coloured", [0, 0.9])
-def test_the_compatibility_test_rejects_at_its_stated_rate(coloured):
-    assert rejection_rates(coloured, told=True) == pytest.approx((0.025, 0.025), abs=0.012)
+def test_on_contrasts_the_compatibility_test_rejects_at_its_stated_rate_whatever_the_colour(coloured):
+    assert rejection_rates(coloured, as_contrasts=True) == pytest.approx((0.025, 0.025), abs=0.012)
 
 
-def test_coloured_noise_taken_for_white_fails_it_far_too_often():
-    assert sum(rejection_rates(0.9, told=False)) > 0.3
+def test_on_coloured_readings_it_would_fail_far_too_often():
+    assert sum(rejection_rates(0.9, as_contrasts=False)) > 0.3
 
 
-def test_reweighting_goes_both_ways_and_never_loosens_during_a_departure():
-    high, low = Compatibility(100, 50), Compatibility(20, 50)
-    assert reweighted(1, low, True) < reweighted(1, Compatibility(60, 50), True) == 1 < reweighted(1, high, True)
-    assert (reweighted(1, high, False), reweighted(9, high, True), reweighted(0.25, low, True)) == (1, 9, 0.25)
-    assert single_outliers(np.array([3.2, -3.4])).tolist() == [False, True]
+def test_a_failed_batch_loses_its_outliers_and_reweights_both_ways():
+    targets = np.append(np.ones(48), [3.2, -9.0])
+    test, kept, update = screened(
+        Estimate(np.zeros(1), np.eye(1)), Observations(np.zeros((50, 1)), targets, np.ones(50))
+    )
+    assert (test, kept.tolist()) == (Compatibility(pytest.approx(139.24), 50), [True] * 49 + [False])
+    low, high = np.full(50, 0.6), np.full(50, 1.5)
+    assert reweighted(1, low) < reweighted(1, update.innovations) == 1 < reweighted(1, high)
+    assert (reweighted(9, high), reweighted(0.25, low)) == (9, 0.25)

@@ -7,6 +7,7 @@ import os
 import signal
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -18,8 +19,8 @@ from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
 from monitor import AlarmChange, Monitor
+from monitor.calling.rule import Rule
 from monitor.channel.detector import Detector
-from monitor.channel.thresholds import Thresholds
 from monitor.sensors.silent import SilenceCheck
 from monitor.times import DAY, MINUTE, NEVER, SECOND, iso
 from scripts.stored_examples import standing
@@ -129,7 +130,7 @@ def judged_by_another_method(folder):
 
 
 def find_nothing(patch):
-    patch.setattr(Thresholds, "at", lambda self, ages, kinds: ages * 0 + 1e9)
+    patch.setattr(Rule, "bound", lambda self, statistic, spans, *_: spans * 0 + 1e9)
     patch.setattr(SilenceCheck, "by_clock", lambda *_: [])
 
 
@@ -137,8 +138,7 @@ def find_too_much(patch):
     judge = Detector.judge
 
     def judge_with_a_step(self, inputs, *rest):
-        inputs.targets = inputs.targets + 2 * (self.settings.name == "windowed")
-        return judge(self, inputs, *rest)
+        return judge(self, replace(inputs, values=inputs.values + 9 * (self.settings.name == "windowed")), *rest)
 
     patch.setattr(Detector, "judge", judge_with_a_step)
 
@@ -184,7 +184,6 @@ def test_a_journal_that_spans_an_upgrade_replays_to_the_daemons_end(tmp_path, mo
         ('"kind": "tick"', '"kind": "tock"', 'the unknown kind "tock"'),
         ('"clock"', '"watch"', 'the key "watch" is unknown'),
         (', "discard": []', "", 'the key "discard" is missing'),
-        ('"resolution"', '"grain"', 'the key "grain" is unknown'),
         ('"reason": "inspected", ', "", 'the key "reason" is missing'),
     ],
 )

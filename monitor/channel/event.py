@@ -1,0 +1,87 @@
+"""A departure that has called: what began it, which later calls are news, and when it is over. Times are days."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor import tuning
+from monitor.calling.rule import Call
+from monitor.calling.statistics import STEP
+from monitor.channel.context import Context
+from monitor.channel.findings import Finding, Kind
+from monitor.motion.curves import Departures, likeliest_change
+from monitor.motion.departure import Departure
+from monitor.motion.pyramid import DEPARTURE, DESIGN, SCALE, UNSEEN, Pyramid
+from monitor.times import DAYS_A_YEAR
+
+_STEPS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class Located:
+    """The change behind a call."""
+
+    finding: Finding
+    onset: float
+    steps: list[tuple[float, float]]  # its day and size, if it is a step
+    is_recent: bool
+    after: float  # the latest departure
+
+    @staticmethod
+    def of(
+        context: Context, call: Call, departures: Departures, newest: float, degree: int, is_further: bool
+    ) -> "Located":
+        """`departures` end on the day `newest`, and followed a polynomial of that degree before the change."""
+        model, change, values = context.model, likeliest_change(departures, degree, call.size), departures.values
+        onset = max(newest - change.age, model.day(context.healthy.baseline.last) + model.step)
+        earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
+        before = values[: change.blocks].mean() - change.size if change.is_step else values[change.blocks]
+        kind: Kind = "step" if change.is_step else "drift"
+        finding = Finding(kind, model.time(onset), model.time(earliest), model.time(latest), float(before), is_further)
+        steps = [(onset, change.size)] if change.is_step else []
+        return Located(finding, onset, steps, change.age <= context.short_while, float(values[0]))
+
+
+@dataclass
+class Event:
+    finding: Finding
+    called: float  # the departure's level then
+    found: float  # when its latest change called
+    steps: list[tuple[float, float]] = field(default_factory=list)  # the day and size of the latest
+
+    def take(self, context: Context, call: Call, change: Located) -> bool:
+        """A further call. Returns whether it is news: a step away after a quiet while, or a move to the other side."""
+        was_quiet, self.found = change.onset - self.found > context.short_while, context.day
+        if call.statistic == STEP:
+            dwarfs = abs(call.size) > tuning.DWARFS * max(abs(change.finding.before), abs(self.called))
+            if not (change.is_recent and (was_quiet or dwarfs)):
+                return False
+            self.steps = [*self.steps, *change.steps][-_STEPS_KEPT:]
+            is_news = change.after * call.size > call.size**2 / 2
+        else:
+            is_news, self.called = self._days_since(context) > context.short_while, call.size
+        if is_news:
+            self.finding = change.finding
+        return is_news
+
+    def _days_since(self, context: Context) -> float:
+        return context.day - context.model.day(self.finding.latest)
+
+    def is_over(self, context: Context, pyramid: Pyramid, now: Departure, gain: float) -> bool:
+        """Whether the structure has come back, and has stayed for a share of the time that it was away.
+
+        `gain` is a change of response that has called.
+        """
+        away = self._days_since(context)
+        stay = max(context.short_while, min(tuning.CALM * away, DAYS_A_YEAR / 2))
+        if stay > away or abs(now.gain) > tuning.BACK * abs(gain):
+            return False
+        shares = pyramid.shares_from(min(context.day - stay, pyramid.spans[-1, 1]))
+        lately = np.average(pyramid.rows[:, : DESIGN.start], axis=0, weights=shares * pyramid.counts)
+        tolerance = context.rule.tolerance(lately[SCALE], lately[UNSEEN] ** 2)
+        side = math.copysign(1, self.called)
+        before = 0.0 if self.finding.is_further else max(side * self.finding.before, 0)
+        halfway = math.inf if gain else before + tuning.BACK * (abs(self.called) - before)
+        outward = side * np.array([lately[DEPARTURE], now.level])
+        return bool(-tolerance < outward.min() and outward.max() < min(halfway, tuning.BACK * tolerance))

@@ -1,0 +1,145 @@
+"""From version 5 to version 6, whose channels learn from contrasts.
+
+An armed channel keeps its alarms, its past departures and its zero. Its model is carried over as far as the new one
+can hold it, and one with a history is refitted on that before its next reading.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from monitor.saved import old_model
+from monitor.saved.plain import array_to_plain
+
+Plain = dict[str, Any]
+
+_NEVER, _DAY = 2**63 - 1, 86_400 * 10**9
+_DEPARTURE = ("size", "size_error", "level", "level_error", "swing", "swing_error", "gain")
+_MOTION = ("velocity", "velocity_error", "rate", "rate_error", "course", "failure")
+_COLUMNS, _TAIL = 8, 16  # of a pyramid's row before its design, and departures in a tail
+_CHANGED_RESPONSE = 0.05  # a smaller gain was only room that the old filter left
+
+
+def channel(old: Plain) -> Plain:
+    return old | {"channel": _channel(old["channel"])}
+
+
+def group(old: Plain) -> Plain:
+    return old | {"whole": _channel(old["whole"]), "apart": [_channel(own) for own in old["apart"]]}
+
+
+def _channel(old: Plain) -> Plain:
+    if not (armed := old["armed"]):
+        return old | {"carried": old["carried"] + old["accepted"]}
+    history, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
+    stretches = _stretches(armed["maturing"]["stretches"], history["breaks"], movement)
+    history["regauged"] += [own["end"] for own in stretches if own["gain"] and own["accepted"] is not None]
+    if old["rezero"]:
+        old["rezero"]["offsets"] = [offset * model["response_spread"] for offset in old["rezero"]["offsets"]]
+    converted = {
+        "detector": _detector(armed["detector"], old["settings"], movement, stretches, _zeroes(old)),
+        "movement": movement,
+        "refit_at": 0 if history["seen"] else _NEVER,
+        "jumps": [_finding(own | {"kind": "step"}, _level_of(own["before"]) or None) for own in armed["jumps"]],
+    }
+    kept = {key: armed[key] for key in ("blindness", "departure_limiter", "noise")}
+    carried = old["carried"] + old["accepted"] - sum(own["accepted"] or 0.0 for own in stretches)
+    return old | {"armed": kept | converted, "carried": carried}
+
+
+def _level_of(departure: Plain | None) -> float | None:
+    return None if departure is None else float(departure["level"])
+
+
+def _movement(old: Plain) -> Plain:
+    now = {key: old["now"][key] for key in _DEPARTURE}
+    if standing := old["standing"]:
+        story = standing["story"] | {"before": _level_of(standing["story"]["before"])}
+        standing = {key: standing[key] for key in ("called", "told", "peak", "height")} | {"story": story}
+    if not (standing and standing["story"]["kind"] == "response"):
+        now |= {"swing": 0.0, "swing_error": 0.0, "gain": 0.0}
+    motion = {key: old["motion"][key] for key in _MOTION}
+    return {"step": old["step"], "now": now, "motion": motion, "gravity": old["gravity"], "standing": standing}
+
+
+def _story(movement: Plain) -> Plain | None:
+    """Of the alarm that stands, unless only a limit raised it."""
+    story: Plain | None = movement["standing"] and movement["standing"]["story"]
+    return story if story and story["kind"] != "limit" else None
+
+
+def _stretches(old: list[Plain], breaks: list[int], movement: Plain) -> list[Plain]:
+    """Each change of a departure had one of its own, and a new sensor's jump counted as accepted."""
+    stretches, start = [], None
+    for own in old:
+        start = own["start"] if start is None else start
+        is_accepted = own["ended"] == "accepted"
+        if own["ended"] == "returned" or (is_accepted and not any(start <= time <= own["end"] for time in breaks)):
+            gain = own["gain"] if abs(own["gain"]) > _CHANGED_RESPONSE else 0.0
+            stretches.append(_stretch(start, own["end"], gain, own["level"] if is_accepted else None))
+        start = start if own["ended"] in ("changed", "no") else None
+    if story := _story(movement):
+        stretches.append(_stretch(min(start or _NEVER, story["onset"]), _NEVER, movement["now"]["gain"], None))
+    return stretches
+
+
+def _stretch(start: int, end: int, gain: float, accepted: float | None) -> Plain:
+    return {"start": start, "end": end, "responds_from": start if gain else _NEVER, "gain": gain, "accepted": accepted}
+
+
+def _zeroes(old: Plain) -> list[Plain]:
+    """Only their sum was kept. So of several, a refit measures each on the readings."""
+    breaks = old["history"]["breaks"]
+    if len(breaks) == 1 and breaks[0] > old["armed"]["detector"]["fitted"]["last"]:
+        return [{"time": breaks[0], "size": old["zero"], "error": 0.0, "declared": True}]
+    return []
+
+
+def _finding(story: Plain, before: float | None) -> Plain:
+    times = {key: story[key] or story["onset"] for key in ("onset", "earliest", "latest")}
+    return times | {"kind": story["kind"], "before": before or 0.0, "is_further": before is not None}
+
+
+def _detector(old: Plain, settings: Plain, movement: Plain, stretches: list[Plain], zeroes: list[Plain]) -> Plain:
+    healthy, estimate, level = old_model.converted(old["fitted"], old["filter"]["estimate"], old["time"])
+    day, now = (old["time"] - old["fitted"]["first"]) / _DAY, movement["now"]
+    row = np.zeros((1, _COLUMNS + estimate["mean"]["shape"][0]))
+    row[0, :4] = day, now["size"], 0.0, 1.0  # with no swing, in usual conditions
+    waiting, delay = array_to_plain(row[:0]), 1 if healthy["model"]["step"] > 2 else 2
+    window = {"size": settings["model"]["window"], "damping": settings["model"]["damping"], "prior": None, "window": []}
+    return {
+        "healthy": healthy,
+        "estimate": estimate,
+        "level": level - sum(own["size"] for own in zeroes) - sum(own["accepted"] or 0.0 for own in stretches),
+        "zeroes": zeroes,
+        "learner": {"name": settings["learner"]} | (window if settings["learner"] == "lm" else {}),
+        "tracker": _tracker(old, movement, row) | {"stretches": stretches},
+        "tail": {"departures": array_to_plain(np.full(_TAIL, now["size"])), "waiting": waiting, "delay": delay},
+        "time": old["time"],
+        "batch": None,
+        "noise_factor": 1.0,
+        "trust": {"calm": 0.0, "level": 0.0, "residuals": []},
+    }
+
+
+def _tracker(old: Plain, movement: Plain, row: Any) -> Plain:
+    """Its pyramid has the one `row`."""
+    day, now, story, fault = float(row[0, 0]), movement["now"], _story(movement), old["tracker"]["fault"]
+    model, event, smooth_since = old["fitted"]["model"], None, 0.0
+    if story:
+        later = (model["origin"] - old["fitted"]["first"]) / _DAY  # days now count from the first reading
+        steps = [[own + later, size * model["response_spread"]] for own, size in (fault["steps"] if fault else [])]
+        event = {"finding": _finding(story, story["before"]), "called": now["level"], "found": day, "steps": steps}
+        smooth_since = (story["onset"] - old["fitted"]["first"]) / _DAY
+    arrays = {"numbers": np.arange(2, dtype="<i8"), "spans": np.full((1, 2), day), "rows": row}
+    sizes = {"level": now["level"], "level_error": now["level_error"], "rate": 0.0, "rate_error": 0.0}
+    return {
+        "pyramid": {key: array_to_plain(array) for key, array in arrays.items()},
+        "event": event,
+        "smooth_since": smooth_since,
+        "tested_since": day,
+        "curve": sizes | {"shape": "level", "window": 0.0, "left": None},
+        "day": day,
+        "departure": now,
+        "motion": movement["motion"],
+    }
