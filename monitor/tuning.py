@@ -10,6 +10,7 @@ PRIOR = 0.35  # a weight's standard deviation before the evidence, in the respon
 HYPERPRIOR = 0.02  # how firmly that holds against the evidence, in determined weights
 LAG_SEEN = 14.0  # times its length that a record must be, for a lag to need no evidence
 EVIDENCE = 9.0  # the chi-square that earns a longer lag, or a hidden unit
+NEXT_LAG = 1.0  # what the next lag may do, as a share of one that had to earn its place
 MOST_UNITS = 4  # hidden ones, unless the user asks for more
 UNIT_FREEDOM = 0.8  # prior standard deviation of a unit's bias, and of its inputs' weights together
 HARMONICS = 6  # of the season, at most

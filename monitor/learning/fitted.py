@@ -12,7 +12,8 @@ from monitor.calling.rule import Rule
 from monitor.learning.contrasts import OctaveNoise
 from monitor.learning.kalman import Estimate
 from monitor.learning.past import Shift, Stretch
-from monitor.learning.significance import Significance
+from monitor.learning.significance import Significance, sure_sizes
+from monitor.model.features import Feature
 from monitor.model.model import Model
 from monitor.motion.expected import Expected
 from monitor.motion.noise import Noise
@@ -84,6 +85,14 @@ class Fitted:
     zeroes: list[Shift] = field(default_factory=list)  # since the baseline
     stretches: list[Stretch] = field(default_factory=list)
     pyramid: Pyramid | None = None  # of the record; a refit is told of none
+
+    @property
+    def significant_features(self) -> list[Feature]:
+        """Those whose weight on the linear path is plainly not zero."""
+        model = self.healthy.model
+        own = slice(1, model.network.linear_size)
+        sure = sure_sizes(self.estimate.mean[own], self.estimate.covariance.diagonal()[own])
+        return [model.features[index] for index in np.flatnonzero(sure)]
 
     def normal(self, days: Floats, features: Floats) -> Floats:
         """What it would read with the baseline's last zero, and with no movement accepted."""

@@ -38,16 +38,15 @@ class Record:
         self.is_healthy = ~self._within([(own.start, own.end) for own in stretches])
         self.has_moved = self._within([(own.start, own.end) for own in stretches if not own.has_come_back])
         self.responds_otherwise = self._within([(own.responds_from, own.end) for own in stretches])
-        self.changed_by = (
-            sum(own.gain * self._within([(own.responds_from, own.end)]) for own in stretches) + 0 * self.days
-        )
+        self.changed_by = np.zeros(len(self.days))  # the share by which the response had changed
+        for own in stretches:
+            self.changed_by[self._within([(own.responds_from, own.end)])] = own.gain
         returns = [own.end for own in stretches if own.has_come_back]
-        self.reversed = max(
-            self.settled, int(self.times.searchsorted(max(returns, default=0)))
-        )  # rows that all came back
+        self.reversed = max(self.settled, int(self.times.searchsorted(max(returns, default=0))))  # rows that came back
         # The latest readings have had no time to come back, and count in full.
         counts = ~self.has_moved & (self.days <= self.days[self.reversed - 1] * (1 + 2 * tuning.REFIT_GROWTH))
         self.seen = float(np.diff(self.days) @ np.where(counts[1:], 1, tuning.MOVING_SHARE))  # days
+        self.earned = earlier.significant_features if earlier else []
         self.model = self._every_lag(settings, earlier)
         self._regauge(earlier)
 

@@ -12,15 +12,17 @@ from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask
 from monitor.learning.contrasts import Contrasts, OctaveNoise
 
+_SHRUNK = 1e4  # by which the evidence may shrink a variance
 _FEW = 2  # contrasts' worth, by which an octave's noise is like that of the one below
 
 
 @dataclass(frozen=True)
 class Prior:
-    """For each weight: its group, the variance that it has before the evidence, and the most that it may have."""
+    """For each weight: its group, the variance that it has before the evidence, and the bounds of that."""
 
     groups: Ints
     usual: Floats
+    least: Floats
     most: Floats
 
     @staticmethod
@@ -28,21 +30,26 @@ class Prior:
         """`allowed` is from 0 to 1: how far the record is long enough for each."""
         usual = deviations**2 * np.maximum(allowed, 1e-2) ** 4
         most = usual * 100 ** (np.asarray(allowed) ** 4)
-        return Prior(np.arange(len(usual)) if groups is None else groups, usual, most)
+        return Prior(np.arange(len(usual)) if groups is None else groups, usual, usual / _SHRUNK, most)
 
     @staticmethod
     def at_most(deviations: Floats) -> "Prior":
-        return Prior(np.arange(len(deviations)), deviations**2, deviations**2)
+        return Prior(np.arange(len(deviations)), deviations**2, deviations**2 / _SHRUNK, deviations**2)
+
+    def fixing(self, deviations: Floats) -> "Prior":
+        """With those that are not 0, whatever the evidence."""
+        usual, least, most = (np.where(deviations, deviations**2, own) for own in (self.usual, self.least, self.most))
+        return Prior(self.groups, usual, least, most)
 
     def then(self, other: "Prior") -> "Prior":
-        groups = np.append(self.groups, other.groups + self.groups.max(initial=-1) + 1)
-        return Prior(groups, np.append(self.usual, other.usual), np.append(self.most, other.most))
+        other = replace(other, groups=other.groups + self.groups.max(initial=-1) + 1)
+        return Prior(*map(np.append, vars(self).values(), vars(other).values()))
 
     def renewed(self, weights: Floats, determined: Floats) -> Floats:
         """The variances that the evidence asks for. `determined` is how far the data, and not the prior, set each."""
         squares, counts = np.bincount(self.groups, weights**2), np.bincount(self.groups, determined)
         variances = (squares[self.groups] + tuning.HYPERPRIOR * self.usual) / (counts[self.groups] + tuning.HYPERPRIOR)
-        return variances.clip(self.usual / 1e4, self.most)
+        return variances.clip(self.least, self.most)
 
 
 class Weighting:

@@ -9,7 +9,7 @@ from monitor.arrays import Floats, Mask
 from monitor.learning.contrasts import Contrasts
 from monitor.learning.record import Record
 from monitor.learning.regression import Prior, Regression, Weighting
-from monitor.learning.significance import LEVEL, Significance
+from monitor.learning.significance import LEVEL, Significance, sure_sizes
 from monitor.model.calendar import Calendar
 from monitor.model.model import Model
 from monitor.model.network import Network
@@ -18,6 +18,7 @@ from monitor.settings.channel import ModelSettings
 from monitor.times import DAYS_A_YEAR
 
 _ROUNDS = 3  # of the fixed point, at a time
+_WORTH_A_TRY = 1 / 3  # of the evidence that a lag needs
 _KNOTS = np.arange(-2.0, 3.0)  # where a unit may bend, in standard deviations of its input
 _CREEP_AGES = np.array([0.1, 1e3])  # as shares of the baseline. The last is as good as a steady trend
 _SIGNIFICANT_HARMONIC = -2 * np.log(LEVEL)  # chi-square with two degrees of freedom
@@ -47,7 +48,9 @@ class Selection:
         self._record, self._options, model = record, options, record.model
         self._lags = np.array([feature.lag for feature in model.features])
         self._z = model.standardised(record.days, record.features(model.features))
-        self._allowed = _allowed(record.seen, tuning.LAG_SEEN * self._lags)
+        self._by_age = _allowed(record.seen, tuning.LAG_SEEN * self._lags)
+        self._allowed = np.where([own in record.earned for own in model.features], 1.0, self._by_age)
+        self._unseen = np.zeros(len(self._lags))  # the standard deviation of a weight that the record cannot show yet
         self._season_allowed = float(_allowed(record.seen, DAYS_A_YEAR)) * options.season
         cold_lags = tuple(np.unique(self._lags[model.cold > 0]).tolist())
         self._calendar = Calendar(tuning.HARMONICS if self._season_allowed else 0, cold_lags)
@@ -68,6 +71,7 @@ class Selection:
         self._clean()
         self._refit()
         self._admit_longer_lags()
+        self._doubt_the_next_lags()
         self._fit = self._fit.under(self._prior(self._cold_starts()))
         self._refit()
         model = self._leave_out_the_rest()
@@ -77,12 +81,11 @@ class Selection:
         return Selected(model, self._z, units, creep, self._fit, self._weighting, self._values, tests)
 
     def _prior(self, cold_starts: Floats) -> Prior:
-        orders, of_creep = (
-            np.arange(self._calendar.harmonics).repeat(2),
-            _allowed(self._record.baseline_days, DAYS_A_YEAR),
-        )
+        orders, own = np.arange(self._calendar.harmonics).repeat(2), slice(self._inputs)
+        of_creep = _allowed(self._record.baseline_days, DAYS_A_YEAR)
         return (
-            Prior.of(np.full(self._inputs, tuning.PRIOR), self._allowed[: self._inputs])
+            Prior.of(np.full(self._inputs, tuning.PRIOR), self._allowed[own])
+            .fixing(self._unseen[own])
             .then(Prior.of(tuning.PRIOR / (1 + orders) ** 1.5, self._season_allowed, groups=orders))
             .then(Prior.at_most(cold_starts + 1e-6))
             .then(Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), np.array([of_creep, 1.0])))
@@ -97,16 +100,30 @@ class Selection:
         self._targets = self._weighting.contrasts.of(self._values)
 
     def _admit_longer_lags(self) -> None:
-        """A lag that has hardly turned round yet looks like a drift, so it must earn its place."""
+        """A lag that has hardly turned round yet looks like a drift, so it must earn its place.
+
+        Its effect has passed for noise so far, so it is judged once the noise has been measured with it.
+        """
         features = self._record.model.features
         while (is_open := (self._allowed < 1) & (self._lags < self._record.seen))[: self._inputs].any():
             falls = is_open * self._fit.evidence(self._fit.design[:, : self._inputs], self._targets, self._weighting)
-            if falls.max() < tuning.EVIDENCE:
+            if falls[best := falls.argmax()] < _WORTH_A_TRY * tuning.EVIDENCE:
                 return
-            best = features[falls.argmax()]
-            self._allowed[[own.driver == best.driver and own.lag <= best.lag for own in features]] = 1
+            before, (driver, lag) = self._allowed, features[best]
+            self._allowed = np.where([own.driver == driver and own.lag <= lag for own in features], 1.0, before)
             self._fit = self._fit.under(self._prior(np.zeros(len(self._calendar.cold_lags))))
             self._refit()
+            if max(falls[best], self._fit.weights[best] ** 2 / self._fit.covariance[best, best]) < tuning.EVIDENCE:
+                self._allowed = before
+                return
+
+    def _doubt_the_next_lags(self) -> None:
+        """Where a lag had to earn its place, the next longer may act too. That widens the band."""
+        own, spreads = slice(self._inputs), self._record.model.spreads
+        sure = sure_sizes(self._fit.weights, self._fit.covariance.diagonal())[own]
+        for shorter in np.flatnonzero((self._allowed > self._by_age)[own][:-1]):
+            if self._lags[longer := shorter + 1] and not self._allowed[longer]:
+                self._unseen[longer] = tuning.NEXT_LAG * sure[shorter] * spreads[longer] / spreads[shorter]
 
     def _cold_starts(self) -> Floats:
         """What each lag may have lacked at first: the weather before the record varied as its driver does."""
@@ -117,7 +134,7 @@ class Selection:
 
     def _leave_out_the_rest(self) -> Model:
         """The lags that were not admitted, and the harmonics after the last significant one."""
-        model, fit, calendar, is_used = self._record.model, self._fit, self._calendar, self._allowed > 0
+        model, fit, calendar, is_used = self._record.model, self._fit, self._calendar, self._allowed + self._unseen > 0
         squares = (fit.weights**2 / fit.covariance.diagonal())[self._inputs : self._inputs + 2 * calendar.harmonics]
         harmonics = int(np.flatnonzero(squares.reshape(-1, 2).sum(axis=1) > _SIGNIFICANT_HARMONIC).max(initial=-1)) + 1
         is_cold: Mask = np.isin(calendar.cold_lags, self._lags[is_used])

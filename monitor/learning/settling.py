@@ -131,7 +131,8 @@ class Settling:
         days, size = self._record.days, max(len(corrected) // PARTS, 1)
         sums = running_sums(corrected - expected.level - expected.moved(days))
         means, unhealthy = (sums[size:] - sums[:-size]) / size, running_sums((~self._record.is_healthy).astype(float))
-        usual = np.sqrt(np.mean(means[is_settled[size - 1 :] & is_settled[: len(means)]] ** 2))
+        is_usual = is_settled[size - 1 :] & is_settled[: len(means)]
+        usual = np.sqrt(np.mean((means[is_usual] if is_usual.any() else means[:1]) ** 2))
         # A young trend is too doubtful to excuse anything.
         of_the_trend = expected.doubt(days[size - 1 :]) * min(expected.until / DAYS_A_YEAR, 1)
         is_back = np.abs(means) < tuning.RETURNED * np.hypot(usual, of_the_trend)

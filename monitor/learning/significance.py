@@ -48,6 +48,11 @@ def driver_tests(estimate: Estimate, priors: Floats, owners: Ints) -> list[Signi
     return tests
 
 
+def sure_sizes(weights: Floats, variances: Floats) -> Floats:
+    """What is left of each weight's size beyond two standard errors."""
+    return np.sqrt(np.maximum(weights**2 - 4 * variances, 0))
+
+
 def weight_tests(estimate: Estimate, count: int) -> list[Significance]:
     squares = estimate.mean[:count] ** 2 / estimate.covariance.diagonal()[:count]
     return [Significance("weight", index, square, 1) for index, square in enumerate(squares.tolist())]
