@@ -17,12 +17,13 @@ from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
 from monitor.motion.expected import PARTS
 from monitor.motion.noise import Noise
 from monitor.motion.pyramid import DEPARTURE, SCALE, SWING, UNSEEN, Pyramid
-from monitor.times import DAYS_A_YEAR
+from monitor.times import DAY, DAYS_A_YEAR, MINUTE
 
 _MOST_WINDOWS = 1000  # of each size
 _FEW = 4  # windows' worth, by which an octave is like the one below
 _FEWEST_LASTING = 8  # readings, whose mean is no longer mostly fast noise
 _POWERS = np.linspace(0, 1, 5)  # that are tried, as shares of the most
+_FOR_THE_LEVEL = UNSEEN  # a column that the past has no use for
 _BAND = 0.95, 1.96  # the share of readings inside it, and its half width in sigmas
 
 
@@ -51,9 +52,8 @@ class Null:
     def quantiles(self, budget: float) -> Floats:
         """(octaves,), for so many false alarms a year. Each window that passes is a fresh try."""
         tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / self.spans, 1)
-        freedoms = 1 / (
-            1 / (tuning.BELIEF * self.readings) + max(self.spans[0], tuning.PASSING / 1440) / self.spans / tuning.SHORT
-        )
+        of_the_window = tuning.SHORT * self.spans / max(self.spans[0], tuning.PASSING * MINUTE / DAY)
+        freedoms = 1 / (1 / (tuning.BELIEF * self.readings) + 1 / of_the_window)
         quantiles: Floats = -stdtrit(freedoms, np.minimum(budget / tries, 0.05) / 2)
         return quantiles
 
@@ -67,12 +67,12 @@ def null_of(
     the sensor's resolution adds to a reading.
     """
     sizes = 1 << np.arange(max(len(rows) // 3, 1).bit_length())
-    rows[:, DEPARTURE], rows[:, UNSEEN] = changes, levels
+    rows[:, DEPARTURE], rows[:, _FOR_THE_LEVEL] = changes, levels
     windows = Windows.ending(Pyramid.of(rows), np.arange(len(rows), 0, -(len(rows) // _MOST_WINDOWS | 1)), sizes)
-    (inside, before), is_whole = windows.means(slice(UNSEEN + 1)), windows.starts >= 0
+    (inside, before), is_whole = windows.means(slice(_FOR_THE_LEVEL + 1)), windows.starts >= 0
     counts, floors, (scales, powers) = len(rows) / sizes, least**2 / sizes, np.zeros((2, 3, len(sizes)))
 
-    means, powers[LEVEL] = _in_usual_conditions(inside[UNSEEN], inside[SCALE], is_whole)
+    means, powers[LEVEL] = _in_usual_conditions(inside[_FOR_THE_LEVEL], inside[SCALE], is_whole)
     # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
     lasting = float(np.sqrt(np.interp(max(len(rows) / PARTS, _FEWEST_LASTING), sizes, _mean(means**2, is_whole))))
     scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors), tuning.LASTING * lasting)
@@ -85,16 +85,14 @@ def null_of(
 
     # Each gain has a variance of its own, from the contrasts' noise. Its scale is only what goes beyond that.
     gains, variances = windows.gains()
-    typical = np.median(variances, axis=0)
-    gains *= np.sqrt(np.minimum(typical / variances, 1))
-    scales[GAIN] = np.sqrt(_scales(gains, is_whole, counts / 2, typical) ** 2 - typical)
+    excess = _scales(gains / np.sqrt(variances), is_whole, counts / 2, np.ones(len(sizes))) ** 2 - 1
+    scales[GAIN] = np.sqrt(excess * np.median(variances, axis=0))
 
     spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
     usual = levels / rows[:, SCALE]
     band = float(np.hypot(tuning.WIDER * max(np.quantile(np.abs(usual), _BAND[0]) / _BAND[1], least), lasting))
-    return Null(spans, scales, powers, usual_swings, len(rows), lasting, band), Noise.fit(
-        usual, sizes, spans, least, is_coloured
-    )
+    null = Null(spans, scales, powers, usual_swings, len(rows), lasting, band)
+    return null, Noise.fit(usual, sizes, spans, least, is_coloured)
 
 
 def _turbulence(swings: Floats, usual: Floats) -> Floats:

@@ -178,13 +178,16 @@ class Detector:
         self.trust.end_batch(self.healthy.model.step)
         tests = self._learn(batch)
         self.tracker.pyramid = self.tracker.pyramid.thinned()
-        return [*tests, self.tracker.review(self.context, call, is_outrun)]
+        review = self.tracker.review(self.context, call, is_outrun)
+        if self.tracker.gain and self._learned.any():
+            self._unlearn()
+        return [*tests, review]
 
     def _learn(self, batch: Batch) -> list[BatchTest]:
         """A changed response is measured, and never learned."""
         if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
             return []
-        completed.note_gain(self.tracker.gain)
+        completed.note_gain(self._learned, self.tracker.gain)
         material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
         test, kept, update = screened(self.estimate, material.observed)
         if update and not self.tracker.gain:
@@ -200,6 +203,19 @@ class Detector:
         self.level -= float(self.healthy.centre @ change)
         correct(self.tracker.pyramid.rows, change)
         correct(self.tail.waiting, change)
+
+    @property
+    def _learned(self) -> Floats:
+        """How the weights have changed since the fit. A regauging's gain is there to be learned, and does not count."""
+        fitted, change = self.healthy.weights, np.zeros(len(self.estimate.mean))
+        change[: len(fitted)] = self.estimate.mean[: len(fitted)] - fitted
+        return change
+
+    def _unlearn(self) -> None:
+        """What was learned since the fit holds some of a changed response."""
+        fitted = self.healthy.weights
+        self._adopt(replace(self.estimate, mean=np.append(fitted, self.estimate.mean[len(fitted) :])))
+        self.learner = learner_for(self.settings)
 
     def unexplained(self, inputs: Inputs) -> Floats:
         """What the readings show beyond the model and the departure, with nothing learned from them."""

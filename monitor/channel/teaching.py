@@ -30,10 +30,14 @@ class Completed:
     def __len__(self) -> int:
         return len(self._contrasts)
 
-    def note_gain(self, known: float) -> None:
-        """Add what they say of a changed response to the pyramid. `known` is the change that has called."""
+    def note_gain(self, learned: Floats, known: float) -> None:
+        """Add what they say of a changed response to the pyramid.
+
+        `learned` is how the weights have changed since the fit, and `known` any change of response that has called.
+        """
+        unlearned = self._table[:, DEPARTURE] + self._table[:, DESIGN] @ learned
         variances = self._usual + self._doubted / 2.0**self._contrasts.octaves
-        evidence = gain_evidence(self._table[:, DEPARTURE], self._table[:, SWING], variances, known)
+        evidence = gain_evidence(unlearned, self._table[:, SWING], variances, known)
         np.add.at(self._pyramid.rows[:, GAIN_SUM : GAIN_WEIGHT + 1], self._contrasts.edges[:, -1] - 1, evidence)
 
     def material(self, weights: Floats, noise_factor: float, waiting: int) -> Material:

@@ -43,6 +43,7 @@ class Healthy:
     baseline: Baseline
     fitted_until: int
     model: Model
+    weights: Floats  # as fitted, without the regaugings'. A changed response is measured against these
     middle: float  # the mean of what it reads, less the trend
     centre: Floats  # the design's mean row in the healthy past, about which the weights act
     expected: Expected

@@ -178,6 +178,7 @@ class Settling:
             baseline,
             int(record.times[-1]),
             model,
+            self._weights[: len(self._weights) - len(model.regaugings)],
             record.centre + expected.level + float(self._output[is_settled].mean()),
             self._design[is_settled].mean(axis=0),
             expected,

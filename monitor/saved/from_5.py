@@ -16,7 +16,7 @@ Plain = dict[str, Any]
 _NEVER, _DAY = 2**63 - 1, 86_400 * 10**9
 _DEPARTURE = ("size", "size_error", "level", "level_error", "swing", "swing_error", "gain")
 _MOTION = ("velocity", "velocity_error", "rate", "rate_error", "course", "failure")
-_COLUMNS, _TAIL = 8, 16  # of a pyramid's row before its design, and departures in a tail
+_COLUMNS, _TAIL = 9, 16  # of a pyramid's row before its design, and departures in a tail
 _CHANGED_RESPONSE = 0.05  # a smaller gain was only room that the old filter left
 
 

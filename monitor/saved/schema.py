@@ -365,6 +365,7 @@ class Healthy(Record):
     baseline: Baseline
     fitted_until: int
     model: Model
+    weights: Floats
     middle: float
     centre: Floats
     expected: Expected
