@@ -21,12 +21,12 @@ class Story:
     earliest: int | None = None
     latest: int | None = None
     before: float | None = None
+    is_in_first_year: bool = False
 
     @staticmethod
     def of(finding: Finding, is_further: bool) -> "Story":
-        return Story(
-            finding.kind, finding.onset, finding.earliest, finding.latest, finding.before if is_further else None
-        )
+        before = finding.before if is_further else None
+        return Story(finding.kind, finding.onset, finding.earliest, finding.latest, before, finding.is_in_first_year)
 
     @staticmethod
     def of_limit(onset: int) -> "Story":

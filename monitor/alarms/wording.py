@@ -65,6 +65,8 @@ def outlook(
 ) -> str:
     """Where it is going."""
     sentences = [] if story.kind == "limit" else [_course(settings.unit, time - story.onset, motion)]
+    if story.is_in_first_year and story.kind == "drift" and motion.course != "accelerating":
+        sentences.append("It began before a whole year had been seen, so it may be the season.")
     if motion.failure:
         earliest, likeliest, latest = motion.failure
         sentences.append(

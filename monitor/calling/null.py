@@ -74,7 +74,8 @@ def null_of(
 
     means, powers[LEVEL] = _in_usual_conditions(inside[_FOR_THE_LEVEL], inside[SCALE], is_whole)
     # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
-    lasting = float(np.sqrt(np.interp(max(len(rows) / PARTS, _FEWEST_LASTING), sizes, _mean(means**2, is_whole))))
+    slow = max(len(rows) / PARTS, _FEWEST_LASTING)
+    lasting = float(np.sqrt(np.interp(slow, sizes, _mean(means**2, is_whole))))
     scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors), tuning.LASTING * lasting)
 
     stepped, has_before = inside - before, windows.before >= 0
@@ -86,7 +87,8 @@ def null_of(
     # Each gain has a variance of its own, from the contrasts' noise. Its scale is only what goes beyond that.
     gains, variances = windows.gains()
     excess = _scales(gains / np.sqrt(variances), is_whole, counts / 2, np.ones(len(sizes))) ** 2 - 1
-    scales[GAIN] = np.sqrt(excess * np.median(variances, axis=0))
+    typical = np.median(variances, axis=0)
+    scales[GAIN] = np.sqrt(excess * typical + tuning.LASTING**2 * np.interp(slow, sizes, (1 + excess) * typical))
 
     spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
     usual = levels / rows[:, SCALE]

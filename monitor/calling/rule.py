@@ -134,12 +134,11 @@ class Rule:
         (gains,), (variances,) = windows.gains()
         spans = windows.counts[0] * self.step
         scales = self.null.scale(GAIN, spans)
-        return windows, gains, np.sqrt(scales**2 + variances), self.bound(GAIN, spans, scales, variances)
+        unseen = windows.means(slice(UNSEEN + 1))[0][UNSEEN, 0] / (self.swing or 1)  # new weather may bend the response
+        return windows, gains, np.sqrt(scales**2 + variances), self.bound(GAIN, spans, scales, variances + unseen**2)
 
-    def changed_response(self, pyramid: Pyramid, since: float, has_called: bool) -> Call | None:
-        """Once a departure has called, a changed response need only be the plainly better account of it."""
-        windows, gains, errors, bounds = self.gains(pyramid, since)
-        bounds = np.minimum(bounds, tuning.CHANGE**0.5 * errors) if has_called else bounds
+    def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
+        windows, gains, _, bounds = self.gains(pyramid, since)
         if not (np.abs(gains) > bounds).any():
             return None
         best = int((np.abs(gains) / bounds).argmax())

@@ -7,7 +7,7 @@ import numpy as np
 from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask, no_floats
 from monitor.motion import spikes
-from monitor.motion.pyramid import DEPARTURE, DOUBT, ROUGHNESS, SCALE
+from monitor.motion.pyramid import DEPARTURE, DOUBT, ROUGHNESS, SCALE, SWING
 
 SOONEST = 3  # readings
 ROUGHNESS_WINDOW = 15  # second differences, of which the median counts
@@ -81,9 +81,12 @@ class Tail:
     def at(level: float, columns: int, step: float) -> "Tail":
         return Tail(np.full(ROUGHNESS_WINDOW + 1, level), np.empty((0, columns)), spikes.delay(step))
 
-    def screen(self, rows: Floats, noise: float, band: float) -> Screened:
-        """`noise` is that of a contrast of single readings. The `rows` get their roughness."""
-        departures = np.concatenate((self.departures, rows[:, DEPARTURE]))
+    def screen(self, rows: Floats, gain: float, noise: float, band: float) -> Screened:
+        """`noise` is that of a contrast of single readings. The `rows` get their roughness.
+
+        A response that has changed by `gain` is neither spikes nor roughness.
+        """
+        departures = np.concatenate((self.departures, rows[:, DEPARTURE] - gain * rows[:, SWING]))
         bends = np.abs(departures[2:] - 2 * departures[1:-1] + departures[:-2]) / 2
         scatter = spikes.medians(bends, ROUGHNESS_WINDOW) / _MEDIAN_SIZE
         usual = max(noise, band / 2)  # scatter that is small beside the band does no harm
@@ -92,13 +95,15 @@ class Tail:
         middles = spikes.medians(departures[-len(rows) - 2 * self.delay :], 2 * self.delay + 1)
         queue = np.concatenate((self.waiting, rows))
         ready = queue[: -self.delay].copy()
-        ready[:, DEPARTURE] = spikes.cleaned(ready[:, DEPARTURE], middles[len(middles) - len(ready) :], noise)
+        around = middles[len(middles) - len(ready) :] + gain * ready[:, SWING]
+        ready[:, DEPARTURE] = spikes.cleaned(ready[:, DEPARTURE], around, noise)
         # A reading is no surer than the successors that bear it out.
         doubts = slice(DOUBT, ROUGHNESS + 1)
         ready[:, doubts] = np.maximum(ready[:, doubts], queue[self.delay :, doubts])
-        is_spike = np.abs(rows[:, DEPARTURE] - middles) > tuning.WILD * noise
+        is_spike = np.abs(departures[-len(rows) :] - middles) > tuning.WILD * noise
         return Screened(ready, is_spike, np.where(is_rough, scatter / usual, 1.0))
 
-    def then(self, rows: Floats) -> "Tail":
-        departures = np.concatenate((self.departures, rows[:, DEPARTURE]))[-len(self.departures) :]
-        return Tail(departures, np.concatenate((self.waiting, rows[-self.delay :]))[-self.delay :], self.delay)
+    def then(self, rows: Floats, gain: float) -> "Tail":
+        departures = np.concatenate((self.departures, rows[:, DEPARTURE] - gain * rows[:, SWING]))
+        waiting = np.concatenate((self.waiting, rows[-self.delay :]))
+        return Tail(departures[-len(self.departures) :], waiting[-self.delay :], self.delay)

@@ -143,7 +143,8 @@ class Detector:
     def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> tuple[int, bool, Call | None]:
         """Until the batch ends. Returns how many it took, whether the last outran the estimate, and any call."""
         tracker, is_in_doubt = self.tracker, part.is_in_doubt & (table[:, DOUBT] > 0)
-        screened = self.tail.screen(table, math.sqrt(self.healthy.contrast_noise.variances[0]), self.healthy.null.band)
+        gain, noise = tracker.departure.gain, math.sqrt(self.healthy.contrast_noise.variances[0])
+        screened = self.tail.screen(table, gain, noise, self.healthy.null.band)
         rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
         rows.flags[is_in_doubt] = Flag.DRIVER_IN_DOUBT
         ready, late = screened.ready, len(part) - len(screened.ready)
@@ -160,7 +161,7 @@ class Detector:
         batch.add(taken, screened.roughness[:count])
         if taken.is_repeating.any():
             self.trust.note((table[:count, DEPARTURE] / self.healthy.null.band)[taken.is_repeating])
-        tracker.pyramid, self.tail, self.time = pyramid, self.tail.then(table[:count]), int(taken.times[-1])
+        tracker.pyramid, self.tail, self.time = pyramid, self.tail.then(table[:count], gain), int(taken.times[-1])
         return count, is_outrun, call
 
     def _outrun(self, ready: Floats, soonest: int) -> int:
@@ -187,7 +188,7 @@ class Detector:
         """A changed response is measured, and never learned."""
         if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
             return []
-        completed.note_gain(self._learned, self.tracker.gain)
+        completed.note_gain(self._learned, self.tracker.departure.gain)
         material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
         test, kept, update = screened(self.estimate, material.observed)
         if update and not self.tracker.gain:
@@ -266,7 +267,7 @@ class Detector:
         self.tracker.estimate(self.context)
 
     def _clear_tail(self) -> None:
-        self.tail = Tail.at(self.tracker.departure.size, self.tracker.pyramid.rows.shape[1], self.healthy.model.step)
+        self.tail = Tail.at(self.tracker.departure.level, self.tracker.pyramid.rows.shape[1], self.healthy.model.step)
 
     def recover(self) -> None:
         """From a failure, which may have left the batch half done."""

@@ -38,7 +38,8 @@ class Located:
         earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
         before = values[: change.blocks].mean() - change.size if change.is_step else values[change.blocks]
         kind: Kind = "step" if change.is_step else "drift"
-        finding = Finding(kind, model.time(onset), model.time(earliest), model.time(latest), float(before), is_further)
+        begun, is_young = (model.time(onset), model.time(earliest), model.time(latest)), newest < DAYS_A_YEAR
+        finding = Finding(kind, *begun, float(before), is_further, is_young)
         steps = [(onset, change.size)] if change.is_step else []
         return Located(finding, onset, steps, change.age <= context.short_while, float(values[0]))
 
@@ -82,6 +83,6 @@ class Event:
         tolerance = context.rule.tolerance(lately[SCALE], lately[UNSEEN] ** 2)
         side = math.copysign(1, self.called)
         before = 0.0 if self.finding.is_further else max(side * self.finding.before, 0)
-        halfway = math.inf if gain else before + tuning.BACK * (abs(self.called) - before)
+        halfway = math.inf if self.finding.kind == "response" else before + tuning.BACK * (abs(self.called) - before)
         outward = side * np.array([lately[DEPARTURE], now.level])
         return bool(-tolerance < outward.min() and outward.max() < min(halfway, tuning.BACK * tolerance))

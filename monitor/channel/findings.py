@@ -18,6 +18,7 @@ class Finding:
     latest: int
     before: float
     is_further: bool  # an earlier one stood
+    is_in_first_year: bool = False  # so that the season has not been seen
 
 
 @dataclass(frozen=True)

@@ -56,10 +56,10 @@ class Tracker:
 
     def review(self, context: Context, call: Call | None = None, is_outrun: bool = True) -> Review:
         is_new = call is not None and self._take_up(context, call)
-        if of_response := self._changed_response(context):
-            is_new |= self._take_up_response(context, of_response)
+        gain_before = self.gain
+        is_new |= self._review_response(context)
         is_due = bool(self.curve.left) or context.day - self.day > self.curve.window / _RENEWED
-        if call or of_response or is_outrun or is_due:
+        if call or is_outrun or is_due or self.gain != gain_before:
             self.estimate(context)
         else:
             self._carry_on(context, *self._gain(context))
@@ -69,10 +69,15 @@ class Tracker:
             self._end(context, accepted=None)
         return Review(context.time, self.departure, self.motion, self.event.finding if self.event else None, is_new)
 
-    def _changed_response(self, context: Context) -> Call | None:
-        if self.gain or not context.model.features:
-            return None
-        return context.rule.changed_response(self.pyramid, self._normal_since(context), bool(self.event))
+    def _review_response(self, context: Context) -> bool:
+        """Returns whether a changed response begins an event. Within another event, it may also end before that."""
+        call = context.model.features and context.rule.changed_response(self.pyramid, self._normal_since(context))
+        if call:
+            return not self.gain and self._take_up_response(context, call)
+        is_back = abs(self.departure.gain) < tuning.BACK * abs(self.gain)
+        if is_back and self.event and self.event.finding.kind != "response":
+            self.stretches[-1] = replace(self.stretches[-1], responds_from=NEVER, gain=0.0)
+        return False
 
     def _normal_since(self, context: Context) -> float:
         ends = [own.end for own in self.stretches if own.end < NEVER]

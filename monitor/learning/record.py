@@ -24,7 +24,6 @@ class Record:
     def __init__(self, settings: ChannelSettings, history: History, earlier: Fitted | None) -> None:
         self._history, self.times = history, history.times
         self.days = (self.times - self.times[0]) / DAY
-        self.folds: Ints = np.arange(len(self.days)) * tuning.FOLDS // len(self.days)
         self.centre = float(np.median(history.values))
         self.values = history.values - self.centre
         self.least_noise = max(np.diff(np.unique(self.values)).min() / 12**0.5, 1e-9 * np.abs(self.values).max())
@@ -36,6 +35,8 @@ class Record:
         self.settled = int(self.days.searchsorted(settled_until + 1e-7))  # how many rows
         stretches = earlier.stretches if earlier else []
         self.is_healthy = ~self._within([(own.start, own.end) for own in stretches])
+        before_any_event = np.flatnonzero(self.is_healthy)[-1] + 1  # that stands. The rows since make one more fold
+        self.folds: Ints = np.minimum(np.arange(len(self.days)) * tuning.FOLDS // before_any_event, tuning.FOLDS)
         self.has_moved = self._within([(own.start, own.end) for own in stretches if not own.has_come_back])
         self.responds_otherwise = self._within([(own.responds_from, own.end) for own in stretches])
         self.changed_by = np.zeros(len(self.days))  # the share by which the response had changed

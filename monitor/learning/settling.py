@@ -64,9 +64,10 @@ class Settling:
         if self._history.breaks:  # the last readings before a declared change may already be the new sensor's
             corrected = without_spikes(corrected, float(np.sqrt(self._reversible.noise.variances[0])), self._model.step)
         is_settled = record.is_healthy & (np.arange(len(days)) < record.settled)
-        expected = self._expected(corrected, is_settled)
+        earlier = self._earlier.stretches if self._earlier else []
+        expected = self._expected(corrected - shifts.levels(times, _accepted(earlier)), is_settled)
         stretches = self._anchored(expected)
-        accepted = [Shift(own.end, own.accepted, 0.0, True) for own in stretches if own.accepted]
+        accepted = _accepted(stretches)
         unmoved = corrected - shifts.levels(times, accepted)
         is_settled = record.is_healthy & (days <= self._last_return(unmoved, expected, is_settled))
         expected = self._expected(unmoved, is_settled)
@@ -203,6 +204,10 @@ class Settling:
         weights[used] = np.linalg.lstsq(design, self._reversible.values[self._in_baseline])[0]
         weights[0] += self._record.centre
         return weights
+
+
+def _accepted(stretches: list[Stretch]) -> list[Shift]:
+    return [Shift(own.end, own.accepted, 0.0, declared=True) for own in stretches if own.accepted]
 
 
 def _resolution(values: Floats) -> float:

@@ -28,9 +28,9 @@ def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]
 
 def levels(times: Ints, shifts: list[Shift]) -> Floats:
     """What those shifts add to each reading."""
-    added: Floats = np.array([own.size for own in shifts]) @ (
-        times >= np.array([[own.time] for own in shifts]).reshape(-1, 1)
-    )
+    added = np.zeros(len(times))
+    for shift in shifts:
+        added[times >= shift.time] += shift.size
     return added
 
 

@@ -71,15 +71,17 @@ class Training:
         best = minimise(problem, (self._start - means) / deviations, steps=_STEPS, tolerance=_TOLERANCE)
         return means + deviations * best.weights
 
-    def _without_each_fold(self, design: Floats, information: Floats, misfits: Floats) -> Floats:
+    def _without_each_fold(self, weights: Floats, design: Floats, information: Floats) -> Floats:
         """One Newton step from the whole fit. Cold starts and gains stay, since only their own time teaches them."""
-        folds, variances, changes = self._record.folds, self._deviations**2, []
+        folds, variances, misfits, steps = self._record.folds, self._deviations**2, self._misfits(weights), []
+        gradient = misfits @ design + (weights - self._means) / variances
         variances[self._model.network.size + 2 * self._model.calendar.harmonics : self._size] *= 1e-12
-        for fold in range(folds[-1] + 1):
+        for fold in range(-1, folds[-1] + 1):  # the first leaves nothing out
             is_out = self._contrasts.touching(folds == fold)
             own = design[is_out]
-            changes.append(posterior(information - own.T @ own, variances) @ (misfits[is_out] @ own))
-        return np.array(changes)[:, : self._size]
+            steps.append(posterior(information - own.T @ own, variances) @ (misfits[is_out] @ own - gradient))
+        changes: Floats = np.array(steps[1:]) - steps[0]
+        return changes[:, : self._size]
 
     def reversible(self, drivers: tuple[str, ...]) -> Reversible:
         model, selected, size, weights = self._model, self._selected, self._size, self._trained()
@@ -91,7 +93,7 @@ class Training:
         return Reversible(
             model,
             estimate,
-            self._without_each_fold(design, information, self._misfits(weights)),
+            self._without_each_fold(weights, design, information),
             selected.weighting.noise(model.unit),
             [*of_drivers, *selected.tests, *weight_tests(estimate, model.network.size)],
             selected.z,

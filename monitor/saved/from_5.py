@@ -54,7 +54,7 @@ def _level_of(departure: Plain | None) -> float | None:
 def _movement(old: Plain) -> Plain:
     now = {key: old["now"][key] for key in _DEPARTURE}
     if standing := old["standing"]:
-        story = standing["story"] | {"before": _level_of(standing["story"]["before"])}
+        story = standing["story"] | {"before": _level_of(standing["story"]["before"]), "is_in_first_year": False}
         standing = {key: standing[key] for key in ("called", "told", "peak", "height")} | {"story": story}
     if not (standing and standing["story"]["kind"] == "response"):
         now |= {"swing": 0.0, "swing_error": 0.0, "gain": 0.0}
@@ -97,7 +97,8 @@ def _zeroes(old: Plain) -> list[Plain]:
 
 def _finding(story: Plain, before: float | None) -> Plain:
     times = {key: story[key] or story["onset"] for key in ("onset", "earliest", "latest")}
-    return times | {"kind": story["kind"], "before": before or 0.0, "is_further": before is not None}
+    on_top = {"before": before or 0.0, "is_further": before is not None}
+    return times | on_top | {"kind": story["kind"], "is_in_first_year": False}
 
 
 def _detector(old: Plain, settings: Plain, movement: Plain, stretches: list[Plain], zeroes: list[Plain]) -> Plain:

@@ -482,6 +482,7 @@ class Story(Record):
     earliest: int | None
     latest: int | None
     before: float | None
+    is_in_first_year: bool
 
 
 class Standing(Record):
@@ -515,6 +516,7 @@ class Finding(Record):
     latest: int
     before: float
     is_further: bool
+    is_in_first_year: bool
 
 
 class Event(Record):

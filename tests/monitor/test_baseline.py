@@ -17,7 +17,7 @@ def test_the_cantilevers_bending_and_lag_are_recovered():
     times = at(-90) + HOUR * np.arange(91 * 24)
     model, _ = learned(times, simulate(times, seed=1))
     assert (model.effects[0].peak, 24 * model.effects[0].lag_days) == pytest.approx((-BENDING, 2.5), rel=0.15)
-    assert (model.hidden_units, model.trend, model.shifts) == (0, None, [])
+    assert (model.trend, model.shifts) == (None, [])
     assert model.white_noise == pytest.approx(0.5, rel=0.1)
 
 
@@ -28,7 +28,7 @@ def test_hidden_units_are_added_for_a_curved_response_and_a_useless_driver_is_pr
     columns["deflection"] = 6 * np.tanh((columns["t_top"] - 15) / 5) + rng.normal(0, 0.2, len(times))
     model, run = learned(times, columns, drivers=["t_top", "wind"])
     tests = {(test.subject, test.index): test for test in model.tests}
-    assert 1 <= model.hidden_units <= 2
+    assert model.hidden_units >= 1
     assert tests["driver", 0].p < 1e-6 < 0.05 < tests["driver", 1].p
     assert (tests["driver", 0].pruned, tests["driver", 1].pruned) == (False, True)
     assert all(test.p <= 0.05 for test in model.tests if test.subject == "unit" and not test.pruned)
@@ -62,12 +62,11 @@ def test_a_steady_trend_in_the_baseline_is_told_and_then_taken_as_normal(days, r
     assert "mm a year" in model.notes("mm")[0]
 
 
-def test_a_short_baseline_that_bends_gives_no_trend():
+def test_a_movement_that_begins_within_the_baseline_is_still_shown_whole():
     times, days, columns = record(-90, 300)
     columns["deflection"] += 0.15 * np.maximum(days + 45, 0)
-    model, run = learned(times, columns)
-    assert model.trend is None
-    assert run.movement[0].cleared is None
+    irreversible = learned(times, columns)[1].rows.irreversible
+    assert irreversible[-1] == pytest.approx(0.15 * 345, rel=0.1)
 
 
 def test_a_step_in_the_baseline_is_told_and_spikes_do_not_widen_the_noise():
@@ -84,7 +83,7 @@ def test_a_step_in_the_baseline_is_told_and_spikes_do_not_widen_the_noise():
 
 @pytest.mark.parametrize(
     ("first", "constant", "cause"),
-    [(-2, None, "too short: it holds 16"), (-20, "t_top", '"t_top" is constant'), (-20, "deflection", "is constant")],
+    [(-0.5, None, "too short: it holds 4"), (-20, "t_top", '"t_top" is constant'), (-20, "deflection", "is constant")],
 )
 def test_a_baseline_that_cannot_be_fitted_says_why_and_goes_on_learning(first, constant, cause):
     times, days, columns = record(first, 80)

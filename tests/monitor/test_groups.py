@@ -180,7 +180,7 @@ def test_events_at_other_times_are_other_incidents_and_a_worse_member_calls():
     gauges.move(4, 450, ["g0", "g1"])
     gauges.lose(450, 453, ["g2"])
     gauges.move(40, 450, ["g2"])
-    gauges.move(4, 480, ["g3", "g0"])
+    gauges.move(4, 490, ["g3", "g0"])
     run = gauges.run(grouped=False)
     first, second = (
         {alarm.id for alarm in run.movement if alarm.incident == own.incident}

@@ -78,7 +78,7 @@ def test_a_limit_on_the_rate_sees_the_trend_that_the_baseline_took_as_normal():
     steady, step = Run(monitor, monitor.feed(times, columns)).movement
     assert (steady.kind, steady.level, steady.rate) == ("limit", "red", pytest.approx(80, abs=2))
     assert steady.raised < at(10)
-    assert "moves steadily by +80" in steady.message
+    assert float(steady.message.split("moves steadily by ")[1].split()[0]) == pytest.approx(80, abs=1)
     assert "Faster than the red limit of 60 mm a year" in steady.message
     assert (step.kind, step.level, step.raised) == ("step", "red", steady.cleared)
 

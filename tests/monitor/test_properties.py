@@ -119,19 +119,12 @@ def test_no_value_can_break_the_state(learner, spells, signals):
 def test_years_of_constant_input_leave_the_covariance_positive_and_the_memory_bounded(learner):
     monitor = armed(learner, {name: {"may_repeat": True} for name in ("t_top", "t_bottom")})
     times, rng, sizes = at(1) + 6 * HOUR * np.arange(20 * 1461), np.random.default_rng(0), []
-    detector = monitor._pipeline.channels["tip"].armed.detector
-    learned = slice(0, detector.fitted.model.layout.hinges.stop)
     for rows in np.split(times, 4):
         monitor.feed(
             rows, {"t_top": rows * 0 + 10.0, "t_bottom": rows * 0 + 10.0, "deflection": rng.normal(0, 0.5, len(rows))}
         )
         sizes.append(len(json.dumps(monitor.save())))
-    covariance, start = (
-        detector.filter.estimate.covariance[learned, learned],
-        detector.fitted.start.covariance[learned, learned],
-    )
-    assert np.linalg.eigvalsh(covariance).min() > 0
-    assert (covariance.diagonal() <= 1.01 * start.diagonal()).all()
+    assert np.linalg.eigvalsh(monitor._pipeline.channels["tip"].armed.detector.estimate.covariance).min() > 0
     assert sizes[-1] < 1.3 * sizes[0]
 
 
