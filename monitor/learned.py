@@ -13,12 +13,16 @@ from monitor.learning.past import Shift
 from monitor.learning.significance import Significance
 from monitor.times import ALL_SEASONS, DAY, spoken, spoken_duration
 
+_AS_GIVEN = 2**0.5  # beyond this, its own error has the larger share in a tolerance
 _DAYS_AFTER = np.append(0, np.geomspace(1 / 480, 600, 300))  # a driver's rise, at which the response is worked out
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The response to a lasting rise of one unit in a driver, at the baseline's average conditions."""
+    """The response to a lasting rise of one unit in a driver, at the baseline's average conditions.
+
+    It is 0 for a driver that has no significant effect.
+    """
 
     driver: str
     at_once: float
@@ -92,6 +96,7 @@ def learned_from(detector: Detector) -> Learned:
     healthy, settings, tolerance = detector.healthy, detector.settings, sensitivity.tolerance(detector)
     model, baseline, noise, expected = healthy.model, healthy.baseline, healthy.noise, healthy.expected
     creep = expected.velocity(0), expected.velocity(model.day(healthy.fitted_until))
+    pruned = {test.index for test in healthy.tests if test.subject == "driver" and test.pruned}
     return Learned(
         baseline.first,
         baseline.last,
@@ -106,12 +111,12 @@ def learned_from(detector: Detector) -> Learned:
         healthy.error,
         expected.trend,
         baseline.shifts,
-        [_effect(healthy, driver) for driver in settings.drivers],
+        [_effect(healthy, driver, index not in pruned) for index, driver in enumerate(settings.drivers)],
         healthy.tests,
         sensitivity.smallest_step(detector),
         sensitivity.smallest_drift(detector),
         tolerance,
-        tolerance != settings.tolerance,
+        tolerance > _AS_GIVEN * (settings.tolerance or 0),
         healthy.null.band,
         healthy.fitted_until,
         model.calendar.harmonics,
@@ -119,9 +124,11 @@ def learned_from(detector: Detector) -> Learned:
     )
 
 
-def _effect(healthy: Healthy, driver: str) -> Effect:
+def _effect(healthy: Healthy, driver: str, is_significant: bool) -> Effect:
     pairs, response = zip(healthy.model.features, healthy.slopes.tolist(), strict=True), np.zeros(len(_DAYS_AFTER))
     own = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
+    if not is_significant:
+        return Effect(driver, 0.0, 0.0, 0.0, 0.0)
     for lag, slope in own.items():
         response += -np.expm1(-_DAYS_AFTER / lag) * slope if lag else slope
     peak = float(response[np.abs(response).argmax()])

@@ -10,7 +10,7 @@ PRIOR = 0.35  # a weight's standard deviation before the evidence, in the respon
 HYPERPRIOR = 0.02  # how firmly that holds against the evidence, in determined weights
 LAG_SEEN = 14.0  # times its length that a record must be, for a lag to need no evidence
 EVIDENCE = 9.0  # the chi-square that earns a longer lag, or a hidden unit
-NEXT_LAG = 0.7  # what the next lag may do, as a share of one that had to earn its place
+NEXT_LAG = 0.4  # what the next lag may do, as a share of one that had to earn its place
 MOST_UNITS = 4  # hidden ones, unless the user asks for more
 UNIT_FREEDOM = 0.8  # prior standard deviation of a unit's bias, and of its inputs' weights together
 HARMONICS = 6  # of the season, at most
@@ -24,6 +24,7 @@ BASELINE_STEP = 0.4  # share of the baseline's variance that a step in it must e
 TREND = 8.0  # errors by which a trend must stand out, for half of it to be expected
 CREEP = 3.0  # times better that slowing creep must fit than a trend
 RETURNED = 2.5  # standard deviations within which a departure has come back, and so was healthy wander
+TREND_EXCUSE = 1.8  # standard errors of the trend, which count towards that
 CHANGE = 20.0  # the chi-square of a step, a change of rate or a curve that the estimate follows
 SIGNIFICANT = 3.0  # standard errors that make a rate
 

@@ -1,5 +1,6 @@
 """What a channel can detect, and in what time: the rule's own bounds, stated in the response's unit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,14 +36,18 @@ def _lately(detector: Detector) -> Floats:
 def _level_doubt(detector: Detector, days_ahead: float) -> float:
     """In the conditions of late, as a variance."""
     lately, days = _lately(detector), detector.tracker.day + np.array([0, days_ahead])
-    now, then = detector.healthy.unseen(days, np.zeros(2), detector.zeroes)
+    # Until a year has been seen, the weather leaves the known range about as fast as it has filled it.
+    beyond = np.array([0, days_ahead / days[0]]) * (days[0] < DAYS_A_YEAR and bool(detector.healthy.model.features))
+    now, then = detector.healthy.unseen(days, beyond, detector.zeroes)
     of_weights = tuning.OVERSURE**2 * lately[DESIGN] @ detector.estimate.covariance @ lately[DESIGN]
     return float(max(lately[UNSEEN], now) ** 2 + then**2 - now**2 + of_weights)
 
 
 def _sure(detector: Detector, statistic: int, spans: Floats, doubt: float) -> Floats:
-    """The sizes that pass the bounds four times in five, in usual conditions."""
-    scales = detector.rule.null.scale(statistic, spans)
+    """The sizes that pass the bounds four times in five, in the conditions of late."""
+    null = detector.rule.null
+    scales = null.scale(statistic, spans, max(float(_lately(detector)[SCALE]), 1))
+    scales *= math.hypot(1, tuning.TURBULENCE) if statistic == STEP else 1
     return detector.rule.bound(statistic, spans, scales, doubt) + _POWER * np.sqrt(scales**2 + doubt)
 
 
@@ -71,7 +76,6 @@ def smallest_drift(detector: Detector) -> Detectable:
     healthy = detector.healthy
     days = max(30 * healthy.model.step, min(healthy.model.day(healthy.fitted_until) / 2, DAYS_A_YEAR))
     spans = _spans(detector, days)
-    rates = _sure(detector, LEVEL, spans, _level_doubt(detector, days)) / (
-        days - spans / 2 - delay(healthy.model.step) * healthy.model.step
-    )
+    waited = spans / 2 + delay(healthy.model.step) * healthy.model.step
+    rates = _sure(detector, LEVEL, spans, _level_doubt(detector, days)) / (days - waited)
     return Detectable(float(rates.min()) * DAYS_A_YEAR, days)

@@ -39,10 +39,22 @@ class FitJob:
 
 
 def _fit(job: FitJob) -> Fitted:
-    record = Record(job.settings, job.history, job.since)
+    """A step in the baseline spoils the fit that finds it, so that is made again without the step."""
+    if job.since:
+        return _settling(job, [own.time for own in job.since.healthy.baseline.shifts]).fitted()
+    first = _settling(job, [])
+    if steps := first.suspected_steps():
+        again = _settling(job, steps).fitted()
+        if any(not own.declared for own in again.healthy.baseline.shifts):
+            return again
+    return first.fitted()
+
+
+def _settling(job: FitJob, steps: list[int]) -> Settling:
+    record = Record(job.settings, job.history, job.since, steps)
     selected = Selection(record, job.settings.model).selected()
     reversible = Training(record, selected).reversible(job.settings.drivers)
-    return Settling(job.settings.model, job.history, record, reversible, job.since).fitted()
+    return Settling(job.settings.model, job.history, record, reversible, job.since)
 
 
 def _check(settings: ChannelSettings, history: History) -> None:

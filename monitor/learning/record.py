@@ -19,9 +19,12 @@ _FORGOTTEN = 1e-4  # a lag that lacks a smaller share of its past, on average ov
 
 
 class Record:
-    """A refit has the `earlier` fit, as the channel has it now. Masks and the `folds` are by row."""
+    """A refit has the `earlier` fit, as the channel has it now. No contrast may span the `steps`.
 
-    def __init__(self, settings: ChannelSettings, history: History, earlier: Fitted | None) -> None:
+    Masks and the `folds` are by row.
+    """
+
+    def __init__(self, settings: ChannelSettings, history: History, earlier: Fitted | None, steps: list[int]) -> None:
         self._history, self.times = history, history.times
         self.days = (self.times - self.times[0]) / DAY
         self.centre = float(np.median(history.values))
@@ -29,7 +32,6 @@ class Record:
         self.least_noise = max(np.diff(np.unique(self.values)).min() / 12**0.5, 1e-9 * np.abs(self.values).max())
         self.baseline_end = earlier.healthy.baseline.last if earlier else int(self.times[-1])
         self.baseline_days = float(self.baseline_end - self.times[0]) / DAY
-        steps = [own.time for own in earlier.healthy.baseline.shifts] if earlier else []
         self.breaks: Ints = self.times.searchsorted(np.array([*history.breaks, *history.regauged, *steps], np.int64))
         settled_until = earlier.healthy.expected.until if earlier else self.baseline_days
         self.settled = int(self.days.searchsorted(settled_until + 1e-7))  # how many rows
@@ -47,7 +49,7 @@ class Record:
         # The latest readings have had no time to come back, and count in full.
         counts = ~self.has_moved & (self.days <= self.days[self.reversed - 1] * (1 + 2 * tuning.REFIT_GROWTH))
         self.seen = float(np.diff(self.days) @ np.where(counts[1:], 1, tuning.MOVING_SHARE))  # days
-        self.earned = earlier.significant_features if earlier else []
+        self.earned = earlier.significant_features if earlier and not earlier.healthy.is_inherited else []
         self.model = self._every_lag(settings, earlier)
         self._regauge(earlier)
 

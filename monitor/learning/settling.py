@@ -54,6 +54,13 @@ class Settling:
             model = replace(model, regaugings=regaugings)
         return model
 
+    def suspected_steps(self) -> list[int]:
+        """Those that this fit finds in the baseline, and the most sudden change that is left."""
+        times, corrected = self._record.times, self._reversible.values - self._output
+        steps = self._baseline(corrected).shifts
+        sudden = shifts.most_sudden(times, corrected - shifts.levels(times, steps))
+        return [own.time for own in steps if not own.declared] + ([] if sudden is None else [sudden])
+
     def fitted(self) -> Fitted:
         record, days, times = self._record, self._record.days, self._record.times
         corrected = self._reversible.values - self._output
@@ -136,7 +143,7 @@ class Settling:
         usual = np.sqrt(np.mean((means[is_usual] if is_usual.any() else means[:1]) ** 2))
         # A young trend is too doubtful to excuse anything.
         of_the_trend = expected.doubt(days[size - 1 :]) * min(expected.until / DAYS_A_YEAR, 1)
-        is_back = np.abs(means) < tuning.RETURNED * np.hypot(usual, of_the_trend)
+        is_back = np.abs(means) < np.hypot(tuning.RETURNED * usual, tuning.TREND_EXCUSE * of_the_trend)
         is_back &= unhealthy[size:] == unhealthy[:-size]
         return float(days[: len(means)][is_back].max(initial=expected.until))
 

@@ -34,19 +34,24 @@ def levels(times: Ints, shifts: list[Shift]) -> Floats:
     return added
 
 
+def most_sudden(times: Ints, corrected: Floats) -> int | None:
+    """The time of the largest quick change, if it stands far out of the others."""
+    near, sums = max(len(times) // _NEAR, _FEWEST), running_sums(corrected)
+    if len(times) <= 4 * near:
+        return None
+    changes = np.abs(sums[2 * near :] - 2 * sums[near:-near] + sums[: -2 * near])
+    return int(times[near + changes.argmax()]) if changes.max() > 2 * tuning.WILD * np.median(changes) else None
+
+
 def found(times: Ints, corrected: Floats, declared: dict[int, bool]) -> dict[int, bool]:
     """The declared steps of a baseline, and each sudden one that explains much of what is left."""
-    steps, near = dict(declared), max(len(times) // _NEAR, _FEWEST)
-    while len(steps) < len(declared) + _MOST and len(times) > 4 * near:
-        left = corrected - levels(times, sized(times, corrected, steps))
-        sums = running_sums(left)
-        changes = np.abs(sums[2 * near :] - 2 * sums[near:-near] + sums[: -2 * near])
-        more = steps | {int(times[near + changes.argmax()]): False}
+    steps, left = dict(declared), corrected - levels(times, sized(times, corrected, declared))
+    while len(steps) < len(declared) + _MOST and (time := most_sudden(times, left)) is not None:
+        more = steps | {time: False}
         rest = corrected - levels(times, sized(times, corrected, more))
-        is_sudden = changes.max() > 2 * tuning.WILD * np.median(changes)
-        if not is_sudden or _wander(times, rest) > (1 - tuning.BASELINE_STEP) * _wander(times, left):
+        if _wander(times, rest) > (1 - tuning.BASELINE_STEP) * _wander(times, left):
             break
-        steps = more
+        steps, left = more, rest
     return steps
 
 

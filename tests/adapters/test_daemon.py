@@ -6,6 +6,7 @@ import resource
 import signal
 import socket
 import subprocess
+from contextlib import closing
 from threading import Timer
 
 import pandas as pd
@@ -13,7 +14,8 @@ import pytest
 import trustme
 
 from adapters.mqtt.client import Connection
-from adapters.site import MqttSection
+from adapters.site import MqttSection, load_site
+from adapters.store import database as store
 from scripts import faults
 from scripts.servers import DEFORMON, Broker, Daemon, free_port, program, wait_until
 from tests.adapters.commands import CHANNEL, deformon
@@ -44,7 +46,7 @@ def test_readings_in_and_predictions_statistics_and_an_alarm_out(broker, influx,
     assert [own["predicted"] for own in points[480:]] == pytest.approx(
         pd.read_csv(tmp_path / "predictions.csv").predicted[480:].tolist()
     )
-    assert influx.query("SELECT * FROM compatibility", database)[0]["dof"] == 50
+    assert influx.query("SELECT * FROM compatibility", database)[0]["dof"] == 30  # contrasts of 50 readings
     alarm = influx.query("SELECT * FROM alarm", database)[0]
     assert (alarm["class"], alarm["state"], alarm["size"]) == ("movement", "raised", pytest.approx(6, rel=0.25))
     told = [json.loads(message.payload) for message in listener.heard]
@@ -78,6 +80,11 @@ def test_formulas_and_a_group_run_live_and_survive_a_kill_as_one_incident(broker
     assert pd.read_csv(tmp_path / "again/alarms.csv").incident.tolist() == [incident] * 4
 
 
+def judged_until(site):
+    with closing(store.connect(load_site(site).site.state_dir, write=False)) as database:
+        return database.execute("SELECT max(last) FROM predictions").fetchone()[0]
+
+
 def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(broker, tmp_path):
     rows, site = messages(tmp_path), site_file(tmp_path, broker.port, 'version = "3.1.1"')
     with Daemon(site) as daemon:
@@ -97,6 +104,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
         assert "Recorded" in deformon("rezero", site, "tip", "--reason", "new gauge", "--at", rows[800]["time"]).out
         broker.publish("bridge/logger", [row | {"deflection": row["deflection"] + 50} for row in rows[800:]])
         status = daemon.start().wait_for(has_read(rows[-1]), "the rest")
+        wait_until(lambda: judged_until(site) == pd.Timestamp(rows[-1]["time"]).value, "the last refit")
         assert (status["alarms"], status["channels"]["tip"]["state"]) == ([], "healthy")
         deformon("export", site, "--out", tmp_path / "journal.jsonl")
         deformon("report", site, "--out", tmp_path / "now.html")

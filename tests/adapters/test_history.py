@@ -439,7 +439,7 @@ def test_relearning_accepts_what_lies_before_its_end_and_nothing_later(tmp_path,
 
 def test_a_baseline_that_is_too_short_changes_nothing(tmp_path, gauges):
     gauges.move(6, 115)
-    gateway = watching(tmp_path, gauges).decide("relearn", "g0", 170, 180)
+    gateway = watching(tmp_path, gauges).decide("relearn", "g0", 170, 175)
     assert ("nothing changes" in gateway.ledger[0].message, len(gateway.movement)) == (True, 1)
 
 

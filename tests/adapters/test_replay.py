@@ -59,7 +59,7 @@ def test_a_channel_still_learning_at_the_end_says_so(tmp_path):
     ("arguments", "cause"),
     [
         (("--response", "deflektion"), 'named "deflektion". Did you mean "deflection"?'),
-        ((*WATCH, "--learn-until", "2025-03-01T12:00"), "the baseline is too short: it holds 12 readings"),
+        ((*WATCH, "--learn-until", "2025-03-01T06:00"), "the baseline is too short: it holds 6 readings"),
         ((*WATCH, "--learn-until", "soon"), "'soon' is no time"),
         ((*WATCH, "--driver", "still"), 'the driver "still" is constant (7)'),
         ((*WATCH, "--driver", "deflection"), "cannot drive itself"),

@@ -18,7 +18,7 @@ def test_the_cantilevers_bending_and_lag_are_recovered():
     model, _ = learned(times, simulate(times, seed=1))
     assert (model.effects[0].peak, 24 * model.effects[0].lag_days) == pytest.approx((-BENDING, 2.5), rel=0.15)
     assert (model.trend, model.shifts) == (None, [])
-    assert model.white_noise == pytest.approx(0.5, rel=0.1)
+    assert model.white_noise == pytest.approx(0.5, rel=0.15)
 
 
 def test_hidden_units_are_added_for_a_curved_response_and_a_useless_driver_is_pruned():

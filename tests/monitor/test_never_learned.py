@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import Phase, given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
@@ -45,7 +45,7 @@ def assert_shown_whole(table, response, drivers, until, shape, onset, side, lear
 
 
 @pytest.mark.parametrize("learner", ["ekf", "lm"])
-@hypothesis_settings(max_examples=8)
+@hypothesis_settings(max_examples=8, phases=[Phase.generate])
 @faults
 @pytest.mark.parametrize("baseline_days", [60, 365])
 def test_on_a_simulated_cantilever(learner, baseline_days, shape, onset, side):
@@ -63,7 +63,7 @@ def test_on_a_simulated_cantilever(learner, baseline_days, shape, onset, side):
         ("trial/z24.csv", "f1_hz", ["temp_deck_top_c", "temp_air_c"], "1997 1998-01-10 1998-05-30"),
     ],
 )
-@hypothesis_settings(max_examples=6)
+@hypothesis_settings(max_examples=6, phases=[Phase.generate])
 @faults
 def test_on_real_records(data, file, response, drivers, dates, shape, onset, side):
     first, until, last = (pd.Timestamp(date, tz="UTC") for date in dates.split())

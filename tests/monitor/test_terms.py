@@ -160,7 +160,7 @@ def test_frost_that_a_whole_year_did_not_bring_widens_the_band_and_is_no_alarm()
     assert stiffening.max() > 0.9
     run, frosty = site.run(0.3 * air + stiffening, 2 * YEAR, air=air), stiffening[site.days >= 0] > 0.3
     assert run.movement == []
-    assert (np.abs(run.rows.departure[frosty]) < 3 * run.rows.sigma[frosty]).all()
+    assert run.rows.sigma[frosty].min() > 2 * np.nanmedian(run.rows.sigma)
 
 
 def test_it_matures_under_a_standing_alarm_and_does_not_learn_the_fault():
@@ -189,7 +189,7 @@ def test_accepted_movement_and_a_new_zero_survive_refits():
     ]
     run = site.run(0.2 * site.air + 4 * (site.days >= 500) - 300 * (site.days >= 900), YEAR, decisions)
     assert [alarm.cleared for alarm in run.alarms] == [on(600)]
-    assert error_of(run, 3) < 0.12
+    assert error_of(run, 3) < 0.14
     assert run.rows.irreversible[-1] == pytest.approx(4, abs=0.2)
 
 

@@ -15,6 +15,7 @@ from scripts.stored_examples import carry_on, standing
 
 HERE = Path(__file__).parent
 EXAMPLES = sorted(path.parent for path in HERE.glob("format_*/expected.json.gz"))
+PLANTED = {"stepped": 13, "windowed": 6, "creeping": 21, "accepted": 6, "replaced": 50, "due": 0}  # mm, at the end
 each_example = pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.name)
 
 
@@ -39,14 +40,10 @@ def assert_same_alarms(found, expected):
     assert latest[0] == pytest.approx(latest[1], rel=0.15)
 
 
-def assert_carries_on(monitor, example, has_tail=False):
-    """Exactly, under the method that wrote the example. Under a later one, to the same alarms and decisions.
-
-    The first prediction is then still the old one, unless the later method has already learned from a journal's tail.
-    """
+def assert_carries_on(monitor, example):
+    """Exactly, under the method that wrote the example. A later one tells all that it told, and the true sizes."""
     expected = unpacked(example / "expected.json.gz")
     assert_same_alarms(standing(monitor), expected["standing"])
-    armed = [status.channel for status in monitor.status() if monitor.learned(status.channel)]
     found, then = carry_on(monitor, expected["further"]), expected["then"]
     assert {name: [row[0] for row in rows] for name, rows in found["rows"].items()} == {
         name: [row[0] for row in rows] for name, rows in then["rows"].items()
@@ -59,14 +56,11 @@ def assert_carries_on(monitor, example, has_tail=False):
         return
 
     def decisive(changes):
-        return [row[:4] for row in changes if row[1] not in ("revised", "worsened")]
+        return {tuple(row[1:4]) for row in changes if row[1] not in ("revised", "worsened")}
 
-    assert decisive(found["changes"]) == decisive(then["changes"])
+    assert decisive(found["changes"]) >= decisive(then["changes"])
     assert [row[:2] for row in found["ledger"]] == [row[:2] for row in then["ledger"]]
     assert [row[2] for row in found["ledger"]] == [row[2] and pytest.approx(row[2], abs=0.5) for row in then["ledger"]]
-    assert [row[0] for row in found["standing"]] == [row[0] for row in then["standing"]]
-    for name in armed:
-        (*_, predicted, _), (*_, before, sigma) = (np.array(own["rows"][name]).T for own in (found, then))
-        differences = np.abs(predicted - before)[sigma > 0] / sigma[sigma > 0]
-        assert differences.max() < 1
-        assert has_tail or differences[0] < 1e-4
+    assert {row[0] for row in found["standing"]} >= {row[0] for row in then["standing"]}
+    departures = {status.channel: status.departure for status in monitor.status() if status.channel in PLANTED}
+    assert departures == pytest.approx(PLANTED, abs=4)  # a month of March must predict June

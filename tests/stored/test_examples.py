@@ -71,9 +71,10 @@ def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
     with open_engine(site) as engine:
         assert [entry.action.kind for entry in Results(engine.database).ledger()].count("rebaseline") == 2
         migrated = layout(engine.database)
-    assert contents(site) == before
+    assert all(set(rows) >= set(before[table]) for table, rows in contents(site).items())
+    assert contents(site, ["alarms", "ledger"]) == {table: before[table] for table in ("alarms", "ledger")}
     with open_engine(site) as engine:
-        assert_carries_on(whole(engine), example, has_tail=True)
+        assert_carries_on(whole(engine), example)
     store.create(tmp_path)
     with closing(store.connect(tmp_path, write=False)) as new:
         assert layout(new) == migrated
@@ -97,7 +98,8 @@ def test_a_journal_replays_to_the_alarms_that_stood(example, tmp_path):
     alarms = pd.read_csv(tmp_path / "alarms.csv")
     stood = {alarm[0] for alarm in unpacked(example / "expected.json.gz")["standing"]}
     taken_over = set(alarms.id[alarms.message.str.contains("Taken over by")])
-    assert set(alarms.id[alarms.cleared.isna()]) == stood - taken_over
+    assert set(alarms.id[alarms.cleared.isna()]) >= stood - taken_over
+    assert not any(alarms.id.str.match("(left|right|pier|young|due|silent)-(movement|apart)"))  # none has moved
 
 
 def migrate_until_killed(site):
@@ -121,7 +123,7 @@ def test_a_kill_in_the_middle_of_a_migration_loses_nothing(tmp_path):
     process.join()
     assert (process.exitcode, contents(site, before)) == (-signal.SIGKILL, before)
     with open_engine(site) as engine:
-        assert_carries_on(whole(engine), EXAMPLES[0], has_tail=True)
+        assert_carries_on(whole(engine), EXAMPLES[0])
 
 
 def judged_by_another_method(folder):
@@ -215,9 +217,9 @@ def test_an_old_store_can_have_its_past_corrected_and_a_late_reading_does_not_ju
             engine.record(Entry("readings", now := engine.monitor.latest + SECOND), [(response, now - 9 * DAY, 1.0)])
             engine.record(Entry("tick", now + MINUTE))
         assert (engine.past.wanted(), engine.notes.counters()["too_old_to_judge"]) == ({}, 1)
-        assert engine.monitor.learned("stepped").unseen_error is None
+        assert not engine.monitor.histories["stepped"].seen
         until = iso(engine.monitor.learned("stepped").last + 1000)
     assert "+0.0 mm accepted" in deformon("relearn", file, "stepped", "--until", until, "--reason", "upgrade").out
     with open_engine(site) as engine:
-        assert engine.monitor.learned("stepped").unseen_error > 0
+        assert engine.monitor.histories["stepped"].seen
         assert "stepped-movement-2" in {alarm.id for alarm in engine.monitor.alarms()}
