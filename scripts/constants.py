@@ -1,0 +1,74 @@
+"""Halve and double each constant of `monitor/tuning.py`, and see what that does on the real records.
+
+python -m scripts.constants DATA [NAME ...]
+
+Each channel is replayed as measured, and with one planted fault. A cell has the figure when halved and when doubled,
+or nothing if neither differs from the first row's.
+"""
+
+import argparse
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from monitor import tuning
+from scripts.real import measuring
+from scripts.real.catalogue import CHANNELS
+from scripts.real.methods import by_deformon, by_regression
+
+AS_TUNED = {name: value for name, value in vars(tuning).items() if name.isupper()}
+HEADINGS = ("False alarms", "Under alarm, %", "Events", "Faults found, %", "Misstated, %", "Error, %", "In band, %")
+
+
+@cache
+def prepared(index, folder):
+    """The channel's table, and common practice's error if a fault can be planted."""
+    own = CHANNELS[index]
+    table = measuring.table_of(own, folder)
+    practice = by_regression(table, own)
+    return table, measuring.is_ample(own, table, practice) and measuring.error_of(own, practice)
+
+
+def measured(changed, folder):
+    vars(tuning).update(AS_TUNED | changed)
+    rows = []
+    for index, own in enumerate(CHANNELS):
+        table, error = prepared(index, folder)
+        healthy = by_deformon(table, own)
+        rows.append(measuring.as_measured(own, table, healthy))
+        if error:
+            kind, rng = ("step", "drift")[index % 2], np.random.default_rng(index)
+            fault = measuring.with_a_fault(own, table, by_deformon, healthy, kind, error, rng)
+            rows.append(fault | {"fault": fault[kind], "log practice": np.log(error)})
+    own = measuring.totals(pd.DataFrame(rows))
+    shares = own.fault, own.misstated, np.exp(own["log error"] - own["log practice"]), own.inside
+    return [round(own["false"]), round(100 * own.alarmed), round(own.found), *(round(100 * share) for share in shares)]
+
+
+def scaled(name, factor):
+    return {name: type(AS_TUNED[name])(AS_TUNED[name] * factor)}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("names", nargs="*", metavar="NAME", default=list(AS_TUNED))
+    arguments = parser.parse_args()
+    changes = [{}, *(scaled(name, factor) for name in arguments.names for factor in (0.5, 2))]
+    print(f"| Constant | Value | {' | '.join(HEADINGS)} |\n{'|---' * (2 + len(HEADINGS))}|")
+    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+        results = pool.map(partial(measured, folder=arguments.data), changes)
+        usual = next(results)
+        print(f"| As tuned | | {' | '.join(map(str, usual))} |")
+        for name in arguments.names:
+            figures = zip(usual, next(results), next(results), strict=True)
+            cells = ["" if same == halved == doubled else f"{halved}, {doubled}" for same, halved, doubled in figures]
+            print(f"| `{name}` | {AS_TUNED[name]:g} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

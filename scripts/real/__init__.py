@@ -1,0 +1,1 @@
+"""Deformon beside common practice on real records."""
