@@ -140,5 +140,5 @@ def _what_it_holds(channel: ChannelSettings, readings: dict[str, Series], until:
     return [
         f"It holds {counted(learned.readings, 'reading')}: {why}.",
         *(f"Warning: {text}" for text in (*learned.notes(channel.unit), *narrow_drivers(channel, readings))),
-        f"{learned.sensitivity(channel.unit)} Set `tolerance` to have another.",
+        f"{learned.sensitivity(channel.unit)} Set `tolerance` to have a larger one.",
     ]

@@ -82,7 +82,8 @@ def test_formulas_and_a_group_run_live_and_survive_a_kill_as_one_incident(broker
 
 def judged_until(site):
     with closing(store.connect(load_site(site).site.state_dir, write=False)) as database:
-        return database.execute("SELECT max(last) FROM predictions").fetchone()[0]
+        lasts = database.execute("SELECT last FROM predictions UNION SELECT last FROM recent_predictions")
+        return max(lasts)[0]
 
 
 def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(broker, tmp_path):

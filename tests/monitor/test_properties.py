@@ -125,7 +125,7 @@ def test_years_of_constant_input_leave_the_covariance_positive_and_the_memory_bo
         )
         sizes.append(len(json.dumps(monitor.save())))
     assert np.linalg.eigvalsh(monitor._pipeline.channels["tip"].armed.detector.estimate.covariance).min() > 0
-    assert sizes[-1] < 1.3 * sizes[0]
+    assert sizes[-1] < 2 * sizes[0]  # the history fills up, and is then halved
 
 
 def test_any_unit_and_zero_give_the_same_alarms(learner):

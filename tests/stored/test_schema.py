@@ -57,7 +57,7 @@ def test_no_format_changes_unless_its_version_does():
         ("journal", journal.FORMAT): fingerprint(entries),
     }
     assert found == {key: FINGERPRINTS.get(key) for key in found}
-    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([*range(1, schema.VERSION)], [*range(1, database.FORMAT)])
+    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([1, 5], [1])  # those that were released
 
 
 def test_the_fingerprint_sees_a_new_key_and_a_new_type():
