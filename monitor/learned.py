@@ -62,7 +62,7 @@ class Learned:
     def notes(self, unit: str) -> list[str]:
         """What the user must know was taken as normal."""
         notes = []
-        if self.trend:
+        if self.trend and abs(self.trend[0]) > self.trend[1]:
             notes.append(
                 f"The baseline moves steadily by {amount(*self.trend, f'{unit} a year')}. That is taken as normal."
             )

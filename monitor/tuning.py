@@ -30,7 +30,7 @@ SIGNIFICANT = 3.0  # standard errors that make a rate
 
 # Calling
 FOLDS = 6  # parts of the past, each of which is predicted from the others
-SPARE = 150.0  # the budget is divided by this, for all the tests and for errors that no past has shown
+SPARE = 250.0  # the budget is divided by this, for all the tests and for errors that no past has shown
 SHORT = 18.0  # degrees of freedom of the null's Student t, for each reading in the window
 PASSING = 1.0  # minutes that a passing load may last: faster readings count as one
 BELIEF = 3.0  # degrees of freedom for each reading in the past

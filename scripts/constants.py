@@ -1,6 +1,6 @@
 """Halve and double each constant of `monitor/tuning.py`, and see what that does on the real records.
 
-python -m scripts.constants DATA [NAME ...]
+python -m scripts.constants DATA [NAME ...] [--every 2]
 
 Each channel is replayed as measured, and with one planted fault. A cell has the figure when halved and when doubled,
 or nothing if neither differs from the first row's.
@@ -33,15 +33,15 @@ def prepared(index, folder):
     return table, measuring.is_ample(own, table, practice) and measuring.error_of(own, practice)
 
 
-def measured(changed, folder):
+def measured(changed, folder, every):
     vars(tuning).update(AS_TUNED | changed)
     rows = []
-    for index, own in enumerate(CHANNELS):
+    for index, own in list(enumerate(CHANNELS))[::every]:
         table, error = prepared(index, folder)
         healthy = by_deformon(table, own)
         rows.append(measuring.as_measured(own, table, healthy))
         if error:
-            kind, rng = ("step", "drift")[index % 2], np.random.default_rng(index)
+            kind, rng = ("step", "drift")[index // every % 2], np.random.default_rng(index)
             fault = measuring.with_a_fault(own, table, by_deformon, healthy, kind, error, rng)
             rows.append(fault | {"fault": fault[kind], "log practice": np.log(error)})
     own = measuring.totals(pd.DataFrame(rows))
@@ -57,11 +57,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("names", nargs="*", metavar="NAME", default=list(AS_TUNED))
+    parser.add_argument("--every", type=int, default=1, help="take one channel in so many")
     arguments = parser.parse_args()
     changes = [{}, *(scaled(name, factor) for name in arguments.names for factor in (0.5, 2))]
     print(f"| Constant | Value | {' | '.join(HEADINGS)} |\n{'|---' * (2 + len(HEADINGS))}|")
     with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
-        results = pool.map(partial(measured, folder=arguments.data), changes)
+        results = pool.map(partial(measured, folder=arguments.data, every=arguments.every), changes)
         usual = next(results)
         print(f"| As tuned | | {' | '.join(map(str, usual))} |")
         for name in arguments.names:

@@ -37,7 +37,8 @@ def _level_doubt(detector: Detector, days_ahead: float) -> float:
     """In the conditions of late, as a variance."""
     lately, days = _lately(detector), detector.tracker.day + np.array([0, days_ahead])
     # Until a year has been seen, the weather leaves the known range about as fast as it has filled it.
-    beyond = np.array([0, days_ahead / days[0]]) * (days[0] < DAYS_A_YEAR and bool(detector.healthy.model.features))
+    unseen_share = max(1 - days[0] / DAYS_A_YEAR, 0) ** 2 * bool(detector.healthy.model.features)
+    beyond = np.array([0, unseen_share * days_ahead / days[0]])
     now, then = detector.healthy.unseen(days, beyond, detector.zeroes)
     of_weights = tuning.OVERSURE**2 * lately[DESIGN] @ detector.estimate.covariance @ lately[DESIGN]
     return float(max(lately[UNSEEN], now) ** 2 + then**2 - now**2 + of_weights)

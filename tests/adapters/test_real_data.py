@@ -133,3 +133,14 @@ def test_the_slide_of_2017_is_followed_through_its_surges_and_is_not_carried_on_
     unexplained = (rows.observed - rows.reversible - rows.irreversible)[rows.time > "2017-03"]
     assert unexplained.abs().max() < 29  # a tenth of the slide, in its fastest surge
     assert rows.velocity[rows.time > "2017-05-11"].abs().max() < 100  # cm a year; it stopped on 3 May
+
+
+@pytest.mark.parametrize("learner", ["ekf", "lm"])
+def test_the_damage_of_the_z24_bridge_is_found_and_its_fall_is_shown(data, tmp_path, learner):
+    options = ("--learn-until", "1998-05-02", "--learner", learner)
+    rows, alarms = replayed(tmp_path, [data / "trial/z24.csv"], ["f2_hz"], ["temp_deck_top_c", "temp_air_c"], *options)
+    moved = alarms[alarms["class"] == "movement"]
+    assert (moved.raised.between("1998-05-30", "1998-06-13").any(), moved.cleared.isna().any()) == (True, True)
+    fall = rows.observed[-100:].median() - rows.observed[rows.time.between("1998-05-02", "1998-05-30")].median()
+    assert rows.irreversible[-100:].median() == pytest.approx(fall, rel=0.25)
+    assert fall < -0.3

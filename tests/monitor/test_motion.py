@@ -20,10 +20,7 @@ def test_each_reading_is_split_and_two_errors_hold_the_true_velocity():
     assert (np.abs(rows.velocity[calm]) < 2 * rows.velocity_error[calm]).all()
     assert np.mean(np.abs(rows.velocity[moving] - 30) < 2 * rows.velocity_error[moving]) > 0.9
     assert rows.velocity_error[-1] < 1.5
-    assert (run.movement[0].course, run.movement[0].onset_earliest < at(100) < run.movement[0].onset_latest) == (
-        "growing",
-        True,
-    )
+    assert (run.movement[0].course, abs(run.movement[0].onset - at(100)) < 5 * DAY) == ("growing", True)
 
 
 def test_a_first_call_does_not_know_the_course_and_makes_up_no_rate():
@@ -39,8 +36,8 @@ def test_a_step_in_a_gap_has_the_gap_as_its_onset():
         return 5 * (days >= 40)
 
     (alarm,) = watch(80, change).movement
-    assert (at(27) < alarm.onset_earliest <= at(30), alarm.onset_latest) == (True, at(51))
-    assert "since some time between" in alarm.message
+    assert (alarm.onset_earliest, alarm.onset_latest) == (at(30), at(51))
+    assert "since some time between 30 January 2025 00:00 UTC and 20 February" in alarm.message
 
 
 def test_slips_that_keep_coming_are_one_standing_alarm_that_grows():
