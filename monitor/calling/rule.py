@@ -24,6 +24,8 @@ from monitor.motion.pyramid import (
     Pyramid,
 )
 
+_FURTHER_STEP = 40  # readings, within which one must show. A slower change is the standing departure's own course
+
 
 @dataclass(frozen=True)
 class Call:
@@ -98,7 +100,7 @@ class Rule:
             (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts + changes[UNSEEN] ** 2
         )
         steps = _beyond_its_course(changes, rate) if followed else _outward(changes, levels)
-        steps *= windows.before >= oldest
+        steps *= (windows.before >= oldest) & ((windows.counts <= _FURTHER_STEP) | (not followed))
         step = _Test(STEP, steps, scales * self.null.turbulence(wandered, changes[SWING]), doubt + of_the_step)
 
         is_news = (windows.starts >= oldest) & (levels * side <= 0)
@@ -134,8 +136,10 @@ class Rule:
         (gains,), (variances,) = windows.gains()
         spans = windows.counts[0] * self.step
         scales = self.null.scale(GAIN, spans)
-        unseen = windows.means(slice(UNSEEN + 1))[0][UNSEEN, 0] / (self.swing or 1)  # new weather may bend the response
-        return windows, gains, np.sqrt(scales**2 + variances), self.bound(GAIN, spans, scales, variances + unseen**2)
+        # New weather may bend the response, but does not stop it.
+        unseen = np.minimum(windows.means(slice(UNSEEN + 1))[0][UNSEEN, 0] / (self.swing or 1), tuning.NOVELTY)
+        bounds = np.hypot(self.bound(GAIN, spans, scales, variances), 2 * unseen)
+        return windows, gains, np.sqrt(scales**2 + variances), bounds
 
     def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
         windows, gains, _, bounds = self.gains(pyramid, since)

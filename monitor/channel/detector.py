@@ -153,7 +153,7 @@ class Detector:
         pyramid, call = tracker.pyramid.then(ready[: count - late]), None
         if count > late:
             call = self.rule.first_call(
-                pyramid, count - late, tracker.tested_since, self.estimate.covariance, tracker.followed
+                pyramid, count - late, tracker.tested_since, self.estimate.covariance, tracker.followed(self.rule.step)
             )
         if call:
             count, pyramid = count - (len(pyramid) - call.end), pyramid.first(call.end)

@@ -20,6 +20,7 @@ from monitor.times import NEVER
 
 _BEFORE_A_STEP = 12  # blocks on which it is sized
 _GAIN_OCTAVES = 5  # a changed response is sized on all its readings, until they fill these
+_FOR_A_COURSE = 6  # readings
 _RENEWED = 64  # an estimate that still fits is made anew after one part in this many of its window
 _AT_REST = Curve("level", 0.0, 0.0, 0.0, 0.0, 0.0)
 
@@ -45,9 +46,10 @@ class Tracker:
         """The change of response that has called, while it stands."""
         return self.stretches[-1].gain if self.event else 0.0
 
-    @property
-    def followed(self) -> Followed | None:
-        return Followed(self.event.called, self.curve.rate, self.departure.swing) if self.event else None
+    def followed(self, step: float) -> Followed | None:
+        """`step` is the days between readings. A rate on only a few may come from the step that is tested for."""
+        rate = self.curve.rate * (self.curve.window > _FOR_A_COURSE * step)
+        return Followed(self.event.called, rate, self.departure.swing) if self.event else None
 
     def levels(self, days: Floats, swings: Floats) -> Floats:
         """The estimate carried on to later readings, for no longer than the window that it rests on."""
