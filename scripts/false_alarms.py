@@ -1,6 +1,6 @@
 """False alarms on healthy channels, and how often a fault of the stated smallest size is found in the stated time.
 
-python -m scripts.false_alarms [--seed 0] [--channels 3]
+python -m scripts.false_alarms [--seed 0] [--channels 3] [--skip RATE]
 """
 
 import argparse
@@ -100,13 +100,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--channels", type=int, default=3, help="for each rate and kind of noise; one at 1 Hz")
+    parser.add_argument("--skip", choices=RATES, help="leave that rate out")
     arguments = parser.parse_args()
-    cases = [own for own in product(RATES, NOISES, range(arguments.channels)) if own[0] != "1 second" or not own[2]]
+    rates = [rate for rate in RATES if rate != arguments.skip]
+    cases = [own for own in product(rates, NOISES, range(arguments.channels)) if own[0] != "1 second" or not own[2]]
     with ProcessPoolExecutor() as pool:
         jobs = [([arguments.seed, index], rate, noise) for index, (rate, noise, _) in enumerate(cases)]
         results = np.array(list(pool.map(channel, jobs)))
     print("| Channels | Years | False alarms | Smallest step found | Smallest drift found |\n|---|---|---|---|---|")
-    for group in (*RATES, *NOISES, "all"):
+    for group in (*rates, *NOISES, "all"):
         years, false, forecasts, *counts = results[[group in (*case, "all") for case in cases]].sum(axis=0)
         print(f"| {group} | {years:.3g} | {false:.0f} | {'{:.0f} of {:.0f} | {:.0f} of {:.0f}'.format(*counts)} |")
     print(f"\n{false / years:.3f} false alarms a year; at most {chi2.ppf(0.95, 2 * false + 2) / 2 / years:.3f} at 95%")

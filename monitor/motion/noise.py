@@ -35,10 +35,6 @@ class Noise:
             variances *= (changes / expected**2) @ terms / ((1 / expected) @ terms)
         return Noise(float(variances[0]), variances[1:], spans)
 
-    @property
-    def deviation(self) -> float:
-        return float(np.sqrt(self.white + self.variances.sum()))
-
     def covariance(self, days: Floats, widths: Floats, counts: Ints) -> Floats:
         """Of the means of blocks with those middles, widths in days and counts of readings."""
         ratios = np.maximum(widths / self.spans[:, None], 1e-6)
