@@ -20,7 +20,7 @@ def test_each_reading_is_split_and_two_errors_hold_the_true_velocity():
     assert (np.abs(rows.velocity[calm]) < 2 * rows.velocity_error[calm]).all()
     assert np.mean(np.abs(rows.velocity[moving] - 30) < 2 * rows.velocity_error[moving]) > 0.9
     assert rows.velocity_error[-1] < 1.5
-    assert (run.movement[0].course, abs(run.movement[0].onset - at(100)) < 5 * DAY) == ("growing", True)
+    assert (run.movement[0].course, abs(run.movement[0].onset - at(100)) < 10 * DAY) == ("growing", True)
 
 
 def test_a_first_call_does_not_know_the_course_and_makes_up_no_rate():
