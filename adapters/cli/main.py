@@ -1,5 +1,7 @@
 """`deformon`: its commands, and how errors become exit codes."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -12,6 +14,8 @@ import typer
 
 from adapters.cli import decisions, files, live, replay, simulate
 from adapters.errors import InputError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -46,6 +50,9 @@ class _OneLine(logging.Formatter):
 def main() -> None:
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"  # threads only slow down matrices this small
+    # A short command would spend a fifth of its time in search of garbage among the libraries that it has loaded.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     handler = logging.StreamHandler()

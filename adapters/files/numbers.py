@@ -24,7 +24,7 @@ _UNIT = re.compile(r"|[^\W\d_][^\s,;]*|[°%\u2030][^\W\d_]?")
 _LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\u00ba": "°"})
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
 _GROUPED = re.compile(r"\d{1,3}([ '.,])(?:\d{2,3}\1)*\d{3}")
-_SAMPLE = 12_000  # rows
+_SAMPLE, _FIRST_FEW = 12_000, 100  # rows
 NAMES = {".": "point", ",": "comma"}
 
 
@@ -93,6 +93,11 @@ class NumberColumn:
         self._rows += len(values)
 
     def add(self, cells: Sequence[str]) -> None:
+        """The first few most often prove the decimal point, and the rest can then be read at once."""
+        self._add(cells[:_FIRST_FEW])
+        self._add(cells[_FIRST_FEW:])
+
+    def _add(self, cells: Sequence[str]) -> None:
         try:
             if self.marks != {"."}:
                 raise ValueError

@@ -88,11 +88,7 @@ def day_of(text: str, order: DateOrder) -> int | None:
     >>> day_of("02/01/70", "dmy"), day_of("02/01/70", "mdy"), day_of("2 Jan 1970", "mdy"), day_of("13/01/70", "mdy")
     (1, 31, 1, None)
     """
-    parts = re.findall(r"\d+|[a-z]{3}(?=[a-z]*)", re.sub(r"(?<=[a-z]{3})[a-z]+", "", text.lower()))
-    if len(parts) == 2:
-        parts.append("1")
-    elif len(parts) == 1:
-        parts = [text[:4], text[4:6], text[6:]]
+    parts = _parts_of(text)
     if len(parts[0]) == 4 or (order == "ymd" and len(parts[2]) <= 2 and parts[0].isdigit()):
         year, month, day = parts
     elif parts[0].isalpha() or (order == "mdy" and parts[1].isdigit()):
@@ -101,6 +97,19 @@ def day_of(text: str, order: DateOrder) -> int | None:
         return None
     else:
         day, month, year = parts
+    return _day(day, month, year)
+
+
+@lru_cache(1)
+def _parts_of(text: str) -> list[str]:
+    parts = re.findall(r"\d+|[a-z]{3}(?=[a-z]*)", re.sub(r"(?<=[a-z]{3})[a-z]+", "", text.lower()))
+    if len(parts) == 1:
+        return [text[:4], text[4:6], text[6:]]
+    return [*parts, "1"] if len(parts) == 2 else parts
+
+
+@lru_cache(1)
+def _day(day: str, month: str, year: str) -> int | None:
     form = f"%d {'%m' if month.isdigit() else '%b'} {'%Y' if len(year) == 4 else '%y'}"
     try:
         found = datetime.strptime(f"{day} {month} {year}", form).replace(tzinfo=UTC).date()

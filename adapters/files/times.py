@@ -75,7 +75,8 @@ class TimeColumn:
     def finish(self, order: DateOrder | None) -> Stamps:
         codes, clocks, zoned = (np.concatenate(part) for part in zip(*self._parts, strict=True))
         self._parts, texts = [], list(self._dates)
-        readings = {own: [day_of(text, own) for text in texts] for own in ORDERS}
+        by_text = [[day_of(text, own) for own in ORDERS] for text in texts]
+        readings = {own: [found[index] for found in by_text] for index, own in enumerate(ORDERS)}
         days = {own: np.array([np.nan if day is None else day for day in found]) for own, found in readings.items()}
         needed = len({tuple(found) for found in readings.values()}) > 1
         rows = np.bincount(codes, minlength=len(texts))

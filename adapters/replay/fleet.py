@@ -23,6 +23,8 @@ from adapters.summary import Summary
 
 log = logging.getLogger(__name__)
 
+_WORTH_PROCESSES = 50_000  # readings. Fewer are done here in about the time that it takes to start others
+
 
 @dataclass
 class Job:
@@ -54,7 +56,7 @@ class Job:
 
 
 class Workers(ExitStack):
-    """Processes are started only once there is a second channel to give them."""
+    """Processes are started only for work that repays it."""
 
     def __init__(self, processes: int | None = None, scheduler: str | None = None) -> None:
         super().__init__()
@@ -76,9 +78,9 @@ class Workers(ExitStack):
             self._executor = client.get_executor(pure=False)
         return super().__enter__()
 
-    def submit(self, task: Task, alone: bool, progress: Callable[[int], object]) -> Callable[[], list[ChannelResult]]:
+    def submit(self, task: Task, is_small: bool, progress: Callable[[int], object]) -> Callable[[], list[ChannelResult]]:
         """What gives the task's results when it is called."""
-        if not self._executor and (alone or self.count == 1):
+        if not self._executor and (is_small or self.count == 1):
             return partial(task.run, progress)
         if not self._executor:
             self._executor = pool = ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"))
@@ -104,9 +106,10 @@ def _steps(jobs: list[Job], workers: Workers, progress: Callable[[int, int], obj
     for job in jobs:
         try:
             planned, output = job.start()
-            progress(0, sum(task.size for task in planned.tasks))
+            progress(0, readings := sum(task.size for task in planned.tasks))
+            is_small = len(jobs) == 1 and (len(planned.tasks) == 1 or readings < _WORTH_PROCESSES)
             for task in planned.tasks:
-                wait = workers.submit(task, len(jobs) == len(planned.tasks) == 1, lambda done: progress(done, 0))
+                wait = workers.submit(task, is_small, lambda done: progress(done, 0))
                 yield partial(_collect, job, output, planned.notes, wait, task is planned.tasks[-1])
         except Exception as error:
             job.fail(error)

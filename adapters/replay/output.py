@@ -7,7 +7,6 @@ from pathlib import Path
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.results import add_results, begin_results, write_alarms
-from adapters.report.page import Report
 from adapters.summary import Summary
 from monitor import Event
 
@@ -23,7 +22,11 @@ class Output:
         self, folder: Path, summary: Summary, report: bool, send: Send | None, index: str | None = None
     ) -> None:
         self.folder, self.summary, self._send = folder, summary, send
-        self._report = Report(summary, index) if report else None
+        self._report = None
+        if report:
+            from adapters.report.page import Report
+
+            self._report = Report(summary, index)
         inputs = {Path(account.name).resolve() for account in summary.accounts}
         if clash := [name for name in _FILES if (folder / name).resolve() in inputs]:
             raise InputError(f"{folder / clash[0]} is an input, and would be overwritten. Choose another --out")
