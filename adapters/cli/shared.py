@@ -1,5 +1,6 @@
 """Arguments that several commands take, and the progress bar."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -125,11 +126,14 @@ def nanoseconds(text: str, option: str) -> int:
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with more work done, and more to do."""
+    if not sys.stderr.isatty():
+        yield lambda done, more: None
+        return
     from rich.console import Console
     from rich.progress import Progress
 
     console, total = Console(stderr=True), 0
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+    with Progress(console=console, transient=True) as bar:
         task = bar.add_task(title, total=None)
 
         def advance(done: int, more: int) -> None:

@@ -78,7 +78,9 @@ class Workers(ExitStack):
             self._executor = client.get_executor(pure=False)
         return super().__enter__()
 
-    def submit(self, task: Task, is_small: bool, progress: Callable[[int], object]) -> Callable[[], list[ChannelResult]]:
+    def submit(
+        self, task: Task, is_small: bool, progress: Callable[[int], object]
+    ) -> Callable[[], list[ChannelResult]]:
         """What gives the task's results when it is called."""
         if not self._executor and (is_small or self.count == 1):
             return partial(task.run, progress)
