@@ -1,9 +1,10 @@
 """What each statistic did in a channel's healthy past, out of sample, and so how far it may go without a call.
 
-    bound = t(budget / tries, freedom) * sqrt(scale^2 + doubt^2)
+    bound^2 = (t(budget / tries, freedom) * scale)^2 + (t(budget, freedom) * doubt)^2
 
 `scale` is the statistic's root mean square in that past or, with heavy tails, what its record implies. Student's t has
 few degrees of freedom for a short past, and for a short window, whose mean keeps the readings' heavy tails.
+`doubt` is the model's own error. That stays as it is from window to window, so each is no fresh try.
 """
 
 from dataclasses import dataclass
@@ -49,10 +50,10 @@ class Null:
         """By which a step's scale is larger, while the reversible part makes those steps itself."""
         return _turbulence(swings, self._at(spans, self.swings))
 
-    def quantiles(self, budget: float) -> Floats:
-        """(octaves,), for so many false alarms a year. Each window that passes is a fresh try."""
-        tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / self.spans, 1)
-        of_the_window = tuning.SHORT * self.spans / max(self.spans[0], tuning.PASSING * MINUTE / DAY)
+    def quantiles(self, budget: float, spans: Floats) -> Floats:
+        """For so many false alarms a year, from windows of those days. Each window that passes is a fresh try."""
+        tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / spans, 1)
+        of_the_window = tuning.SHORT * spans / max(self.spans[0], tuning.PASSING * MINUTE / DAY)
         freedoms = 1 / (1 / (tuning.BELIEF * self.readings) + 1 / of_the_window)
         quantiles: Floats = -stdtrit(freedoms, np.minimum(budget / tries, 0.05) / 2)
         return quantiles
@@ -72,29 +73,36 @@ def null_of(
     (inside, before), is_whole = windows.means(slice(_FOR_THE_LEVEL + 1)), windows.starts >= 0
     counts, floors, (scales, powers) = len(rows) / sizes, least**2 / sizes, np.zeros((2, 3, len(sizes)))
 
+    spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
+    usual = levels / rows[:, SCALE]
+    noise = Noise.fit(usual, sizes, spans, least, is_coloured)
+    white = noise.white / sizes
+
     means, powers[LEVEL] = _in_usual_conditions(inside[_FOR_THE_LEVEL], inside[SCALE], is_whole)
     # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
     slow = max(len(rows) / PARTS, _FEWEST_LASTING)
-    lasting = float(np.sqrt(np.interp(slow, sizes, _mean(means**2, is_whole))))
-    scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors), tuning.LASTING * lasting)
+    lasting = float(np.sqrt(np.interp(slow, sizes, np.maximum(_mean(means**2, is_whole) - white, 0))))
+    scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors, white), tuning.LASTING * lasting)
 
     stepped, has_before = inside - before, windows.before >= 0
     usual_swings = np.sqrt(_mean(stepped[SWING] ** 2, has_before)) + least
     steps = stepped[DEPARTURE] / _turbulence(stepped[SWING], usual_swings)
     steps, powers[STEP] = _in_usual_conditions(steps, np.maximum(inside[SCALE], before[SCALE]), has_before)
-    scales[STEP] = _scales(steps, has_before, counts / 2, floors)
+    scales[STEP] = _scales(steps, has_before, counts / 2, floors, white)
 
-    # Each gain has a variance of its own, from the contrasts' noise. Its scale is only what goes beyond that.
+    # Each gain has a variance of its own, from the contrasts' noise, and its scale is a multiple of that. What goes
+    # beyond chance is the model's error. It does not average out, so it grows with the readings that a window holds.
     gains, variances = windows.gains()
-    excess = _scales(gains / np.sqrt(variances), is_whole, counts / 2, np.ones(len(sizes))) ** 2 - 1
-    typical = np.median(variances, axis=0)
-    scales[GAIN] = np.sqrt(excess * typical + tuning.LASTING**2 * np.interp(slow, sizes, (1 + excess) * typical))
+    gains, powers[GAIN] = _in_usual_conditions(gains / np.sqrt(variances), inside[SCALE], is_whole)
+    ratios = _scales(gains, is_whole, counts / 2, np.ones(len(sizes)), 0 * white) ** 2
+    by_chance = np.minimum(ratios, 1 + tuning.SIGNIFICANT * np.sqrt(2 / counts))
+    excess = (ratios - by_chance) / sizes
+    excess = np.maximum(excess, tuning.LASTING**2 * np.interp(slow, sizes, excess))
+    scales[GAIN] = np.sqrt(by_chance + excess * spans / step)
 
-    spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
-    usual = levels / rows[:, SCALE]
     band = float(np.hypot(tuning.WIDER * max(np.quantile(np.abs(usual), _BAND[0]) / _BAND[1], least), lasting))
     null = Null(spans, scales, powers, usual_swings, len(rows), lasting, band)
-    return null, Noise.fit(usual, sizes, spans, least, is_coloured)
+    return null, noise
 
 
 def _turbulence(swings: Floats, usual: Floats) -> Floats:
@@ -115,11 +123,15 @@ def _in_usual_conditions(values: Floats, conditions: Floats, is_whole: Mask) -> 
     return values * np.exp(-best * logs), best
 
 
-def _scales(values: Floats, is_whole: Mask, counts: Floats, least: Floats) -> Floats:
-    """For each size of window, of which the past holds `counts`: a standard deviation that accounts for the record."""
+def _scales(values: Floats, is_whole: Mask, counts: Floats, least: Floats, white: Floats) -> Floats:
+    """For each size of window, of which the past holds `counts`: a standard deviation that accounts for the record.
+
+    Where those are few, it leans on the size below, less the `white` noise that averages out between the two.
+    """
     usual_record = ndtri(1 - 0.25 / np.maximum(2 * counts, 4))
     variances = np.maximum(_mean(values**2, is_whole), (values**2 * is_whole).max(axis=0) / usual_record**2)
     for octave, count in enumerate((counts * is_whole.any(axis=0))[1:], 1):
-        variances[octave] = (count * variances[octave] + _FEW * variances[octave - 1]) / (count + _FEW)
+        from_below = max(variances[octave - 1] - white[octave], variances[octave - 1] / 2)
+        variances[octave] = (count * variances[octave] + _FEW * from_below) / (count + _FEW)
     scales: Floats = np.sqrt(np.maximum(variances, least * (1 + 1e-9)))
     return scales

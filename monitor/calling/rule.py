@@ -23,8 +23,9 @@ from monitor.motion.pyramid import (
     UNSEEN,
     Pyramid,
 )
+from monitor.times import DAYS_A_YEAR
 
-_FURTHER_STEP = 40  # readings, within which one must show. A slower change is the standing departure's own course
+_SUDDEN = 4  # readings
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Call:
     end: int
     day: float
     size: float
+    is_sudden: bool = False
 
 
 class Followed(NamedTuple):
@@ -46,7 +48,7 @@ class Followed(NamedTuple):
 
 
 class _Test(NamedTuple):
-    """Arrays are by window. `doubt` is a variance."""
+    """Arrays are by window. `doubt` is the variance of the model's own errors."""
 
     statistic: int
     sizes: Floats
@@ -64,16 +66,21 @@ class Rule:
 
     @cached_property
     def _quantiles(self) -> Floats:
-        return self.null.quantiles(self.budget)
+        return self.null.quantiles(self.budget, self.null.spans)
+
+    @cached_property
+    def _slow_quantile(self) -> float:
+        """For errors of the model, which stay as they are from window to window, and so get one try a year."""
+        return float(self.null.quantiles(self.budget, np.array([DAYS_A_YEAR]))[0])
 
     @cached_property
     def sizes(self) -> Ints:
         return 1 << np.arange(int(self.null.spans[-1] / self.step * 1.5).bit_length())
 
     def bound(self, statistic: int, spans: Floats, scales: Floats, doubt: Floats | float) -> Floats:
-        """For windows of those days, in which the statistic has those `scales`. `doubt` is a further variance."""
+        """For windows of those days, in which the statistic has those `scales`. `doubt` is the model's variance."""
         quantiles = np.interp(np.log(spans), np.log(self.null.spans), self._quantiles)
-        bounds: Floats = quantiles * np.sqrt(scales**2 + doubt)
+        bounds: Floats = np.sqrt((quantiles * scales) ** 2 + self._slow_quantile**2 * doubt)
         if statistic == GAIN:
             return np.hypot(bounds, self.least / (2 * self.swing or 1))
         return np.hypot(np.maximum(bounds, tuning.FLOOR * self.null.lasting), self.least)
@@ -96,16 +103,15 @@ class Rule:
         # Across a gap, the structure has had longer to wander than the window's own length.
         conditions, wandered = np.maximum(inside[SCALE], before[SCALE]), np.maximum(changes[DAY] / 2, spans)
         scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
-        of_the_step = (
-            (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts + changes[UNSEEN] ** 2
-        )
+        of_the_step = (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts
         steps = _beyond_its_course(changes, rate) if followed else _outward(changes, levels)
-        steps *= (windows.before >= oldest) & ((windows.counts <= _FURTHER_STEP) | (not followed))
-        step = _Test(STEP, steps, scales * self.null.turbulence(wandered, changes[SWING]), doubt + of_the_step)
+        steps *= (windows.before >= oldest) & ((windows.counts <= tuning.FURTHER_STEP) | (not followed))
+        scales *= self.null.turbulence(wandered, changes[SWING])
+        step = _Test(STEP, steps, np.sqrt(scales**2 + doubt + of_the_step), changes[UNSEEN] ** 2)
 
         is_news = (windows.starts >= oldest) & (levels * side <= 0)
         scales = self.null.scale(LEVEL, spans, inside[SCALE])
-        level = _Test(LEVEL, levels * is_news, scales, doubt + inside[UNSEEN] ** 2)
+        level = _Test(LEVEL, levels * is_news, np.sqrt(scales**2 + doubt), inside[UNSEEN] ** 2)
         calls = (
             self._first_past(test, windows, spans, covariance)
             for test in ((level, step) if followed else (step, level))
@@ -127,7 +133,8 @@ class Rule:
             return None
         first = rows[0], ratios[rows[0]].argmax()
         day = windows.pyramid.spans[windows.starts[first], 0]
-        return Call(statistic, int(windows.ends[first]), float(day), float(sizes[first]))
+        is_sudden = statistic == STEP and bool(windows.counts[first] <= _SUDDEN)
+        return Call(statistic, int(windows.ends[first]), float(day), float(sizes[first]), is_sudden)
 
     def gains(self, pyramid: Pyramid, since: float) -> tuple[Windows, Floats, Floats, Floats]:
         """The latest windows since that day, their gains, and each one's standard error and bound."""
@@ -135,11 +142,13 @@ class Rule:
         windows = Windows.ending(pyramid, np.array([len(pyramid)]), self.sizes[self.sizes <= readings])
         (gains,), (variances,) = windows.gains()
         spans = windows.counts[0] * self.step
-        scales = self.null.scale(GAIN, spans)
+        inside = windows.means(slice(UNSEEN + 1))[0][:, 0]
+        scales = self.null.scale(GAIN, spans, inside[SCALE]) * np.sqrt(variances)
+        of_the_fit = tuning.OVERSURE**2 / max(float(pyramid.rows[:, GAIN_WEIGHT] @ pyramid.counts), 1e-6)
         # New weather may bend the response, but does not stop it.
-        unseen = np.minimum(windows.means(slice(UNSEEN + 1))[0][UNSEEN, 0] / (self.swing or 1), tuning.NOVELTY)
-        bounds = np.hypot(self.bound(GAIN, spans, scales, variances), 2 * unseen)
-        return windows, gains, np.sqrt(scales**2 + variances), bounds
+        unseen = np.minimum(inside[UNSEEN] / (self.swing or 1), tuning.NOVELTY)
+        bounds = np.hypot(self.bound(GAIN, spans, scales, of_the_fit), tuning.BEND * unseen)
+        return windows, gains, np.sqrt(scales**2 + of_the_fit), bounds
 
     def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
         windows, gains, _, bounds = self.gains(pyramid, since)

@@ -57,6 +57,12 @@ class Armed:
     def plan_refit(self, time: int) -> None:
         self.refit_at = time + round(tuning.REFIT_GROWTH * (time - self.detector.healthy.baseline.first))
 
+    def takes_refit(self, time: int) -> bool:
+        """Whether one is due. It is put off while the latest readings may be spikes: a fit could not tell."""
+        if time >= self.refit_at and self.detector.ends_wildly:
+            self.refit_at = time + (self.detector.tail.delay + 1) * self._interval
+        return time >= self.refit_at
+
     def judge(self, part: Aligned, carried: float, alarms: AlarmList) -> tuple[Predictions, list[Event]]:
         """`carried` is the irreversible movement from before its baseline."""
         part = self._with_fresh_drivers(part)

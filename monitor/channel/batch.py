@@ -14,6 +14,7 @@ ROUGHNESS_WINDOW = 15  # second differences, of which the median counts
 
 _USUAL_SIZE, _SMALLEST, _MOST_DAYS = 50, 5, 30.0  # sparse readings make smaller batches
 _OVERDUE = 2.5  # a batch ends early once it has taken this many times its usual time
+_SHARED = 2  # rough readings are cleaned to medians, which neighbours share, so this many count as one
 _MEDIAN_SIZE = 0.6745  # of a standard normal variable
 
 
@@ -79,7 +80,8 @@ class Tail:
 
     @staticmethod
     def at(level: float, columns: int, step: float) -> "Tail":
-        return Tail(np.full(ROUGHNESS_WINDOW + 1, level), np.empty((0, columns)), spikes.delay(step))
+        delay = spikes.delay(step)
+        return Tail(np.full(max(ROUGHNESS_WINDOW, 2 * delay + 1) + 1, level), np.empty((0, columns)), delay)
 
     def screen(self, rows: Floats, gain: float, noise: float, band: float) -> Screened:
         """`noise` is that of a contrast of single readings. The `rows` get their roughness.
@@ -88,10 +90,10 @@ class Tail:
         """
         departures = np.concatenate((self.departures, rows[:, DEPARTURE] - gain * rows[:, SWING]))
         bends = np.abs(departures[2:] - 2 * departures[1:-1] + departures[:-2]) / 2
-        scatter = spikes.medians(bends, ROUGHNESS_WINDOW) / _MEDIAN_SIZE
+        scatter = spikes.medians(bends, len(self.departures) - 1) / _MEDIAN_SIZE
         usual = max(noise, band / 2)  # scatter that is small beside the band does no harm
         is_rough = scatter > tuning.ROUGH * np.hypot(usual * np.maximum(rows[:, SCALE], 1), rows[:, DOUBT])
-        rows[:, ROUGHNESS] = is_rough * scatter**2
+        rows[:, ROUGHNESS] = is_rough * _SHARED * scatter**2
         middles = spikes.medians(departures[-len(rows) - 2 * self.delay :], 2 * self.delay + 1)
         queue = np.concatenate((self.waiting, rows))
         ready = queue[: -self.delay].copy()
@@ -102,6 +104,11 @@ class Tail:
         ready[:, doubts] = np.maximum(ready[:, doubts], queue[self.delay :, doubts])
         is_spike = np.abs(departures[-len(rows) :] - middles) > tuning.WILD * noise
         return Screened(ready, is_spike, np.where(is_rough, scatter / usual, 1.0))
+
+    def ends_wildly(self, noise: float) -> bool:
+        """Whether a reading that waits would be a spike, if its successors were like those before it."""
+        middle = np.median(self.departures[-2 * self.delay - 1 :])
+        return bool(np.abs(self.departures[-self.delay :] - middle).max() > tuning.WILD * noise)
 
     def then(self, rows: Floats, gain: float) -> "Tail":
         departures = np.concatenate((self.departures, rows[:, DEPARTURE] - gain * rows[:, SWING]))

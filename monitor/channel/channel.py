@@ -77,10 +77,10 @@ class Channel:
         if rezero and rezero.time > times[0]:  # these are still the old sensor's
             until, rezero = min(until, rezero.time), None
         if self.armed and not rezero:
-            if times[0] >= self.armed.refit_at:
+            if self.armed.takes_refit(int(times[0])):
                 self.fit_due = int(times[0])
                 self.queue.insert(0, readings)
-                return self.armed.finish(self.alarms)
+                return self.finish()
             until = min(until, self.armed.refit_at)
         part = readings[: min(_CHUNK, int(times.searchsorted(until)))]
         is_excluded = part.responses.verdicts == EXCLUDED
@@ -130,13 +130,16 @@ class Channel:
         try:
             rows, events = work(part)
         except FAILURES as error:
-            self.alarms.standing = standing  # nobody has heard of what changed meanwhile
-            if self.armed:
-                self.armed.recover(self.alarms)
-            return part.unjudged(self.settings.name, Flag.FAILED), self.failure(last, error)
+            return part.unjudged(self.settings.name, Flag.FAILED), self._recover(standing, last, error)
         if standing and last > self.failed_at + DAY:
             events += self.alarms.clear(self.alarms.of_family("failed"), last, " Cleared: It is judged again.")
         return rows, events
+
+    def _recover(self, standing: dict[str, Alarm], time: int, error: Exception) -> list[Event]:
+        self.alarms.standing = standing  # nobody has heard of what changed meanwhile
+        if self.armed:
+            self.armed.recover(self.alarms)
+        return self.failure(time, error)
 
     def failure(self, time: int, error: Exception) -> list[Event]:
         self.failed_at = time
@@ -343,4 +346,10 @@ class Channel:
             self.armed.rewind(time)
 
     def finish(self) -> list[Event]:
-        return self.armed.finish(self.alarms) if self.armed else []
+        if not self.armed:
+            return []
+        standing = dict(self.alarms.standing)
+        try:
+            return self.armed.finish(self.alarms)
+        except FAILURES as error:
+            return self._recover(standing, self.armed.detector.time, error)

@@ -143,8 +143,8 @@ class Detector:
     def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> tuple[int, bool, Call | None]:
         """Until the batch ends. Returns how many it took, whether the last outran the estimate, and any call."""
         tracker, is_in_doubt = self.tracker, part.is_in_doubt & (table[:, DOUBT] > 0)
-        gain, noise = tracker.departure.gain, math.sqrt(self.healthy.contrast_noise.variances[0])
-        screened = self.tail.screen(table, gain, noise, self.healthy.null.band)
+        gain = tracker.departure.gain
+        screened = self.tail.screen(table, gain, self._noise, self.healthy.null.band)
         rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
         rows.flags[is_in_doubt] = Flag.DRIVER_IN_DOUBT
         ready, late = screened.ready, len(part) - len(screened.ready)
@@ -188,7 +188,7 @@ class Detector:
         """A changed response is measured, and never learned."""
         if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
             return []
-        completed.note_gain(self._learned, self.tracker.departure.gain)
+        completed.note_gain(self._learned, self.tracker.departure.gain, self.tracker.smooth_since)
         material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
         test, kept, update = screened(self.estimate, material.observed)
         if update and not self.tracker.gain:
@@ -254,6 +254,15 @@ class Detector:
         self.estimate, self.learner = self.estimate.with_weight(gain, REGAUGED), learner_for(self.settings)
         self.tracker.pyramid = replace(pyramid, rows=np.pad(pyramid.rows, ((0, 0), (0, 1))))
         self._clear_tail()
+
+    @property
+    def ends_wildly(self) -> bool:
+        return self.tail.ends_wildly(self._noise)
+
+    @property
+    def _noise(self) -> float:
+        """Of a contrast of single readings."""
+        return math.sqrt(self.healthy.contrast_noise.variances[0])
 
     @property
     def is_noticed(self) -> bool:

@@ -33,7 +33,8 @@ class Located:
         context: Context, call: Call, departures: Departures, newest: float, degree: int, is_further: bool
     ) -> "Located":
         """`departures` end on the day `newest`, and followed a polynomial of that degree before the change."""
-        model, change, values = context.model, likeliest_change(departures, degree, call.size), departures.values
+        model, values = context.model, departures.values
+        change = likeliest_change(departures, degree, call.size, call.is_sudden)
         onset = max(newest - change.age, model.day(context.healthy.baseline.last) + model.step)
         earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
         before = values[: change.blocks].mean() - change.size if change.is_step else values[change.blocks]
@@ -76,7 +77,7 @@ class Event:
         """
         away = self._days_since(context)
         stay = max(context.short_while, min(tuning.CALM * away, DAYS_A_YEAR / 2))
-        if stay > away or abs(now.gain) > tuning.BACK * abs(gain):
+        if stay > away or not now.responds_within(tuning.BACK * abs(gain)):
             return False
         shares = pyramid.shares_from(min(context.day - stay, pyramid.spans[-1, 1]))
         lately = np.average(pyramid.rows[:, : DESIGN.start], axis=0, weights=shares * pyramid.counts)

@@ -14,7 +14,7 @@ from monitor.channel.event import Event, Located
 from monitor.channel.findings import Finding, Review
 from monitor.learning.past import Stretch, bounded
 from monitor.motion.curves import Curve, Departures, recent_curve
-from monitor.motion.departure import Departure, Motion, motion_of
+from monitor.motion.departure import STATED, Departure, Motion, motion_of
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, Pyramid
 from monitor.times import NEVER
 
@@ -76,7 +76,7 @@ class Tracker:
         call = context.model.features and context.rule.changed_response(self.pyramid, self._normal_since(context))
         if call:
             return not self.gain and self._take_up_response(context, call)
-        is_back = abs(self.departure.gain) < tuning.BACK * abs(self.gain)
+        is_back = self.departure.responds_within(tuning.BACK * abs(self.gain))
         if is_back and self.event and self.event.finding.kind != "response":
             self.stretches[-1] = replace(self.stretches[-1], responds_from=NEVER, gain=0.0)
         return False
@@ -115,12 +115,15 @@ class Tracker:
         self.motion = motion_of(healthy.model, healthy.expected, self.curve, self.day, self.departure, steps)
 
     def _gain(self, context: Context) -> tuple[float, float]:
-        """Of a changed response, over the later half of its time; with its standard error."""
+        """Of a changed response, over its whole time unless the later half disagrees; with its standard error."""
         if not self.gain:
             return 0.0, 0.0
         _, gains, errors, _ = context.rule.gains(self.pyramid, context.model.day(self.stretches[-1].responds_from))
-        latest = max(len(gains) - 2, min(len(gains) - 1, _GAIN_OCTAVES))
-        return (float(gains[latest]), float(errors[latest])) if len(gains) else (0.0, 0.0)
+        if not len(gains):
+            return 0.0, 0.0
+        half = max(len(gains) - 2, min(len(gains) - 1, _GAIN_OCTAVES))
+        best = half if abs(gains[-1] - gains[half]) > STATED * errors[half] else -1
+        return float(gains[best]), float(errors[best])
 
     def _departures(self, context: Context, first: int, gain: float = 0.0, gain_error: float = 0.0) -> Departures:
         """From that block on, with a changed response taken out."""
@@ -128,8 +131,9 @@ class Tracker:
         rows, spans, counts = pyramid.rows[newest_first], pyramid.spans[newest_first], pyramid.counts[newest_first]
         covariance = context.healthy.noise.covariance(rows[:, DAY], spans[:, 1] - spans[:, 0], counts)
         doubts = np.hypot(rows[:, DOUBT], gain_error * rows[:, SWING])
-        covariance = covariance * rows[:, SCALE] * rows[:, SCALE, None] + doubts * doubts[:, None]
-        covariance += np.diag(doubts**2 + rows[:, ROUGHNESS] / counts)
+        # Only the diagonal grows: wander in step with the conditions would pull the level off the readings.
+        of_rough_conditions = covariance.diagonal() * np.maximum(rows[:, SCALE] ** 2 - 1, 0)
+        covariance += doubts * doubts[:, None] + np.diag(doubts**2 + of_rough_conditions + rows[:, ROUGHNESS] / counts)
         of_the_model = tuning.OVERSURE**2 * rows[:, DESIGN] @ context.covariance @ rows[:, DESIGN].T
         of_the_model += rows[:, UNSEEN] * rows[:, UNSEEN, None]
         newest = spans[0, 1]

@@ -13,7 +13,8 @@ import numpy as np
 from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask, running_sums
 
-_MOST = 300  # of an octave, in a fit
+_MOST = 400  # of an octave, in a fit
+_STAGGERED = 4  # contrasts that may end within one block, so that a fit does not depend on where the blocks fall
 _BLOCKS = np.arange(-3, 1)  # a contrast's four edges, in blocks from its end
 
 
@@ -37,14 +38,14 @@ class Contrasts:
         for octave in range(max(len(days) // 3, settled // 2).bit_length()):
             repeats = (len(days) >> octave) - 2 >= tuning.REPEATS or not octave
             readings = len(days) if repeats else settled
-            if (count := (readings >> octave) - 1 - repeats) < 1:
+            size = 1 << octave
+            if (room := readings - (2 + repeats) * size) < 0:
                 break
-            stride = -(-count // _MOST)
+            stride = max(-(-(room + 1) // _MOST), size // _STAGGERED, 1)
             stride += stride > 2 and stride % 2 == 0  # an even one could beat with the day's cycle
-            ends = readings - (np.arange(0, count, stride) << octave)
-            own = Contrasts._ending(
-                ends, np.full(len(ends), octave), np.full(len(ends), min(stride / 2, 1)), numbers, days
-            )
+            ends = readings - np.arange(0, room + 1, stride)
+            shares = np.full(len(ends), min(max(stride / size / 2, 0.5 / len(ends)), 1))
+            own = Contrasts._ending(ends, np.full(len(ends), octave), shares, numbers, days)
             parts.append(own if repeats else own._as_differences())
         return Contrasts(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 

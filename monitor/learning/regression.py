@@ -104,14 +104,20 @@ class Regression:
 
     def fitted(self, targets: Floats, weighting: Weighting, rounds: int) -> "Regression":
         """Each round fits the weights, and then renews the priors and the `weighting`."""
-        design, variances, weights, covariance = self.design, self.variances, self.weights, self.covariance
+        fit, design = self, self.design
         for _ in range(rounds):
-            weighted = design * weighting.precisions[:, None]
-            covariance = posterior(weighted.T @ design, variances)
-            weights = covariance @ (targets @ weighted)
-            weighting.renew(targets - design @ weights, np.vecdot(design @ covariance, weighted))
-            variances = self.prior.renewed(weights, 1 - covariance.diagonal() / variances)
-        return replace(self, variances=variances, weights=weights, covariance=covariance)
+            fit = fit.solved(targets, weighting)
+            leverages = np.vecdot(design @ fit.covariance, design) * weighting.precisions
+            weighting.renew(targets - design @ fit.weights, leverages)
+            determined = 1 - fit.covariance.diagonal() / fit.variances
+            fit = replace(fit, variances=self.prior.renewed(fit.weights, determined))
+        return fit
+
+    def solved(self, targets: Floats, weighting: Weighting) -> "Regression":
+        """With the priors and the `weighting` as they are."""
+        weighted = self.design * weighting.precisions[:, None]
+        covariance = posterior(weighted.T @ self.design, self.variances)
+        return replace(self, weights=covariance @ (targets @ weighted), covariance=covariance)
 
     def evidence(self, columns: Floats, targets: Floats, weighting: Weighting) -> Floats:
         """The fall in chi-square that each of those further columns would bring (Tipping and Faul's q^2 / s)."""

@@ -11,14 +11,14 @@ from monitor.learning.record import Record
 from monitor.learning.regression import Prior, Regression, Weighting
 from monitor.learning.significance import LEVEL, Significance, sure_sizes
 from monitor.model.calendar import Calendar
+from monitor.model.features import Feature
 from monitor.model.model import Model
 from monitor.model.network import Network
 from monitor.motion.spikes import without_spikes
 from monitor.settings.channel import ModelSettings
 from monitor.times import DAYS_A_YEAR
 
-_ROUNDS = 3  # of the fixed point, at a time
-_WORTH_A_TRY = 1 / 3  # of the evidence that a lag needs
+_ROUNDS = 2  # of the fixed point, at a time
 _KNOTS = np.arange(-2.0, 3.0)  # where a unit may bend, in standard deviations of its input
 _CREEP_AGES = np.array([0.1, 1e3])  # as shares of the baseline. The last is as good as a steady trend
 _SIGNIFICANT_HARMONIC = -2 * np.log(LEVEL)  # chi-square with two degrees of freedom
@@ -49,7 +49,9 @@ class Selection:
         self._lags = np.array([feature.lag for feature in model.features])
         self._z = model.standardised(record.days, record.features(model.features))
         self._by_age = _allowed(record.seen, tuning.LAG_SEEN * self._lags)
-        self._allowed = np.where([own in record.earned for own in model.features], 1.0, self._by_age)
+        self._allowed = self._by_age
+        for feature in record.earned:
+            self._admit(feature)
         self._unseen = np.zeros(len(self._lags))  # the standard deviation of a weight that the record cannot show yet
         self._season_allowed = float(_allowed(record.seen, DAYS_A_YEAR)) * options.season
         cold_lags = tuple(np.unique(self._lags[model.cold > 0]).tolist())
@@ -64,66 +66,81 @@ class Selection:
         creep = np.log1p(record.days[:, None] / (_CREEP_AGES * record.baseline_days)) / np.log1p(1 / _CREEP_AGES)
         terms = np.column_stack((self._z[:, : self._inputs], self._calendar.terms(record.days)))
         self._columns = np.column_stack((terms * record.gauges[:, None], creep))
-        self._fit = Regression.of(contrasts.of(self._columns), self._prior(np.zeros(len(cold_lags))))
+        self._fit = Regression.of(contrasts.of(self._columns), self._prior(self._allowed, np.zeros(len(cold_lags))))
 
     def selected(self) -> Selected:
-        self._refit()
+        tried = np.maximum(self._allowed, self._lags < tuning.LAG_TRIED * self._record.seen)
+        self._fit = Regression.of(self._fit.design, self._prior(tried, self._cold_starts()))
+        self._refit_with(tried)
         self._clean()
-        self._refit()
-        self._admit_longer_lags()
+        self._refit_with(tried)
+        self._admit_longer_lags(tried)
+        self._fit = self._fit.under(self._prior(self._allowed, self._cold_starts()))
+        self._refit(1)
         self._doubt_the_next_lags()
-        self._fit = self._fit.under(self._prior(self._cold_starts()))
-        self._refit()
+        self._refit_with(self._allowed)
         model = self._leave_out_the_rest()
         creep = self._fit.design[:, -len(_CREEP_AGES) :]
         units, tests = self._add_units()
         model = replace(model, network=replace(model.network, hidden=len(units)))
         return Selected(model, self._z, units, creep, self._fit, self._weighting, self._values, tests)
 
-    def _prior(self, cold_starts: Floats) -> Prior:
+    def _prior(self, allowed: Floats, cold_starts: Floats) -> Prior:
         orders, own = np.arange(self._calendar.harmonics).repeat(2), slice(self._inputs)
         of_creep = _allowed(self._record.baseline_days, DAYS_A_YEAR)
         return (
-            Prior.of(np.full(self._inputs, tuning.PRIOR), self._allowed[own])
+            Prior.of(np.full(self._inputs, tuning.PRIOR), allowed[own])
             .fixing(self._unseen[own])
             .then(Prior.of(tuning.PRIOR / (1 + orders) ** 1.5, self._season_allowed, groups=orders))
             .then(Prior.at_most(cold_starts + 1e-6))
-            .then(Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), np.array([of_creep, 1.0])))
+            .then(Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), np.array([of_creep, 1.0]), groups=np.zeros(2, int)))
         )
 
     def _refit(self, rounds: int = _ROUNDS) -> None:
         self._fit = self._fit.fitted(self._targets, self._weighting, rounds)
+
+    def _refit_with(self, allowed: Floats) -> None:
+        self._fit = self._fit.under(self._prior(allowed, self._cold_starts()))
+        self._refit()
 
     def _clean(self) -> None:
         fitted, noise = self._columns @ self._fit.weights, np.sqrt(self._weighting.noise(1.0).variances[0])
         self._values = fitted + without_spikes(self._values - fitted, noise, self._record.model.step)
         self._targets = self._weighting.contrasts.of(self._values)
 
-    def _admit_longer_lags(self) -> None:
+    def _admit_longer_lags(self, tried: Floats) -> None:
         """A lag that has hardly turned round yet looks like a drift, so it must earn its place.
 
-        Its effect has passed for noise so far, so it is judged once the noise has been measured with it.
+        The noise was measured with all that are `tried`. They then go, the longest first, until one is needed.
         """
+        features, is_open = self._record.model.features, (tried > self._allowed)[: self._inputs]
+        variances = self._fit.variances.copy()
+        variances[: self._inputs] = np.maximum(variances[: self._inputs], is_open * tuning.PRIOR**2)
+        fit = replace(self._fit, variances=variances).solved(self._targets, self._weighting)
+        weights, covariance = fit.weights, fit.covariance
+        for index in sorted(np.flatnonzero(is_open), key=lambda index: -self._lags[index]):
+            if self._allowed[index] == 1 or sure_sizes(weights, covariance.diagonal())[index]:
+                self._admit(features[index])
+            else:
+                gains = covariance[index] / covariance[index, index]
+                weights, covariance = weights - gains * weights[index], covariance - np.outer(gains, covariance[index])
+
+    def _admit(self, longest: Feature) -> None:
+        """With all the shorter lags of its driver."""
         features = self._record.model.features
-        while (is_open := (self._allowed < 1) & (self._lags < self._record.seen))[: self._inputs].any():
-            falls = is_open * self._fit.evidence(self._fit.design[:, : self._inputs], self._targets, self._weighting)
-            if falls[best := falls.argmax()] < _WORTH_A_TRY * tuning.EVIDENCE:
-                return
-            before, (driver, lag) = self._allowed, features[best]
-            self._allowed = np.where([own.driver == driver and own.lag <= lag for own in features], 1.0, before)
-            self._fit = self._fit.under(self._prior(np.zeros(len(self._calendar.cold_lags))))
-            self._refit()
-            if max(falls[best], self._fit.weights[best] ** 2 / self._fit.covariance[best, best]) < tuning.EVIDENCE:
-                self._allowed = before
-                return
+        is_admitted = [own.driver == longest.driver and own.lag <= longest.lag for own in features]
+        self._allowed = np.where(is_admitted, 1.0, self._allowed)
 
     def _doubt_the_next_lags(self) -> None:
         """Where a lag had to earn its place, the next longer may act too. That widens the band."""
         own, spreads = slice(self._inputs), self._record.model.spreads
         sure = sure_sizes(self._fit.weights, self._fit.covariance.diagonal())[own]
         for shorter in np.flatnonzero((self._allowed > self._by_age)[own][:-1]):
-            if self._lags[longer := shorter + 1] and not self._allowed[longer]:
-                self._unseen[longer] = tuning.NEXT_LAG * sure[shorter] * spreads[longer] / spreads[shorter]
+            if self._lags[longer := shorter + 1] and self._allowed[longer] < 1:
+                is_as_long = self._lags[own] == self._lags[shorter]  # like drivers' large weights may only cancel
+                together = np.std(self._z[:, own] @ (is_as_long * self._fit.weights[own]))
+                size = min(sure[shorter], together)
+                self._unseen[longer] = tuning.NEXT_LAG * size * spreads[longer] / spreads[shorter]
 
     def _cold_starts(self) -> Floats:
         """What each lag may have lacked at first: the weather before the record varied as its driver does."""
@@ -172,5 +189,5 @@ class Selection:
                 chosen.append(int(falls.argmax()))
                 tests.append(Significance("unit", index, float(falls.max()), 1))
                 self._fit = self._fit.with_column(columns[:, chosen[-1]])
-                self._refit(2)
+                self._refit()
         return candidates[chosen], tests

@@ -143,9 +143,17 @@ class Settling:
         usual = np.sqrt(np.mean((means[is_usual] if is_usual.any() else means[:1]) ** 2))
         # A young trend is too doubtful to excuse anything.
         of_the_trend = expected.doubt(days[size - 1 :]) * min(expected.until / DAYS_A_YEAR, 1)
+        usual = np.hypot(usual, self._cold_doubt(is_settled)[size - 1 :])
         is_back = np.abs(means) < np.hypot(tuning.RETURNED * usual, tuning.TREND_EXCUSE * of_the_trend)
         is_back &= unhealthy[size:] == unhealthy[:-size]
         return float(days[: len(means)][is_back].max(initial=expected.until))
+
+    def _cold_doubt(self, is_settled: Mask) -> Floats:
+        """The error of each row's departure that comes of not knowing the weather before the record."""
+        own = self._model.cold_starts
+        design = self._design[:, own] - self._design[is_settled, own].mean(axis=0)
+        errors: Floats = np.sqrt(np.vecdot(design @ self._reversible.estimate.covariance[own, own], design))
+        return errors
 
     def _out_of_sample(self, departures: Floats, is_settled: Mask) -> tuple[Floats, Floats]:
         """Each departure as it would be, had its fold taught nothing. Then the same, but joined up between folds."""
@@ -165,7 +173,9 @@ class Settling:
         rows[:, pyramid.SCALE] = conditions.scale(days, swings, self._z)
         rows[:, pyramid.DESIGN] = self._design - self._design[is_settled].mean(axis=0)
         contrasts = Contrasts.completed(np.arange(len(days) + 1), days, 0)
-        contrasts = contrasts[noise.teaches(contrasts)]
+        has_moved = self._record.has_moved
+        spans_an_onset = has_moved[contrasts.edges[:, 0]] != has_moved[contrasts.edges[:, -1] - 1]
+        contrasts = contrasts[noise.teaches(contrasts) & ~spans_an_onset]
         last = contrasts.edges[:, -1] - 1
         evidence = gain_evidence(
             contrasts.of(departures), contrasts.of(swings), noise.of(contrasts), self._record.changed_by[last]

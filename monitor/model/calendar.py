@@ -24,8 +24,10 @@ class Calendar:
 
     def season(self, days: Floats) -> Floats:
         """(n, 2 harmonics)."""
-        turns = np.exp(np.multiply.outer(days, np.arange(1, self.harmonics + 1) * (2j * np.pi / DAYS_A_YEAR)))
-        return np.stack((turns.imag, turns.real), axis=2).reshape(len(days), 2 * turns.shape[1])
+        if not self.harmonics:
+            return np.empty((len(days), 0))
+        turns = np.exp(days * (2j * np.pi / DAYS_A_YEAR))[None].repeat(self.harmonics, axis=0).cumprod(axis=0)
+        return np.stack((turns.imag, turns.real), axis=1).reshape(2 * self.harmonics, len(days)).T
 
     def terms(self, days: Floats) -> Floats:
         """(n, size)."""

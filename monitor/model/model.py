@@ -59,6 +59,12 @@ class Model:
         spreads = {own.driver: spread for own, spread in zip(self.features, self.spreads, strict=True) if not own.lag}
         return np.array([spreads[feature.driver] for feature in self.features])
 
+    @property
+    def cold_starts(self) -> slice:
+        """Of the weights: those that stand for the weather before the record."""
+        end = self.network.size + self.calendar.size
+        return slice(end - len(self.calendar.cold_lags), end)
+
     def day(self, time: int) -> float:
         return (time - self.origin) / DAY
 

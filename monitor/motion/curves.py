@@ -110,8 +110,11 @@ class _Window:
         """The level alone, where a slope would rest on too little. It may be as large as the `line` allows."""
         return replace(self._along("level", -self._ages)[0], rate_error=abs(line.rate) + line.rate_error)
 
-    def change(self, degree: int, like: float = 0.0) -> Change:
-        """The likeliest, beside a polynomial of that degree. It goes the way of `like`, and a step is half of that."""
+    def change(self, degree: int, like: float = 0.0, is_sudden: bool = False) -> Change:
+        """The likeliest, beside a polynomial of that degree. It goes the way of `like`, and a step is half of that.
+
+        A step has the benefit of the doubt, the more so where the change is known to have been sudden.
+        """
         firsts, lasts = self._departures.spans[: self.count].T
         edges = np.arange(1, self.count)  # each is the newest block before a change
         steps = self._ages[:, None] < self._ages[edges]
@@ -120,7 +123,8 @@ class _Window:
         is_like = sizes[:-1].reshape(2, -1) * like >= np.array([[like**2 / 2], [0]])
         falls = is_like * (misfits[-1] - misfits[:-1].reshape(2, -1))
         margin = _IN_RANGE * self.scatter(float(misfits.min()))
-        is_step = bool(is_like[0].any() and falls[0].max() + margin / 2 > falls[1].max())
+        benefit = 2 * margin if is_sudden else margin / 2
+        is_step = bool(is_like[0].any() and falls[0].max() + benefit > falls[1].max())
         own = falls[0 if is_step else 1]
         best, likely = int(own.argmax()), np.flatnonzero(own >= own.max() - margin)
         size = sizes[best] if is_step else sizes[len(edges) + best] * lasts[best + 1]
@@ -190,7 +194,7 @@ def recent_curve(departures: Departures, wander: float) -> Curve:
             count = max(min(change.blocks + 1, count - 1), fewest)
 
 
-def likeliest_change(departures: Departures, degree: int, like: float) -> Change:
+def likeliest_change(departures: Departures, degree: int, like: float, is_sudden: bool) -> Change:
     """One `like` that size, on top of a movement that was a polynomial of that degree."""
     count = len(departures.values)
-    return _Window(departures, count).change(min(degree, max(count - 3, 0)), like)
+    return _Window(departures, count).change(min(degree, max(count - 3, 0)), like, is_sudden)

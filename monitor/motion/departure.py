@@ -37,6 +37,10 @@ class Departure:
     def amplitude(self) -> float:
         return math.hypot(self.level, self.swing)
 
+    def responds_within(self, share: float) -> bool:
+        """Whether the response is known to have changed by no more than that. Calm weather shows little of it."""
+        return not self.swing or abs(self.gain) * (1 + STATED * self.swing_error / abs(self.swing)) <= share
+
     def as_read(self, size: float) -> "Departure":
         """With the size of a reading that has run ahead of the estimate. Its error is not known."""
         return replace(self, size=size, level=self.level + size - self.size, size_error=0.0)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,14 +36,15 @@ class Expected:
         starts = np.unique(days.searchsorted(np.linspace(0, days[-1], PARTS, endpoint=False)))
         starts = starts if len(starts) >= _FEWEST_PARTS else np.arange(_FEWEST_PARTS) * len(days) // _FEWEST_PARTS
         means, until = np.array([_trimmed_mean(part) for part in np.split(corrected, starts[1:])]), float(days[-1])
-        line = _Fit(None, days, starts, means)
-        creep = min((_Fit(age, days, starts, means) for age in _CREEP_AGES * until), key=lambda fit: fit.scatter)
-        is_creep = trend is None and max(creep.scatter, noise) * tuning.CREEP < line.scatter
+        line = _Fit.best([None], days[None], starts, means)
+        ages = _CREEP_AGES * until
+        creep = _Fit.best(ages.tolist(), ages[:, None] * np.log1p(days / ages[:, None]), starts, means)
+        is_creep = trend is None and line.scatter**2 - creep.scatter**2 > tuning.CREEP * max(creep.scatter, noise) ** 2
         best = creep if is_creep else line
         # Wander is no independent noise, so the error does not fall with the number of parts.
         error = max(best.scatter, noise) / best.reach
-        # In part of a year, the drivers' slow effect looks like a trend, and may be as many times larger.
-        needed = tuning.TREND * max(has_drivers * DAYS_A_YEAR / until, 1)
+        # In part of a year the drivers' slow effect looks like a trend. A season's bend shows as the time squared.
+        needed = tuning.TREND * max(has_drivers * DAYS_A_YEAR / until, 1) ** 2
         kept = float(trend) if trend is not None else 1 - 1 / (1 + (best.rate / error / needed) ** 4)
         kept *= kept > _NEXT_TO_NOTHING
         unexplained = math.sqrt(max(line.rate**2 - (max(line.scatter, noise) / line.reach) ** 2, 0))
@@ -76,15 +78,24 @@ class Expected:
         return tuning.UNSEEN_SLOPE * (self.unexplained + turning) * ahead
 
 
-class _Fit:
+class _Fit(NamedTuple):
     """Least squares of the parts' means on one shape."""
 
-    def __init__(self, age: float | None, days: Floats, starts: Ints, means: Floats) -> None:
-        shape = np.add.reduceat(_shape(age, days), starts) / np.diff(starts, append=len(days))
-        self.age, self.middle, self.reach = float(age) if age else None, float(shape.mean()), float(np.ptp(shape))
-        centred = shape - self.middle
-        self.rate = float(centred @ means / (centred @ centred))
-        self.scatter = float(np.std(means - self.rate * centred, ddof=2))
+    age: float | None
+    middle: float  # of the shape
+    reach: float
+    rate: float
+    scatter: float
+
+    @staticmethod
+    def best(ages: list[float | None], shapes: Floats, starts: Ints, means: Floats) -> "_Fit":
+        """`shapes` has a row for each age, and a column for each reading."""
+        shapes = np.add.reduceat(shapes, starts, axis=1) / np.diff(starts, append=shapes.shape[1])
+        centred = shapes - shapes.mean(axis=1, keepdims=True)
+        rates = centred @ means / np.vecdot(centred, centred)
+        scatters = np.std(means - rates[:, None] * centred, axis=1, ddof=2)
+        best = int(scatters.argmin())
+        return _Fit(ages[best], *map(float, (shapes[best].mean(), np.ptp(shapes[best]), rates[best], scatters[best])))
 
 
 def _shape(age: float | None, days: Floats) -> Floats:

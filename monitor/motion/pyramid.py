@@ -58,10 +58,12 @@ class Pyramid:
         return Pyramid(self.numbers[: count + 1], self.spans[:count], self.rows[:count])
 
     def thinned(self) -> "Pyramid":
-        """An edge stays if its number is a multiple of the blocks' length at its age."""
+        """An edge stays if its number is a multiple of the blocks' length at its age, or it lies in a recent gap."""
         ages = self.numbers[-1] - self.numbers
         lengths = 1 << np.log2(np.maximum(ages // _BLOCKS_AN_OCTAVE, 1)).astype(np.int64)
-        edges = np.flatnonzero(self.numbers % lengths == 0)
+        is_kept, (firsts, lasts) = self.numbers % lengths == 0, self.spans.T
+        is_kept[1:-1] |= firsts[1:] - lasts[:-1] > lasts[-1] - firsts[1:]
+        edges = np.flatnonzero(is_kept)
         numbers, starts = self.numbers[edges], edges[:-1]
         totals = np.add.reduceat(self.rows * self.counts[:, None], starts)
         spans = np.array((self.spans[starts, 0], self.spans[edges[1:] - 1, 1])).T

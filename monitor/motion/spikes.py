@@ -1,17 +1,20 @@
-"""One or two wild readings are no movement. So a reading is cleaned only once its successors have come."""
+"""A wild reading or a passing load is no movement. So a reading is cleaned only once its successors have come."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor import tuning
 from monitor.arrays import Floats
+from monitor.times import DAY, MINUTE
 
 _SPARSE = 2.0  # days between readings, beyond which a second successor is too long to wait for
+_MOST = 30  # successors
 
 
 def delay(step: float) -> int:
     """How many successors, for readings that are `step` days apart. As many wild ones in a row are spikes."""
-    return 1 if step > _SPARSE else 2
+    passing = min(round(tuning.PASSING * MINUTE / DAY / step / 2), _MOST)
+    return 1 if step > _SPARSE else max(passing, 2)
 
 
 def medians(values: Floats, width: int) -> Floats:

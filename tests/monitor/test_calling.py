@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from monitor import Monitor
+from monitor import Monitor, Refitted
 from monitor.learning.contrasts import Contrasts
 from monitor.motion.pyramid import DAY as DAY_COLUMN
 from monitor.motion.pyramid import DEPARTURE, DESIGN, Pyramid
-from monitor.times import DAY, MINUTE, to_datetime
+from monitor.times import DAY, MINUTE, SECOND, to_datetime
 from tests.monitor.structure import START, Run, armed, watch
 
 
@@ -66,6 +66,22 @@ def test_passing_lorries_are_no_movement():
     lorries = -rng.exponential(4, 20_000) * (rng.random(20_000) < 0.01)
     run = undriven(rng.normal(0, 0.2, 20_000) + lorries, 5000, 10 * MINUTE)
     assert (run.movement, np.nanmax(np.abs(run.rows.irreversible)) < 0.2) == ([], True)
+
+
+def test_lorries_that_take_several_readings_to_pass_are_no_movement():
+    rng = np.random.default_rng(4)
+    lorries = np.convolve(-rng.exponential(4, 30_000) * (rng.random(30_000) < 0.001), np.ones(8), "same")
+    assert undriven(rng.normal(0, 0.2, 30_000) + lorries, 8000, SECOND).movement == []
+
+
+@pytest.mark.parametrize("before", [1, 2, 3])
+def test_two_wild_readings_just_before_a_refit_are_no_movement(before):
+    values = np.random.default_rng(5).normal(0, 1, 200)
+    refit = next(event.time for event in undriven(values, 100).events if isinstance(event, Refitted))
+    first = (refit - START) // DAY - before
+    values[first : first + 2] += 40
+    run = undriven(values, 100)
+    assert (run.movement, any(isinstance(event, Refitted) for event in run.events)) == ([], True)
 
 
 def test_a_band_is_as_narrow_under_a_standing_alarm_as_without():

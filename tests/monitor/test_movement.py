@@ -68,9 +68,14 @@ def test_slow_drift_is_not_learned_away(learner):
 def test_a_changed_response_is_named_as_such(learner):
     run = watch(330, lambda days, own: 0.2 * (own["deflection"] + 2) * (days >= 140), learner=learner)
     alarm = run.movement[-1]
-    assert (alarm.kind, alarm.cleared, len(run.movement) <= 3) == ("response", None, True)
+    assert (alarm.kind, alarm.cleared, len(run.movement) <= 2) == ("response", None, True)
     assert at(140) < run.movement[0].raised < at(150)
     assert int(alarm.message.split("responded ")[1].split("% more")[0]) == pytest.approx(20, abs=5)
+
+
+def test_a_response_that_grows_by_a_tenth_is_found_within_a_month():
+    run = watch(200, lambda days, own: 0.1 * (own["deflection"] + 2) * (days >= 140))
+    assert at(140) < run.movement[0].raised < at(170)
 
 
 @both

@@ -58,10 +58,7 @@ def test_on_a_simulated_cantilever(learner, baseline_days, shape, onset, side):
         ("arch_dam.csv", "cb2_mm", ["level_m", "temp_b_c"], "1999 2003 2013"),
         ("trial/palace.csv", "f1_hz", [], "2017 2018-07-05 2019-08-25"),
         ("trial/gnss_friuli.csv", "codr_east_mm", [], "2007-06-01 2010-06-01 2018"),
-        pytest.param(
-            *("trial/wells.csv", "lamone_m", ["lamone_rain_mm", "lamone_air_c"], "1990 1995 2006"),
-            marks=pytest.mark.xfail(strict=True, reason="a drift over ten years widens the band by a quarter"),
-        ),
+        ("trial/wells.csv", "lamone_m", ["lamone_rain_mm", "lamone_air_c"], "1990 1995 2006"),
         ("trial/rock_face_c.csv", "crack_mm", ["sensor_c", "rock25_c"], "2021-07-01 2021-09-01 2022-02-28"),
         ("trial/z24.csv", "f1_hz", ["temp_deck_top_c", "temp_air_c"], "1997 1998-01-10 1998-05-30"),
     ],

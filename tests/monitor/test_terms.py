@@ -128,7 +128,7 @@ def test_a_model_of_60_days_is_years_later_as_good_as_one_of_years():
     young, old = site.run(curved_wall(site), 60), site.run(curved_wall(site), 3 * YEAR)
     assert error_of(young, 4) < 1.15 * error_of(old, 4) < 0.17
     refits = [round((event.time - START) / DAY) for event in young.events if isinstance(event, Refitted)]
-    assert refits[:3] == pytest.approx([75, 94, 117], abs=2)
+    assert refits[:2] == pytest.approx([69, 79], abs=2)
 
 
 def alarms_of_a_thick_wall(first):
@@ -139,9 +139,9 @@ def alarms_of_a_thick_wall(first):
     return Run(monitor, events).movement
 
 
-def test_walls_that_lag_by_months_are_quiet_after_60_days_of_half_the_seasons():
+def test_walls_that_lag_by_months_are_quiet_after_60_days_of_any_season():
     alarms = [alarms_of_a_thick_wall(first) for first in range(0, 365, 46)]
-    assert sum(map(bool, alarms)) <= 4
+    assert sum(map(bool, alarms)) <= 1
 
 
 def test_a_precise_gauge_owes_no_step_or_creep_to_the_first_hours_of_its_lags():
@@ -161,6 +161,13 @@ def test_frost_that_a_whole_year_did_not_bring_widens_the_band_and_is_no_alarm()
     run, frosty = site.run(0.3 * air + stiffening, 2 * YEAR, air=air), stiffening[site.days >= 0] > 0.3
     assert run.movement == []
     assert np.nanmin(run.rows.sigma[frosty]) > 2 * np.nanmedian(run.rows.sigma)
+
+
+@pytest.mark.parametrize("day", range(800, 824, 3))
+def test_a_step_in_changing_weather_is_no_changed_response(day):
+    site = Site(2.5, noise=0.3)
+    run = site.run(0.3 * site.air + 4 * (site.days >= day), 2 * YEAR)
+    assert {change.alarm.kind for change in run.changes} == {"step"}
 
 
 def test_it_matures_under_a_standing_alarm_and_does_not_learn_the_fault():
