@@ -124,10 +124,11 @@ def curved_wall(site):
 
 
 def test_a_model_of_60_days_is_years_later_as_good_as_one_of_years():
-    site = Site(5)
-    young, old = site.run(curved_wall(site), 60), site.run(curved_wall(site), 3 * YEAR)
-    assert error_of(young, 4) < 1.15 * error_of(old, 4) < 0.17
-    refits = [round((event.time - START) / DAY) for event in young.events if isinstance(event, Refitted)]
+    sites = [Site(5, seed) for seed in range(4)]
+    young, old = ([site.run(curved_wall(site), days) for site in sites] for days in (60, 3 * YEAR))
+    of_young, of_old = (np.mean([error_of(run, 4) for run in runs]) for runs in (young, old))
+    assert of_young < 1.15 * of_old < 0.17
+    refits = [round((event.time - START) / DAY) for event in young[0].events if isinstance(event, Refitted)]
     assert refits[:2] == pytest.approx([69, 79], abs=2)
 
 
