@@ -11,11 +11,10 @@ HYPERPRIOR = 1.0  # how firmly that holds against the evidence, in determined we
 LAG_SEEN = 14.0  # times its length that a record must be, for a lag to need no evidence
 LAG_TRIED = 2.0  # times the record's length, up to which a lag may earn its place
 EVIDENCE = 4.0  # the chi-square that earns a hidden unit
-NEXT_LAG = 2.0  # what the next lag may do, as a multiple of one that had to earn its place
+NEXT_LAG = 2.5  # what the next lag may do, as a multiple of one that had to earn its place
 MOST_UNITS = 4  # hidden ones, unless the user asks for more
 UNIT_FREEDOM = 0.8  # prior standard deviation of a unit's bias, and of its inputs' weights together
 HARMONICS = 6  # of the season, at most
-MOVING_SHARE = 0.3  # what an unsettled day counts for, towards having seen a season or a lag
 REFIT_GROWTH = 0.15  # by which the record grows between refits
 
 # Reading the movement
@@ -43,11 +42,9 @@ OVERSURE = 1.5  # times what the fit says, that the weights' errors are
 NOVELTY = 0.3  # error in wholly new weather, in standard deviations of the reversible part
 NOVEL = 0.2  # how far beyond its known range an input is half new, in widths of that
 UNSEEN_SLOPE = 0.3  # share of a young or doubtful trend that may be the season
-OUTAGE = 0.3  # error of a lag that lacks readings, as a share of what those add
 STALE_DRIVER = 2.0  # times its likely error, that the tests allow for a driver in doubt
 WIDER = 1.15  # times the past's errors, that the band expects of the future
 DWARFS = 3.0  # times what its rate accounts for, that a further step of a moving structure must be
-FURTHER_STEP = 40  # readings within which that step must show. A slower change is the departure's own course
 BEND = 2.0  # times the new weather's error, that the response may change by without a call
 BACK = 0.4  # share of the size that called, under which the structure is back
 CALM = 0.2  # share of the time that it was away, for which it must stay back

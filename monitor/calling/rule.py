@@ -105,7 +105,7 @@ class Rule:
         scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
         of_the_step = (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts
         steps = _beyond_its_course(changes, rate) if followed else _outward(changes, levels)
-        steps *= (windows.before >= oldest) & ((windows.counts <= tuning.FURTHER_STEP) | (not followed))
+        steps *= windows.before >= oldest
         scales *= self.null.turbulence(wandered, changes[SWING])
         step = _Test(STEP, steps, np.sqrt(scales**2 + doubt + of_the_step), changes[UNSEEN] ** 2)
 

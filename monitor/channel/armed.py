@@ -11,7 +11,7 @@ from monitor.alarms.blindness import Blindness
 from monitor.alarms.figures import amount, figure
 from monitor.alarms.movement import Movement
 from monitor.alarms.wording import notice
-from monitor.arrays import Floats, no_floats
+from monitor.arrays import Floats, Mask, no_floats
 from monitor.channel import sensitivity
 from monitor.channel.batch import Inputs
 from monitor.channel.detector import Detector
@@ -99,6 +99,10 @@ class Armed:
         outages = np.where(used.driven, outages, _APART * outages + healthy.null.band)
         z, is_in_doubt = model.standardised(days, features), ~used.driven
         return Inputs(responses.times, days, z, responses.values, outages, is_in_doubt, is_in_doubt & used.repeating)
+
+    def has_its_weather(self, part: Aligned) -> Mask:
+        """Which readings' lags have outlived any outage. A refit would take the others' error for movement."""
+        return self._inputs(part).outages < self.detector.healthy.null.band / 2
 
     def _with_crossings(
         self, results: list[BatchTest | Review], rows: Predictions

@@ -114,6 +114,7 @@ class Channel:
     def _judge(self, armed: Armed, part: Aligned) -> tuple[Predictions, list[Event]]:
         rows, events = armed.judge(part, self.carried, self.alarms)
         sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
+        sound &= armed.has_its_weather(part)
         if self.history.seen and sound.any():
             self.history.add(part if sound.all() else part[sound])
         return rows, events

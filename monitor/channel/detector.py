@@ -118,9 +118,7 @@ class Detector:
         table[:, DAY], table[:, DEPARTURE] = days, (part.values - predicted).clip(-largest, largest)
         table[:, SWING] = swings = output + (self.level - healthy.middle)
         table[:, SCALE], table[:, DESIGN] = healthy.conditions.scale(days, swings, part.z), design - healthy.centre
-        table[:, UNSEEN] = np.hypot(
-            healthy.unseen(days, beyond, self.zeroes), tuning.OUTAGE * part.outages * ~part.is_in_doubt
-        )
+        table[:, UNSEEN] = np.hypot(healthy.unseen(days, beyond, self.zeroes), part.outages * ~part.is_in_doubt)
         table[:, DOUBT] = np.where(part.is_repeating & self.trust.stands_still, 0.0, part.outages * part.is_in_doubt)
         return table, predicted, beyond > 0
 

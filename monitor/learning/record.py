@@ -16,7 +16,6 @@ from monitor.times import DAY
 REGAUGED = 0.25  # the standard deviation of the change that a recalibration makes to a sensor's scale
 
 _FORGOTTEN = 1e-4  # a lag that lacks a smaller share of its past, on average over the record, has no cold start
-_TIME_TO_COME_BACK = 1.5  # times the age at which the departure last came back
 
 
 class Record:
@@ -47,9 +46,6 @@ class Record:
             self.changed_by[self._within([(own.responds_from, own.end)])] = own.gain
         returns = [own.end for own in stretches if own.has_come_back]
         self.reversed = max(self.settled, int(self.times.searchsorted(max(returns, default=0))))  # rows that came back
-        # The latest readings have had no time to come back, and count in full.
-        counts = ~self.has_moved & (self.days <= self.days[self.reversed - 1] * _TIME_TO_COME_BACK)
-        self.seen = float(np.diff(self.days) @ np.where(counts[1:], 1, tuning.MOVING_SHARE))  # days
         self.earned = earlier.significant_features if earlier and not earlier.healthy.is_inherited else []
         self.model = self._every_lag(settings, earlier)
         self._regauge(earlier)

@@ -48,12 +48,12 @@ class Selection:
         self._record, self._options, model = record, options, record.model
         self._lags = np.array([feature.lag for feature in model.features])
         self._z = model.standardised(record.days, record.features(model.features))
-        self._by_age = _allowed(record.seen, tuning.LAG_SEEN * self._lags)
+        self._by_age = _allowed(record.days[-1], tuning.LAG_SEEN * self._lags)
         self._allowed = self._by_age
         for feature in record.earned:
             self._admit(feature)
         self._unseen = np.zeros(len(self._lags))  # the standard deviation of a weight that the record cannot show yet
-        self._season_allowed = float(_allowed(record.seen, DAYS_A_YEAR)) * options.season
+        self._season_allowed = float(_allowed(record.days[-1], DAYS_A_YEAR)) * options.season
         cold_lags = tuple(np.unique(self._lags[model.cold > 0]).tolist())
         self._calendar = Calendar(tuning.HARMONICS if self._season_allowed else 0, cold_lags)
         self._inputs = len(self._lags) * options.linear_path  # that have a column
@@ -69,7 +69,7 @@ class Selection:
         self._fit = Regression.of(contrasts.of(self._columns), self._prior(self._allowed, np.zeros(len(cold_lags))))
 
     def selected(self) -> Selected:
-        tried = np.maximum(self._allowed, self._lags < tuning.LAG_TRIED * self._record.seen)
+        tried = np.maximum(self._allowed, self._lags < tuning.LAG_TRIED * self._record.days[-1])
         self._fit = Regression.of(self._fit.design, self._prior(tried, self._cold_starts()))
         self._refit_with(tried)
         self._clean()

@@ -1,6 +1,7 @@
 """Layer 1's fit, second part: all the weights together, by Levenberg-Marquardt, from where the selection left them."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 
@@ -8,14 +9,15 @@ from monitor import tuning
 from monitor.arrays import Floats
 from monitor.learning.contrasts import OctaveNoise
 from monitor.learning.kalman import Estimate
-from monitor.learning.levenberg import Problem, minimise
+from monitor.learning.levenberg import Problem, descend
 from monitor.learning.record import Record
 from monitor.learning.regression import posterior
 from monitor.learning.selection import Selected
 from monitor.learning.significance import Significance, driver_tests, weight_tests
 from monitor.model.model import Model, Regauging
 
-_STEPS, _TOLERANCE = 4, 1e-3
+_FEWEST_STEPS, _MOST_STEPS = 2, 5
+_WORTHWHILE = 0.05  # share of the cost that a step must save, for another. Lesser gains fit the units to wander
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,12 @@ class Training:
             lambda scaled: np.append(self._misfits(means + deviations * scaled), scaled),
             lambda scaled: np.vstack((self._design(means + deviations * scaled) * deviations, np.eye(len(scaled)))),
         )
-        best = minimise(problem, (self._start - means) / deviations, steps=_STEPS, tolerance=_TOLERANCE)
+        iterates = descend(problem, (self._start - means) / deviations)
+        best = next(iterates)
+        for steps, iterate in enumerate(islice(iterates, _MOST_STEPS), 1):
+            is_worthwhile, best = iterate.cost < (1 - _WORTHWHILE) * best.cost, iterate
+            if steps >= _FEWEST_STEPS and not is_worthwhile:
+                break
         return means + deviations * best.weights
 
     def _without_each_fold(self, weights: Floats, design: Floats, information: Floats) -> Floats:

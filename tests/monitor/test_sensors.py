@@ -33,7 +33,7 @@ def test_each_sensor_fault_raises_its_own_alarm_and_no_movement(signal, kind, fa
     (alarm,) = [alarm for alarm in run.alarms if alarm.channel == owner and alarm.category == "sensor"]
     assert alarm.kind == kind
     # Noise shows only over several readings, and its first may pass for movement.
-    assert [own for own in run.movement if kind != "noise" or own.raised > at(day + 2) or not own.cleared] == []
+    assert [own for own in run.movement if kind != "noise" or own.onset > at(day + 2) or not own.cleared] == []
     assert at(day) <= alarm.raised < at(day + 20) <= alarm.cleared
     after = run.rows.times > at(day + 23)
     assert np.sqrt(np.mean(run.rows.departure[after] ** 2)) < 0.8

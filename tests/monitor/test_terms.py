@@ -171,6 +171,17 @@ def test_a_step_in_changing_weather_is_no_changed_response(day):
     assert {change.alarm.kind for change in run.changes} == {"step"}
 
 
+def alarms_after_an_outage(first):
+    site = Site(5)
+    air = np.where((first <= site.days) & (site.days < first + 20), np.nan, site.air)
+    return site.run(0.6 * follow(site.days, site.air, 60), 3 * YEAR, air=air).movement
+
+
+def test_weeks_without_its_thermometer_are_no_movement_of_a_slow_wall_when_it_is_back():
+    outages = range(1150, 1500, 45)
+    assert [own for first in outages for own in alarms_after_an_outage(first) if own.raised < on(first + 120)] == []
+
+
 def test_it_matures_under_a_standing_alarm_and_does_not_learn_the_fault():
     site = Site(4)
     run = site.run(0.3 * site.air + 2 * np.tanh((site.air - 18) / 3) + 6 * (site.days >= 130), 120)
