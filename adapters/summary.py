@@ -96,8 +96,8 @@ class Summary:
 
     def at_its_gravest(self, alarm: Alarm) -> Alarm:
         told = [alarm, *(change.alarm for change in self._changes_of(alarm))]
-        level = max((own.level for own in told), key=LEVELS.index)
-        return replace(max(told, key=lambda own: abs(own.size or 0)), level=level)
+        worst = max(told, key=lambda own: (LEVELS.index(own.peak_level), abs(own.peak_size or 0)))
+        return replace(worst, level=worst.peak_level, size=worst.peak_size)
 
     def gravest(self, alarms: list[Alarm]) -> Alarm:
         """One that stands, or else the one that was gravest."""

@@ -13,6 +13,8 @@ from monitor.settings import Action
 
 AlarmClass = Literal["movement", "sensor", "system"]
 Level = Literal["yellow", "amber", "red"]
+Ending = Literal["came back", "mended", "accepted", "rezeroed", "taken over", "judged anew", "withdrawn"]
+LimitOn = Literal["value", "departure", "rate"]
 State = Literal["raised", "acknowledged", "shelved", "cleared", "withdrawn"]
 Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared", "withdrawn"]
 Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
@@ -108,7 +110,7 @@ class BatchTest:
     roughness: float
 
 
-ALARM_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure")  # of `Alarm`'s fields
+ALARM_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure", "first_onset")
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,19 @@ class Alarm:
     failure: int | None = None  # as forecast, while it accelerates
     incident: str = ""  # the id of the first alarm with the same likely cause
     found_late: bool = False  # in readings that had been passed over, or were judged again
+    event_size: float | None = None  # the part of `size` that came since `onset`; of a response, on a usual swing
+    first_onset: int | None = None  # of the first alarm, if this one has taken over from others
+    peak_level: Level = "yellow"  # the gravest that it has had
+    peak_size: float | None = None  # the largest at that level
+    limit: LimitOn | None = None  # what the limit that set its level is on
+    limit_value: float | None = None
+    ending: Ending | None = None
+    decided_by: str | None = None  # who ended it
+    successor: str | None = None  # the id of the alarm that took it over
+    family: str = ""  # the alarms of one owner and family follow each other
+    number: int = 0  # within its family
+    account: str = ""  # the message's words for what was observed
+    remark: str = ""  # and for how it ended
 
 
 @dataclass(frozen=True)

@@ -18,13 +18,17 @@ from monitor.times import iso
 
 _LOW_DISK_MB = 20
 
+_INTERNAL = ("family", "number", "account", "remark")  # of an alarm: its id and its message have them
+
 
 def _iso(time: int | None) -> str | None:
     return None if time is None else iso(time)
 
 
 def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> dict[str, Any]:
-    fields = {"class" if key == "category" else key: value for key, value in vars(alarm).items()}
+    fields = {
+        "class" if key == "category" else key: value for key, value in vars(alarm).items() if key not in _INTERNAL
+    }
     news = {"time": iso(change.time), "change": change.change, "calls": change.calls} if change else {}
     return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ALARM_TIMES}
 

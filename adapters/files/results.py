@@ -35,6 +35,15 @@ ALARMS = (
     "course",
     "failure",
     "incident",
+    "event_size",
+    "first_onset",
+    "peak_level",
+    "peak_size",
+    "limit",
+    "limit_value",
+    "ending",
+    "decided_by",
+    "successor",
 )
 TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
 TIMES = ("time", *ALARM_TIMES)

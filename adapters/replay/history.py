@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 
@@ -16,6 +15,8 @@ from adapters.period import Asked, Period
 from adapters.replay.output import Output, Send
 from adapters.summary import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
+from monitor.alarms.alarm_list import updated
+from monitor.alarms.endings import NOT_IN_THE_DAEMON
 from monitor.monitor import METHOD
 from monitor.times import NEVER, spoken
 
@@ -45,9 +46,9 @@ def _reading(path: Path) -> Iterator[None]:
 
 def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[Event]:
     """The alarms that today's method raised, and that did not stand in the daemon when it was upgraded."""
-    standing, note = {alarm.id for alarm in daemon.alarms()}, " Cleared: It did not stand when the daemon was upgraded."
+    standing = {alarm.id for alarm in daemon.alarms()}
     alarms = [alarm for alarm in judged_anew.alarms() if alarm.id not in standing]
-    ended = [replace(alarm, state="cleared", cleared=time, message=alarm.message + note) for alarm in alarms]
+    ended = [updated(alarm, state="cleared", cleared=time, **vars(NOT_IN_THE_DAEMON)) for alarm in alarms]
     return [AlarmChange(time, "cleared", False, alarm) for alarm in ended]
 
 

@@ -6,14 +6,14 @@ from adapters.channel_summary import ChannelSummary
 from adapters.report.clock import Clock
 from adapters.summary import Summary
 from monitor import Alarm
-from monitor.alarms.alarm_list import APART, TAKEN_OVER, family_of
+from monitor.alarms.alarm_list import APART
 from monitor.alarms.figures import amount, figure
 from monitor.times import DAY, DAYS_A_YEAR
 
 _ADVICE = {
     "step": "Ask about works, impacts and the sensor's mounting at the onset. Compare its neighbours, and inspect.",
     "drift": "Compare its neighbours, and inspect before it reaches a limit.",
-    "response": "Check bearings, joints and stiffness, and whether a driver's sensor was moved or shaded.",
+    "response": "Ask what could make it stiffer, softer or leakier, and whether a driver's sensor was moved.",
     "limit": "Follow your plan for that limit.",
     "silent": "Check the power, the logger, the link and the clocks.",
     "stuck": "Check the sensor.",
@@ -38,11 +38,8 @@ DONE = {
     "replace": "reading corrected",
     "note": "note",
 }
-_OUTCOMES = {
-    TAKEN_OVER: "taken over by a further alarm",
-    "Accepted by": "accepted",
-    "rezeroed by": "ended by the rezero",
-}
+_OUTCOMES = {"taken over": "taken over by a further alarm", "rezeroed": "ended by the rezero"}
+_LIMITS = {"value": "{} on the reading", "departure": "{} on the departure", "rate": "{} a year on the rate"}
 _URGENT = "Inspect now, and keep people clear until then."
 _KINDS = {"step": "a step", "drift": "a drift", "response": "a changed response", "limit": "past a limit"}
 _COURSES = {
@@ -78,7 +75,7 @@ class Facts:
     @property
     def among_others(self) -> str:
         """What its group says of where the cause lies."""
-        if family_of(self.alarm.id) == APART:
+        if self.alarm.family == APART:
             return "Its neighbours did not move with it, and the size is against them."
         is_group = self.alarm.category == "movement" and self.alarm.channel in self.groups
         return "Its channels moved alike, so the whole body, the reference or the instrument may have moved." * is_group
@@ -92,6 +89,9 @@ class Facts:
         if alarm.size is None:
             last = self.channel.last if self.channel and alarm.cleared is None else None
             return f"reads {last[1]:.6g} {self._unit}" if last else ""
+        if alarm.kind == "response" and alarm.event_size:
+            more = "more" if alarm.event_size > 0 else "less"
+            return f"{figure(abs(alarm.event_size))} {self._unit} {more} on a usual swing"
         if not alarm.size and alarm.rate:
             return f"{figure(alarm.rate, '+')} {self._unit} a year"
         return (
@@ -99,6 +99,32 @@ class Facts:
             if alarm.size_error
             else f"{figure(alarm.size, '+')} {self._unit}"
         )
+
+    @property
+    def parts(self) -> str:
+        """Of an alarm that has taken over from others: how much of the size is its own."""
+        alarm = self.alarm
+        if alarm.kind == "response" or alarm.event_size is None or alarm.event_size == alarm.size:
+            return ""
+        since = f" since {self.clock.day(alarm.first_onset)}" if alarm.first_onset else ""
+        return f"in all{since}; {figure(alarm.event_size, '+')} {self._unit} of it in this event"
+
+    @property
+    def limit(self) -> str:
+        """The one that set its level."""
+        alarm = self.alarm
+        if not alarm.limit:
+            return ""
+        return f"Past the {alarm.level} limit of " + _LIMITS[alarm.limit].format(f"{alarm.limit_value:g} {self._unit}")
+
+    @property
+    def was_graver(self) -> bool:
+        """Whether it stands at a lower level than it has had."""
+        return self.alarm.cleared is None and self.peak.level != self.alarm.level
+
+    @property
+    def peak_size(self) -> str:
+        return "" if self.peak.size is None else f"{figure(self.peak.size, '+')} {self._unit}"
 
     @property
     def since(self) -> str:
@@ -127,9 +153,8 @@ class Facts:
     @property
     def outcome(self) -> str:
         """Of one that has ended."""
-        if self.alarm.state == "withdrawn":
-            return "withdrawn"
-        return next((text for sign, text in _OUTCOMES.items() if sign in self.alarm.message), "came back")
+        ending = self.alarm.ending or ""
+        return _OUTCOMES.get(ending, ending)
 
     @property
     def advice(self) -> str:
@@ -137,4 +162,6 @@ class Facts:
         alarm = self.alarm
         if alarm.category == "movement" and self.channel and self.channel.settings.instruction:
             return self.channel.settings.instruction
-        return _URGENT if alarm.course == "accelerating" else _ADVICE.get(alarm.kind, "Mend the cause that it names.")
+        if alarm.course == "accelerating":
+            return _URGENT
+        return _ADVICE.get("limit" if alarm.limit else alarm.kind, "Mend the cause that it names.")

@@ -4,33 +4,32 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from monitor.alarms import endings
+from monitor.alarms.endings import End
 from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger
-from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Event
+from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Ending, Event, Level
 from monitor.sensors.verdicts import Condition
 from monitor.settings import Action
 
-APART = "apart"  # the family in the ids of a member's alarms against its group, beside its movement alarms alone
-TAKEN_OVER = " Taken over by "
-_FOUND_LATE = " It was found late."
+APART = "apart"  # the family of a member's alarms against its group, beside its movement alarms alone
+_TRIGGERS: dict[Ending, Trigger] = {"taken over": "hand over", "withdrawn": "withdraw"}  # any other ending clears
 
 
-def _worded(alarm: Alarm) -> Alarm:
-    is_unsaid = alarm.found_late and _FOUND_LATE not in alarm.message
-    return replace(alarm, message=alarm.message + _FOUND_LATE) if is_unsaid else alarm
-
-
-def family_of(alarm: str) -> str:
-    return _family_and_number(alarm)[0]
-
-
-def _family_and_number(alarm: str) -> tuple[str, int]:
-    _, family, number = alarm.rsplit("-", 2)
-    return family, int(number)
+def updated(alarm: Alarm, **fields: Any) -> Alarm:
+    """With those fields, and with its peak and its message made from the whole record."""
+    alarm = replace(alarm, **fields)
+    now, peak = (alarm.level, alarm.size), (alarm.peak_level, alarm.peak_size)
+    level, size = max(now, peak, key=lambda own: (LEVELS.index(own[0]), abs(own[1] or 0)))
+    parts = alarm.account, "It was found late." * alarm.found_late, alarm.remark
+    return replace(alarm, peak_level=level, peak_size=size, message=" ".join(filter(None, parts)))
 
 
 @dataclass
 class AlarmList:
-    """Alarms are numbered within their family, so that an id does not depend on how the input was cut."""
+    """Alarms are numbered within their family, so that an id does not depend on how the input was cut.
+
+    `fields` are an alarm's. In place of its `account` they may have a `text`, which the owner's name is put before.
+    """
 
     site: str
     owner: str
@@ -41,36 +40,37 @@ class AlarmList:
 
     def of_family(self, family: str) -> list[Alarm]:
         """Those that stand, the oldest first."""
-        return [alarm for name, alarm in self.standing.items() if family_of(name) == family]
+        return [alarm for alarm in self.standing.values() if alarm.family == family]
 
     def owns(self, alarm: Alarm) -> bool:
-        return alarm.channel == self.owner and family_of(alarm.id) != APART
+        return alarm.channel == self.owner and alarm.family != APART
 
     def say(self, text: str) -> str:
         return f"{self.site}/{self.owner}{f' ({self.location})' if self.location else ''}: {text}"
 
-    def raise_alarm(self, family: str, time: int, category: AlarmClass, **fields: Any) -> list[Event]:
-        """`fields` are the alarm's: at least its kind, level, onset and message."""
-        self.counts[family] = self.counts.get(family, 0) + 1
-        name, shelved = (
-            f"{self.owner}-{family}-{self.counts[family]}",
-            self.owner in self.shelves and fields["level"] != "red",
-        )
-        fields = {"raised": time, "state": "shelved" if shelved else "raised", "incident": name} | fields
-        self.standing[name] = _worded(Alarm(name, self.owner, category, **fields))
-        return [AlarmChange(time, "raised", not shelved, self.standing[name])]
+    def _introduced(self, category: AlarmClass, text: str) -> str:
+        return self.say(text)
 
-    def hand_over(self, earlier: list[Alarm], time: int, successor: Alarm) -> list[Event]:
-        note = f"{TAKEN_OVER}{successor.id}."
-        return [
-            event for own in earlier for event in self.change(own.id, time, "hand over", message=own.message + note)
-        ]
+    def _updated(self, alarm: Alarm, text: str | None = None, **fields: Any) -> Alarm:
+        return updated(alarm, **fields | ({"account": self._introduced(alarm.category, text)} if text else {}))
+
+    def raise_alarm(
+        self, family: str, time: int, category: AlarmClass, *, kind: str, level: Level, onset: int, **fields: Any
+    ) -> list[Event]:
+        number = self.counts[family] = self.counts.get(family, 0) + 1
+        name, is_shelved = f"{self.owner}-{family}-{number}", self.owner in self.shelves and level != "red"
+        earlier = self.of_family(family) if category == "movement" else []
+        first_onset = min((own.first_onset or own.onset for own in earlier), default=None)
+        alarm = Alarm(name, self.owner, category, kind, level, "shelved" if is_shelved else "raised", time, onset, "")
+        known: dict[str, Any] = {"family": family, "number": number, "incident": name, "first_onset": first_onset}
+        self.standing[name] = self._updated(alarm, **known | fields)
+        return [AlarmChange(time, "raised", not is_shelved, self.standing[name])]
 
     def change(self, name: str, time: int, trigger: Trigger, **fields: Any) -> list[Event]:
         """A revision that raises the level is a worsening."""
         if not (before := self.standing.get(name)):
             return []
-        alarm, time = _worded(replace(before, **fields)), max(time, before.raised)
+        alarm, time = self._updated(before, **fields), max(time, before.raised)
         if trigger == "worsen" or LEVELS.index(alarm.level) > LEVELS.index(before.level):
             trigger = "worsen at red" if alarm.level == "red" else "worsen"
         if (before.state, trigger) not in TRANSITIONS or (trigger == "shelve" and alarm.level == "red"):
@@ -82,43 +82,36 @@ class AlarmList:
             self.shelves.pop(name, None)
         return [AlarmChange(time, change, calls, alarm)]
 
-    def clear(self, alarms: Iterable[Alarm], time: int, note: str = "") -> list[Event]:
-        """`note` is added to each one's message."""
-        return [
-            event for own in list(alarms) for event in self.change(own.id, time, "clear", message=own.message + note)
-        ]
-
-    def withdraw(self, time: int, why: str, alarms: list[Alarm]) -> list[Event]:
-        """Nothing is known to have come back."""
-        note = f" Withdrawn, and not cleared: {why}"
-        return [event for own in alarms for event in self.change(own.id, time, "withdraw", message=own.message + note)]
+    def end(self, alarms: Iterable[Alarm], time: int, end: End, **fields: Any) -> list[Event]:
+        trigger = _TRIGGERS.get(end.ending, "clear")
+        return [event for own in list(alarms) for event in self.change(own.id, time, trigger, **fields | vars(end))]
 
     def uphold(self, told: list[Alarm], actions: list[Action]) -> None:
         """Exactly those stand that were told and not cleared, and no id that was told is given again."""
         self.standing = {alarm.id: alarm for alarm in told if alarm.cleared is None}
-        for family, number in (_family_and_number(alarm.id) for alarm in told):
-            self.counts[family] = max(self.counts.get(family, 0), number)
+        for alarm in told:
+            self.counts[alarm.family] = max(self.counts.get(alarm.family, 0), alarm.number)
         for action in actions:
             if action.kind == "shelve" and (action.target == self.owner or action.target in self.standing):
                 self.shelves[action.target] = action.last
 
     def refresh(self, name: str, **fields: Any) -> None:
         """Keep the figures current where the change is too small to announce."""
-        self.standing[name] = _worded(replace(self.standing[name], **fields))
+        self.standing[name] = self._updated(self.standing[name], **fields)
 
     def sensor_conditions(self, conditions: list[Condition]) -> list[Event]:
         events = []
         for condition in conditions:
             time, kind = condition.time, condition.kind
             if condition.text is None:
-                events += self.clear(self.of_family(kind), time, " Cleared: It works again.")
+                events += self.end(self.of_family(kind), time, endings.WORKS_AGAIN)
                 continue
-            message = self.say(f"the sensor {condition.text}.")
+            text = f"the sensor {condition.text}."
             if standing := self.of_family(kind):
-                self.refresh(standing[0].id, message=message)
+                self.refresh(standing[0].id, text=text)
             else:
                 events += self.raise_alarm(
-                    kind, time, "sensor", kind=kind, level="yellow", onset=condition.onset, message=message
+                    kind, time, "sensor", kind=kind, level="yellow", onset=condition.onset, text=text
                 )
         return events
 

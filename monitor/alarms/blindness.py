@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import listed
 from monitor.events import LEVELS, UNJUDGED, AlarmChange, Event, Flag, Level, Predictions
@@ -42,7 +43,7 @@ class Blindness:
             self.flags = [*self.flags, flag][-_WINDOW:]
             if flag not in UNJUDGED and 2 * sum(own in UNJUDGED for own in self.flags) < len(self.flags):
                 self.watched = time
-                events += alarms.clear(alarms.of_family("blind"), time, " Cleared: It is judged again.")
+                events += alarms.end(alarms.of_family("blind"), time, endings.WATCHED_AGAIN)
         return events
 
     def wait(
@@ -61,14 +62,13 @@ class Blindness:
             if (due := max(self.watched + max(wait, intervals * interval), min(raised, default=0))) >= time:
                 break
             moving = " A movement alarm stands." if is_moving else ""
-            message = alarms.say(
-                f"has hardly been judged since {spoken(self.watched)}: {self._cause(drivers)}.{moving}"
-            )
+            text = f"has hardly been judged since {spoken(self.watched)}: {self._cause(drivers)}.{moving}"
             if not standing:
-                fields = {"kind": "blind", "level": level, "onset": self.watched, "message": message}
-                events += alarms.raise_alarm("blind", due, "system", **fields)
+                events += alarms.raise_alarm(
+                    "blind", due, "system", kind="blind", level=level, onset=self.watched, text=text
+                )
             elif LEVELS.index(level) > LEVELS.index(standing[0].level):
-                events += alarms.change(standing[0].id, due, "worsen", level=level, message=message)
+                events += alarms.change(standing[0].id, due, "worsen", level=level, text=text)
         return events
 
     def _cause(self, drivers: tuple[str, ...]) -> str:

@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from monitor import tuning
 from monitor.channel.limits import AMBER, INSIDE, RED, edge_of, level_of
-from monitor.motion.departure import Departure, Motion
-from monitor.settings import ChannelSettings
+from monitor.events import LEVELS, LimitOn
+from monitor.motion.departure import STATED, Departure, Motion
+from monitor.settings import ChannelSettings, Limit
 from monitor.times import DAY, YEAR
 
 _WARNING_DAYS, _WARNING_READINGS = 14, 10  # a limit that may be reached within the longer of these escalates
@@ -55,6 +57,21 @@ class Gravity:
     def is_past_a_limit(self) -> bool:
         return bool(self.size or self.rate)
 
+    def passed(self, settings: ChannelSettings, now: Departure, motion: Motion) -> dict[LimitOn, tuple[int, float]]:
+        """The level and the value of each limit that has been passed."""
+        limits: dict[LimitOn, tuple[int, Limit, float]] = {
+            "departure": (self.size, settings.limits.departure, now.size),
+            "rate": (self.rate, settings.rate_limit, motion.velocity or now.level),
+        }
+        edges = {on: (level, edge_of(limit, level, value)) for on, (level, limit, value) in limits.items() if level}
+        return {on: (level, edge) for on, (level, edge) in edges.items() if edge is not None}
+
+    def fields(self, settings: ChannelSettings, now: Departure, motion: Motion) -> dict[str, Any]:
+        """The alarm's own: its level, and the limit that set it."""
+        passed = self.passed(settings, now, motion).items()
+        limit, value = next(((on, edge) for on, (level, edge) in passed if level == self.level), (None, None))
+        return {"level": LEVELS[self.level], "limit": limit, "limit_value": value}
+
     def judge(self, settings: ChannelSettings, time: int, step: int, now: Departure, motion: Motion) -> bool:
         """Returns whether a further limit has come within the warning time."""
         if motion.velocity is not None and motion.velocity_error is not None:
@@ -64,11 +81,20 @@ class Gravity:
         elif motion.course in ("still", "slowing", "returning"):
             self.acceleration = INSIDE
         ahead, before = Approach.of(settings, now, motion), self.approached
+        warning = max(_WARNING_DAYS * DAY, _WARNING_READINGS * step)
         if not ahead:
-            self.approached = INSIDE if motion.course in ("still", "returning") else before
-        elif ahead.soonest < max(_WARNING_DAYS * DAY, _WARNING_READINGS * step):
+            is_over = motion.course in ("still", "returning") or self._is_out_of_reach(settings, now, motion, warning)
+            self.approached = INSIDE if is_over else before
+        elif ahead.soonest < warning:
             self.approached = max(before, ahead.level)
         return self.approached > before
+
+    def _is_out_of_reach(self, settings: ChannelSettings, now: Departure, motion: Motion, within: int) -> bool:
+        """Whether even the fastest likely rate would not bring the departure to the limit that it approached."""
+        if motion.rate is None or motion.rate_error is None:
+            return False
+        reach = STATED * now.level_error + (abs(motion.rate) + STATED * motion.rate_error) * within / YEAR
+        return level_of(settings.limits.departure, now.level + math.copysign(reach, now.level)) < self.approached
 
     def _judge_rate(self, settings: ChannelSettings, velocity: float, error: float) -> None:
         """A level is reached by a significant rate that is a standard error past it, and left when surely back."""

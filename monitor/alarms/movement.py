@@ -4,14 +4,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from monitor import tuning
+from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.endings import End
 from monitor.alarms.gravity import Gravity
 from monitor.alarms.lifecycle import NEWS, WORSE
 from monitor.alarms.story import Story
 from monitor.alarms.wording import lead, outlook
 from monitor.channel.findings import Review
 from monitor.channel.limits import Crossing
-from monitor.events import LEVELS, Event
+from monitor.events import Event
 from monitor.motion.departure import Departure, Motion
 from monitor.settings import ChannelSettings
 
@@ -52,9 +54,7 @@ class Movement:
         if not standing:
             return self._raise(Story.of_limit(time), time, alarms) if self.gravity.rate else []
         if not (finding or self.gravity.is_past_a_limit):
-            return self._clear(
-                time, "It is back inside the limit." if is_of_a_limit else "The structure has come back.", alarms
-            )
+            return self._clear(time, endings.INSIDE_THE_LIMIT if is_of_a_limit else endings.CAME_BACK, alarms)
         return self._revise(standing, time, alarms, approaching)
 
     def cross(self, crossing: Crossing, alarms: AlarmList) -> list[Event]:
@@ -66,24 +66,22 @@ class Movement:
             return self._raise(Story.of_limit(crossing.onset), crossing.time, alarms) if crossing.level else []
         if self.standing.story.kind == "limit" and not self.gravity.is_past_a_limit:
             self.now = Departure()
-            return self._clear(crossing.time, "The readings are back inside the limit.", alarms)
+            return self._clear(crossing.time, endings.INSIDE_THE_LIMIT, alarms)
         return self._revise(self.standing, crossing.time, alarms)
 
-    def _fields(self, story: Story, time: int, alarms: AlarmList) -> tuple[str, dict[str, Any]]:
+    def _fields(self, story: Story, time: int) -> tuple[str, dict[str, Any]]:
         """The message's first sentence, and all of the alarm that changes."""
         first = lead(self.settings, story, self.now, self.motion)
         text = f"{first} {outlook(self.settings, story, time, self.now, self.motion, self.gravity)}".rstrip()
         text = f"{text} {self.settings.instruction}".rstrip()
-        return first, story.fields(self.now, self.motion) | {
-            "level": LEVELS[self.gravity.level],
-            "message": alarms.say(text),
-        }
+        of_its_level = self.gravity.fields(self.settings, self.now, self.motion)
+        return first, story.fields(self.now, self.motion) | of_its_level | {"text": text}
 
     def _raise(self, story: Story, time: int, alarms: AlarmList) -> list[Event]:
         story, earlier = story.judged(time, self.now, self.motion), alarms.of_family("movement")
-        first, fields = self._fields(story, time, alarms)
+        first, fields = self._fields(story, time)
         events = alarms.raise_alarm("movement", time, "movement", **fields)
-        events += alarms.hand_over(earlier, time, alarms.of_family("movement")[-1])
+        events += alarms.end(earlier, time, endings.taken_over(alarms.of_family("movement")[-1]))
         amplitude = self.now.amplitude
         self.standing = Standing(story, amplitude, self.now.size, amplitude, first)
         return events
@@ -91,7 +89,7 @@ class Movement:
     def _revise(self, standing: Standing, time: int, alarms: AlarmList, approaching: bool = False) -> list[Event]:
         now, alarm = self.now, alarms.of_family("movement")[-1]
         standing.story = standing.story.judged(time, now, self.motion)
-        first, fields = self._fields(standing.story, time, alarms)
+        first, fields = self._fields(standing.story, time)
         if now.amplitude > standing.peak:
             standing.peak, standing.height = now.amplitude, first
         error = max(now.level_error, now.swing_error)
@@ -106,17 +104,16 @@ class Movement:
             self.acknowledged()
         return alarms.change(alarm.id, time, "worsen" if approaching or has_grown else "revise", **fields)
 
-    def _clear(self, time: int, note: str, alarms: AlarmList) -> list[Event]:
+    def _clear(self, time: int, end: End, alarms: AlarmList) -> list[Event]:
         if not (standing := self.standing):
             return []
-        self.standing, message = None, alarms.say(f"{standing.height} Cleared: {note}")
-        names = [alarm.id for alarm in alarms.of_family("movement")]
-        return [event for name in names for event in alarms.change(name, time, "clear", message=message, failure=None)]
+        self.standing = None
+        return alarms.end(alarms.of_family("movement"), time, end, text=standing.height, failure=None)
 
-    def forgive(self, time: int, alarms: AlarmList, note: str) -> list[Event]:
+    def forgive(self, time: int, alarms: AlarmList, end: End) -> list[Event]:
         """A person has accepted it all, past a limit or not."""
         self.now, self.motion, self.gravity = Departure(), Motion(), Gravity()
-        return self._clear(time, note, alarms)
+        return self._clear(time, end, alarms)
 
     def acknowledged(self) -> None:
         if self.standing:

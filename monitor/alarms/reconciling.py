@@ -7,12 +7,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from monitor.alarms.alarm_list import APART, TAKEN_OVER, AlarmList, family_of
+from monitor.alarms import endings
+from monitor.alarms.alarm_list import APART, AlarmList, updated
 from monitor.alarms.lifecycle import NEWS, WORSE
 from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
-from monitor.times import NEVER, spoken
+from monitor.times import NEVER
 
-_OF_THE_TELLING = ("id", "channel", "category", "state", "cleared", "incident", "found_late")
+_OF_THE_TELLING = ("id", "channel", "category", "state", "cleared", "incident", "found_late", "family", "number")
+_OF_THE_END = tuple(vars(endings.CAME_BACK))
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ def at_their_gravest(changes: Iterable[AlarmChange]) -> list[Alarm]:
         alarm = change.alarm
         worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_gravity)
         if alarm.cleared is not None:
-            message = worst.message if alarm.kind == "limit" and alarm.size is None else alarm.message
-            ended[alarm.id] = replace(alarm, level=worst.level, size=worst.size, message=message)
+            account = worst.account if alarm.limit == "value" else alarm.account
+            limit = {"limit": worst.limit, "limit_value": worst.limit_value}
+            ended[alarm.id] = updated(alarm, level=worst.level, size=worst.size, account=account, **limit)
         elif _covers(alarm, worst):
             ended.pop(alarm.id, None)
         else:
@@ -76,12 +79,11 @@ def _overlap(one: Alarm, other: Alarm) -> bool:
 
 def _goes_on(alarm: Alarm, found: list[Alarm]) -> bool:
     """In a further alarm that took it over, and of which people are told."""
-    successors = [own for own in found if own.raised == alarm.cleared and TAKEN_OVER in alarm.message]
-    return any(_covers(own, alarm) for own in successors)
+    return any(_covers(own, alarm) for own in found if own.id == alarm.successor)
 
 
 def _fields(found: Alarm) -> dict[str, Any]:
-    return {key: value for key, value in vars(found).items() if key not in _OF_THE_TELLING}
+    return {key: value for key, value in vars(found).items() if key not in (*_OF_THE_TELLING, *_OF_THE_END)}
 
 
 def reconcile(
@@ -89,8 +91,8 @@ def reconcile(
 ) -> list[Event]:
     """Changes `told`. `past` are its alarms that have ended. Those of the families `untouched` stay as they are."""
     events = []
-    for family in sorted({family_of(own.id) for own in (*told.standing.values(), *past, *found)} - set(untouched)):
-        earlier, own = ([one for one in alarms if family_of(one.id) == family] for alarms in (past, found))
+    for family in sorted({own.family for own in (*told.standing.values(), *past, *found)} - set(untouched)):
+        earlier, own = ([one for one in alarms if one.family == family] for alarms in (past, found))
         events += _Family(told, family, occasion).reconcile(earlier, own)
     return events
 
@@ -109,7 +111,7 @@ class _Family:
         known = [own for own in (*past, told) if own and own.state != "withdrawn"]
         events: list[Event] = []
         if told and not standing:
-            same = next((own for own in gone if _overlap(own, told) and TAKEN_OVER not in own.message), None)
+            same = next((own for own in gone if _overlap(own, told) and not own.successor), None)
             events += self._end(told, same)
             gone = [own for own in gone if own is not same]
         for own in gone:
@@ -125,14 +127,14 @@ class _Family:
 
     def _raise(self, found: Alarm) -> list[Event]:
         family = "movement" if self.name == APART else self.name
-        fields = _fields(found) | {"found_late": found.category == "movement"}
+        fields: dict[str, Any] = _fields(found) | {"found_late": found.category == "movement"}
         return self.alarms.raise_alarm(family, self.occasion.time, found.category, **fields)
 
     def _revise(self, told: Alarm, found: Alarm) -> list[Event]:
         time, before, size = self.occasion.time, told.size or 0.0, found.size or 0.0
         if told.size is not None and (found.onset > told.raised or before * size < 0):  # it is a further event
             events = self._raise(found)
-            return events + self.alarms.hand_over([told], time, self.alarms.of_family(self.name)[-1])
+            return events + self.alarms.end([told], time, endings.taken_over(self.alarms.of_family(self.name)[-1]))
         is_other = (told.kind, told.level, told.onset) != (found.kind, found.level, found.onset)
         if is_other or abs(size - before) > NEWS * abs(before):
             is_worse = abs(size) > WORSE * abs(before)
@@ -143,25 +145,23 @@ class _Family:
     def _end(self, told: Alarm, same: Alarm | None) -> list[Event]:
         time = self.occasion.time
         if told.category != "movement":
-            return self.alarms.clear([told], time, " Cleared: It does not hold now that the past was judged again.")
+            return self.alarms.end([told], time, endings.NOT_FOUND_AGAIN)
         if not same:
-            return self.alarms.withdraw(time, self.occasion.why_withdrawn, [told])
+            return self.alarms.end([told], time, endings.withdrawn(self.occasion.why_withdrawn))
         events = self.alarms.change(told.id, time, "revise", **_fields(same)) if _rank(same) > _rank(told) else []
-        return events + self._clear(told.id, same)
+        return events + self._clear(told, same)
 
-    def _clear(self, name: str, gone: Alarm) -> list[Event]:
-        end = "That was on" if "Accepted by" in gone.message else "It has gone since"
-        message = f"{gone.message.partition(TAKEN_OVER)[0]} {end} {spoken(gone.cleared or 0)}."
-        events = self.alarms.change(name, self.occasion.time, "clear", **_fields(gone) | {"message": message})
+    def _clear(self, told: Alarm, gone: Alarm) -> list[Event]:
+        events = self.alarms.end([told], self.occasion.time, endings.as_it_was(gone), **_fields(gone))
         changes = (own for own in events if isinstance(own, AlarmChange))
         return [replace(own, alarm=replace(own.alarm, cleared=gone.cleared)) for own in changes]
 
     def _tell_of_the_past(self, gone: Alarm) -> list[Event]:
         events = self._raise(gone)
-        events += self._clear(self.alarms.of_family(self.name)[-1].id, gone)
+        events += self._clear(self.alarms.of_family(self.name)[-1], gone)
         calls = (gone.cleared or 0) >= self.occasion.calls_from
         return [replace(own, calls=own.calls and calls) for own in events if isinstance(own, AlarmChange)]
 
     def _withdrawn_from_the_record(self, alarm: Alarm) -> AlarmChange:
-        message = f"{alarm.message.partition(' Cleared:')[0]} Withdrawn, and not cleared: {self.occasion.why_withdrawn}"
-        return AlarmChange(self.occasion.time, "withdrawn", False, replace(alarm, state="withdrawn", message=message))
+        end = endings.withdrawn(self.occasion.why_withdrawn)
+        return AlarmChange(self.occasion.time, "withdrawn", False, updated(alarm, state="withdrawn", **vars(end)))

@@ -50,6 +50,11 @@ class Story:
             return replace(self, kind="step")
         return self
 
+    def _own_size(self, now: Departure) -> float:
+        if self.kind == "response":
+            return now.swing
+        return now.size if self.before is None else now.level - self.before
+
     def fields(self, now: Departure, motion: Motion) -> dict[str, Any]:
         """The alarm's own. One for a limit on the rate has the whole velocity as its rate."""
         rate = (motion.velocity, motion.velocity_error) if self.kind == "limit" else (motion.rate, motion.rate_error)
@@ -60,6 +65,7 @@ class Story:
             "onset_earliest": self.earliest,
             "onset_latest": self.latest,
             "size": now.size,
+            "event_size": self._own_size(now),
             "size_error": now.size_error or None,
             "rate": rate[0] if is_known else None,
             "rate_error": rate[1] if is_known else None,

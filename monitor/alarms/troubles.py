@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.events import Event
 
@@ -19,10 +20,12 @@ class Troubles(AlarmList):
         standing = [alarm for alarm in self.of_family(kind) if self.subjects[alarm.id][0] == subject]
         if text is None:
             self.subjects = {name: own for name, own in self.subjects.items() if self.standing[name] not in standing}
-            return self.clear(standing, time, " Cleared.")
-        fields = {"kind": kind, "level": "amber", "message": f"{self.site}: {subject}: {text}"}
-        events = [] if standing else self.raise_alarm(kind, time, "system", onset=time, **fields)
+            return self.end(standing, time, endings.MENDED)
+        account = f"{self.site}: {subject}: {text}"
+        events = []
+        if not standing:
+            events = self.raise_alarm(kind, time, "system", kind=kind, level="amber", onset=time, account=account)
         name = (standing or self.of_family(kind))[-1].id
         self.subjects[name] = subject, text
-        self.refresh(name, **fields)
+        self.refresh(name, account=account)
         return events

@@ -13,6 +13,10 @@ NAMES = {AMBER: "amber", RED: "red"}
 _YOUNG = 30 * DAY  # the rate of a younger departure is told by the day
 _VAGUE = 2 * DAY  # an onset that is known no better than this is told as a range
 _SEIZED = -0.5  # a response that has lost more is told by what is left of it
+_PASSED = {
+    "departure": "Past the {level} limit of {edge:g} {unit}.",
+    "rate": "Faster than the {level} limit of {edge:g} {unit} a year.",
+}
 _VERBS = {
     "growing": "Growing",
     "accelerating": "Accelerating, now",
@@ -86,12 +90,11 @@ def _course(unit: str, age: int, motion: Motion) -> str:
 
 
 def _limits(settings: ChannelSettings, now: Departure, motion: Motion, gravity: Gravity) -> list[str]:
-    limit, unit, sentences = settings.limits.departure, settings.unit, []
-    if gravity.size:
-        sentences.append(f"Past the {NAMES[gravity.size]} limit of {edge_of(limit, gravity.size, now.size):g} {unit}.")
-    if gravity.rate:
-        edge = edge_of(settings.rate_limit, gravity.rate, motion.velocity or now.level)
-        sentences.append(f"Faster than the {NAMES[gravity.rate]} limit of {edge:g} {unit} a year.")
+    limit, unit = settings.limits.departure, settings.unit
+    sentences = [
+        _PASSED[on].format(level=NAMES[level], edge=edge, unit=unit)
+        for on, (level, edge) in gravity.passed(settings, now, motion).items()
+    ]
     if ahead := Approach.of(settings, now, motion):
         times = [spoken_duration(time) for time in (ahead.likely, ahead.soonest, ahead.latest)]
         sentences.append(

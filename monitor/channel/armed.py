@@ -8,6 +8,7 @@ import numpy as np
 from monitor import tuning
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.blindness import Blindness
+from monitor.alarms.endings import End, rezeroed
 from monitor.alarms.figures import amount, figure
 from monitor.alarms.movement import Movement
 from monitor.alarms.wording import notice
@@ -145,9 +146,9 @@ class Armed:
         """The record has ended: test the last, short batch."""
         return self._alarms([*self.detector.end_batch()], alarms)
 
-    def accept(self, time: int, note: str, alarms: AlarmList) -> tuple[float, list[Event]]:
+    def accept(self, time: int, end: End, alarms: AlarmList) -> tuple[float, list[Event]]:
         """Make the departure the new normal, and say how large it was."""
-        return self.detector.accept(), self._settle(time, note, alarms)
+        return self.detector.accept(), self._settle(time, end, alarms)
 
     def offsets(self, part: Aligned, most: int) -> tuple[Predictions, list[float]]:
         """How far a new sensor's first readings lie from where the old one's would. It takes no more than it needs."""
@@ -174,12 +175,12 @@ class Armed:
         if detector.tracker.event:
             events = self.movement.review(detector.tracker.review(detector.context), alarms)
             return offset, since, f"{text} The departure from before that time stands.", events
-        note = f"The sensor was rezeroed by {rezero.action.by}."
-        return offset, since, text, self._settle(detector.time, note, alarms) if jump else []
+        end = rezeroed(rezero.action.by)
+        return offset, since, text, self._settle(detector.time, end, alarms) if jump else []
 
-    def _settle(self, time: int, note: str, alarms: AlarmList) -> list[Event]:
+    def _settle(self, time: int, end: End, alarms: AlarmList) -> list[Event]:
         self.departure_limiter, self.jumps = Limiter(), []
-        return self.movement.forgive(time, alarms, note)
+        return self.movement.forgive(time, alarms, end)
 
     def refit(self, fitted: Fitted) -> str:
         """Returns what the ledger says of it."""

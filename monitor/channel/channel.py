@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import figure, listed
 from monitor.alarms.value_limit import value_alarms
@@ -133,7 +134,7 @@ class Channel:
         except FAILURES as error:
             return part.unjudged(self.settings.name, Flag.FAILED), self._recover(standing, last, error)
         if standing and last > self.failed_at + DAY:
-            events += self.alarms.clear(self.alarms.of_family("failed"), last, " Cleared: It is judged again.")
+            events += self.alarms.end(self.alarms.of_family("failed"), last, endings.WATCHED_AGAIN)
         return rows, events
 
     def _recover(self, standing: dict[str, Alarm], time: int, error: Exception) -> list[Event]:
@@ -149,8 +150,9 @@ class Channel:
         )
 
     def _system_alarm(self, kind: str, time: int, text: str, level: Level = "amber") -> list[Event]:
-        fields = {"kind": kind, "level": level, "onset": time, "message": self.alarms.say(text)}
-        return [] if self.alarms.of_family(kind) else self.alarms.raise_alarm(kind, time, "system", **fields)
+        if self.alarms.of_family(kind):
+            return []
+        return self.alarms.raise_alarm(kind, time, "system", kind=kind, level=level, onset=time, text=text)
 
     def _check_values(self, readings: Series) -> list[Event]:
         limiter = self.value_limiter
@@ -208,7 +210,7 @@ class Channel:
         return part[:count].unjudged(self.settings.name, Flag.LEARNING), events
 
     def _end_stall(self, time: int) -> list[Event]:
-        return self.alarms.clear(self.alarms.of_family("undriven"), time)
+        return self.alarms.end(self.alarms.of_family("undriven"), time, endings.MENDED)
 
     @property
     def job(self) -> FitJob | None:
@@ -244,7 +246,7 @@ class Channel:
         else:
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
         standing = [alarm for family in ("baseline", "undriven", "refit") for alarm in self.alarms.of_family(family)]
-        return [BaselineEnded(self.settings.name, time), *self.alarms.clear(standing, time)]
+        return [BaselineEnded(self.settings.name, time), *self.alarms.end(standing, time, endings.MENDED)]
 
     def _relearn(self, relearning: Relearning, fit: Fitted | BaselineError, time: int) -> list[Event]:
         action, unit = relearning.action, self.settings.unit
@@ -263,7 +265,7 @@ class Channel:
         try:
             if isinstance(fit, BaselineError):
                 raise fit
-            text, events = armed.refit(fit), self.alarms.clear(self.alarms.of_family("refit"), time)
+            text, events = armed.refit(fit), self.alarms.end(self.alarms.of_family("refit"), time, endings.MENDED)
         except FAILURES as error:
             text = f"the model could not be refitted, and stays as it is: {error}."
             events = self._system_alarm("refit", time, text, "yellow")
@@ -286,7 +288,7 @@ class Channel:
     def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
         if armed.detector.tracker.gain:
             self.history.regauged.append(armed.detector.time + 1)
-        forgiven, events = armed.accept(action.due, f"Accepted by {action.by}.", self.alarms)
+        forgiven, events = armed.accept(action.due, endings.accepted(action.by), self.alarms)
         self.accepted += forgiven
         return forgiven, events
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.saved import old_model
+from monitor.saved import old_alarms, old_model
 from monitor.saved.plain import array_to_plain
 
 Plain = dict[str, Any]
@@ -29,6 +29,7 @@ def group(old: Plain) -> Plain:
 
 
 def _channel(old: Plain) -> Plain:
+    old["alarms"] = old_alarms.alarm_list(old["alarms"])
     if not (armed := old["armed"]):
         return old | {"carried": old["carried"] + old["accepted"]}
     history, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])

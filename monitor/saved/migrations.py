@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1, from_5
+from monitor.saved import from_1, from_5, old_alarms
 from monitor.saved.schema import VERSION
 
 _Input = Literal["site", "channel", "group", "settings", "action", "fit", "history"]
@@ -25,7 +25,7 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "alarm change": from_1.alarm_change,
         "ledger entry": from_1.ledger_entry,
     },
-    5: {"channel": from_5.channel, "group": from_5.group},
+    5: {"site": old_alarms.site, "channel": from_5.channel, "group": from_5.group, "alarm change": old_alarms.change},
 }
 
 

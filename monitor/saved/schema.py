@@ -441,6 +441,19 @@ class Alarm(Record):
     failure: int | None
     incident: str
     found_late: bool
+    event_size: float | None
+    first_onset: int | None
+    peak_level: Literal["yellow", "amber", "red"]
+    peak_size: float | None
+    limit: Literal["value", "departure", "rate"] | None
+    limit_value: float | None
+    ending: Literal["came back", "mended", "accepted", "rezeroed", "taken over", "judged anew", "withdrawn"] | None
+    decided_by: str | None
+    successor: str | None
+    family: str
+    number: int
+    account: str
+    remark: str
 
 
 class AlarmList(Record):

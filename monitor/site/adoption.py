@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.group_alarms import GroupAlarms
 from monitor.channel.channel import Channel
@@ -33,8 +34,8 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     for alarms in (own for own in pipeline.alarm_lists if own is not pipeline.site_alarms):
         if (alarms.group if isinstance(alarms, GroupAlarms) else alarms.owner) not in stay:
             alarms.shelves.clear()
-            why = "the settings changed, and it is no longer judged."
-            events += alarms.withdraw(time, why, [*alarms.standing.values()])
+            end = endings.withdrawn("the settings changed, and it is no longer judged.")
+            events += alarms.end(alarms.standing.values(), time, end)
     anew, alike = [name for name in settings.watched if name not in kept], unchanged(pipeline.settings, settings)
     begins = {name: own for name, own in pipeline.decisions.begins.items() if name in alike}
     discarded = [name for name in anew if name in alike and name in pipeline.channels and pipeline.latest is not None]

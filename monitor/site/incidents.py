@@ -125,8 +125,8 @@ def by_incident(alarms: Iterable[Alarm]) -> list[list[Alarm]]:
     return list(incidents.values())
 
 
-def _series(alarm: Alarm) -> str:
-    return alarm.id.rpartition("-")[0]
+def _series(alarm: Alarm) -> tuple[str, str]:
+    return alarm.channel, alarm.family
 
 
 def _began_together(one: Alarm, other: Alarm) -> bool:

@@ -124,7 +124,7 @@ def test_a_mistyped_manual_reading_does_not_clear_as_if_the_structure_had_moved(
     (alarm,) = Run(monitor, monitor.feed(times, {"deflection": values})).movement
     assert alarm.size_error is None
     assert "reads +5" in alarm.message
-    assert alarm.message.endswith("Cleared: The readings are back inside the limit.")
+    assert alarm.message.endswith("Cleared: It is back inside the limit.")
 
 
 @pytest.mark.parametrize("rate", [0, 3])

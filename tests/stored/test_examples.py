@@ -81,6 +81,21 @@ def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
 
 
 @each_example
+def test_stored_alarms_open_with_their_whole_record(example, tmp_path):
+    with open_engine(killed_site(example, tmp_path)) as engine:
+        alarms = [own.alarm for own in Results(engine.database).changes()] + engine.monitor.alarms()
+    for alarm in alarms:
+        assert alarm.id == f"{alarm.channel}-{alarm.family}-{alarm.number}"
+        assert f"{alarm.account} {alarm.remark}".strip() == alarm.message.replace(" It was found late.", "")
+        assert (alarm.ending is None) == (alarm.cleared is None)
+    latest = {alarm.id: alarm for alarm in alarms}
+    accepted, further = latest["accepted-movement-1"], latest["stepped-movement-2"]
+    assert (accepted.ending, accepted.decided_by) == ("accepted", "the engineer")
+    assert {(own.level, own.limit_value) for own in alarms if own.limit == "value"} >= {("amber", 25)}
+    assert (further.event_size, further.size) == pytest.approx((7, 13), abs=1.5)
+
+
+@each_example
 def test_commands_that_only_read_need_no_migration(example, tmp_path):
     site, file = killed_site(example, tmp_path), tmp_path / "site.toml"
     before = contents(site, (*RECORDS, "journal", "snapshots", "sqlite_master"))
@@ -97,7 +112,7 @@ def test_a_journal_replays_to_the_alarms_that_stood(example, tmp_path):
     deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path, "--no-report", expect=2)  # for "constant"
     alarms = pd.read_csv(tmp_path / "alarms.csv")
     stood = {alarm[0] for alarm in unpacked(example / "expected.json.gz")["standing"]}
-    taken_over = set(alarms.id[alarms.message.str.contains("Taken over by")])
+    taken_over = set(alarms.id[alarms.successor.notna()])
     assert set(alarms.id[alarms.cleared.isna()]) >= stood - taken_over
     assert not any(alarms.id.str.match("(left|right|pier|young|due|silent)-(movement|apart)"))  # none has moved
 
