@@ -64,6 +64,11 @@ class ChannelResult:
             refits=[own for own in self.refits if own.time >= start],
         )
 
+    @property
+    def own_alarms(self) -> list[Alarm]:
+        """Without those of its drivers."""
+        return [alarm for alarm in self.alarms if alarm.channel == self.settings.name]
+
     def until(self, end: int) -> "ChannelResult":
         """As it stood just before that time, with what was later found or withdrawn of the alarms until then."""
         if end > (self.status.last_reading or 0):

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from monitor import Flag, Predictions
+from monitor import Alarm, Flag, Predictions
 
 LEARNING, SILENT = "it was learning its baseline", "no readings came"
 _REASONS = {
@@ -35,15 +35,19 @@ class Outage:
         return self.end - self.start
 
 
-def outages_in(rows: Predictions, start: int, end: int) -> list[Outage]:
-    """From `start` to `end`. The rows are in order, and each stands for the time until the next is due."""
+def outages_in(rows: Predictions, alarms: list[Alarm], start: int, end: int) -> list[Outage]:
+    """From `start` to `end`. The rows are in order, and each stands for the time until the next is due.
+
+    A wait that raised one of the channel's `alarms` is always a gap.
+    """
     times = rows.times
     if len(times) < 2:
         return [Outage(start, end, SILENT)] if start < end else []
     waits = np.diff(times, append=times[-1] + (times[-1] - times[-2]))
     usual = pd.Series(waits).rolling(_NEIGHBOURS, center=True, min_periods=1).median().to_numpy().astype(np.int64)
     waits[-1] = max(end - times[-1], 0)
-    is_gap = waits > _GAP * usual
+    is_alarmed = np.isin(times, [own.onset for own in alarms if own.kind in ("blind", "silent")])
+    is_gap = waits > np.where(is_alarmed, 1, _GAP) * usual
     covered = times + np.where(is_gap, usual, waits)
     found = [Outage(int(covered[row]), int(times[row] + waits[row]), SILENT) for row in np.flatnonzero(is_gap)]
     found += [Outage(start, int(times[0]), SILENT)] if times[0] - start > _GAP * usual[0] else []

@@ -88,7 +88,7 @@ class Report:
         if (rows.times[1:] < rows.times[:-1]).any():
             rows = rows[rows.times.argsort(kind="stable")]
         first = channel.span[0] if channel.span else period.start
-        outages = outages_in(rows, min(first, period.start), period.end)
+        outages = outages_in(rows, result.own_alarms, min(first, period.start), period.end)
         plots = plot_data(result, rows[int(np.searchsorted(rows.times, first)) :], outages, self._rows, self._clock)
         availability, review = Availability.of(outages, first, period.end), Review.of(result, rows, outages, period)
         self._sections.append(Section(len(self._sections) + 1, channel, plots, availability, review))
@@ -104,7 +104,8 @@ class Report:
         return sorted(entries, key=_place)[-_MOST_MARKS:]
 
     def _in_period(self, incident: list[Alarm]) -> bool:
-        return any((alarm.cleared or NEVER) >= self._summary.period.start for alarm in incident)
+        period = self._summary.period
+        return any(alarm.raised < period.end and (alarm.cleared or NEVER) >= period.start for alarm in incident)
 
     def write(self, path: Path) -> None:
         summary, clock, period = self._summary, self._clock, self._summary.period

@@ -1,19 +1,19 @@
 """What the owner is told of one channel in a period: its extremes, its lasting movement, and its margins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from adapters.channel_result import ChannelResult
 from adapters.period import Period
 from adapters.report.outages import Availability, Outage
-from monitor import Flag, Predictions
+from monitor import Alarm, Flag, Predictions, tuning
 from monitor.arrays import Floats, Ints, Mask
 from monitor.settings import Limit
-from monitor.times import YEAR
+from monitor.times import NEVER, YEAR
 
 _SPIKE = 2  # outliers in a row, at most, that are taken for no movement
+_SPOILING = ("noise", "patchy", "range", "stuck")  # faults of a sensor that still gives readings
 _ENOUGH = 0.25  # of a period, that must have been judged to give a rate
 
 
@@ -25,10 +25,11 @@ class Reading:
 
 @dataclass(frozen=True)
 class Change:
-    """Of the irreversible part. `rate` is its mean, a year."""
+    """Of the irreversible part. `rate` is its mean, a year, unless most of it came at once."""
 
     size: float
     rate: float | None
+    noise: float  # of one reading. A smaller change is told only as being under it
 
 
 @dataclass(frozen=True)
@@ -48,18 +49,25 @@ class Review:
     extremes_before: tuple[Reading, Reading] | None
     change: Change | None
     change_before: Change | None
+    unconfirmed: float | None  # a departure past a limit, in last readings that may yet prove to be spikes
     margins: list[Margin]
     availability: Availability
 
     @staticmethod
     def of(result: ChannelResult, rows: Predictions, outages: list[Outage], period: Period) -> "Review":
         """The `rows` are its own, in order."""
-        rows, settings = rows[np.flatnonzero(are_sound(rows.flags))], result.settings
+        settings, alarms = result.settings, result.own_alarms
+        as_read = rows[np.flatnonzero(_are_sound(rows, alarms))]
+        rows = replace(as_read, observed=as_read.observed - zeros(result, as_read.times))
+        past_a_limit = [
+            own for own in alarms if own.cleared is None and own.kind == "limit" and own.limit == "departure"
+        ]
         now, before = (_between(rows, *own) for own in ((period.start, period.end), (period.before, period.start)))
+        departures = _between(as_read, period.start, period.end).departure
         judged = now.flags != Flag.DRIVER_IN_DOUBT
         limited = (
-            ("reading", settings.limits.value, now.observed - zeros(result, now.times), settings.unit),
-            ("departure", settings.limits.departure, now.departure[judged], settings.unit),
+            ("reading", settings.limits.value, now.observed, settings.unit),
+            ("departure", settings.limits.departure, departures[judged], settings.unit),
             ("rate", settings.rate_limit, now.velocity, f"{settings.unit} a year"),
         )
         return Review(
@@ -67,18 +75,39 @@ class Review:
             _extremes(before),
             _change(rows, period.start, period.end),
             _change(rows, period.before, period.start),
+            past_a_limit[-1].size if past_a_limit and len(now.flags) and now.flags[-1] == Flag.OUTLIER else None,
             [margin for own in limited if (margin := _margin(*own))],
             Availability.of(outages, period.start, period.end),
         )
 
 
-def are_sound(flags: NDArray[np.int8]) -> Mask:
-    """All but faulty and excluded readings, and lone spikes."""
-    is_outlier = flags == Flag.OUTLIER
-    runs = np.cumsum(~is_outlier)
-    is_spike = is_outlier & (np.bincount(runs, is_outlier)[runs] <= _SPIKE) & (runs < runs.max(initial=0))
-    sound: Mask = ~is_spike & ~np.isin(flags, (Flag.SENSOR, Flag.EXCLUDED))
+def _are_sound(rows: Predictions, alarms: list[Alarm]) -> Mask:
+    """All but faulty and excluded readings, and outliers that are lone spikes or came from a failing sensor.
+
+    A reading that has raised the alarm of a limit is never left out as a spike.
+    """
+    is_outlier = rows.flags == Flag.OUTLIER
+    is_spike = _are_spikes(rows, is_outlier)
+    is_spike &= ~_during(rows.times, [own for own in alarms if own.kind == "limit"])
+    is_spoilt = _during(rows.times, [own for own in alarms if own.kind in _SPOILING])
+    sound: Mask = ~(is_outlier & (is_spike | is_spoilt)) & ~np.isin(rows.flags, (Flag.SENSOR, Flag.EXCLUDED))
     return sound
+
+
+def _are_spikes(rows: Predictions, is_outlier: Mask) -> Mask:
+    """The first readings of a step are flagged as outliers too, but the next reading bears them out."""
+    runs, others = np.cumsum(~is_outlier), rows.departure[~is_outlier]
+    following = np.append(others, np.nan)[runs]
+    is_short = np.bincount(runs, is_outlier)[runs] <= _SPIKE
+    spikes: Mask = is_outlier & is_short & (np.abs(rows.departure - following) > tuning.WILD * rows.sigma)
+    return spikes
+
+
+def _during(times: Ints, alarms: list[Alarm]) -> Mask:
+    inside = np.zeros(len(times), bool)
+    for alarm in alarms:
+        inside[slice(*times.searchsorted([alarm.onset, alarm.cleared or NEVER]))] = True
+    return inside
 
 
 def zeros(result: ChannelResult, times: Ints) -> Floats:
@@ -109,13 +138,15 @@ def _extremes(rows: Predictions) -> tuple[Reading, Reading] | None:
 def _change(rows: Predictions, start: int, end: int) -> Change | None:
     """From the last judged reading before it, so that the changes of periods in a row add up."""
     known = np.isfinite(rows.irreversible)
-    times, values = rows.times[known], rows.irreversible[known]
+    times, values, sigmas = rows.times[known], rows.irreversible[known], rows.sigma[known]
     first, after = times.searchsorted([start, end])
     if first == after:
         return None
     first, last = max(first - 1, 0), after - 1
     size, span = float(values[last] - values[first]), int(times[last] - times[first])
-    return Change(size, size / span * YEAR if span >= _ENOUGH * (end - start) else None)
+    is_sudden = np.abs(np.diff(values[first:after])).max(initial=0) > abs(size) / 2
+    has_rate = span >= _ENOUGH * (end - start) and not is_sudden
+    return Change(size, size / span * YEAR if has_rate else None, float(sigmas[first:after].min()))
 
 
 def _margin(name: str, limit: Limit, values: Floats, unit: str) -> Margin | None:
