@@ -31,7 +31,10 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
     site = site_file(tmp_path, broker.port, rest=rest, name=SITE, channel=CHANNEL.replace("tip", NAME))
     with Daemon(site) as daemon:
         daemon.wait_online(broker)
-        broker.publish("bridge/logger", messages(tmp_path))
+        readings = messages(tmp_path)
+        broker.publish("bridge/logger", readings)
+        last = readings[-1]["time"]
+        daemon.wait_for(lambda now: now["channels"].get(NAME, {}).get("last_reading") == last, "the last reading")
         daemon.wait_for(lambda now: now["alarms"] and not now["outbox"], "the alarm")
         wait_until(lambda: influx.query("SELECT * FROM channel_state WHERE movement = 1", database), "the state")
     found = {}
