@@ -7,13 +7,12 @@ import numpy as np
 from adapters.channel_result import ChannelResult
 from adapters.period import Period
 from adapters.report.outages import Availability, Outage
-from monitor import Alarm, Flag, Predictions, tuning
-from monitor.arrays import Floats, Ints, Mask
+from adapters.report.soundness import are_sound
+from monitor import Flag, Predictions
+from monitor.arrays import Floats, Ints
 from monitor.settings import Limit
-from monitor.times import NEVER, YEAR
+from monitor.times import YEAR
 
-_SPIKE = 2  # outliers in a row, at most, that are taken for no movement
-_SPOILING = ("noise", "patchy", "range", "stuck")  # faults of a sensor that still gives readings
 _ENOUGH = 0.25  # of a period, that must have been judged to give a rate
 
 
@@ -57,7 +56,7 @@ class Review:
     def of(result: ChannelResult, rows: Predictions, outages: list[Outage], period: Period) -> "Review":
         """The `rows` are its own, in order."""
         settings, alarms = result.settings, result.own_alarms
-        as_read = rows[np.flatnonzero(_are_sound(rows, alarms))]
+        as_read = rows[np.flatnonzero(are_sound(rows, alarms))]
         rows = replace(as_read, observed=as_read.observed - zeros(result, as_read.times))
         past_a_limit = [
             own for own in alarms if own.cleared is None and own.kind == "limit" and own.limit == "departure"
@@ -79,35 +78,6 @@ class Review:
             [margin for own in limited if (margin := _margin(*own))],
             Availability.of(outages, period.start, period.end),
         )
-
-
-def _are_sound(rows: Predictions, alarms: list[Alarm]) -> Mask:
-    """All but faulty and excluded readings, and outliers that are lone spikes or came from a failing sensor.
-
-    A reading that has raised the alarm of a limit is never left out as a spike.
-    """
-    is_outlier = rows.flags == Flag.OUTLIER
-    is_spike = _are_spikes(rows, is_outlier)
-    is_spike &= ~_during(rows.times, [own for own in alarms if own.kind == "limit"])
-    is_spoilt = _during(rows.times, [own for own in alarms if own.kind in _SPOILING])
-    sound: Mask = ~(is_outlier & (is_spike | is_spoilt)) & ~np.isin(rows.flags, (Flag.SENSOR, Flag.EXCLUDED))
-    return sound
-
-
-def _are_spikes(rows: Predictions, is_outlier: Mask) -> Mask:
-    """The first readings of a step are flagged as outliers too, but the next reading bears them out."""
-    runs, others = np.cumsum(~is_outlier), rows.departure[~is_outlier]
-    following = np.append(others, np.nan)[runs]
-    is_short = np.bincount(runs, is_outlier)[runs] <= _SPIKE
-    spikes: Mask = is_outlier & is_short & (np.abs(rows.departure - following) > tuning.WILD * rows.sigma)
-    return spikes
-
-
-def _during(times: Ints, alarms: list[Alarm]) -> Mask:
-    inside = np.zeros(len(times), bool)
-    for alarm in alarms:
-        inside[slice(*times.searchsorted([alarm.onset, alarm.cleared or NEVER]))] = True
-    return inside
 
 
 def zeros(result: ChannelResult, times: Ints) -> Floats:

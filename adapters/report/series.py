@@ -1,6 +1,7 @@
 """A channel's readings and alarms as the page's plots take them."""
 
 from base64 import b64encode
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -10,6 +11,7 @@ from adapters.channel_result import ChannelResult
 from adapters.report.clock import Clock
 from adapters.report.outages import LEARNING, Outage
 from adapters.report.review import zeros
+from adapters.report.soundness import are_sound
 from adapters.report.thinning import kept_rows
 from monitor import AlarmChange, Flag, Predictions
 from monitor.arrays import Floats
@@ -30,6 +32,8 @@ def plot_data(
 ) -> dict[str, Any]:
     """The `rows` are in order. Readings are given as differences from `centre`, which single precision holds well."""
     settings, movement = result.settings, [own for own in result.changes if own.alarm.category == "movement"]
+    is_borne_out = (rows.flags == Flag.OUTLIER) & are_sound(rows, result.own_alarms)
+    rows = replace(rows, flags=np.where(is_borne_out, Flag.OK, rows.flags).astype(rows.flags.dtype))
     kept, stretch = kept_rows(rows, most, {own.alarm.onset for own in movement})
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
     centre, step = (float(np.median(own)) if len(own) else 0.0 for own in (shown.observed, steps))

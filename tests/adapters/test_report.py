@@ -203,6 +203,25 @@ def test_a_slope_that_accelerates_shows_its_inverse_velocity_down_to_the_forecas
     assert days_of(forecast["x"][1]) == pytest.approx(200, abs=5)
 
 
+def test_the_keys_read_each_reading_and_a_double_click_does_no_harm(opened, fleet):
+    page, rows = opened(results(fleet, "report.html")), results(fleet, "predictions.csv")
+    rows, (_, plot) = rows[rows.channel == "g3"], plot_of(page, "g3")
+    for key, row in (("End", -1), ("ArrowLeft", -2), ("Home", 0), ("ArrowRight", 1)):
+        plot.press(key)
+        assert rows.time.iloc[row][:10] in page.locator("output").inner_text()
+    plot.dblclick()
+    assert np.ptp(view_of(plot)) > 190
+
+
+def test_a_finger_zooms_to_what_it_drags_across(opened, fleet):
+    _, plot = plot_of(opened(results(fleet, "report.html"), 360), "g3")
+    box, whole = plot.bounding_box(), np.ptp(view_of(plot))
+    for kind, across in (("pointerdown", 0.5), ("pointerup", 0.75)):
+        place = {"clientX": box["x"] + across * box["width"], "clientY": box["y"] + 100}
+        plot.dispatch_event(kind, {"pointerType": "touch"} | place)
+    assert np.ptp(view_of(plot)) == pytest.approx(whole * box["width"] / 4 / (box["width"] - 68), rel=0.02)
+
+
 def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_path):
     dates = ("--from", iso(on(112)), "--until", iso(on(160)))
     deformon("replay", fleet.parent / "pier/pier.toml", *dates, "--out", tmp_path, "--jobs", 1)

@@ -5,7 +5,8 @@ const COLOURS = {
   fit: "#2a8f7b", fitBand: "rgba(42,143,123,.2)", after: "#d1495b", unwatched: "#e3e5e9", excluded: "#e6dcf5",
   yellow: "#fff4c7", amber: "#ffdcb8", red: "#fbcfcb", withdrawn: "#f3f0e4", limit: { amber: "#c25e00", red: "#b3261e" },
 };
-const LEFT = 58, RIGHT = 10, BELOW = 42, TITLE = 26; // pixels
+const DIGITS = Math.max(...[...CHANNELS.values()].map((own) => own.centre.toFixed(2).length)); // of the longest tick
+const LEFT = Math.max(58, 7.5 * DIGITS), RIGHT = 10, BELOW = 42, TITLE = 26; // pixels
 const FAR = 2; // times the range of the sound readings, beyond which an odd one is left off the axis
 
 const AXIS = { gridcolor: COLOURS.grid, zeroline: false, fixedrange: true, exponentformat: "none", separatethousands: false };
@@ -122,8 +123,8 @@ function inversePanel(channel, rows) {
     const color = COLOURS.limit.red;
     traces.push({ name: "forecast", x: [time[last], forecast.failure], y: [inverse(last), 0], line: { color, dash: "dash" }, marker: { color, size: [0, 8] } });
   }
-  const said = forecast.failure ? `; ${forecast.made ? "once forecast" : "failure forecast"} for ${new Date(forecast.failure).toISOString().slice(0, 10)}` : "";
-  return { title: `Inverse velocity (days per ${channel.unit})${said}`, height: 120, sound: [0, ...sure.map(inverse)], traces };
+  const said = forecast.failure ? `${forecast.made ? "once forecast" : "failure forecast"} for ${new Date(forecast.failure).toISOString().slice(0, 10)}` : "";
+  return { title: `Inverse velocity (days per ${channel.unit})`, said, height: 120, sound: [0, ...sure.map(inverse)], traces };
 }
 
 function shades(channel) {
@@ -151,6 +152,7 @@ function timeline(channel, view, isWide) {
     layout[`yaxis${axis}`] = { ...AXIS, range, domain: [(top - panel.height) / inner, top / inner] };
     layout.shapes.push({ type: "rect", xref: "paper", yref: "paper", x0: 0, x1: 1, y0: top / inner, y1: (top + TITLE) / inner, fillcolor: "#fff", line: { width: 0 } });
     layout.annotations.push(label(`<b>${asText(panel.title)}</b>`, { xref: "paper", x: 0, xshift: -LEFT, y: top / inner, font: { size: 12, color: COLOURS.ink } }));
+    if (panel.said) layout.annotations.push(label(panel.said, { xref: "paper", x: 1, xanchor: "right", y: top / inner, yanchor: "top", font: { color: COLOURS.limit.red } }));
     data.push(...[...panel.traces, ...limits].map((trace) => ({ ...trace, yaxis: `y${axis}` })));
     beyond = Math.max(beyond, (panel.odd ?? []).filter((value) => value < range[0] || value > range[1]).length);
     top -= panel.height;
@@ -159,6 +161,9 @@ function timeline(channel, view, isWide) {
   if (channel.baseline && isShown(channel.baseline[1])) {
     layout.shapes.push({ ...edge(channel.baseline[1]), line: { color: COLOURS.fit, width: 1 } });
     layout.annotations.push(label("baseline ends", { x: channel.baseline[1], y: 1, xanchor: "center", font: { color: COLOURS.fit } }));
+  }
+  for (const [onset] of channel.alarms.filter(([own]) => isShown(own))) {
+    layout.shapes.push({ ...edge(onset), name: "onset", line: { color: COLOURS.after, width: 1, dash: "dash" }, layer: "above" });
   }
   channel.marks.forEach(([from, to], index) => {
     if (to) layout.shapes.push({ ...edge(from), x1: to, y0: 1, line: { color: COLOURS.ink, width: 3 }, layer: "above" });

@@ -1,11 +1,16 @@
 // The page: one span of time for all plots, each drawn once it is in sight.
 
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
+const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -Infinity, End: Infinity }; // in readings
+const LEAST_DRAG = 0.05; // of a plot's width
 const readout = document.querySelector("output");
 const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
 const [first, last] = extent(ends), WHOLE = [first, last + Math.max((last - first) / 100, 1e3)];
 const plots = new Map(), inSight = new Set(), stale = new Set();
 let view = WHOLE;
+
+/** Plotly gives an end of the range as we gave it, or as a date once it was dragged. */
+const timeOf = (end) => (typeof end === "number" ? end : Date.parse(end.length > 10 ? `${end.replace(" ", "T")}Z` : end));
 
 function show([from, to]) {
   const span = Math.min(Math.max(to - from, 1e3), WHOLE[1] - WHOLE[0]), start = Math.min(Math.max(from, WHOLE[0]), WHOLE[1] - span);
@@ -20,21 +25,52 @@ function redraw(...elements) {
     stale.delete(element);
     element.style.height = `${layout.height}px`;
     Plotly.react(element, data, { ...layout, width: element.clientWidth }, CONFIG);
-    if (isNew) element.on("plotly_relayout", () => show(element.layout.xaxis.range.map((own) => new Date(`${own.replace(" ", "T")}${own.length > 10 ? "Z" : ""}`).getTime())));
+    if (isNew) element.on("plotly_relayout", () => show(element.layout.xaxis.range.map(timeOf)));
   }
 }
 
-/** `tell` is given the time pointed at, and how far down the plot that is, from 0 to 1. */
+/** The time pointed at, and how far down the plot that is, from 0 to 1; or null outside the axes. */
+function placeOf(element, event) {
+  if (!element.layout) return null;
+  const box = element.getBoundingClientRect(), { l, r, t, b } = element.layout.margin;
+  const across = (event.clientX - box.left - l) / (box.width - l - r), down = (event.clientY - box.top - t) / (box.height - t - b);
+  return across < 0 || across > 1 || down < 0 || down >= 1 ? null : { time: view[0] + across * (view[1] - view[0]), down };
+}
+
+function markTime(element, time) {
+  const { l, r } = element.layout.margin;
+  element.style.setProperty("--at", `${l + ((time - view[0]) / (view[1] - view[0])) * (element.clientWidth - l - r)}px`);
+}
+
+/** `tell` is given that place. Plotly's own drag would keep a finger from scrolling, so this zooms for one. */
 function readable(element, tell) {
+  let touched = null;
   const point = (event) => {
-    if (!element.layout) return;
-    const box = element.getBoundingClientRect(), { l, r, t, b } = element.layout.margin;
-    const across = (event.clientX - box.left - l) / (box.width - l - r), down = (event.clientY - box.top - t) / (box.height - t - b);
-    if (across < 0 || across > 1 || down < 0 || down >= 1) return;
-    element.style.setProperty("--at", `${event.clientX - box.left}px`);
-    readout.textContent = tell(view[0] + across * (view[1] - view[0]), down);
+    const place = placeOf(element, event);
+    if (!place) return;
+    markTime(element, place.time);
+    readout.textContent = tell(place.time, place.down);
   };
   for (const kind of ["pointermove", "pointerdown"]) element.addEventListener(kind, point);
+  element.addEventListener("pointerdown", (event) => (touched = event.pointerType === "touch" ? placeOf(element, event) : null));
+  element.addEventListener("pointerup", (event) => {
+    const times = [touched?.time, placeOf(element, event)?.time].sort((a, b) => a - b);
+    if (times[1] - times[0] > LEAST_DRAG * (view[1] - view[0])) show(times);
+  });
+}
+
+/** The keys go through the readings that are in view, from the latest. */
+function readableByKeys(element, channel) {
+  let row = Infinity;
+  Object.assign(element, { tabIndex: 0, role: "group", ariaLabel: `${channel.name}: the arrow keys read its readings` });
+  element.addEventListener("keydown", (event) => {
+    if (!(event.key in KEYS) || !element.layout || !channel.time.length) return;
+    event.preventDefault();
+    const [first, last] = view.map((time) => channel.nearest(time));
+    row = Math.min(Math.max(Math.min(row, last + 1) + KEYS[event.key], first), last);
+    markTime(element, channel.time[row]);
+    readout.textContent = channel.read(row);
+  });
 }
 
 const readingOf = (channel, time) => (channel.time.length ? channel.read(channel.nearest(time)) : `${channel.name}: no readings`);
@@ -51,6 +87,7 @@ function addChannel(section) {
   });
   widen.onchange = () => redraw(element);
   readable(element, (time) => readingOf(channel, time));
+  readableByKeys(element, channel);
   section.querySelectorAll(".scatter").forEach((own, index) => {
     plots.set(own, () => scatter(channel, index, +(own.closest(".drivers").dataset.onset ?? Infinity), own.dataset.label));
   });
@@ -89,6 +126,8 @@ function addControls() {
   addEventListener("hashchange", open);
   open();
   document.getElementById("print").onclick = () => print();
+  const heading = [...document.querySelectorAll("#owner > h1, #owner > .lead")].map((own) => own.textContent).join(", ");
+  document.documentElement.style.setProperty("--heading", `"${CSS.escape(heading)}"`);
 }
 
 async function loadPlotly() {
