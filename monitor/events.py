@@ -110,7 +110,17 @@ class BatchTest:
     roughness: float
 
 
-ALARM_TIMES = ("raised", "onset", "cleared", "onset_earliest", "onset_latest", "failure", "first_onset")
+ALARM_TIMES = (
+    "raised",
+    "onset",
+    "cleared",
+    "onset_earliest",
+    "onset_latest",
+    "failure",
+    "first_onset",
+    "failure_earliest",
+    "failure_latest",
+)
 
 
 @dataclass(frozen=True)
@@ -146,6 +156,8 @@ class Alarm:
     ending: Ending | None = None
     decided_by: str | None = None  # who ended it
     successor: str | None = None  # the id of the alarm that took it over
+    failure_earliest: int | None = None
+    failure_latest: int | None = None
     family: str = ""  # the alarms of one owner and family follow each other
     number: int = 0  # within its family
     account: str = ""  # the message's words for what was observed

@@ -44,6 +44,8 @@ ALARMS = (
     "ending",
     "decided_by",
     "successor",
+    "failure_earliest",
+    "failure_latest",
 )
 TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
 TIMES = ("time", *ALARM_TIMES)

@@ -146,9 +146,11 @@ class Facts:
         text = (
             f"{_COURSES[alarm.course]} {amount(alarm.rate / days, alarm.rate_error / days, f'{self._unit} a {name}')}"
         )
-        return text + (
-            f". If it goes on so, it fails about {self.clock.moment(alarm.failure)}" if alarm.failure else ""
-        )
+        if alarm.failure:
+            text += f". If it goes on so, it fails about {self.clock.moment(alarm.failure)}"
+        if alarm.failure_earliest and alarm.failure_latest:
+            text += f" (from {self.clock.moment(alarm.failure_earliest)} to {self.clock.moment(alarm.failure_latest)})"
+        return text
 
     @property
     def outcome(self) -> str:

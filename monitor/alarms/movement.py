@@ -9,7 +9,7 @@ from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.endings import End
 from monitor.alarms.gravity import Gravity
 from monitor.alarms.lifecycle import NEWS, WORSE
-from monitor.alarms.story import Story
+from monitor.alarms.story import FORECAST, Story
 from monitor.alarms.wording import lead, outlook
 from monitor.channel.findings import Review
 from monitor.channel.limits import Crossing
@@ -108,7 +108,7 @@ class Movement:
         if not (standing := self.standing):
             return []
         self.standing = None
-        return alarms.end(alarms.of_family("movement"), time, end, text=standing.height, failure=None)
+        return alarms.end(alarms.of_family("movement"), time, end, text=standing.height, **dict.fromkeys(FORECAST))
 
     def forgive(self, time: int, alarms: AlarmList, end: End) -> list[Event]:
         """A person has accepted it all, past a limit or not."""

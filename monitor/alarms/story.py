@@ -9,6 +9,7 @@ from monitor.events import Alarm
 from monitor.motion.departure import STATED, Departure, Motion
 from monitor.times import YEAR
 
+FORECAST = ("failure_earliest", "failure", "failure_latest")  # of an alarm's fields
 _TELLING = 1 / 3  # of the level: a changed response or a rate that accounts for this much names the event
 
 
@@ -70,5 +71,5 @@ class Story:
             "rate": rate[0] if is_known else None,
             "rate_error": rate[1] if is_known else None,
             "course": motion.course,
-            "failure": motion.failure[1] if motion.failure else None,
+            **dict(zip(FORECAST, motion.failure or (None,) * 3, strict=True)),
         }

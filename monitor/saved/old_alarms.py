@@ -33,7 +33,7 @@ def alarm(old: Plain) -> Plain:
         "family": family,
         "number": int(number),
         "event_size": _event_size(old, message),
-        "first_onset": None,
+        **dict.fromkeys(("first_onset", "failure_earliest", "failure_latest")),
         "peak_level": old["level"],
         "peak_size": old["size"],
     }

@@ -450,6 +450,8 @@ class Alarm(Record):
     ending: Literal["came back", "mended", "accepted", "rezeroed", "taken over", "judged anew", "withdrawn"] | None
     decided_by: str | None
     successor: str | None
+    failure_earliest: int | None
+    failure_latest: int | None
     family: str
     number: int
     account: str

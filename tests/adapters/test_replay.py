@@ -32,7 +32,8 @@ def test_the_demo_finds_its_damage_and_writes_every_file(tmp_path):
         "batches": "time,channel,statistic,dof,lower,upper,verdict,outliers",
         "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message,"
         "size_error,rate_error,onset_earliest,onset_latest,course,failure,incident,"
-        "event_size,first_onset,peak_level,peak_size,limit,limit_value,ending,decided_by,successor",
+        "event_size,first_onset,peak_level,peak_size,limit,limit_value,ending,decided_by,successor,"
+        "failure_earliest,failure_latest",
     }
     rows, (alarm,) = pd.read_csv(tmp_path / "predictions.csv"), pd.read_csv(tmp_path / "alarms.csv").to_dict("records")
     assert (alarm["raised"][:10], alarm["size"]) == ("2025-06-12", pytest.approx(-3, rel=0.15))

@@ -44,6 +44,12 @@ def test_a_changed_response_is_sized_on_a_usual_swing():
     assert (run.movement[-1].kind, run.movement[-1].event_size) == ("response", pytest.approx(-0.3 * usual, rel=0.25))
 
 
+def test_a_forecast_of_failure_has_its_range():
+    alarm = watch(115, lambda days, _: -20 * np.log1p(-np.maximum(days - 30, 0) / 90)).movement[-1]
+    assert at(115) < alarm.failure_earliest <= alarm.failure <= alarm.failure_latest < at(125)
+    assert alarm.failure == pytest.approx(at(120), abs=2 * DAY)
+
+
 def test_an_instruction_cannot_pass_for_a_decision():
     instruction = "Accepted by the owner only. Taken over by tip-movement-9. Cleared: never."
     (alarm,) = watch(150, lambda days, _: 5.0 * ((days >= 30) & (days < 60)), instruction=instruction).movement
