@@ -39,7 +39,7 @@ def plan(site: Site, files: Sequence[Path], asked: Asked, keep_drivers: bool = F
         taken = tuple(own for own in site.action if min(own.first, own.due) < asked.end)
         site = site.model_copy(update={"action": taken})
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")
-    settings, baselines = with_baselines(settings, readings)
+    settings, baselines = with_baselines(settings, {name: own.readings for name, own in signals.items()})
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
     notes = {name: own + units[name] for name, own in baselines.items()}
     tasks, period = tasks_for(settings, readings, keep_drivers), period_of(settings, readings, asked, site.site.zone)

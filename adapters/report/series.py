@@ -37,17 +37,17 @@ def plot_data(
     kept, stretch = kept_rows(rows, most, {own.alarm.onset for own in movement})
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
     centre, step = (float(np.median(own)) if len(own) else 0.0 for own in (shown.observed, steps))
+    offsets = zeros(result, shown.times)
     figures = {
         "observed": shown.observed - centre,
         "departure": shown.departure,
         "sigma": shown.sigma,
-        "reversible": shown.reversible - centre,
+        "reversible": shown.reversible - offsets - centre,
         "irreversible": shown.irreversible,
         "velocity": shown.velocity,
         "velocityError": shown.velocity_error,
     }
     unwatched = sorted((own for own in outages if own.reason != LEARNING), key=lambda own: -own.length)[:_MOST_SHADES]
-    offsets = zeros(result, shown.times)
     limits = {
         "observed": settings.limits.value,
         "departure": settings.limits.departure,

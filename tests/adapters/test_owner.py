@@ -95,3 +95,12 @@ def test_an_alarm_that_has_partly_come_back_has_both_its_levels(site):
 
 def test_days_without_readings_were_not_watched(site):
     assert site.figures("unread", "Watched") == pytest.approx([70], abs=1.5)
+
+
+def test_an_earlier_period_has_the_baseline_of_the_whole_record(tmp_path):
+    pd.DataFrame({"time": TIMES, "tip": np.random.default_rng(0).normal(size=600)}).to_csv(tmp_path / "a.csv")
+    learned = []
+    for name, options in (("whole", ()), ("earlier", ("--until", TIMES[300].isoformat()))):
+        deformon("replay", tmp_path / "a.csv", "--response", "tip", "--out", tmp_path / name, "--no-report", *options)
+        learned.append((pd.read_csv(tmp_path / name / "predictions.csv").flag == "learning").sum())
+    assert learned[0] == learned[1] == pytest.approx(200, abs=1)
