@@ -10,6 +10,7 @@ from adapters.files.account import Account, Signal
 from adapters.period import Period
 from monitor import ActionTaken, Alarm, AlarmChange, Settings
 from monitor.alarms.figures import figure, listed
+from monitor.alarms.lifecycle import graveness
 from monitor.events import LEVELS
 from monitor.site.incidents import Incidents, by_incident
 from monitor.times import NEVER, from_datetime, spoken
@@ -96,7 +97,7 @@ class Summary:
 
     def at_its_gravest(self, alarm: Alarm) -> Alarm:
         told = [alarm, *(change.alarm for change in self._changes_of(alarm))]
-        worst = max(told, key=lambda own: (LEVELS.index(own.peak_level), abs(own.peak_size or 0)))
+        worst = max(told, key=lambda own: graveness(own.peak_level, own.peak_size))
         return replace(worst, level=worst.peak_level, size=worst.peak_size)
 
     def gravest(self, alarms: list[Alarm]) -> Alarm:

@@ -6,7 +6,7 @@ from typing import Any
 
 from monitor.alarms import endings
 from monitor.alarms.endings import End
-from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger
+from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger, graveness
 from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Ending, Event, Level
 from monitor.sensors.verdicts import Condition
 from monitor.settings import Action
@@ -19,7 +19,7 @@ def updated(alarm: Alarm, **fields: Any) -> Alarm:
     """With those fields, and with its peak and its message made from the whole record."""
     alarm = replace(alarm, **fields)
     now, peak = (alarm.level, alarm.size), (alarm.peak_level, alarm.peak_size)
-    level, size = max(now, peak, key=lambda own: (LEVELS.index(own[0]), abs(own[1] or 0)))
+    level, size = max(now, peak, key=lambda own: graveness(*own))
     parts = alarm.account, "It was found late." * alarm.found_late, alarm.remark
     return replace(alarm, peak_level=level, peak_size=size, message=" ".join(filter(None, parts)))
 

@@ -11,7 +11,7 @@ A pair that is missing changes nothing.
 
 from typing import Literal
 
-from monitor.events import Change, State
+from monitor.events import LEVELS, Change, Level, State
 
 Trigger = Literal["revise", "worsen", "worsen at red", "ack", "shelve", "expire", "clear", "hand over", "withdraw"]
 ENDED = ("cleared", "withdrawn")
@@ -42,3 +42,8 @@ TRANSITIONS: dict[tuple[State, Trigger], tuple[State, Change, bool]] = {
     ("acknowledged", "withdraw"): ("withdrawn", "withdrawn", True),
     ("shelved", "withdraw"): ("withdrawn", "withdrawn", True),
 }
+
+
+def graveness(level: Level, size: float | None) -> tuple[int, float]:
+    """What one state of an alarm is compared with another by."""
+    return LEVELS.index(level), abs(size or 0.0)

@@ -9,7 +9,7 @@ from typing import Any
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import APART, AlarmList, updated
-from monitor.alarms.lifecycle import NEWS, WORSE
+from monitor.alarms.lifecycle import NEWS, WORSE, graveness
 from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
 from monitor.times import NEVER
 
@@ -65,7 +65,7 @@ def _rank(alarm: Alarm) -> int:
 
 
 def _gravity(alarm: Alarm) -> tuple[int, float]:
-    return _rank(alarm), abs(alarm.size or 0.0)
+    return graveness(alarm.level, alarm.size)
 
 
 def _covers(known: Alarm, other: Alarm) -> bool:
