@@ -36,9 +36,8 @@ class Expected:
         starts = np.unique(days.searchsorted(np.linspace(0, days[-1], PARTS, endpoint=False)))
         starts = starts if len(starts) >= _FEWEST_PARTS else np.arange(_FEWEST_PARTS) * len(days) // _FEWEST_PARTS
         means, until = np.array([_trimmed_mean(part) for part in np.split(corrected, starts[1:])]), float(days[-1])
-        line = _Fit.best([None], days[None], starts, means)
-        ages = _CREEP_AGES * until
-        creep = _Fit.best(ages.tolist(), ages[:, None] * np.log1p(days / ages[:, None]), starts, means)
+        line = _Fit.best([None], days, starts, means)
+        creep = _Fit.best((_CREEP_AGES * until).tolist(), days, starts, means)
         is_creep = trend is None and line.scatter**2 - creep.scatter**2 > tuning.CREEP * max(creep.scatter, noise) ** 2
         best = creep if is_creep else line
         # Wander is no independent noise, so the error does not fall with the number of parts.
@@ -88,9 +87,9 @@ class _Fit(NamedTuple):
     scatter: float
 
     @staticmethod
-    def best(ages: list[float | None], shapes: Floats, starts: Ints, means: Floats) -> "_Fit":
-        """`shapes` has a row for each age, and a column for each reading."""
-        shapes = np.add.reduceat(shapes, starts, axis=1) / np.diff(starts, append=shapes.shape[1])
+    def best(ages: list[float | None], days: Floats, starts: Ints, means: Floats) -> "_Fit":
+        totals = np.add.reduceat([_shape(age, days) for age in ages], starts, axis=1)
+        shapes = totals / np.diff(starts, append=len(days))
         centred = shapes - shapes.mean(axis=1, keepdims=True)
         rates = centred @ means / np.vecdot(centred, centred)
         scatters = np.std(means - rates[:, None] * centred, axis=1, ddof=2)
