@@ -24,6 +24,10 @@ from tests.adapters.stand_in import StandIn
 from tests.conftest import required
 
 
+def has_heard(listener, words):
+    return any(words in message.payload for message in listener.heard)
+
+
 def test_readings_in_and_predictions_statistics_and_an_alarm_out(broker, influx, database, tmp_path):
     rows, listener = messages(tmp_path), broker.client("deformon/#")
     site = site_file(tmp_path, broker.port, rest=f'[influx]\nurl = "{influx.url}"\ndatabase = "{database}"')
@@ -100,7 +104,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
         assert "accepted" in deformon("rebaseline", site, "tip", "--reason", "jacked").out
         listener = broker.client("deformon/bridge/status")
         daemon.stop(signal.SIGKILL)
-        wait_until(lambda: b"lost" in listener.heard[-1].payload if listener.heard else False, "the last will")
+        wait_until(lambda: has_heard(listener, b"lost"), "the last will")
         assert "NOT running" in deformon("status", site).out
         assert "Recorded" in deformon("rezero", site, "tip", "--reason", "new gauge", "--at", rows[800]["time"]).out
         broker.publish("bridge/logger", [row | {"deflection": row["deflection"] + 50} for row in rows[800:]])
@@ -187,7 +191,7 @@ def test_on_a_full_disk_it_stops_acknowledging_says_so_and_recovers(broker, tmp_
         size = (tmp_path / "state/deformon.sqlite-wal").stat().st_size
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
         broker.publish("bridge/logger", rows[100:])
-        wait_until(lambda: b"cannot store" in listener.heard[-1].payload, "the complaint")
+        wait_until(lambda: has_heard(listener, b"cannot store"), "the complaint")
         assert "is the disk full?" in daemon.log.read_text()
         assert daemon.status()["counters"]["readings"] < 3 * len(rows)
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
@@ -296,5 +300,5 @@ def test_leaving_amid_a_stream_of_messages_is_not_taken_for_a_crash(broker):
     Timer(0.2, broker.process.send_signal, [signal.SIGCONT]).start()
     connection.close()
     broker.publish("status", [b"end"])
-    wait_until(lambda: listener.heard[-1].payload == b"end", "the last message")
+    wait_until(lambda: has_heard(listener, b"end"), "the last message")
     assert [own.payload for own in listener.heard] == [b"leaving", b"end"]
