@@ -22,7 +22,6 @@ from monitor import (
     Settings,
 )
 from monitor.events import UNJUDGED, Superseded
-from monitor.intake.calculation import NOT_CALCULATED
 from monitor.learned import Learned
 from monitor.sample import Sample
 from monitor.status import ChannelState, Status
@@ -179,7 +178,7 @@ class Collector:
             [readings for readings in self._drivers if readings.signal in owners],
             self._problems.get(name),
             next((monitor.learned(own.apart(name)) for own in monitor.settings.groups if name in own.channels), None),
-            {reason: count for reason, count in monitor.set_aside.items() if NOT_CALCULATED in reason},
+            monitor.uncalculated,
             monitor.sample(name),
             current,
         )

@@ -158,6 +158,7 @@ class Alarm:
     successor: str | None = None  # the id of the alarm that took it over
     failure_earliest: int | None = None
     failure_latest: int | None = None
+    amplitude: float = 0.0  # what its growth is judged by: its size at average weather and load, with any changed swing
     family: str = ""  # the alarms of one owner and family follow each other
     number: int = 0  # within its family
     account: str = ""  # the message's words for what was observed

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from monitor.alarms.reconciling import Occasion
 from monitor.events import ActionTaken, Alarm, Event
+from monitor.intake.calculation import not_calculated, reasons_of
 from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
@@ -82,6 +83,13 @@ class Monitor:
     def set_aside(self) -> dict[str, int]:
         """How many readings were not taken in order, by reason."""
         return dict(self._pipeline.set_aside)
+
+    @property
+    def uncalculated(self) -> dict[str, int]:
+        """Those of `set_aside` that formulas left out."""
+        recipes = self.settings.recipes.items()
+        reasons = {not_calculated(name, reason) for name, recipe in recipes for reason in reasons_of(recipe)}
+        return {reason: count for reason, count in self._pipeline.set_aside.items() if reason in reasons}
 
     @property
     def next_due(self) -> int:

@@ -1,35 +1,42 @@
-"""The standing alarms of one channel or driver, moved through the life cycle's table."""
+"""The standing alarms of one channel or driver. Only this applies the life cycle, to what was observed or decided."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from monitor import tuning
 from monitor.alarms import endings
 from monitor.alarms.endings import End
-from monitor.alarms.lifecycle import ENDED, TRANSITIONS, Trigger, graveness
-from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Ending, Event, Level
-from monitor.sensors.verdicts import Condition
+from monitor.alarms.lifecycle import ENDED, NEWS, TRANSITIONS, WORSE, Trigger, graveness
+from monitor.alarms.observations import Observation, Over, Seen
+from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Ending, Event
 from monitor.settings import Action
 
 APART = "apart"  # the family of a member's alarms against its group, beside its movement alarms alone
 _TRIGGERS: dict[Ending, Trigger] = {"taken over": "hand over", "withdrawn": "withdraw"}  # any other ending clears
+_ALWAYS_NEWS = ("kind", "level", "course", "onset")
 
 
 def updated(alarm: Alarm, **fields: Any) -> Alarm:
     """With those fields, and with its peak and its message made from the whole record."""
     alarm = replace(alarm, **fields)
     now, peak = (alarm.level, alarm.size), (alarm.peak_level, alarm.peak_size)
-    level, size = max(now, peak, key=lambda own: graveness(*own))
+    level, size = max(now, peak, key=lambda state: graveness(*state))
     parts = alarm.account, "It was found late." * alarm.found_late, alarm.remark
     return replace(alarm, peak_level=level, peak_size=size, message=" ".join(filter(None, parts)))
 
 
 @dataclass
-class AlarmList:
-    """Alarms are numbered within their family, so that an id does not depend on how the input was cut.
+class Heard:
+    """What is known of a standing alarm outside the monitor. Its record runs ahead of that by less than is news."""
 
-    `fields` are an alarm's. In place of its `account` they may have a `text`, which the owner's name is put before.
-    """
+    called: float  # its amplitude when a person was last called, or acknowledged it
+    told: float  # its size in its last revision
+
+
+@dataclass
+class AlarmList:
+    """Alarms are numbered within their family, so that an id does not depend on how the input was cut."""
 
     site: str
     owner: str
@@ -37,6 +44,7 @@ class AlarmList:
     counts: dict[str, int] = field(default_factory=dict)
     shelves: dict[str, int] = field(default_factory=dict)  # until when an alarm, or the whole owner, is shelved
     location: str = ""
+    heard: dict[str, Heard] = field(default_factory=dict)
 
     def of_family(self, family: str) -> list[Alarm]:
         """Those that stand, the oldest first."""
@@ -48,95 +56,123 @@ class AlarmList:
     def say(self, text: str) -> str:
         return f"{self.site}/{self.owner}{f' ({self.location})' if self.location else ''}: {text}"
 
-    def _introduced(self, category: AlarmClass, text: str) -> str:
-        return self.say(text)
+    def take(self, observed: Iterable[Event | Observation]) -> list[Event]:
+        """Each observation gives way to the changes that it causes. Other events keep their places."""
+        events: list[Event] = []
+        for item in observed:
+            match item:
+                case Over(family, time, end, facts):
+                    events += self.end(self.of_family(family), time, end, **facts)
+                case Seen():
+                    standing = self.of_family(item.family)
+                    events += self._revise(standing[-1], item) if standing and not item.is_further else self._add(item)
+                case _:
+                    events.append(item)
+        return events
 
-    def _updated(self, alarm: Alarm, text: str | None = None, **fields: Any) -> Alarm:
-        return updated(alarm, **fields | ({"account": self._introduced(alarm.category, text)} if text else {}))
+    def _add(self, seen: Seen) -> list[Event]:
+        earlier = self.of_family(seen.family)
+        first_onset = min((alarm.first_onset or alarm.onset for alarm in earlier), default=None)
+        raised = self.raise_beside(seen, first_onset)
+        return [raised, *self.end(earlier, seen.time, endings.taken_over(raised.alarm))]
 
-    def raise_alarm(
-        self, family: str, time: int, category: AlarmClass, *, kind: str, level: Level, onset: int, **fields: Any
-    ) -> list[Event]:
-        number = self.counts[family] = self.counts.get(family, 0) + 1
-        name, is_shelved = f"{self.owner}-{family}-{number}", self.owner in self.shelves and level != "red"
-        earlier = self.of_family(family) if category == "movement" else []
-        first_onset = min((own.first_onset or own.onset for own in earlier), default=None)
-        alarm = Alarm(name, self.owner, category, kind, level, "shelved" if is_shelved else "raised", time, onset, "")
-        known: dict[str, Any] = {"family": family, "number": number, "incident": name, "first_onset": first_onset}
-        self.standing[name] = self._updated(alarm, **known | fields)
-        return [AlarmChange(time, "raised", not is_shelved, self.standing[name])]
+    def raise_beside(self, seen: Seen, first_onset: int | None = None) -> AlarmChange:
+        """Whatever stands in its family goes on standing."""
+        number = self.counts[seen.family] = self.counts.get(seen.family, 0) + 1
+        name, kind, level = f"{self.owner}-{seen.family}-{number}", seen.facts["kind"], seen.facts["level"]
+        is_shelved = self.owner in self.shelves and level != "red"
+        bare = Alarm(name, self.owner, seen.category, kind, level, "raised", seen.time, seen.onset, "")
+        known = {"family": seen.family, "number": number, "incident": name, "first_onset": first_onset}
+        told = {"state": "shelved" if is_shelved else "raised", "found_late": seen.found_late}
+        alarm = self.standing[name] = self._updated(bare, known | told | seen.facts)
+        self.heard[name] = Heard(alarm.amplitude, alarm.size or 0.0)
+        return AlarmChange(seen.time, "raised", not is_shelved, alarm)
 
-    def change(self, name: str, time: int, trigger: Trigger, **fields: Any) -> list[Event]:
-        """A revision that raises the level is a worsening."""
-        if not (before := self.standing.get(name)):
+    def _revise(self, alarm: Alarm, seen: Seen) -> list[Event]:
+        """Growth is counted from when a person last heard, so that it calls however small its steps are."""
+        if seen.is_reminder and LEVELS.index(seen.facts["level"]) <= LEVELS.index(alarm.level):
             return []
-        alarm, time = self._updated(before, **fields), max(time, before.raised)
-        if trigger == "worsen" or LEVELS.index(alarm.level) > LEVELS.index(before.level):
+        now, heard = self._updated(alarm, seen.facts), self.heard[alarm.id]
+        has_grown = now.amplitude > max(WORSE * heard.called, heard.called + tuning.SIGNIFICANT * seen.error)
+        moved = 0.0 if alarm.kind == "response" else abs((now.size or 0.0) - heard.told)
+        is_other = any(getattr(alarm, key) != getattr(now, key) for key in _ALWAYS_NEWS)
+        is_worse = has_grown or seen.nears_a_limit
+        if not (is_worse or is_other or moved > max(NEWS * abs(heard.told), seen.error)):
+            self.standing[alarm.id] = now
+            return []
+        heard.told = now.size or 0.0
+        if is_worse:
+            heard.called = max(heard.called, now.amplitude)
+        return self._change(now, seen.time, "worsen" if is_worse else "revise")
+
+    def _change(self, alarm: Alarm, time: int, trigger: Trigger) -> list[Event]:
+        """`alarm` has its new facts. A revision that raises the level is a worsening."""
+        before = self.standing[alarm.id]
+        if trigger == "worsen" or (trigger == "revise" and LEVELS.index(alarm.level) > LEVELS.index(before.level)):
             trigger = "worsen at red" if alarm.level == "red" else "worsen"
         if (before.state, trigger) not in TRANSITIONS or (trigger == "shelve" and alarm.level == "red"):
             return []
-        state, change, calls = TRANSITIONS[before.state, trigger]
-        self.standing[name] = alarm = replace(alarm, state=state, cleared=time if state in ENDED else None)
+        time, (state, change, calls) = max(time, before.raised), TRANSITIONS[before.state, trigger]
+        self.standing[alarm.id] = alarm = replace(alarm, state=state, cleared=time if state in ENDED else None)
         if state in ENDED:
-            del self.standing[name]
-            self.shelves.pop(name, None)
+            del self.standing[alarm.id], self.heard[alarm.id]
+            self.shelves.pop(alarm.id, None)
         return [AlarmChange(time, change, calls, alarm)]
 
-    def end(self, alarms: Iterable[Alarm], time: int, end: End, **fields: Any) -> list[Event]:
-        trigger = _TRIGGERS.get(end.ending, "clear")
-        return [event for own in list(alarms) for event in self.change(own.id, time, trigger, **fields | vars(end))]
+    def _introduced(self, category: AlarmClass, text: str) -> str:
+        return self.say(text)
+
+    def _updated(self, alarm: Alarm, facts: dict[str, Any]) -> Alarm:
+        """A `text` is an account that the owner's name has yet to be put before."""
+        fields = dict(facts)
+        if text := fields.pop("text", None):
+            fields["account"] = self._introduced(alarm.category, text)
+        return updated(alarm, **fields)
+
+    def end(self, alarms: Iterable[Alarm], time: int, end: End, **facts: Any) -> list[Event]:
+        trigger, ended = _TRIGGERS.get(end.ending, "clear"), [self._updated(own, facts | vars(end)) for own in alarms]
+        return [event for alarm in ended for event in self._change(alarm, time, trigger)]
 
     def uphold(self, told: list[Alarm], actions: list[Action]) -> None:
         """Exactly those stand that were told and not cleared, and no id that was told is given again."""
         self.standing = {alarm.id: alarm for alarm in told if alarm.cleared is None}
+        self.heard = {name: Heard(alarm.amplitude, alarm.size or 0.0) for name, alarm in self.standing.items()}
         for alarm in told:
             self.counts[alarm.family] = max(self.counts.get(alarm.family, 0), alarm.number)
         for action in actions:
             if action.kind == "shelve" and (action.target == self.owner or action.target in self.standing):
                 self.shelves[action.target] = action.last
 
-    def refresh(self, name: str, **fields: Any) -> None:
-        """Keep the figures current where the change is too small to announce."""
-        self.standing[name] = self._updated(self.standing[name], **fields)
+    def join(self, name: str, incident: str) -> None:
+        self.standing[name] = replace(self.standing[name], incident=incident)
 
-    def sensor_conditions(self, conditions: list[Condition]) -> list[Event]:
-        events = []
-        for condition in conditions:
-            time, kind = condition.time, condition.kind
-            if condition.text is None:
-                events += self.end(self.of_family(kind), time, endings.WORKS_AGAIN)
-                continue
-            text = f"the sensor {condition.text}."
-            if standing := self.of_family(kind):
-                self.refresh(standing[0].id, text=text)
-            else:
-                events += self.raise_alarm(
-                    kind, time, "sensor", kind=kind, level="yellow", onset=condition.onset, text=text
-                )
-        return events
-
-    def named(self, target: str) -> list[str]:
+    def named(self, target: str) -> list[Alarm]:
         """The standing alarms that `target`, an alarm's id or this owner, refers to."""
-        return [name for name in self.standing if target in (name, self.owner)]
+        return [alarm for alarm in self.standing.values() if target in (alarm.id, self.owner)]
 
     def acknowledge(self, target: str, time: int) -> list[Event]:
-        return [event for name in self.named(target) for event in self.change(name, time, "ack")]
+        events = []
+        for alarm in self.named(target):
+            if changes := self._change(alarm, time, "ack"):
+                self.heard[alarm.id].called = max(self.heard[alarm.id].called, alarm.amplitude)
+                events += changes
+        return events
 
     def shelve(self, target: str, time: int, until: int) -> list[Event]:
         self.shelves[target] = until
-        return [event for name in self.named(target) for event in self.change(name, time, "shelve")]
+        return [event for alarm in self.named(target) for event in self._change(alarm, time, "shelve")]
 
     def unshelve(self, target: str, time: int) -> list[Event]:
-        for name in (target, *self.named(target)):
+        for name in (target, *(alarm.id for alarm in self.named(target))):
             self.shelves.pop(name, None)
-        return [event for name in self.named(target) for event in self.change(name, time, "expire")]
+        return [event for alarm in self.named(target) for event in self._change(alarm, time, "expire")]
 
     def expire(self, time: int) -> list[Event]:
         events = []
         for target, until in sorted(self.shelves.items(), key=lambda shelf: shelf[1]):
             if until <= time:
                 del self.shelves[target]
-                for name in self.named(target):
-                    if name not in self.shelves and self.owner not in self.shelves:
-                        events += self.change(name, until, "expire")
+                for alarm in self.named(target):
+                    if alarm.id not in self.shelves and self.owner not in self.shelves:
+                        events += self._change(alarm, until, "expire")
         return events

@@ -1,13 +1,13 @@
-"""The alarm of a channel that has been mostly unjudged for long, whatever the cause."""
+"""Observes that a channel has been mostly unjudged for long, whatever the cause."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from monitor.alarms import endings
-from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import listed
-from monitor.events import LEVELS, UNJUDGED, AlarmChange, Event, Flag, Level, Predictions
+from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.events import UNJUDGED, Alarm, Flag, Level, Predictions
 from monitor.times import DAY, NEVER, spoken
 
 _WINDOW = 12  # readings, of which more than half must be judged
@@ -30,46 +30,35 @@ class Blindness:
         return self.watched + max(time, intervals * interval)
 
     def take(
-        self, rows: Predictions, changes: list[AlarmChange], interval: int, drivers: tuple[str, ...], alarms: AlarmList
-    ) -> list[Event]:
+        self, rows: Predictions, moving: list[Alarm], interval: int, drivers: tuple[str, ...]
+    ) -> list[Observation]:
+        """`moving` are the movement alarms that may have stood during those readings."""
         times, soonest = rows.times, self._calm_until(interval) - self.watched
-        is_calm = not alarms.of_family("blind") and not _IS_BLIND[self.flags].any()
-        if is_calm and not _IS_BLIND[rows.flags].any() and np.diff(times, prepend=self.watched).max() <= soonest:
+        are_judged = not _IS_BLIND[self.flags].any() and not _IS_BLIND[rows.flags].any()
+        if are_judged and np.diff(times, prepend=self.watched).max() <= soonest:
             self.watched, self.flags = int(times[-1]), [*self.flags, *rows.flags[-_WINDOW:].tolist()][-_WINDOW:]
-            return []
-        events = []
+            return [Over("blind", int(times[0]), endings.WATCHED_AGAIN)]
+        observed = []
         for time, flag in zip(times.tolist(), rows.flags.tolist(), strict=True):
-            events += self.wait(time, changes, interval, drivers, alarms)
+            observed += self.wait(time, moving, interval, drivers)
             self.flags = [*self.flags, flag][-_WINDOW:]
             if flag not in UNJUDGED and 2 * sum(own in UNJUDGED for own in self.flags) < len(self.flags):
                 self.watched = time
-                events += alarms.end(alarms.of_family("blind"), time, endings.WATCHED_AGAIN)
-        return events
+                observed.append(Over("blind", time, endings.WATCHED_AGAIN))
+        return observed
 
-    def wait(
-        self, time: int, changes: list[AlarmChange], interval: int, drivers: tuple[str, ...], alarms: AlarmList
-    ) -> list[Event]:
-        """Nothing has been judged until `time`. `changes` are those of movement alarms that may lie after it."""
+    def wait(self, time: int, moving: list[Alarm], interval: int, drivers: tuple[str, ...]) -> list[Observation]:
+        """Nothing has been judged until `time`."""
         if time <= self._calm_until(interval) or time == NEVER:
             return []
-        known = [*alarms.standing.values(), *(change.alarm for change in changes if change.change == "cleared")]
-        raised = [
-            own.raised for own in known if own.category == "movement" and own.raised < time <= (own.cleared or NEVER)
-        ]
-        events, is_moving = [], bool(raised)
-        for level, (wait, intervals) in _LEVELS[is_moving].items():
-            standing = alarms.of_family("blind")
-            if (due := max(self.watched + max(wait, intervals * interval), min(raised, default=0))) >= time:
-                break
-            moving = " A movement alarm stands." if is_moving else ""
-            text = f"has hardly been judged since {spoken(self.watched)}: {self._cause(drivers)}.{moving}"
-            if not standing:
-                events += alarms.raise_alarm(
-                    "blind", due, "system", kind="blind", level=level, onset=self.watched, text=text
-                )
-            elif LEVELS.index(level) > LEVELS.index(standing[0].level):
-                events += alarms.change(standing[0].id, due, "worsen", level=level, text=text)
-        return events
+        raised = [alarm.raised for alarm in moving if alarm.raised < time <= (alarm.cleared or NEVER)]
+        text = f"has hardly been judged since {spoken(self.watched)}: {self._cause(drivers)}."
+        text += " A movement alarm stands." if raised else ""
+        dues = {
+            level: max(self.watched + max(wait, intervals * interval), min(raised, default=0))
+            for level, (wait, intervals) in _LEVELS[bool(raised)].items()
+        }
+        return [system_fault("blind", due, text, level, self.watched) for level, due in dues.items() if due < time]
 
     def _cause(self, drivers: tuple[str, ...]) -> str:
         faulty, excluded = self.flags.count(Flag.SENSOR), self.flags.count(Flag.EXCLUDED)

@@ -1,9 +1,9 @@
 """The alarms of a group as a whole, and of a member against the others. Their sensors are the members' own affair."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from monitor.alarms.alarm_list import APART, AlarmList
+from monitor.alarms.observations import Seen
 from monitor.events import Alarm, AlarmClass, Event
 
 
@@ -34,7 +34,7 @@ class GroupAlarms(AlarmList):
     def of_family(self, family: str) -> list[Alarm]:
         return super().of_family(self._own(family))
 
-    def raise_alarm(self, family: str, time: int, category: AlarmClass, **fields: Any) -> list[Event]:
-        if family != "movement" and not (family in ("baseline", "failed") and self._is_whole):
+    def _add(self, seen: Seen) -> list[Event]:
+        if seen.category != "movement" and not (seen.family in ("baseline", "failed") and self._is_whole):
             return []
-        return super().raise_alarm(self._own(family), time, category, **fields)
+        return super()._add(replace(seen, family=self._own(seen.family)))

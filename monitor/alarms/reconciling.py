@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor.alarms import endings
-from monitor.alarms.alarm_list import APART, AlarmList, updated
-from monitor.alarms.lifecycle import NEWS, WORSE, graveness
+from monitor.alarms.alarm_list import AlarmList, updated
+from monitor.alarms.lifecycle import WORSE, graveness
+from monitor.alarms.observations import Seen
 from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
 from monitor.times import NEVER
 
@@ -82,6 +83,12 @@ def _goes_on(alarm: Alarm, found: list[Alarm]) -> bool:
     return any(_covers(own, alarm) for own in found if own.id == alarm.successor)
 
 
+def _is_further(found: Alarm, told: Alarm | None) -> bool:
+    if not told or told.size is None:
+        return False
+    return found.onset > told.raised or told.size * (found.size or 0.0) < 0
+
+
 def _fields(found: Alarm) -> dict[str, Any]:
     return {key: value for key, value in vars(found).items() if key not in (*_OF_THE_TELLING, *_OF_THE_END)}
 
@@ -118,29 +125,17 @@ class _Family:
             if not any(_overlap(own, one) and _covers(one, own) for one in known) and not _goes_on(own, found):
                 events += self._tell_of_the_past(own)
         if standing:
-            events += self._revise(told, standing) if told else self._raise(standing)
+            events += self.alarms.take([replace(self._seen(standing), is_further=_is_further(standing, told))])
         for own in past if self.occasion.is_corrected else ():
             is_doubted = own.category == "movement" and own.state == "cleared" and own.raised >= self.occasion.since
             if is_doubted and self.occasion.can_tell_of(own) and not any(_overlap(own, one) for one in found):
                 events.append(self._withdrawn_from_the_record(own))
         return events
 
-    def _raise(self, found: Alarm) -> list[Event]:
-        family = "movement" if self.name == APART else self.name
-        fields: dict[str, Any] = _fields(found) | {"found_late": found.category == "movement"}
-        return self.alarms.raise_alarm(family, self.occasion.time, found.category, **fields)
-
-    def _revise(self, told: Alarm, found: Alarm) -> list[Event]:
-        time, before, size = self.occasion.time, told.size or 0.0, found.size or 0.0
-        if told.size is not None and (found.onset > told.raised or before * size < 0):  # it is a further event
-            events = self._raise(found)
-            return events + self.alarms.end([told], time, endings.taken_over(self.alarms.of_family(self.name)[-1]))
-        is_other = (told.kind, told.level, told.onset) != (found.kind, found.level, found.onset)
-        if is_other or abs(size - before) > NEWS * abs(before):
-            is_worse = abs(size) > WORSE * abs(before)
-            return self.alarms.change(told.id, time, "worsen" if is_worse else "revise", **_fields(found))
-        self.alarms.refresh(told.id, **_fields(found))
-        return []
+    def _seen(self, found: Alarm) -> Seen:
+        """It goes through the life cycle as a live observation does."""
+        time, error, is_late = self.occasion.time, found.size_error or 0.0, found.category == "movement"
+        return Seen(self.name, time, found.category, found.onset, _fields(found), error, is_late)
 
     def _end(self, told: Alarm, same: Alarm | None) -> list[Event]:
         time = self.occasion.time
@@ -148,7 +143,7 @@ class _Family:
             return self.alarms.end([told], time, endings.NOT_FOUND_AGAIN)
         if not same:
             return self.alarms.end([told], time, endings.withdrawn(self.occasion.why_withdrawn))
-        events = self.alarms.change(told.id, time, "revise", **_fields(same)) if _rank(same) > _rank(told) else []
+        events = self.alarms.take([self._seen(same)]) if _rank(same) > _rank(told) else []
         return events + self._clear(told, same)
 
     def _clear(self, told: Alarm, gone: Alarm) -> list[Event]:
@@ -157,8 +152,8 @@ class _Family:
         return [replace(own, alarm=replace(own.alarm, cleared=gone.cleared)) for own in changes]
 
     def _tell_of_the_past(self, gone: Alarm) -> list[Event]:
-        events = self._raise(gone)
-        events += self._clear(self.alarms.of_family(self.name)[-1], gone)
+        raised = self.alarms.raise_beside(self._seen(gone))
+        events = [raised, *self._clear(raised.alarm, gone)]
         calls = (gone.cleared or 0) >= self.occasion.calls_from
         return [replace(own, calls=own.calls and calls) for own in events if isinstance(own, AlarmChange)]
 

@@ -66,6 +66,7 @@ class Story:
             "onset_earliest": self.earliest,
             "onset_latest": self.latest,
             "size": now.size,
+            "amplitude": now.amplitude,
             "event_size": self._own_size(now),
             "size_error": now.size_error or None,
             "rate": rate[0] if is_known else None,

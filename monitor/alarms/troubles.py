@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.observations import Seen
 from monitor.events import Event
 
 
@@ -21,11 +22,8 @@ class Troubles(AlarmList):
         if text is None:
             self.subjects = {name: own for name, own in self.subjects.items() if self.standing[name] not in standing}
             return self.end(standing, time, endings.MENDED)
-        account = f"{self.site}: {subject}: {text}"
-        events = []
-        if not standing:
-            events = self.raise_alarm(kind, time, "system", kind=kind, level="amber", onset=time, account=account)
-        name = (standing or self.of_family(kind))[-1].id
-        self.subjects[name] = subject, text
-        self.refresh(name, account=account)
-        return events
+        facts = {"kind": kind, "level": "amber", "account": f"{self.site}: {subject}: {text}"}
+        seen = Seen(kind, time, "system", time, facts)
+        events = self._revise(standing[0], seen) if standing else [self.raise_beside(seen)]
+        self.subjects[(standing or self.of_family(kind))[-1].id] = subject, text
+        return [*events]

@@ -1,4 +1,4 @@
-"""A channel once its baseline is fitted: readings go to the detector, and what that finds goes to the alarms."""
+"""A channel once its baseline is fitted: readings go to the detector, and what that finds is returned."""
 
 from dataclasses import dataclass, field, replace
 from statistics import median
@@ -6,11 +6,12 @@ from statistics import median
 import numpy as np
 
 from monitor import tuning
-from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.blindness import Blindness
 from monitor.alarms.endings import End, rezeroed
 from monitor.alarms.figures import amount, figure
 from monitor.alarms.movement import Movement
+from monitor.alarms.observations import Observation
+from monitor.alarms.sensor_faults import of_sensor
 from monitor.alarms.wording import notice
 from monitor.arrays import Floats, Mask, no_floats
 from monitor.channel import sensitivity
@@ -19,7 +20,7 @@ from monitor.channel.detector import Detector
 from monitor.channel.findings import Finding, Review
 from monitor.channel.limits import INSIDE, Crossing, Limiter
 from monitor.channel.rezero import Rezero
-from monitor.events import AlarmChange, BatchTest, Event, Flag, Predictions
+from monitor.events import Alarm, BatchTest, Flag, Predictions
 from monitor.intake.alignment import Aligned
 from monitor.intake.drivers import reach_of
 from monitor.learning.fitted import Fitted
@@ -30,6 +31,8 @@ from monitor.sensors.noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, NEVER, spoken, spoken_duration
+
+Observed = list[BatchTest | Observation]  # in order of time
 
 _JUMPS_KEPT = 10
 _APART = 2**0.5  # standard deviations between a driver's held value and its true one, once they are unrelated
@@ -64,7 +67,7 @@ class Armed:
             self.refit_at = time + (self.detector.tail.delay + 1) * self._interval
         return time >= self.refit_at
 
-    def judge(self, part: Aligned, carried: float, alarms: AlarmList) -> tuple[Predictions, list[Event]]:
+    def judge(self, part: Aligned, carried: float) -> tuple[Predictions, Observed]:
         """`carried` is the irreversible movement from before its baseline."""
         part = self._with_fresh_drivers(part)
         rows = part.unjudged(self.settings.name, Flag.OK)
@@ -77,7 +80,7 @@ class Armed:
         judged.reversible[:] -= carried
         if judged is not rows:
             rows.put(usable, judged)
-        return rows, self._alarms(self._with_crossings(results, rows), alarms)
+        return rows, self._observed(self._with_crossings(results, rows))
 
     def _with_fresh_drivers(self, part: Aligned) -> Aligned:
         """The noise knows only the baseline's ages and intervals. A driver that has slowed down since has others."""
@@ -115,18 +118,18 @@ class Armed:
         # A batch that ends for want of readings is reviewed only when the next one comes.
         return sorted([*crossings, *results], key=lambda item: item.time)
 
-    def _alarms(self, timeline: list[BatchTest | Review | Crossing], alarms: AlarmList) -> list[Event]:
-        events: list[Event] = []
+    def _observed(self, timeline: list[BatchTest | Review | Crossing]) -> Observed:
+        observed: Observed = []
         for item in timeline:
             if isinstance(item, Crossing):
-                events += self.movement.cross(item, alarms)
+                observed += self.movement.cross(item)
             elif isinstance(item, BatchTest):
                 noise = self.noise.take(item, self._interval, bool(self.movement.standing))
-                events += [item, *alarms.sensor_conditions(noise)]
+                observed += [item, *map(of_sensor, noise)]
             else:
-                events += self.movement.review(item, alarms)
+                observed += self.movement.review(item)
                 self._remember(item)
-        return events
+        return observed
 
     def _remember(self, review: Review) -> None:
         if not review.finding:
@@ -134,21 +137,20 @@ class Armed:
         elif review.is_new and review.finding.kind == "step":
             self.jumps = [*self.jumps, review.finding][-_JUMPS_KEPT:]
 
-    def note_flags(self, rows: Predictions, events: list[Event], alarms: AlarmList) -> list[Event]:
-        """`events` are those that the same readings have caused."""
-        changes = [own for own in events if isinstance(own, AlarmChange) and own.alarm.category == "movement"]
-        return self.blindness.take(rows, changes, self._interval, self.settings.drivers, alarms)
+    def note_flags(self, rows: Predictions, moving: list[Alarm]) -> list[Observation]:
+        """`moving` are the movement alarms that may have stood during those readings."""
+        return self.blindness.take(rows, moving, self._interval, self.settings.drivers)
 
-    def wait(self, time: int, alarms: AlarmList) -> list[Event]:
-        return self.blindness.wait(time, [], self._interval, self.settings.drivers, alarms)
+    def wait(self, time: int, moving: list[Alarm]) -> list[Observation]:
+        return self.blindness.wait(time, moving, self._interval, self.settings.drivers)
 
-    def finish(self, alarms: AlarmList) -> list[Event]:
+    def finish(self) -> Observed:
         """The record has ended: test the last, short batch."""
-        return self._alarms([*self.detector.end_batch()], alarms)
+        return self._observed([*self.detector.end_batch()])
 
-    def accept(self, time: int, end: End, alarms: AlarmList) -> tuple[float, list[Event]]:
+    def accept(self, time: int, end: End) -> tuple[float, list[Observation]]:
         """Make the departure the new normal, and say how large it was."""
-        return self.detector.accept(), self._settle(time, end, alarms)
+        return self.detector.accept(), self._settle(time, end)
 
     def offsets(self, part: Aligned, most: int) -> tuple[Predictions, list[float]]:
         """How far a new sensor's first readings lie from where the old one's would. It takes no more than it needs."""
@@ -162,7 +164,7 @@ class Armed:
         """Of those readings that have their drivers. Nothing is learned from them."""
         return self.detector.unexplained(self._inputs(part[part.driven])) if part.driven.any() else no_floats()
 
-    def take_zero(self, rezero: Rezero, alarms: AlarmList) -> tuple[float, int, str, list[Event]]:
+    def take_zero(self, rezero: Rezero) -> tuple[float, int, str, list[Observation]]:
         """The new sensor's zero, since when it holds, what the ledger says of it, and what follows for the alarms."""
         detector = self.detector
         jump, self.jumps = rezero.own_jump(self.jumps, self._interval), []
@@ -173,14 +175,14 @@ class Armed:
         text = f"{figure(offset, '+')} {self.settings.unit} taken as the new sensor's zero"
         text += f", from the jump of {spoken(jump.onset)}." if jump else "."
         if detector.tracker.event:
-            events = self.movement.review(detector.tracker.review(detector.context), alarms)
-            return offset, since, f"{text} The departure from before that time stands.", events
+            observed = self.movement.review(detector.tracker.review(detector.context))
+            return offset, since, f"{text} The departure from before that time stands.", observed
         end = rezeroed(rezero.action.by)
-        return offset, since, text, self._settle(detector.time, end, alarms) if jump else []
+        return offset, since, text, self._settle(detector.time, end) if jump else []
 
-    def _settle(self, time: int, end: End, alarms: AlarmList) -> list[Event]:
+    def _settle(self, time: int, end: End) -> list[Observation]:
         self.departure_limiter, self.jumps = Limiter(), []
-        return self.movement.forgive(time, alarms, end)
+        return self.movement.forgive(time, end)
 
     def refit(self, fitted: Fitted) -> str:
         """Returns what the ledger says of it."""
@@ -202,30 +204,27 @@ class Armed:
             return None
         return notice(self.settings, self.detector.tracker.departure)
 
-    def acknowledged(self) -> None:
-        self.movement.acknowledged()
-
-    def adopt(self, settings: ChannelSettings, time: int, alarms: AlarmList) -> list[Event]:
+    def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
         self.settings, self.detector = settings, replace(self.detector, settings=settings)
         self.movement.adopt(settings)
         if self.departure_limiter.fits(settings.limits.departure):
             return []
         self.departure_limiter = Limiter()
-        return self.movement.cross(Crossing(time, time, INSIDE, 0), alarms)
+        return self.movement.cross(Crossing(time, time, INSIDE, 0))
 
-    def uphold(self, alarms: AlarmList) -> None:
+    def uphold(self, told: Alarm | None) -> None:
         """A movement alarm that stands has an event in the tracker, so only the readings or a person ends it."""
         self.noise = ResponseNoiseCheck()
-        self.movement.uphold(alarms)
-        if (standing := alarms.of_family("movement")) and standing[-1].size:
-            self.detector.tracker.assume(self.detector.context, standing[-1].onset, standing[-1].size)
-        elif not standing:
+        self.movement.uphold(told)
+        if not told:
             self.departure_limiter = Limiter()
+        elif told.size:
+            self.detector.tracker.assume(self.detector.context, told.onset, told.size)
 
-    def recover(self, alarms: AlarmList) -> None:
+    def recover(self, told: Alarm | None) -> None:
         """From a failure, which may have left the batch half done."""
         self.detector.recover()
-        self.movement.uphold(alarms)
+        self.movement.uphold(told)
 
     def rewind(self, time: int) -> None:
         self.detector.rewind(time)

@@ -1,13 +1,14 @@
 """One channel: its readings and its operators' decisions in order of time, first to learn and then to be judged."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import figure, listed
-from monitor.alarms.value_limit import value_alarms
+from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.alarms.value_limit import of_value
 from monitor.arrays import no_floats
 from monitor.channel.armed import Armed
 from monitor.channel.exclusion import Exclusion
@@ -15,7 +16,7 @@ from monitor.channel.limits import INSIDE, Crossing, Limiter
 from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
-from monitor.events import LEVELS, ActionTaken, Alarm, BaselineEnded, Event, Flag, Level, Predictions, Refitted
+from monitor.events import LEVELS, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Flag, Predictions, Refitted
 from monitor.intake.alignment import Aligned, Responses
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
@@ -26,11 +27,15 @@ from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
 from monitor.times import DAY, NEVER, from_datetime, spoken
 
+Outcome = tuple[Predictions, Sequence[Event | Observation]]
+
 _CHUNK = 1000  # readings whose design matrix is built at once
 
 
 @dataclass
 class Channel:
+    """Its parts return what they observe, and `alarms` makes alarms of that."""
+
     settings: ChannelSettings
     alarms: AlarmList
     value_limiter: Limiter = field(default_factory=Limiter)
@@ -88,14 +93,14 @@ class Channel:
         if is_excluded.any():
             part = part[: int((is_excluded != is_excluded[0]).argmax()) or len(part)]
         if is_excluded[0]:
-            rows, events = self._guarded(self._leave_out, part)
+            rows, observed = self._guarded(self._leave_out, part)
         elif not self.armed:
-            rows, events = self._learn(part)
+            rows, observed = self._learn(part)
         elif rezero:
-            rows, events = self._guarded(partial(self._measure_zero, self.armed, rezero), part)
+            rows, observed = self._guarded(partial(self._measure_zero, self.armed, rezero), part)
         else:
-            rows, events = self._guarded(partial(self._judge, self.armed), part)
-        done = len(rows.times)
+            rows, observed = self._guarded(partial(self._judge, self.armed), part)
+        done, events = len(rows.times), self.alarms.take(observed)
         if done and not is_excluded[0]:
             self.exclusion = Exclusion()
             for relearning in self.relearnings:
@@ -109,55 +114,57 @@ class Channel:
             valid = valid[rezero.excused(len(valid)) :] if rezero else valid
             events += self._check_values(valid)
         if self.armed and done:
-            events += self.armed.note_flags(rows, events, self.alarms)
+            events += self.alarms.take(self.armed.note_flags(rows, self._moving(events)))
         return [rows, *events] if done else events
 
-    def _judge(self, armed: Armed, part: Aligned) -> tuple[Predictions, list[Event]]:
-        rows, events = armed.judge(part, self.carried, self.alarms)
+    def _moving(self, events: Sequence[Event] = ()) -> list[Alarm]:
+        """The movement alarms that stand, or that those events have ended."""
+        ended = [own.alarm for own in events if isinstance(own, AlarmChange) and own.change == "cleared"]
+        return [alarm for alarm in (*self.alarms.standing.values(), *ended) if alarm.category == "movement"]
+
+    @property
+    def _told(self) -> Alarm | None:
+        """The standing alarm of its departure."""
+        return next(reversed(self.alarms.of_family("movement")), None)
+
+    def _judge(self, armed: Armed, part: Aligned) -> Outcome:
+        rows, observed = armed.judge(part, self.carried)
         sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
         sound &= armed.has_its_weather(part)
         if self.history.seen and sound.any():
             self.history.add(part if sound.all() else part[sound])
-        return rows, events
+        return rows, observed
 
-    def _leave_out(self, part: Aligned) -> tuple[Predictions, list[Event]]:
+    def _leave_out(self, part: Aligned) -> Outcome:
         self.exclusion.add(len(part), self.armed.unexplained(part) if self.armed else no_floats())
         return part.unjudged(self.settings.name, Flag.EXCLUDED), []
 
-    def _guarded(
-        self, work: Callable[[Aligned], tuple[Predictions, list[Event]]], part: Aligned
-    ) -> tuple[Predictions, list[Event]]:
+    def _guarded(self, work: Callable[[Aligned], Outcome], part: Aligned) -> Outcome:
         """A failure costs only those readings, and an alarm says so until a day has passed without one."""
-        standing, last = dict(self.alarms.standing), int(part.responses.times[-1])
+        last = int(part.responses.times[-1])
         try:
-            rows, events = work(part)
+            rows, observed = work(part)
         except FAILURES as error:
-            return part.unjudged(self.settings.name, Flag.FAILED), self._recover(standing, last, error)
-        if standing and last > self.failed_at + DAY:
-            events += self.alarms.end(self.alarms.of_family("failed"), last, endings.WATCHED_AGAIN)
-        return rows, events
+            return part.unjudged(self.settings.name, Flag.FAILED), self._recover(last, error)
+        is_mended = self.alarms.standing and last > self.failed_at + DAY
+        return rows, [*observed, Over("failed", last, endings.WATCHED_AGAIN)] if is_mended else observed
 
-    def _recover(self, standing: dict[str, Alarm], time: int, error: Exception) -> list[Event]:
-        self.alarms.standing = standing  # nobody has heard of what changed meanwhile
+    def _recover(self, time: int, error: Exception) -> list[Event]:
         if self.armed:
-            self.armed.recover(self.alarms)
+            self.armed.recover(self._told)
         return self.failure(time, error)
 
     def failure(self, time: int, error: Exception) -> list[Event]:
         self.failed_at = time
-        return self._system_alarm(
-            "failed", time, f"could not be judged, by a fault of deformon's ({error!r}). It goes on trying."
-        )
-
-    def _system_alarm(self, kind: str, time: int, text: str, level: Level = "amber") -> list[Event]:
-        if self.alarms.of_family(kind):
-            return []
-        return self.alarms.raise_alarm(kind, time, "system", kind=kind, level=level, onset=time, text=text)
+        text = f"could not be judged, by a fault of deformon's ({error!r}). It goes on trying."
+        return self.alarms.take([system_fault("failed", time, text)])
 
     def _check_values(self, readings: Series) -> list[Event]:
         limiter = self.value_limiter
         new = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
-        return value_alarms(limiter.advance(self.settings.limits.value, new), self.settings, self.alarms)
+        return self.alarms.take(
+            of_value(own, self.settings) for own in limiter.advance(self.settings.limits.value, new)
+        )
 
     def check_early(self, waiting: Responses) -> list[Event]:
         """The limits on the value, for readings whose turn has not come. Not while the zero is about to change."""
@@ -170,13 +177,13 @@ class Channel:
 
     def wait(self, time: int) -> list[Event]:
         """No reading will come that is earlier than `time`."""
-        return self.armed.wait(time, self.alarms) if self.armed and not self.queue else []
+        return self.alarms.take(self.armed.wait(time, self._moving())) if self.armed and not self.queue else []
 
     def check_late(self, readings: Series) -> list[Event]:
         crossings = self.value_limiter.late(
             self.settings.limits.value, Series(readings.times, readings.values - self.zero)
         )
-        return value_alarms(crossings, self.settings, self.alarms, found_late=True)
+        return self.alarms.take(of_value(own, self.settings, found_late=True) for own in crossings)
 
     @property
     def learn_until(self) -> int | None:
@@ -191,7 +198,7 @@ class Channel:
         before, after = (end_without(self.settings, began, interval, *own) for own in ((0, 0), (first, last)))
         return next((own for own in self.alarms.of_family("movement") if before < after > own.onset), None)
 
-    def _learn(self, part: Aligned) -> tuple[Predictions, list[Event]]:
+    def _learn(self, part: Aligned) -> Outcome:
         times, wanted = part.responses.times, part.responses.verdicts == GOOD
         if self.settings.learn_from:
             wanted &= times >= from_datetime(self.settings.learn_from)
@@ -203,14 +210,13 @@ class Channel:
             self.fit_due = int(times[count])
         if usable[:count].any():
             self.history.add(part[:count][usable[:count]])
-        events = []
-        for time, is_stalled in self.period.stalls(times[:count][wanted[:count]], part.driven[:count][wanted[:count]]):
-            text = f"cannot learn: its readings have no fresh value of {listed(self.settings.drivers)} to go with them."
-            events += self._system_alarm("undriven", time, text) if is_stalled else self._end_stall(time)
-        return part[:count].unjudged(self.settings.name, Flag.LEARNING), events
-
-    def _end_stall(self, time: int) -> list[Event]:
-        return self.alarms.end(self.alarms.of_family("undriven"), time, endings.MENDED)
+        stalls = self.period.stalls(times[:count][wanted[:count]], part.driven[:count][wanted[:count]])
+        text = f"cannot learn: its readings have no fresh value of {listed(self.settings.drivers)} to go with them."
+        observed = [
+            system_fault("undriven", time, text) if is_stalled else Over("undriven", time, endings.MENDED)
+            for time, is_stalled in stalls
+        ]
+        return part[:count].unjudged(self.settings.name, Flag.LEARNING), observed
 
     @property
     def job(self) -> FitJob | None:
@@ -236,7 +242,7 @@ class Channel:
         name = self.settings.name
         retry_at = self.period.postpone(self.settings, self.history, time)
         text = f"is not watched yet: {fit}. It goes on learning, and tries again from {spoken(retry_at)}."
-        return [BaselineEnded(name, time, str(fit)), *self._system_alarm("baseline", time, text)]
+        return self.alarms.take([BaselineEnded(name, time, str(fit)), system_fault("baseline", time, text)])
 
     def _arm(self, fit: Fitted, time: int) -> list[Event]:
         before, self.armed = self.armed, Armed.start(self.settings, fit)
@@ -245,8 +251,8 @@ class Channel:
             self.armed.noise, self.armed.blindness = before.noise, before.blindness
         else:
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
-        standing = [alarm for family in ("baseline", "undriven", "refit") for alarm in self.alarms.of_family(family)]
-        return [BaselineEnded(self.settings.name, time), *self.alarms.end(standing, time, endings.MENDED)]
+        mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit")]
+        return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])
 
     def _relearn(self, relearning: Relearning, fit: Fitted | BaselineError, time: int) -> list[Event]:
         action, unit = relearning.action, self.settings.unit
@@ -262,14 +268,15 @@ class Channel:
 
     def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
         armed.plan_refit(time)
+        observed: Observation
         try:
             if isinstance(fit, BaselineError):
                 raise fit
-            text, events = armed.refit(fit), self.alarms.end(self.alarms.of_family("refit"), time, endings.MENDED)
+            text, observed = armed.refit(fit), Over("refit", time, endings.MENDED)
         except FAILURES as error:
             text = f"the model could not be refitted, and stays as it is: {error}."
-            events = self._system_alarm("refit", time, text, "yellow")
-        return [Refitted(self.settings.name, time, self.alarms.say(text)), *events]
+            observed = system_fault("refit", time, text, "yellow")
+        return self.alarms.take([Refitted(self.settings.name, time, self.alarms.say(text)), observed])
 
     def _act(self, action: Action) -> list[Event]:
         if action.kind == "exclude":
@@ -288,9 +295,9 @@ class Channel:
     def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
         if armed.detector.tracker.gain:
             self.history.regauged.append(armed.detector.time + 1)
-        forgiven, events = armed.accept(action.due, endings.accepted(action.by), self.alarms)
+        forgiven, observed = armed.accept(action.due, endings.accepted(action.by))
         self.accepted += forgiven
-        return forgiven, events
+        return forgiven, self.alarms.take(observed)
 
     def _total(self, forgiven: float) -> str:
         unit = self.settings.unit
@@ -304,33 +311,29 @@ class Channel:
         relearning.is_due, self.fit_due = True, action.due
         return self.finish()
 
-    def _measure_zero(self, armed: Armed, rezero: Rezero, part: Aligned) -> tuple[Predictions, list[Event]]:
+    def _measure_zero(self, armed: Armed, rezero: Rezero, part: Aligned) -> Outcome:
         rows, offsets = armed.offsets(part, rezero.needed)
         rezero.add(offsets)
         if rezero.needed:
             return rows, []
-        offset, since, text, events = armed.take_zero(rezero, self.alarms)
+        offset, since, text, observed = armed.take_zero(rezero)
         self.history.breaks.append(since)
         if rezero.action.kind == "recalibrate":
             self.history.regauged.append(since)
         self.zero, self.rezero = self.zero + offset, None
-        return rows, [self._ledger(rezero.action, text, offset), *events]
+        return rows, [self._ledger(rezero.action, text, offset), *observed]
 
     def _ledger(self, action: Action, text: str, forgiven: float | None) -> ActionTaken:
         message = self.alarms.say(f"{action.kind} by {action.by} ({action.reason}): {text}")
         return ActionTaken(action, self.settings.name, message, forgiven, self.accepted)
 
-    def acknowledged(self) -> None:
-        if self.armed:
-            self.armed.acknowledged()
-
     def adopt(self, settings: ChannelSettings, time: int) -> list[Event]:
         """Take other settings. A limit that is gone, or has lost the level that stood, holds no alarm."""
-        self.settings, self.alarms.location, events = settings, settings.location, []
+        self.settings, self.alarms.location, observed = settings, settings.location, []
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
-            events = value_alarms([Crossing(time, time, INSIDE, 0)], settings, self.alarms)
-        return events + (self.armed.adopt(settings, time, self.alarms) if self.armed else [])
+            observed.append(of_value(Crossing(time, time, INSIDE, 0), settings))
+        return self.alarms.take(observed + (self.armed.adopt(settings, time) if self.armed else []))
 
     def uphold(self, ledger: list[ActionTaken]) -> None:
         """Follow the alarms that stand, and the total that the ledger last gave."""
@@ -339,7 +342,7 @@ class Channel:
         totals = [entry.accepted for entry in ledger if entry.accepted is not None]
         self.accepted = totals[-1] if totals else self.accepted
         if self.armed:
-            self.armed.uphold(self.alarms)
+            self.armed.uphold(self._told)
 
     def rewind(self, time: int) -> None:
         self.queue = [part for own in self.queue if len(part := own[own.responses.times <= time])]
@@ -351,8 +354,7 @@ class Channel:
     def finish(self) -> list[Event]:
         if not self.armed:
             return []
-        standing = dict(self.alarms.standing)
         try:
-            return self.armed.finish(self.alarms)
+            return self.alarms.take(self.armed.finish())
         except FAILURES as error:
-            return self._recover(standing, self.armed.detector.time, error)
+            return self._recover(self.armed.detector.time, error)

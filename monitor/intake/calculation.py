@@ -14,8 +14,22 @@ from monitor.intake.recipes import Recipe
 from monitor.readings import Series
 from monitor.times import NEVER
 
-NOT_CALCULATED = "not calculated"  # in the reason that each such reading is counted under
-NO_RESULT = "its formula had no finite result, as after a division by zero, or a part of it was out of range"
+_NO_RESULT = "its formula had no finite result, as after a division by zero, or a part of it was out of range"
+_READ_TWICE = "its first input was read twice in one round"
+
+
+def not_calculated(signal: str, reason: str) -> str:
+    """The name that such readings are counted under."""
+    return f'"{signal}" not calculated: {reason}'
+
+
+def reasons_of(recipe: Recipe) -> list[str]:
+    """All for which it may leave a reading out."""
+    return [*map(_missing, recipe.inputs), _NO_RESULT, _READ_TWICE]
+
+
+def _missing(name: str) -> str:
+    return f'"{name}" was missing or faulty'
 
 
 class Wait(NamedTuple):
@@ -62,13 +76,13 @@ class Calculation:
     def _results(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Calculated:
         left_out, usable = Counter[str](), np.ones(len(times), bool)
         for name, column in columns.items():
-            left_out[f'"{name}" was missing or faulty'] = int(np.sum(usable & np.isnan(column)))
+            left_out[_missing(name)] = int(np.sum(usable & np.isnan(column)))
             usable &= ~np.isnan(column)
         values = recipe.values(times, columns)
-        left_out[NO_RESULT] = int(np.sum(usable & np.isnan(values)))
+        left_out[_NO_RESULT] = int(np.sum(usable & np.isnan(values)))
         rows = np.flatnonzero(usable & ~np.isnan(values))
         is_new = times[rows] > np.maximum.accumulate(np.append(self.time, times[rows]))[:-1]
-        left_out["its first input was read twice in one round"] = int(np.sum(~is_new))
+        left_out[_READ_TWICE] = int(np.sum(~is_new))
         if not len(rows := rows[is_new]):
             return Calculated(left_out=+left_out)
         readings = Series(times[rows], values[rows])

@@ -83,6 +83,7 @@ WORKING: dict[type[Record], type] = {
     schema.KalmanLearner: learners.KalmanLearner,
     schema.WindowLearner: learners.WindowLearner,
     schema.Alarm: events.Alarm,
+    schema.Heard: alarm_list.Heard,
     schema.AlarmList: alarm_list.AlarmList,
     schema.Departure: departure.Departure,
     schema.Motion: departure.Motion,

@@ -32,6 +32,9 @@ def _channel(old: Plain) -> Plain:
     old["alarms"] = old_alarms.alarm_list(old["alarms"])
     if not (armed := old["armed"]):
         return old | {"carried": old["carried"] + old["accepted"]}
+    if standing := armed["movement"]["standing"]:
+        moving = (name for name, own in old["alarms"]["standing"].items() if own["size"] is not None)
+        old["alarms"]["heard"] |= {name: {key: standing[key] for key in ("called", "told")} for name in moving}
     history, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
     stretches = _stretches(armed["maturing"]["stretches"], history["breaks"], movement)
     history["regauged"] += [own["end"] for own in stretches if own["gain"] and own["accepted"] is not None]
@@ -56,7 +59,7 @@ def _movement(old: Plain) -> Plain:
     now = {key: old["now"][key] for key in _DEPARTURE}
     if standing := old["standing"]:
         story = standing["story"] | {"before": _level_of(standing["story"]["before"]), "is_in_first_year": False}
-        standing = {key: standing[key] for key in ("called", "told", "peak", "height")} | {"story": story}
+        standing = {key: standing[key] for key in ("peak", "height")} | {"story": story}
     if not (standing and standing["story"]["kind"] == "response"):
         now |= {"swing": 0.0, "swing_error": 0.0, "gain": 0.0}
     motion = {key: old["motion"][key] for key in _MOTION}

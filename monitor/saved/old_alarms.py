@@ -32,7 +32,8 @@ def alarm(old: Plain) -> Plain:
     known = {
         "family": family,
         "number": int(number),
-        "event_size": _event_size(old, message),
+        "event_size": (event_size := _event_size(old, message)),
+        "amplitude": abs((event_size if old["kind"] == "response" else old["size"]) or 0.0),
         **dict.fromkeys(("first_onset", "failure_earliest", "failure_latest")),
         "peak_level": old["level"],
         "peak_size": old["size"],
@@ -65,7 +66,9 @@ def _end(old: Plain, message: str) -> Plain:
 
 
 def alarm_list(old: Plain) -> Plain:
-    return old | {"standing": _each(old["standing"], alarm)}
+    standing = _each(old["standing"], alarm)
+    heard = _each(standing, lambda own: {"called": own["amplitude"], "told": own["size"] or 0.0})
+    return old | {"standing": standing, "heard": heard}
 
 
 def change(old: Plain) -> Plain:

@@ -452,10 +452,16 @@ class Alarm(Record):
     successor: str | None
     failure_earliest: int | None
     failure_latest: int | None
+    amplitude: float
     family: str
     number: int
     account: str
     remark: str
+
+
+class Heard(Record):
+    called: float
+    told: float
 
 
 class AlarmList(Record):
@@ -465,6 +471,7 @@ class AlarmList(Record):
     counts: dict[str, int]
     shelves: dict[str, int]
     location: str
+    heard: dict[str, Heard]
 
 
 class GroupAlarms(AlarmList):
@@ -502,8 +509,6 @@ class Story(Record):
 
 class Standing(Record):
     story: Story
-    called: float
-    told: float
     peak: float
     height: str
 

@@ -1,6 +1,6 @@
 """What a user may say about a site's channels and sensors. Only the names are required."""
 
-from monitor.settings.action import Action, channel_of_alarm
+from monitor.settings.action import Action
 from monitor.settings.channel import ChannelSettings, ModelSettings
 from monitor.settings.fields import Duration, Moment, Name, Section, nearest, parse_duration
 from monitor.settings.limits import Limit, Limits
@@ -20,7 +20,6 @@ __all__ = [
     "Section",
     "Settings",
     "SignalSettings",
-    "channel_of_alarm",
     "nearest",
     "parse_duration",
     "redefined",

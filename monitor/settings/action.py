@@ -1,6 +1,5 @@
 """An operator's decision."""
 
-import re
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
@@ -11,15 +10,6 @@ from monitor.times import NEVER, from_datetime
 _ON_ALARMS = ("ack", "shelve", "unshelve")
 _ON_READINGS = ("exclude", "include", "replace")
 _WITH_AN_END = ("shelve", "exclude", "include")
-
-
-def channel_of_alarm(alarm: str) -> str:
-    """The channel or driver in an alarm's id. Other text is returned as it is.
-
-    >>> channel_of_alarm("pier-2-movement-1"), channel_of_alarm("pier-2")
-    ('pier-2', 'pier-2')
-    """
-    return re.sub(r"-[a-z]+-\d+$", "", alarm)
 
 
 class Action(Section):

@@ -1,5 +1,6 @@
 """A whole site: its channels, signals, groups and actions, and how their names must agree."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -9,13 +10,14 @@ from pydantic import Field, model_validator
 
 from monitor.intake.formula import parse
 from monitor.intake.recipes import Recipe, recipes_of
-from monitor.settings.action import Action, channel_of_alarm
+from monitor.settings.action import Action
 from monitor.settings.channel import ChannelSettings
 from monitor.settings.fields import Duration, Name, Section, nearest
 from monitor.settings.signal import SignalSettings
 from monitor.times import to_datetime
 
 MOST_MEMBERS = 200
+_FAMILY_AND_NUMBER = re.compile(r"-[a-z]+-\d+$")
 
 
 class GroupSettings(Section):
@@ -148,8 +150,11 @@ class Settings(Section):
         return [*everyone, self.site] if target == self.site and target not in everyone else [target, *members]
 
     def owner_of(self, action: Action) -> str | None:
-        """The channel or driver that the action is for, if these settings have it."""
-        names = [action.target, channel_of_alarm(action.target)] if action.handles_alarms else [action.target]
+        """The channel or driver that the action is for, if these settings have it.
+
+        A typed id is checked for its owner's name, since its alarm may not have been raised yet.
+        """
+        names = [action.target, _FAMILY_AND_NUMBER.sub("", action.target)] if action.handles_alarms else [action.target]
         return next((name for name in names if name in self.targets_of(action)), None)
 
     @model_validator(mode="after")

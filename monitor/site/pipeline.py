@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from monitor.alarms.alarm_list import AlarmList
+from monitor.alarms.sensor_faults import of_sensor
 from monitor.alarms.troubles import Troubles
 from monitor.channel.channel import Channel
 from monitor.events import (
@@ -19,7 +20,7 @@ from monitor.events import (
     Recorded,
     Rewound,
 )
-from monitor.intake.calculation import NOT_CALCULATED
+from monitor.intake.calculation import not_calculated
 from monitor.intake.corrections import NO_CORRECTIONS
 from monitor.intake.intake import Conditions, Intake
 from monitor.learning.fitted import BaselineError, Fitted
@@ -86,7 +87,7 @@ class Pipeline:
         incidents = {alarm.id: alarm.incident for alarm in raised}
         for alarms in self.alarm_lists if incidents else ():
             for name in alarms.standing.keys() & incidents.keys():
-                alarms.refresh(name, incident=incidents[name])
+                alarms.join(name, incidents[name])
         return events
 
     def process(self, readings: dict[str, Series], end: int = -NEVER) -> list[Event]:
@@ -128,7 +129,7 @@ class Pipeline:
         events = []
         for name, calculated in self.intake.calculate(reached, self.clock).items():
             for reason, count in calculated.left_out.items():
-                self.count(f'"{name}" {NOT_CALCULATED}: {reason}', count)
+                self.count(not_calculated(name, reason), count)
             if len(readings := calculated.readings):
                 if self.clock is not None:
                     self.intake.hear(name, self.clock, int(readings.times[-1]))
@@ -240,7 +241,9 @@ class Pipeline:
         return self.told(events) + self.apply_scheduled(NEVER)
 
     def sensor_alarms(self, conditions: Conditions) -> list[Event]:
-        return [event for name, own in conditions.items() for event in self.sensor_lists[name].sensor_conditions(own)]
+        return [
+            event for name, own in conditions.items() for event in self.sensor_lists[name].take(map(of_sensor, own))
+        ]
 
     def end_shelvings(self, time: int) -> list[Event]:
         return self.told([event for alarms in self.alarm_lists if alarms.shelves for event in alarms.expire(time)])
@@ -265,16 +268,8 @@ class Pipeline:
 
     def apply(self, action: Action) -> list[Event]:
         if action.handles_alarms:
-            events = handle_alarms(
-                action,
-                self.alarm_lists,
-                self.incidents.members(action.target) or self.settings.owners_in(action.target),
-            )
-            known = {own.alarm.id for own in events if isinstance(own, AlarmChange) and own.change == "acknowledged"}
-            for channel in self.judged.values():
-                if known & channel.alarms.standing.keys():
-                    channel.acknowledged()
-            return events
+            targets = self.incidents.members(action.target) or self.settings.owners_in(action.target)
+            return handle_alarms(action, self.alarm_lists, targets)
         watchers = self.intake.channels_of[self.settings.signal_of(action)] if action.kind == "exclude" else []
         if action.kind == "note" or (action.corrects and not watchers):
             return [self.decisions.entry(action, self.settings)]
