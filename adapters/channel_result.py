@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 
 import numpy as np
 
+from adapters.summary.soundness import are_sound
 from monitor import (
     ActionTaken,
     Alarm,
@@ -21,6 +23,7 @@ from monitor import (
     Series,
     Settings,
 )
+from monitor.arrays import Mask
 from monitor.events import UNJUDGED, Superseded
 from monitor.learned import Learned
 from monitor.sample import Sample
@@ -53,6 +56,8 @@ class ChannelResult:
 
     def since(self, start: int) -> "ChannelResult":
         """With the alarms that stood at that time or later."""
+        if start == -NEVER:
+            return self
         over = {alarm.id for alarm in self.alarms if (alarm.cleared or NEVER) < start}
         return replace(
             self,
@@ -62,6 +67,17 @@ class ChannelResult:
             alarms=[own for own in self.alarms if own.id not in over],
             refits=[own for own in self.refits if own.time >= start],
         )
+
+    @cached_property
+    def ordered(self) -> Predictions:
+        """A late reading is among the `predictions` where it came."""
+        rows = self.predictions
+        return rows[rows.times.argsort(kind="stable")] if (rows.times[1:] < rows.times[:-1]).any() else rows
+
+    @cached_property
+    def is_sound(self) -> Mask:
+        """Of the `ordered` readings."""
+        return are_sound(self.ordered, self.own_alarms)
 
     @property
     def own_alarms(self) -> list[Alarm]:

@@ -15,13 +15,15 @@ from adapters.files.campaign import read_campaign
 from adapters.files.options import ReadOptions
 from adapters.files.results import ALARMS, BATCHES, PREDICTIONS, TIMES, TRANSITIONS, alarm_fields, transition_fields
 from adapters.files.units import without_unit
-from adapters.period import Asked
 from adapters.replay.baselines import with_baselines
 from adapters.replay.output import Output
 from adapters.replay.plan import period_of, signals_for, with_units
 from adapters.replay.tasks import tasks_for
 from adapters.site import validated
-from adapters.summary import Summary
+from adapters.summary.period import Asked
+from adapters.summary.plain import as_json
+from adapters.summary.site import Summary
+from adapters.summary.text import as_text
 from monitor import Series, Settings
 from monitor.events import FLAG_NAMES
 from monitor.settings import nearest
@@ -40,7 +42,7 @@ class Results:
     _channels: list[tuple[ChannelResult, list[str]]]
 
     def __repr__(self) -> str:
-        return self._whole.as_text()
+        return as_text(self._whole)
 
     def save(self, folder: str | Path) -> None:
         """Write what `deformon replay` writes, the report included."""
@@ -93,7 +95,7 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
         _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES),
         _table([alarm_fields(alarm) for alarm in summary.alarms], ALARMS),
         _table([transition_fields(change) for change in summary.changes], TRANSITIONS),
-        summary.as_json(),
+        as_json(summary),
         summary,
         channel_results,
     )

@@ -108,9 +108,12 @@ def report(
 ) -> None:
     """Write the report of any period, from the daemon's store. Printed, it is the owner's."""
     from adapters.report.stored import write_report
+    from adapters.summary.verdict import Verdict
 
     settings, path = _site(site), output_file(out, "report.html")
-    print(*write_report(settings, period(start, until, settings.site), path).verdict, f"Open {path}", sep="\n")
+    print(
+        *Verdict.of(write_report(settings, period(start, until, settings.site), path)).lines, f"Open {path}", sep="\n"
+    )
 
 
 def export(site: SiteFile, out: Out) -> None:

@@ -11,11 +11,11 @@ from adapters.cli.shared import given, period, progress, reads_files, site_readi
 from adapters.errors import InputError
 
 if TYPE_CHECKING:
-    from adapters.period import Asked
     from adapters.replay.fleet import Job
     from adapters.replay.output import Send
     from adapters.site import Site
-    from adapters.summary import Summary
+    from adapters.summary.period import Asked
+    from adapters.summary.site import Summary
 
 Time = Annotated[str | None, Option(metavar="TIME", help="Like 2025-03-01 or 2025-03-01T06:00:00Z.")]
 
@@ -141,8 +141,10 @@ def _problems(summary: "Summary") -> list[str]:
 
 
 def show(summary: "Summary", out: Path, report: bool) -> None:
+    from adapters.summary.text import as_text
+
     if len(problems := _problems(summary)) < len(summary.channels):
-        print(summary.as_text(), f"\nOpen {out / 'report.html'}" if report else f"\nResults are in {out}", sep="\n")
+        print(as_text(summary), f"\nOpen {out / 'report.html'}" if report else f"\nResults are in {out}", sep="\n")
     if problems:
         raise InputError("\n  ".join(problems))
 
@@ -154,7 +156,7 @@ def _show_fleet(jobs: "list[Job]", out: Path, report: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
     write_index(out / "index.html", entries, "report.html" if report else "summary.json")
     for entry in sorted(entries, key=lambda entry: entry.rank, reverse=True):
-        print(f"{entry.folder}: {entry.state}. {entry.summary.verdict[0] if entry.summary else ''}".rstrip())
+        print(f"{entry.folder}: {entry.state}. {entry.headline}".rstrip())
     print(f"\nOpen {out / 'index.html'}")
     faults = [(job, text) for job in jobs for text in (_problems(job.summary) if job.summary else [str(job.error)])]
     for job, text in faults:

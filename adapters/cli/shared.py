@@ -15,8 +15,8 @@ from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
     from adapters.files.options import ReadOptions
-    from adapters.period import Asked
     from adapters.site import Site
+    from adapters.summary.period import Asked
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Text, gzip or workbook files; - is standard input.")]
 SiteFile = Annotated[Path, Argument(metavar="SITE.toml")]
@@ -105,7 +105,7 @@ def moment(text: str, options: "ReadOptions", option: str) -> datetime:
 
 
 def period(start: str | None, until: str | None, options: "ReadOptions") -> "Asked":
-    from adapters.period import Asked
+    from adapters.summary.period import Asked
     from monitor.times import from_datetime
 
     first = from_datetime(moment(start, options, "--from")) if start else None

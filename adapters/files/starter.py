@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.channel_summary import counted
 from adapters.errors import InputError
 from adapters.files.account import Signal
 from adapters.files.campaign import Campaign
@@ -18,6 +17,7 @@ from adapters.files.options import ReadOptions
 from adapters.replay.baselines import chosen_baseline, narrow_drivers
 from adapters.replay.tasks import tasks_for
 from monitor import ChannelSettings, Series, Settings
+from monitor.alarms.figures import counted
 from monitor.times import SECOND, YEAR, iso, to_datetime
 
 _HOUSEKEEPING = re.compile(r"batt|volt|rssi|snr|record|status|diag|count|^(?:#|id|no\.?|index|table|column \d+)$", re.I)

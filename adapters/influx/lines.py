@@ -14,6 +14,9 @@ LIVE = "live"
 _UNWRITABLE = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]|\\(?=\\*(?:[ ,=]|$))")
 _FLAGS = FLAG_NAMES.tolist()
 _TRANSITIONS_APART = 100
+_ALARM_FIGURES = ("size", "rate", "size_error", "rate_error", "event_size", "peak_size", "limit_value")
+_ALARM_TIMES = ("onset_earliest", "onset_latest", "failure", "first_onset", "failure_earliest", "failure_latest")
+_ALARM_WORDS = ("course", "incident", "message", "peak_level", "limit", "ending", "decided_by", "successor")
 
 Fields = Mapping[str, float | int | str | None]
 
@@ -98,11 +101,9 @@ class Lines:
             "level": alarm.level,
             "state": alarm.state,
             "change": change.change,
-            **{key: _real(getattr(alarm, key)) for key in ("size", "rate", "size_error", "rate_error")},
-            **{key: _moment(getattr(alarm, key)) for key in ("onset_earliest", "onset_latest", "failure")},
-            "course": alarm.course,
-            "incident": alarm.incident,
-            "message": alarm.message,
+            **{key: _real(getattr(alarm, key)) for key in _ALARM_FIGURES},
+            **{key: _moment(getattr(alarm, key)) for key in _ALARM_TIMES},
+            **{key: getattr(alarm, key) for key in _ALARM_WORDS},
         }
         return self._line("alarm", alarm.channel, fields, change.time, f",turn={self.transitions % _TRANSITIONS_APART}")
 

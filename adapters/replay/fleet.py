@@ -14,12 +14,12 @@ from typing import Self
 
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
-from adapters.period import Asked
 from adapters.replay.output import Output, Send
 from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
 from adapters.site import Site
-from adapters.summary import Summary
+from adapters.summary.period import Asked
+from adapters.summary.site import Summary
 
 log = logging.getLogger(__name__)
 

@@ -11,9 +11,9 @@ from adapters.channel_result import Collector, owned_by
 from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
 from adapters.journal import apply, begin, read_journal
-from adapters.period import Asked, Period
 from adapters.replay.output import Output, Send
-from adapters.summary import Summary
+from adapters.summary.period import Asked, Period
+from adapters.summary.site import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
 from monitor.alarms.alarm_list import updated
 from monitor.alarms.endings import NOT_IN_THE_DAEMON

@@ -7,7 +7,8 @@ from pathlib import Path
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.results import add_results, begin_results, write_alarms
-from adapters.summary import Summary
+from adapters.summary.plain import as_json
+from adapters.summary.site import Summary
 from monitor import Event
 
 Send = Callable[[Iterable[Event]], None]
@@ -53,7 +54,7 @@ class Output:
         if self._send:
             self._send(self.summary.changes)
         write_alarms(self.folder, self.summary.alarms, self.summary.changes)
-        text = json.dumps(self.summary.as_json(), indent=2, ensure_ascii=False, allow_nan=False)
+        text = json.dumps(as_json(self.summary), indent=2, ensure_ascii=False, allow_nan=False)
         (self.folder / "summary.json").write_text(f"{text}\n", "utf-8")
         if self._report:
             self._report.write(self.folder / "report.html")

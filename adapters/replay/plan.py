@@ -8,11 +8,11 @@ from typing import TypeVar
 
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
-from adapters.period import Asked, Period
 from adapters.replay.baselines import with_baselines
 from adapters.replay.tasks import Task, tasks_for
 from adapters.site import Site
-from adapters.summary import Summary
+from adapters.summary.period import Asked, Period
+from adapters.summary.site import Summary
 from monitor import Series, Settings
 from monitor.settings import SignalSettings
 from monitor.times import NEVER

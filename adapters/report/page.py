@@ -3,25 +3,23 @@
 import gzip
 from base64 import b64encode
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from adapters.channel_result import ChannelResult
-from adapters.channel_summary import STATES, ChannelSummary, counted
-from adapters.report.attention import DONE, Facts
-from adapters.report.clock import Clock
-from adapters.report.outages import Availability, outages_in
-from adapters.report.review import Review
 from adapters.report.series import plot_data
-from adapters.summary import Summary
-from monitor import ActionTaken, Alarm
-from monitor.alarms.figures import decimals_for, figure, listed
+from adapters.summary.channel import STATES, ChannelSummary
+from adapters.summary.clock import Clock
+from adapters.summary.facts import DONE, Facts
+from adapters.summary.site import Summary
+from adapters.summary.verdict import Verdict
+from monitor import ActionTaken
+from monitor.alarms.figures import counted, few, figure, listed
 from monitor.events import FLAG_NAMES
 from monitor.times import DAY, NEVER, from_datetime, spoken_duration
 
@@ -46,9 +44,11 @@ def _render(template: str, path: Path, **values: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    pages.globals |= {"Facts": Facts}
     pages.filters |= {
         "figure": figure,
         "listed": listed,
+        "few": few,
         "counted": counted,
         "time": from_datetime,
         "lasting": spoken_duration,
@@ -65,13 +65,6 @@ class Section:
     number: int  # in the site file's order
     channel: ChannelSummary
     plots: dict[str, Any]
-    availability: Availability
-    review: Review
-
-    def reading(self, value: float) -> str:
-        """With the decimals that its noise deserves."""
-        learned = self.channel.learned
-        return f"{value:.{decimals_for(learned.error or 1)}f}" if learned else f"{value:.6g}"
 
 
 class Report:
@@ -80,18 +73,12 @@ class Report:
     def __init__(self, summary: Summary, index: str | None = None) -> None:
         self._summary, self._index, self._clock = summary, index, Clock(summary.period.zone)
         self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.watched), _FEWEST_ROWS), _MOST_ROWS)
-        self._sections: list[Section] = []
+        self._sections: dict[str, Section] = {}
 
     def add(self, channel: ChannelSummary, result: ChannelResult) -> None:
         """The `result` may begin a period earlier than the `channel`'s summary, for the owner's comparison."""
-        rows, period = result.predictions, self._summary.period
-        if (rows.times[1:] < rows.times[:-1]).any():
-            rows = rows[rows.times.argsort(kind="stable")]
-        first = channel.span[0] if channel.span else period.start
-        outages = outages_in(rows, result.own_alarms, min(first, period.start), period.end)
-        plots = plot_data(result, rows[int(np.searchsorted(rows.times, first)) :], outages, self._rows, self._clock)
-        availability, review = Availability.of(outages, first, period.end), Review.of(result, rows, outages, period)
-        self._sections.append(Section(len(self._sections) + 1, channel, plots, availability, review))
+        plots = plot_data(result, channel, self._rows, self._clock)
+        self._sections[channel.name] = Section(len(self._sections) + 1, channel, plots)
 
     def _marks(self, section: Section) -> list[ActionTaken]:
         """The decisions and notes that bear on a channel."""
@@ -103,16 +90,12 @@ class Report:
         entries = (entry for entry in self._summary.ledger if entry.channel in names and entry.action.due >= first)
         return sorted(entries, key=_place)[-_MOST_MARKS:]
 
-    def _in_period(self, incident: list[Alarm]) -> bool:
-        period = self._summary.period
-        return any(alarm.raised < period.end and (alarm.cleared or NEVER) >= period.start for alarm in incident)
-
     def write(self, path: Path) -> None:
         summary, clock, period = self._summary, self._clock, self._summary.period
-        marks = {section.number: self._marks(section) for section in self._sections}
-        for section in self._sections:
-            standing = sorted(section.channel.standing, key=summary.gravity, reverse=True)
-            alarms = [*standing, *(own for own in reversed(section.channel.movement) if own not in standing)]
+        sections = list(self._sections.values())
+        marks = {section.number: self._marks(section) for section in sections}
+        for section in sections:
+            alarms = [member.alarm for member in summary.movement[section.channel.name]]
             section.plots["alarms"] = [[clock.at(own.onset), clock.at(own.raised)] for own in alarms]
             section.plots["marks"] = [
                 [clock.at(_place(own)), clock.at(own.action.last) if own.action.until else None]
@@ -122,14 +105,13 @@ class Report:
             "report.html",
             path,
             summary=summary,
-            sections=sorted(self._sections, key=lambda own: summary.rank(own.channel), reverse=True),
-            in_order=self._sections,
-            numbers={section.channel.settings.name: section.number for section in self._sections},
+            verdict=Verdict.of(summary),
+            sections=[self._sections[channel.name] for channel in summary.ranked],
+            in_order=sections,
+            numbers={name: section.number for name, section in self._sections.items()},
             marks=marks,
             place=_place,
             clock=clock,
-            facts=partial(Facts.of, summary=summary, clock=clock),
-            of_period=list(filter(self._in_period, summary.incidents)),
             page={
                 "flags": FLAG_NAMES.tolist(),
                 "period": [clock.at(own) for own in (max(period.before, 0), period.start, period.end)],
@@ -163,7 +145,7 @@ class Entry:
     def rank(self) -> tuple[object, ...]:
         """Sites of one level, by their gravest alarms and then by how many they have."""
         standing = self.summary.attention if self.summary else []
-        return self.urgency, self.summary.gravity(standing[0][0]) if self.summary and standing else (), len(standing)
+        return self.urgency, standing[0].lead.gravity if standing else (), len(standing)
 
     @property
     def state(self) -> str:
@@ -173,8 +155,9 @@ class Entry:
     def clock(self) -> Clock:
         return Clock(self.summary.period.zone) if self.summary else Clock()
 
-    def facts(self, alarm: Alarm) -> Facts | None:
-        return Facts.of(alarm, self.summary, self.clock) if self.summary else None
+    @property
+    def headline(self) -> str:
+        return Verdict.of(self.summary).headline if self.summary else ""
 
 
 def write_index(path: Path, entries: list[Entry], page: str) -> None:

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from adapters.report.clock import Clock
-from adapters.report.outages import LEARNING, Outage
-from adapters.report.review import zeros
-from adapters.report.soundness import are_sound
 from adapters.report.thinning import kept_rows
+from adapters.summary.channel import ChannelSummary
+from adapters.summary.clock import Clock
+from adapters.summary.outages import EXCLUDED
+from adapters.summary.review import zeros
 from monitor import AlarmChange, Flag, Predictions
+from monitor.alarms.figures import decimals_for
 from monitor.arrays import Floats
 from monitor.times import DAY, NEVER
 
 _MILLISECOND = 10**6
+_SINGLE_DIGITS = 4  # that single precision holds beyond a figure's two
 _GAP = 6  # usual intervals, across which no line is drawn
-_MOST_SHADES = 150
 _FOR_THE_SAMPLE = 4  # it gets one row for so many of the readings'
 
 
@@ -27,12 +28,12 @@ def _packed(values: Any, kind: str = "<f4") -> str:
     return b64encode((np.clip(values, -1e30, 1e30) if kind == "<f4" else values).astype(kind).tobytes()).decode()
 
 
-def plot_data(
-    result: ChannelResult, rows: Predictions, outages: list[Outage], most: int, clock: Clock
-) -> dict[str, Any]:
-    """The `rows` are in order. Readings are given as differences from `centre`, which single precision holds well."""
+def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: Clock) -> dict[str, Any]:
+    """Readings are given as differences from `centre`, which single precision holds well."""
     settings, movement = result.settings, [own for own in result.changes if own.alarm.category == "movement"]
-    is_borne_out = (rows.flags == Flag.OUTLIER) & are_sound(rows, result.own_alarms)
+    first = int(result.ordered.times.searchsorted(channel.span[0] if channel.span else NEVER))
+    rows = result.ordered[first:]
+    is_borne_out = (rows.flags == Flag.OUTLIER) & result.is_sound[first:]
     rows = replace(rows, flags=np.where(is_borne_out, Flag.OK, rows.flags).astype(rows.flags.dtype))
     kept, stretch = kept_rows(rows, most, {own.alarm.onset for own in movement})
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
@@ -47,7 +48,7 @@ def plot_data(
         "velocity": shown.velocity,
         "velocityError": shown.velocity_error,
     }
-    unwatched = sorted((own for own in outages if own.reason != LEARNING), key=lambda own: -own.length)[:_MOST_SHADES]
+    unwatched = channel.availability.longest
     limits = {
         "observed": settings.limits.value,
         "departure": settings.limits.departure,
@@ -57,6 +58,8 @@ def plot_data(
         "name": settings.name,
         "unit": settings.unit,
         "centre": centre,
+        "decimals": _SINGLE_DIGITS
+        + decimals_for(float(np.quantile(np.abs(figures["observed"]), 0.99) if len(kept) else 0)),
         "thinned": len(kept) < len(rows.times),
         "step": step / DAY,
         "gap": max(_GAP * step, 2.5 * stretch) / _MILLISECOND,
@@ -68,7 +71,7 @@ def plot_data(
         "baseline": [clock.at(own.first), clock.at(own.last)] if (own := result.learned) else None,
         "limits": {name: own.model_dump(include={"amber", "red"}, exclude_none=True) for name, own in limits.items()},
         "levels": _levels(movement, clock),
-        "unwatched": [[clock.at(own.start), clock.at(own.end), "excluded" in own.reason] for own in unwatched],
+        "unwatched": [[clock.at(own.start), clock.at(own.end), own.reason == EXCLUDED] for own in unwatched],
         "forecast": _forecast(movement, result, clock),
     }
 

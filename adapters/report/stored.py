@@ -3,14 +3,16 @@
 import hashlib
 from pathlib import Path
 
+import numpy as np
+
 from adapters.errors import InputError
 from adapters.files.account import Account
-from adapters.period import Asked, Period
 from adapters.report.page import Report
 from adapters.site import Site
 from adapters.store.reader import channel_results, load_monitor, reading
 from adapters.store.results import Results
-from adapters.summary import Summary
+from adapters.summary.period import Asked, Period
+from adapters.summary.site import Summary
 from monitor.times import NEVER
 
 
@@ -24,9 +26,8 @@ def write_report(site: Site, asked: Asked, path: Path) -> Summary:
         report, checksum, count = Report(summary), hashlib.sha256(), 0
         start, before = (-NEVER, -NEVER) if asked.start is None else (period.start, period.before)
         for result in channel_results(database, monitor, before, NEVER if asked.end is None else asked.end):
-            shown = result.since(start)
-            report.add(summary.add(shown, []), result)
-            rows = shown.predictions
+            report.add(summary.add(result, [], start), result)
+            rows = result.predictions[np.flatnonzero(result.predictions.times >= start)]
             checksum.update(rows.times.astype("<i8").tobytes() + rows.observed.astype("<f8").tobytes())
             count += len(rows.times)
     summary.accounts.append(Account("The responses in the store", checksum.hexdigest(), "a store", count, count))

@@ -27,3 +27,19 @@ def amount(value: float, error: float, unit: str) -> str:
 
 def listed(names: list[str] | tuple[str, ...]) -> str:
     return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def few(names: list[str] | tuple[str, ...]) -> str:
+    """
+    >>> few("a b c d e f g".split())
+    'a, b, c, d and 3 more'
+    """
+    return listed(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"])
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "alarm"), counted(12000, "reading")
+    ('1 alarm', '12,000 readings')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

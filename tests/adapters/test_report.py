@@ -11,9 +11,9 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from adapters.channel_result import Collector
-from adapters.period import Asked, Period
 from adapters.report.page import Report
-from adapters.summary import Summary
+from adapters.summary.period import Asked, Period
+from adapters.summary.site import Summary
 from monitor import Predictions
 from monitor.times import MINUTE, iso
 from tests.adapters.commands import deformon

@@ -57,7 +57,7 @@ class Channel {
     Object.assign(this, data, { number: script.dataset.channel, time: doubles(data.time), flag: bytesOf(data.flag) });
     const own = Object.fromEntries(Object.entries(data.figures).map(([name, text]) => [name, singles(text)]));
     for (const name of ["departure", "sigma", "irreversible", "velocity", "velocityError"]) this[name] = (row) => own[name][row];
-    this.observed = (row) => this.centre + +own.observed[row].toPrecision(7);
+    this.observed = (row) => +(this.centre + own.observed[row]).toFixed(this.decimals);
     this.reversible = (row) => this.centre + own.reversible[row];
     this.predicted = (row) => this.observed(row) - own.departure[row];
   }
@@ -70,18 +70,28 @@ class Channel {
     return time - this.time[before] < this.time[after] - time ? before : after;
   }
 
-  /** One reading in words. */
+  /** One reading's figures as text, each empty where it is not known. */
+  cells(row) {
+    const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(this.sigma(row) || 1)), 0), 12), flag = this.flagOf(row);
+    const fixed = (value, sign = "") => (Number.isFinite(value) ? (value > 0 ? sign : "") + value.toFixed(decimals) : "");
+    return {
+      time: new Date(this.time[row]).toISOString().slice(0, 16).replace("T", " "),
+      observed: `${+this.observed(row).toPrecision(12)}`,
+      predicted: fixed(this.predicted(row)),
+      band: fixed(BAND * this.sigma(row), "± "),
+      departure: fixed(this.departure(row), "+"),
+      irreversible: fixed(this.irreversible(row), "+"),
+      flag: flag === "ok" ? "" : flag.replaceAll("_", " "),
+    };
+  }
+
+  /** The same in words. */
   read(row) {
-    const stamp = new Date(this.time[row]).toISOString().slice(0, 16).replace("T", " "), flag = this.flagOf(row);
-    const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(this.sigma(row) || 1)), 0), 12);
-    const fixed = (value) => value.toFixed(decimals), signed = (value) => (value > 0 ? "+" : "") + fixed(value);
-    const parts = [`observed ${+this.observed(row).toPrecision(12)} ${this.unit}`];
-    if (Number.isFinite(this.predicted(row))) {
-      parts.push(`predicted ${fixed(this.predicted(row))} ± ${fixed(BAND * this.sigma(row))}`, `departure ${signed(this.departure(row))}`);
-    }
-    if (Number.isFinite(this.irreversible(row))) parts.push(`irreversible ${signed(this.irreversible(row))}`);
+    const { time, observed, predicted, band, departure, irreversible, flag } = this.cells(row), parts = [`observed ${observed} ${this.unit}`];
+    if (predicted) parts.push(`predicted ${predicted} ${band}`, `departure ${departure}`);
+    if (irreversible) parts.push(`irreversible ${irreversible}`);
     if (Number.isFinite(this.velocity(row))) parts.push(`velocity ${+this.velocity(row).toPrecision(2)} a year`);
-    return `${this.name}, ${stamp}: ${parts.join(", ")}${flag === "ok" ? "" : ` (${flag.replaceAll("_", " ")})`}`;
+    return `${this.name}, ${time}: ${parts.join(", ")}${flag && ` (${flag})`}`;
   }
 }
 

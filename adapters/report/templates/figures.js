@@ -1,23 +1,34 @@
 // One channel's figures, as Plotly takes them.
 
-const COLOURS = {
-  ink: "#1b2430", quiet: "#5a6675", grid: "#e8ebef", blue: "#1f6fc4", band: "rgba(31,111,196,.2)", odd: "#b3338a",
-  fit: "#2a8f7b", fitBand: "rgba(42,143,123,.2)", after: "#d1495b", unwatched: "#e3e5e9", excluded: "#e6dcf5",
-  yellow: "#fff4c7", amber: "#ffdcb8", red: "#fbcfcb", withdrawn: "#f3f0e4", limit: { amber: "#c25e00", red: "#b3261e" },
-};
+/** The style sheet's colours, as they are at that element. */
+function coloursAt(element) {
+  const style = getComputedStyle(element);
+  return (name) => style.getPropertyValue(`--${name}`).trim();
+}
+
+let colour = coloursAt(document.body);
 const DIGITS = Math.max(...[...CHANNELS.values()].map((own) => own.centre.toFixed(2).length)); // of the longest tick
-const LEFT = Math.max(58, 7.5 * DIGITS), RIGHT = 10, BELOW = 42, TITLE = 26; // pixels
+const LEFT = Math.max(58, 7.5 * DIGITS), RIGHT = 10, BELOW = 42, TITLE = 26, DATES = 32; // pixels
 const FAR = 2; // times the range of the sound readings, beyond which an odd one is left off the axis
 
-const AXIS = { gridcolor: COLOURS.grid, zeroline: false, fixedrange: true, exponentformat: "none", separatethousands: false };
+const valueAxis = () => ({ gridcolor: colour("grid"), zeroline: false, fixedrange: true, exponentformat: "none", separatethousands: false });
 
 function frame(view, height, top = 4) {
   return {
     height, margin: { l: LEFT, r: RIGHT, t: top, b: BELOW, autoexpand: false }, showlegend: false, hovermode: false,
-    font: { family: "system-ui, sans-serif", size: 11, color: COLOURS.quiet }, separators: ". ", shapes: [], annotations: [],
+    paper_bgcolor: colour("paper"), plot_bgcolor: colour("paper"),
+    font: { family: "system-ui, sans-serif", size: 11, color: colour("quiet") }, separators: ". ", shapes: [], annotations: [],
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    xaxis: { type: "date", range: [...view], gridcolor: COLOURS.grid, anchor: "free", position: 0, tickangle: 0 },
+    xaxis: { type: "date", range: [...view], gridcolor: colour("grid"), tickangle: 0 },
   };
+}
+
+/** Each panel has its own dates beneath it. Returns the axes' names, for its traces. */
+function addPanel(layout, index, yaxis) {
+  const number = index ? index + 1 : "";
+  layout[`yaxis${number}`] = { ...valueAxis(), ...yaxis, anchor: `x${number}` };
+  layout[`xaxis${number}`] = { ...layout.xaxis, range: [...layout.xaxis.range], anchor: `y${number}`, ...(index && { matches: "x" }) };
+  return { xaxis: `x${number}`, yaxis: `y${number}` };
 }
 
 function line(name, times, rows, value, gap, color, width = 1) {
@@ -55,7 +66,7 @@ function scale(sound, odd, limits, isWide) {
 function limitLines(channel, name) {
   const { time } = channel, zeros = name === "observed" ? channel.zeros : [[0, 0]];
   return Object.entries(channel.limits[name] ?? {}).flatMap(([level, edges]) => edges.map((edge) => ({
-    name: `${level} limit`, mode: "lines", line: { color: COLOURS.limit[level], width: 1.3, dash: "dash", shape: "hv" },
+    name: `${level} limit`, mode: "lines", line: { color: colour(`${level}-ink`), width: 1.3, dash: "dash", shape: "hv" },
     x: [...zeros.map(([row]) => time[row]), time.at(-1)], y: [...zeros, zeros.at(-1)].map(([, zero]) => edge + zero),
   })));
 }
@@ -80,12 +91,12 @@ function panelsOf(channel, view) {
     sound: [...sound.filter(isJudged).map(channel.observed), ...levels.slice(spikes, levels.length - spikes), ...sound.map(channel.predicted)],
     odd: [...odd, ...learned].map(channel.observed),
     traces: [
-      band("band", time, rows, channel.predicted, half, gap, COLOURS.band),
-      band("fit band", fit.times, fit.rows, fit.fit, fit.half, fit.gap, COLOURS.fitBand),
-      line("observed", time, sound, channel.observed, gap, COLOURS.ink),
-      line("predicted", time, rows, channel.predicted, gap, COLOURS.blue),
-      line("fit", fit.times, fit.rows, fit.fit, fit.gap, COLOURS.fit),
-      dots("odd", time, odd, channel.observed, COLOURS.odd),
+      band("band", time, rows, channel.predicted, half, gap, colour("band")),
+      band("fit band", fit.times, fit.rows, fit.fit, fit.half, fit.gap, colour("fit-band")),
+      line("observed", time, sound, channel.observed, gap, colour("ink")),
+      line("predicted", time, rows, channel.predicted, gap, colour("blue")),
+      line("fit", fit.times, fit.rows, fit.fit, fit.gap, colour("fit")),
+      dots("odd", time, odd, channel.observed, colour("odd")),
     ],
   }];
   if (!channel.baseline) return panels;
@@ -95,21 +106,21 @@ function panelsOf(channel, view) {
     sound: sound.flatMap((row) => (channel.flagOf(row) === "driver_in_doubt" ? [] : [channel.departure(row), half(row), -half(row)])),
     odd: [...rows.map(channel.departure), ...fit.rows.map(fit.misfit ?? zero)],
     traces: [
-      band("band", time, rows, zero, half, gap, COLOURS.band),
-      band("fit band", fit.times, fit.rows, zero, fit.half, fit.gap, COLOURS.fitBand),
-      line("departure", time, sound, channel.departure, gap, COLOURS.ink),
-      line("misfit", fit.times, fit.rows, fit.misfit, fit.gap, COLOURS.fit),
-      dots("odd", time, odd, channel.departure, COLOURS.odd),
+      band("band", time, rows, zero, half, gap, colour("band")),
+      band("fit band", fit.times, fit.rows, zero, fit.half, fit.gap, colour("fit-band")),
+      line("departure", time, sound, channel.departure, gap, colour("ink")),
+      line("misfit", fit.times, fit.rows, fit.misfit, fit.gap, colour("fit")),
+      dots("odd", time, odd, channel.departure, colour("odd")),
     ],
   }, {
     title: `Reversible part: drivers and season (${unit})`, height: 80, sound: rows.map(channel.reversible),
-    traces: [line("reversible", time, rows, channel.reversible, gap, COLOURS.blue)],
+    traces: [line("reversible", time, rows, channel.reversible, gap, colour("blue"))],
   }, {
     title: `Irreversible part (${unit})`, height: 100, sound: [0, ...rows.map(channel.irreversible)],
-    traces: [line("irreversible", time, rows, channel.irreversible, gap, COLOURS.ink, 1.8)],
+    traces: [line("irreversible", time, rows, channel.irreversible, gap, colour("ink"), 1.8)],
   }, {
     name: "velocity", title: `Its velocity, with two errors (${unit} a year)`, height: 90, sound: [usual, -usual, ...rows.map(channel.velocity)],
-    traces: [band("doubt", time, rows, channel.velocity, doubt, gap, COLOURS.band), line("velocity", time, rows, channel.velocity, gap, COLOURS.ink, 1.3)],
+    traces: [band("doubt", time, rows, channel.velocity, doubt, gap, colour("band")), line("velocity", time, rows, channel.velocity, gap, colour("ink"), 1.3)],
   });
   return channel.forecast ? [...panels, inversePanel(channel, rows)] : panels;
 }
@@ -118,9 +129,9 @@ function inversePanel(channel, rows) {
   const { time, forecast } = channel, inverse = (row) => DAYS_A_YEAR / Math.abs(channel.velocity(row));
   const isSure = (row) => time[row] >= forecast.from && forecast.sign * channel.velocity(row) > 2 * channel.velocityError(row);
   const sure = rows.filter(isSure), last = rowsWithin(time, [forecast.from, forecast.made ?? time.at(-1)]).findLast(isSure);
-  const traces = [dots("inverse velocity", time, sure, inverse, COLOURS.ink)];
+  const traces = [dots("inverse velocity", time, sure, inverse, colour("ink"))];
   if (forecast.failure && last !== undefined) {
-    const color = COLOURS.limit.red;
+    const color = colour("red-ink");
     traces.push({ name: "forecast", x: [time[last], forecast.failure], y: [inverse(last), 0], line: { color, dash: "dash" }, marker: { color, size: [0, 8] } });
   }
   const said = forecast.failure ? `${forecast.made ? "once forecast" : "failure forecast"} for ${new Date(forecast.failure).toISOString().slice(0, 10)}` : "";
@@ -131,8 +142,8 @@ function shades(channel) {
   const shade = (x0, x1, fillcolor) => ({ type: "rect", x0, x1, y0: 0, y1: 1, yref: "paper", fillcolor, layer: "below", line: { width: 0 } });
   const end = channel.time.at(-1) + (channel.time.at(-1) - channel.time[0]) / 100; // so that a level reached just now shows
   return [
-    ...channel.levels.map((own) => ({ ...shade(own.from, own.to ?? end, COLOURS[own.level]), name: own.level, line: { width: 1, color: COLOURS[own.level] } })),
-    ...channel.unwatched.map(([from, to, isExcluded]) => shade(from, to, isExcluded ? COLOURS.excluded : COLOURS.unwatched)),
+    ...channel.levels.map((own) => ({ ...shade(own.from, own.to ?? end, colour(own.level)), name: own.level, line: { width: 1, color: colour(own.level) } })),
+    ...channel.unwatched.map(([from, to, isExcluded]) => shade(from, to, isExcluded ? colour("excluded") : colour("unwatched"))),
   ];
 }
 
@@ -142,34 +153,34 @@ function label(text, place) {
 
 /** All of its panels over one time axis, and how many readings lie beyond theirs. */
 function timeline(channel, view, isWide) {
-  const panels = panelsOf(channel, view), inner = panels.reduce((sum, panel) => sum + panel.height + TITLE, 0);
+  const panels = panelsOf(channel, view), inner = panels.reduce((sum, panel) => sum + panel.height + TITLE + DATES, -DATES);
   const layout = { ...frame(view, inner + BELOW + 18, 18), shapes: shades(channel) }, data = [];
   let top = inner, beyond = 0;
   panels.forEach((panel, index) => {
-    const axis = index ? index + 1 : "", limits = limitLines(channel, panel.name);
+    const limits = limitLines(channel, panel.name);
     const range = scale(panel.sound, panel.odd ?? [], limits.flatMap((own) => own.y), isWide);
     top -= TITLE;
-    layout[`yaxis${axis}`] = { ...AXIS, range, domain: [(top - panel.height) / inner, top / inner] };
-    layout.shapes.push({ type: "rect", xref: "paper", yref: "paper", x0: 0, x1: 1, y0: top / inner, y1: (top + TITLE) / inner, fillcolor: "#fff", line: { width: 0 } });
-    layout.annotations.push(label(`<b>${asText(panel.title)}</b>`, { xref: "paper", x: 0, xshift: -LEFT, y: top / inner, font: { size: 12, color: COLOURS.ink } }));
-    if (panel.said) layout.annotations.push(label(panel.said, { xref: "paper", x: 1, xanchor: "right", y: top / inner, yanchor: "top", font: { color: COLOURS.limit.red } }));
-    data.push(...[...panel.traces, ...limits].map((trace) => ({ ...trace, yaxis: `y${axis}` })));
+    const axes = addPanel(layout, index, { range, domain: [(top - panel.height) / inner, top / inner] });
+    layout.shapes.push({ type: "rect", xref: "paper", yref: "paper", x0: 0, x1: 1, y0: top / inner, y1: Math.min((top + TITLE + DATES) / inner, 1), fillcolor: colour("paper"), layer: "below", line: { width: 0 } });
+    layout.annotations.push(label(`<b>${asText(panel.title)}</b>`, { xref: "paper", x: 0, xshift: -LEFT, y: top / inner, font: { size: 12, color: colour("ink") } }));
+    if (panel.said) layout.annotations.push(label(panel.said, { xref: "paper", x: 1, xanchor: "right", y: top / inner, yanchor: "top", font: { color: colour("red-ink") } }));
+    data.push(...[...panel.traces, ...limits].map((trace) => ({ ...trace, ...axes })));
     beyond = Math.max(beyond, (panel.odd ?? []).filter((value) => value < range[0] || value > range[1]).length);
-    top -= panel.height;
+    top -= panel.height + DATES;
   });
   const isShown = (time) => time >= view[0] && time <= view[1], edge = (x) => ({ type: "line", x0: x, x1: x, y0: 0, y1: 1, yref: "paper", layer: "below" });
   if (channel.baseline && isShown(channel.baseline[1])) {
-    layout.shapes.push({ ...edge(channel.baseline[1]), line: { color: COLOURS.fit, width: 1 } });
-    layout.annotations.push(label("baseline ends", { x: channel.baseline[1], y: 1, xanchor: "center", font: { color: COLOURS.fit } }));
+    layout.shapes.push({ ...edge(channel.baseline[1]), line: { color: colour("fit"), width: 1 } });
+    layout.annotations.push(label("baseline ends", { x: channel.baseline[1], y: 1, xanchor: "center", font: { color: colour("fit") } }));
   }
   for (const [onset] of channel.alarms.filter(([own]) => isShown(own))) {
-    layout.shapes.push({ ...edge(onset), name: "onset", line: { color: COLOURS.after, width: 1, dash: "dash" }, layer: "above" });
+    layout.shapes.push({ ...edge(onset), name: "onset", line: { color: colour("after"), width: 1, dash: "dash" }, layer: "above" });
   }
   channel.marks.forEach(([from, to], index) => {
-    if (to) layout.shapes.push({ ...edge(from), x1: to, y0: 1, line: { color: COLOURS.ink, width: 3 }, layer: "above" });
+    if (to) layout.shapes.push({ ...edge(from), x1: to, y0: 1, line: { color: colour("ink"), width: 3 }, layer: "above" });
     if (!isShown(from)) return;
-    layout.shapes.push({ ...edge(from), line: { color: COLOURS.ink, width: 1, dash: "dot" } });
-    layout.annotations.push(label(`${index + 1}`, { x: from, y: 1, xanchor: "center", bgcolor: COLOURS.ink, font: { color: "#fff" } }));
+    layout.shapes.push({ ...edge(from), line: { color: colour("ink"), width: 1, dash: "dot" } });
+    layout.annotations.push(label(`${index + 1}`, { x: from, y: 1, xanchor: "center", bgcolor: colour("ink"), font: { color: colour("paper") } }));
   });
   return { data, layout, beyond };
 }
@@ -179,17 +190,17 @@ function scatter(channel, index, onset, title) {
   const { time, values, drivers } = channel.sample, times = doubles(time), [y, x] = [values, drivers[index]].map(singles);
   const rows = [...times.keys()], sorted = y.slice().sort(), spikes = Math.floor(rows.length / 300);
   const group = (name, own, color) => ({ ...dots(name, x, own, (row) => channel.centre + y[row], color), opacity: 0.6 });
-  const data = [group("before", rows.filter((row) => times[row] < onset), COLOURS.quiet), group("after", rows.filter((row) => times[row] >= onset), COLOURS.after)];
+  const data = [group("before", rows.filter((row) => times[row] < onset), colour("quiet")), group("after", rows.filter((row) => times[row] >= onset), colour("after"))];
   const range = scale([sorted[spikes], sorted.at(-1 - spikes)], [...y], [], false).map((own) => own + channel.centre);
   const named = (text) => ({ text: asText(text), standoff: 4, font: { size: 11 } });
-  return { data, layout: { ...frame([], 220), xaxis: { ...AXIS, title: named(title) }, yaxis: { ...AXIS, range, title: named(channel.unit) } } };
+  return { data, layout: { ...frame([], 220), xaxis: { ...valueAxis(), title: named(title) }, yaxis: { ...valueAxis(), range, title: named(channel.unit) } } };
 }
 
 /** For the owner: the period and the one before. */
 function sketch(channel) {
   const [before, start, end] = PAGE.period, view = [Math.max(before, channel.time[0]), end], [panel] = panelsOf(channel, view);
   const limits = limitLines(channel, "observed"), layout = { ...frame(view, 170), shapes: shades(channel) };
-  layout.shapes.push({ type: "line", x0: start, x1: start, y0: 0, y1: 1, yref: "paper", line: { color: COLOURS.ink, width: 1, dash: "dot" } });
-  layout.yaxis = { ...AXIS, range: scale(panel.sound, panel.odd, limits.flatMap((own) => own.y), false) };
+  layout.shapes.push({ type: "line", x0: start, x1: start, y0: 0, y1: 1, yref: "paper", line: { color: colour("ink"), width: 1, dash: "dot" } });
+  layout.yaxis = { ...valueAxis(), range: scale(panel.sound, panel.odd, limits.flatMap((own) => own.y), false) };
   return { data: [...panel.traces.filter((trace) => !trace.name.startsWith("fit")), ...limits], layout };
 }

@@ -3,10 +3,11 @@
 const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, showAxisDragHandles: false };
 const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -Infinity, End: Infinity }; // in readings
 const LEAST_DRAG = 0.05; // of a plot's width
+const MOST_ROWS = 500; // of a table of readings
 const readout = document.querySelector("output");
 const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
 const [first, last] = extent(ends), WHOLE = [first, last + Math.max((last - first) / 100, 1e3)];
-const plots = new Map(), inSight = new Set(), stale = new Set();
+const plots = new Map(), tables = [], inSight = new Set(), stale = new Set();
 let view = WHOLE;
 
 /** Plotly gives an end of the range as we gave it, or as a date once it was dragged. */
@@ -16,6 +17,7 @@ function show([from, to]) {
   const span = Math.min(Math.max(to - from, 1e3), WHOLE[1] - WHOLE[0]), start = Math.min(Math.max(from, WHOLE[0]), WHOLE[1] - span);
   view = [start, start + span];
   redraw(...[...plots.keys()].filter((element) => !element.matches(".scatter")));
+  for (const fill of tables) fill();
 }
 
 function redraw(...elements) {
@@ -73,6 +75,19 @@ function readableByKeys(element, channel) {
   });
 }
 
+/** The latest of the readings in view, the latest first. */
+function tabulate(details, channel) {
+  if (!details.open) return;
+  const rows = rowsWithin(channel.time, view).filter((row) => channel.time[row] >= view[0] && channel.time[row] <= view[1]);
+  const body = details.querySelector("tbody");
+  body.replaceChildren();
+  for (const row of rows.slice(-MOST_ROWS).reverse()) {
+    const line = body.insertRow();
+    for (const text of Object.values(channel.cells(row))) line.insertCell().textContent = text;
+  }
+  details.querySelector("p").textContent = rows.length > MOST_ROWS ? `The latest ${MOST_ROWS} of ${rows.length}. Zoom in for earlier ones.` : "";
+}
+
 const readingOf = (channel, time) => (channel.time.length ? channel.read(channel.nearest(time)) : `${channel.name}: no readings`);
 
 function addChannel(section) {
@@ -88,6 +103,8 @@ function addChannel(section) {
   widen.onchange = () => redraw(element);
   readable(element, (time) => readingOf(channel, time));
   readableByKeys(element, channel);
+  const table = section.querySelector(".readings");
+  tables.push((table.ontoggle = () => tabulate(table, channel)));
   section.querySelectorAll(".scatter").forEach((own, index) => {
     plots.set(own, () => scatter(channel, index, +(own.closest(".drivers").dataset.onset ?? Infinity), own.dataset.label));
   });
@@ -106,7 +123,7 @@ function addSite() {
   plots.set(picture, () => overview(view, height));
   readable(picture, (time, down) => readingOf(all[Math.floor(down * all.length)], time));
   plots.set(together, () => {
-    for (const box of boxes) box.style.accentColor = box.parentNode.style.color = PALETTE[chosen().indexOf(CHANNELS.get(box.value)) % PALETTE.length] ?? "";
+    for (const box of boxes) box.style.accentColor = box.parentNode.style.color = colour(PALETTE[chosen().indexOf(CHANNELS.get(box.value)) % PALETTE.length]);
     return overlay(chosen(), form.firstElementChild.value, view);
   });
   readable(together, (time) => chosen().filter((own) => own.time.length).map((own) => {
@@ -137,6 +154,16 @@ async function loadPlotly() {
   document.head.append(script);
 }
 
+/** As a picture, which fits any paper, and in the paper's colours. */
+async function addSketch(figure) {
+  const onScreen = colour;
+  colour = coloursAt(figure);
+  const drawn = sketch(CHANNELS.get(figure.dataset.channel));
+  colour = onScreen;
+  const src = await Plotly.toImage(drawn, { format: "svg", width: 440, height: 170 });
+  figure.append(Object.assign(new Image(), { alt: figure.textContent, src }));
+}
+
 async function start() {
   document.querySelectorAll(".channel").forEach(addChannel);
   addSite();
@@ -150,11 +177,8 @@ async function start() {
   redraw(...plots.keys());
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && redraw(...plots.keys()));
-  for (const figure of document.querySelectorAll(".sketches figure")) { // as pictures, which fit any paper
-    const image = Object.assign(new Image(), { alt: figure.textContent });
-    image.src = await Plotly.toImage(sketch(CHANNELS.get(figure.dataset.channel)), { format: "svg", width: 440, height: 170 });
-    figure.append(image);
-  }
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw(...plots.keys()));
+  for (const figure of document.querySelectorAll(".sketches figure")) await addSketch(figure);
   document.body.dataset.ready = "";
 }
 

@@ -1,6 +1,6 @@
 // The figures of a whole site, as Plotly takes them.
 
-const PALETTE = ["#1b2430", "#d1495b", "#1f6fc4", "#2a8f7b", "#c98a00", "#7a4fb5", "#8a5a44", "#00a3c4"];
+const PALETTE = ["ink", "after", "blue", "fit", "yellow-ink", "blind-ink", "amber-ink", "odd"]; // of the style sheet's colours
 const BINS = 400, SATURATED = 3; // bands, at which the colour is full
 const LONGEST_LABEL = 18;
 
@@ -24,25 +24,25 @@ function overview(view, height) {
   const short = (name) => (name.length > LONGEST_LABEL ? `${name.slice(0, 7)}…${name.slice(8 - LONGEST_LABEL)}` : name);
   const labelled = [...channels.keys()].filter((row) => row % every === 0), layout = frame(view, height);
   layout.margin.l = Math.max(LEFT, 10 + 6.5 * Math.max(...channels.map((own) => short(own.name).length)));
-  layout.yaxis = { ...AXIS, showgrid: false, autorange: "reversed", tickvals: labelled, ticktext: labelled.map((row) => asText(short(channels[row].name))) };
-  Object.assign(layout, { plot_bgcolor: COLOURS.unwatched, xaxis: { ...layout.xaxis, showgrid: false } });
-  const colorscale = [[0, "#12407a"], [0.25, "#7fb0e0"], [0.42, "#fff"], [0.58, "#fff"], [0.75, "#f0957f"], [1, "#9c1710"]];
+  layout.yaxis = { ...valueAxis(), showgrid: false, autorange: "reversed", tickvals: labelled, ticktext: labelled.map((row) => asText(short(channels[row].name))) };
+  Object.assign(layout, { plot_bgcolor: colour("unwatched"), xaxis: { ...layout.xaxis, showgrid: false } });
+  const colorscale = [[0, "below"], [0.25, "under"], [0.42, "paper"], [0.58, "paper"], [0.75, "over"], [1, "above"]].map(([at, name]) => [at, colour(name)]);
   const x = Array.from({ length: BINS }, (_, bin) => view[0] + (bin + 0.5) * step), z = channels.map((own) => inBins(own, view));
   return { data: [{ type: "heatmap", x, z, zmin: -SATURATED, zmax: SATURATED, colorscale, showscale: false, ygap: every > 1 ? 0 : 1 }], layout };
 }
 
 /** Channels of one unit share a panel. */
 function overlay(channels, quantity, view) {
-  const units = [...new Set(channels.map((own) => own.unit))], each = units.length > 1 ? 150 : 260, inner = (each + TITLE) * units.length;
+  const units = [...new Set(channels.map((own) => own.unit))], each = units.length > 1 ? 150 : 260, inner = (each + TITLE + DATES) * units.length - DATES;
   const layout = frame(view, inner + BELOW + 4);
-  units.forEach((unit, index) => {
-    const top = inner - TITLE - index * (each + TITLE);
-    layout[`yaxis${index ? index + 1 : ""}`] = { ...AXIS, domain: [(top - each) / inner, top / inner] };
-    layout.annotations.push(label(`<b>${asText(unit)}</b>`, { xref: "paper", x: 0, xshift: -LEFT, y: top / inner, font: { color: COLOURS.ink } }));
+  const axes = units.map((unit, index) => {
+    const top = inner - TITLE - index * (each + TITLE + DATES);
+    layout.annotations.push(label(`<b>${asText(unit)}</b>`, { xref: "paper", x: 0, xshift: -LEFT, y: top / inner, font: { color: colour("ink") } }));
+    return addPanel(layout, index, { domain: [(top - each) / inner, top / inner] });
   });
   const data = channels.map((own, index) => {
     const rows = rowsWithin(own.time, view).filter((row) => !own.isOdd(row)), place = units.indexOf(own.unit);
-    return { ...line(own.number, own.time, rows, own[quantity], own.gap, PALETTE[index % PALETTE.length], 1.2), yaxis: `y${place ? place + 1 : ""}` };
+    return { ...line(own.number, own.time, rows, own[quantity], own.gap, colour(PALETTE[index % PALETTE.length]), 1.2), ...axes[place] };
   });
   return { data, layout };
 }

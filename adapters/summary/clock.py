@@ -1,16 +1,14 @@
 """Times on the site's own clock."""
 
-import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, tzinfo
 
 import numpy as np
 import pandas as pd
 
 from monitor.arrays import Floats, Ints
-from monitor.times import from_datetime, to_datetime
+from monitor.times import to_datetime
 
-_SPOKEN = re.compile(r"\d\d? [A-Z][a-z]+ \d{4} \d\d:\d\d UTC")  # as alarms and the ledger give a time
 _MILLISECOND = 10**6
 
 
@@ -28,15 +26,6 @@ class Clock:
 
     def moment(self, time: int) -> str:
         return f"{self.day(time)} {to_datetime(time).astimezone(self.zone):%H:%M %Z}"
-
-    def reworded(self, message: str) -> str:
-        def local(match: re.Match[str]) -> str:
-            try:
-                return self.moment(from_datetime(datetime.strptime(match[0], "%d %B %Y %H:%M UTC").replace(tzinfo=UTC)))
-            except ValueError:
-                return match[0]
-
-        return _SPOKEN.sub(local, message)
 
     def plotted(self, times: Ints) -> Floats:
         """In milliseconds, as if the site's clock were UTC, which is how a plot takes them."""

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from adapters.period import Period
-from adapters.report.outages import Availability, Outage
-from adapters.report.soundness import are_sound
+from adapters.summary.outages import Availability, Outage
+from adapters.summary.period import Period
 from monitor import Flag, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.settings import Limit
@@ -53,10 +52,9 @@ class Review:
     availability: Availability
 
     @staticmethod
-    def of(result: ChannelResult, rows: Predictions, outages: list[Outage], period: Period) -> "Review":
-        """The `rows` are its own, in order."""
+    def of(result: ChannelResult, outages: list[Outage], period: Period) -> "Review":
         settings, alarms = result.settings, result.own_alarms
-        as_read = rows[np.flatnonzero(are_sound(rows, alarms))]
+        as_read = result.ordered[np.flatnonzero(result.is_sound)]
         rows = replace(as_read, observed=as_read.observed - zeros(result, as_read.times))
         past_a_limit = [
             own for own in alarms if own.cleared is None and own.kind == "limit" and own.limit == "departure"

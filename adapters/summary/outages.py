@@ -9,7 +9,7 @@ import pandas as pd
 
 from monitor import Alarm, Flag, Predictions
 
-LEARNING, SILENT = "it was learning its baseline", "no readings came"
+LEARNING, SILENT, EXCLUDED = "it was learning its baseline", "no readings came", "its readings were excluded"
 _REASONS = {
     Flag.LEARNING: LEARNING,
     Flag.NO_DRIVER: "a driver was missing",
@@ -18,8 +18,9 @@ _REASONS = {
     Flag.LATE: "its readings came too late",
     Flag.REZERO: "its new zero was being measured",
     Flag.FAILED: "the monitor failed",
-    Flag.EXCLUDED: "its readings were excluded",
+    Flag.EXCLUDED: EXCLUDED,
 }
+_MOST_OUTAGES = 150  # of a channel, that are kept one by one
 _GAP = 5  # usual intervals
 _NEIGHBOURS = 17  # intervals, whose median is the usual one there
 
@@ -68,15 +69,16 @@ def within(outages: list[Outage], start: int, end: int) -> list[Outage]:
 class Availability:
     length: int
     lost: dict[str, int]  # by reason, the longest first
-    longest: list[Outage]
+    longest: list[Outage]  # beside the baseline
+    count: int  # of such outages
 
     @staticmethod
     def of(outages: list[Outage], start: int, end: int) -> "Availability":
         own, lost = within(outages, start, end), Counter[str]()
         for outage in own:
             lost[outage.reason] += outage.length
-        longest = sorted((one for one in own if one.reason != LEARNING), key=lambda one: -one.length)[:4]
-        return Availability(max(end - start, 1), dict(lost.most_common()), longest)
+        longest = sorted((one for one in own if one.reason != LEARNING), key=lambda one: -one.length)
+        return Availability(max(end - start, 1), dict(lost.most_common()), longest[:_MOST_OUTAGES], len(longest))
 
     @property
     def watched(self) -> float:

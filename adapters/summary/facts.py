@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from adapters.channel_summary import ChannelSummary
-from adapters.report.clock import Clock
-from adapters.summary import Summary
+from adapters.summary.channel import ChannelSummary
+from adapters.summary.clock import Clock
+from adapters.summary.incident import Member
 from monitor import Alarm
 from monitor.alarms.alarm_list import APART
 from monitor.alarms.figures import amount, figure
@@ -38,7 +38,7 @@ DONE = {
     "replace": "reading corrected",
     "note": "note",
 }
-_OUTCOMES = {"taken over": "taken over by a further alarm", "rezeroed": "ended by the rezero"}
+_OUTCOMES = {"taken over": "taken over by a further alarm", "rezeroed": "ended by a rezero"}
 _LIMITS = {"value": "{} on the reading", "departure": "{} on the departure", "rate": "{} a year on the rate"}
 _URGENT = "Inspect now, and keep people clear until then."
 _KINDS = {"step": "a step", "drift": "a drift", "response": "a changed response", "limit": "past a limit"}
@@ -53,16 +53,16 @@ _VAGUE, _YOUNG = 2 * DAY, 30 * DAY
 
 @dataclass(frozen=True)
 class Facts:
-    alarm: Alarm
-    channel: ChannelSummary | None  # None for a driver's alarm, or the site's
+    member: Member
     clock: Clock
-    peak: Alarm  # as it was at its gravest
-    groups: set[str]
 
-    @staticmethod
-    def of(alarm: Alarm, summary: Summary, clock: Clock) -> "Facts":
-        groups = {own.name for own in summary.settings.groups}
-        return Facts(alarm, summary.channel_named(alarm.channel), clock, summary.at_its_gravest(alarm), groups)
+    @property
+    def alarm(self) -> Alarm:
+        return self.member.alarm
+
+    @property
+    def channel(self) -> ChannelSummary | None:
+        return self.member.channel
 
     @property
     def _unit(self) -> str:
@@ -77,18 +77,18 @@ class Facts:
         """What its group says of where the cause lies."""
         if self.alarm.family == APART:
             return "Its neighbours did not move with it, and the size is against them."
-        is_group = self.alarm.category == "movement" and self.alarm.channel in self.groups
+        is_group = self.alarm.category == "movement" and self.member.is_of_a_group
         return "Its channels moved alike, so the whole body, the reference or the instrument may have moved." * is_group
 
     @property
     def size(self) -> str:
         """While it stands, the latest; and once it has ended, the largest."""
-        alarm = self.alarm if self.alarm.cleared is None else self.peak
+        alarm = self.member.shown
         if alarm.category != "movement":
             return ""
         if alarm.size is None:
-            last = self.channel.last if self.channel and alarm.cleared is None else None
-            return f"reads {last[1]:.6g} {self._unit}" if last else ""
+            last = self.channel.last if self.channel and self.member.stands else None
+            return f"reads {self.channel.reading(last[1])} {self._unit}" if self.channel and last else ""
         if alarm.kind == "response" and alarm.event_size:
             more = "more" if alarm.event_size > 0 else "less"
             return f"{figure(abs(alarm.event_size))} {self._unit} {more} on a usual swing"
@@ -104,7 +104,12 @@ class Facts:
     def parts(self) -> str:
         """Of an alarm that has taken over from others: how much of the size is its own."""
         alarm = self.alarm
-        if alarm.kind == "response" or alarm.event_size is None or alarm.event_size == alarm.size:
+        if (
+            not self.member.stands
+            or alarm.kind == "response"
+            or alarm.event_size is None
+            or alarm.event_size == alarm.size
+        ):
             return ""
         since = f" since {self.clock.day(alarm.first_onset)}" if alarm.first_onset else ""
         return f"in all{since}; {figure(alarm.event_size, '+')} {self._unit} of it in this event"
@@ -118,20 +123,20 @@ class Facts:
         return f"Past the {alarm.level} limit of " + _LIMITS[alarm.limit].format(f"{alarm.limit_value:g} {self._unit}")
 
     @property
-    def was_graver(self) -> bool:
-        """Whether it stands at a lower level than it has had."""
-        return self.alarm.cleared is None and self.peak.level != self.alarm.level
-
-    @property
-    def peak_size(self) -> str:
-        return "" if self.peak.size is None else f"{figure(self.peak.size, '+')} {self._unit}"
+    def was_graver(self) -> str:
+        """Of one that stands at a lower level than it has had."""
+        peak = self.member.peak
+        if not self.member.stands or peak.level == self.alarm.level:
+            return ""
+        return f"was {peak.level}" + ("" if peak.size is None else f" at {figure(peak.size, '+')} {self._unit}")
 
     @property
     def since(self) -> str:
         earliest, latest = self.alarm.onset_earliest, self.alarm.onset_latest
         if earliest is None or latest is None or latest - earliest <= _VAGUE:
             return self.clock.moment(self.alarm.onset)
-        return f"some time between {self.clock.day(earliest)} and {self.clock.day(latest)}"
+        likeliest, first, last = map(self.clock.day, (self.alarm.onset, earliest, latest))
+        return f"about {likeliest} (between {first} and {last})"
 
     @property
     def pace(self) -> str:
@@ -155,8 +160,8 @@ class Facts:
     @property
     def outcome(self) -> str:
         """Of one that has ended."""
-        ending = self.alarm.ending or ""
-        return _OUTCOMES.get(ending, ending)
+        ending, by = self.alarm.ending or "", self.alarm.decided_by
+        return _OUTCOMES.get(ending, ending) + (f" by {by}" if by else "")
 
     @property
     def advice(self) -> str:
