@@ -12,7 +12,7 @@ from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
 from adapters.journal import apply, begin, read_journal
 from adapters.replay.output import Output, Send
-from adapters.summary.period import Asked, Period
+from adapters.summary.period import Asked, Period, last_news
 from adapters.summary.site import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
 from monitor.alarms.alarm_list import updated
@@ -88,7 +88,8 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, as
         result = collector.result(earlier[name], status, {name}, current=False)
         results.append((result, ["This channel was since removed from the settings."]))
     times = [own.predictions.times for own, _ in results if len(own.predictions.times)] or [np.zeros(1, int)]
-    period = Period.of(asked, min(int(own.min()) for own in times), max(int(own.max()) for own in times), zone)
+    last = last_news(max(int(own.max()) for own in times), monitor.alarms())
+    period = Period.of(asked, min(int(own.min()) for own in times), last, zone)
     output = Output(folder, Summary(monitor.settings, period, [journal_account(path)], notes=notes), report, send)
     for result, own_notes in results:
         output.add(result.until(NEVER if asked.end is None else asked.end), own_notes)

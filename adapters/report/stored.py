@@ -11,7 +11,7 @@ from adapters.report.page import Report
 from adapters.site import Site
 from adapters.store.reader import channel_results, load_monitor, reading
 from adapters.store.results import Results
-from adapters.summary.period import Asked, Period
+from adapters.summary.period import Asked, Period, last_news
 from adapters.summary.site import Summary
 from monitor.times import NEVER
 
@@ -20,7 +20,8 @@ def write_report(site: Site, asked: Asked, path: Path) -> Summary:
     with reading(folder := site.site.state_dir) as database:
         if not (monitor := load_monitor(database, folder)):
             raise InputError(f"the store in {folder} is still empty")
-        period = Period.of(asked, *Results(database).span, site.site.zone)
+        first, last = Results(database).span
+        period = Period.of(asked, first, last_news(last, monitor.alarms()), site.site.zone)
         notes = ["`deformon export` writes the journal from which `replay` repeats it."]
         summary = Summary(monitor.settings, period, notes=notes)
         report, checksum, count = Report(summary), hashlib.sha256(), 0

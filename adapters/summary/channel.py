@@ -50,6 +50,7 @@ class ChannelSummary:
     is_current: bool
     availability: Availability  # over its `span`, to the period's end
     review: Review  # of the period
+    falls_silent: bool  # only after the period
 
     @staticmethod
     def of(result: ChannelResult, whole: ChannelResult, period: Period, notes: list[str]) -> "ChannelSummary":
@@ -76,6 +77,7 @@ class ChannelSummary:
             result.is_current,
             Availability.of(outages, first, period.end),
             Review.of(whole, outages, period),
+            any(own.kind == "silent" and own.raised >= period.end for own in result.own_alarms),
         )
 
     @property
@@ -110,7 +112,9 @@ class ChannelSummary:
             return 5 + max(LEVELS.index(alarm.level) for alarm in self.standing)
         if self.problem and not self.learned:
             return 4
-        return 3 if self.status.state == "blind" else 2 if self.movement else 1 if not self.learned else 0
+        if self.status.state == "blind" and not self.falls_silent:
+            return 3
+        return 2 if self.movement else 1 if not self.learned else 0
 
     @property
     def state(self) -> str:

@@ -102,14 +102,13 @@ class Facts:
 
     @property
     def parts(self) -> str:
-        """Of an alarm that has taken over from others: how much of the size is its own."""
+        """Of an alarm that has taken over from others, how much of the size is its own; of a response, all of it."""
         alarm = self.alarm
-        if (
-            not self.member.stands
-            or alarm.kind == "response"
-            or alarm.event_size is None
-            or alarm.event_size == alarm.size
-        ):
+        if not self.member.stands or alarm.size is None or alarm.event_size is None:
+            return ""
+        if alarm.kind == "response":
+            return f"and {figure(alarm.size, '+')} {self._unit} from what is expected now"
+        if alarm.event_size == alarm.size:
             return ""
         since = f" since {self.clock.day(alarm.first_onset)}" if alarm.first_onset else ""
         return f"in all{since}; {figure(alarm.event_size, '+')} {self._unit} of it in this event"

@@ -129,5 +129,5 @@ class Incident:
         return gravest + [own for own in lesser if any(not entry.action.handles_alarms for entry in own.decisions)]
 
     def lies_in(self, period: Period) -> bool:
-        """One that stands always does: it may say why the period's readings end."""
-        return self.stands or (self.raised < period.end and (self.ended or 0) >= period.start)
+        """A fault may be raised after a replay's period, where the drivers' record outlasts the responses'."""
+        return (self.is_movement or self.raised < period.end) and (self.ended or NEVER) >= period.start

@@ -89,3 +89,7 @@ class Availability:
     def since_armed(self) -> float:
         """The same, of the time beside its baseline."""
         return self.watched * self.length / max(self.length - self.lost.get(LEARNING, 0), 1)
+
+    @property
+    def beside_baseline(self) -> dict[str, int]:
+        return {reason: length for reason, length in self.lost.items() if reason != LEARNING}

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, tzinfo
 
 import pandas as pd
 
+from monitor import Alarm
 from monitor.times import DAY, YEAR, from_datetime, to_datetime
 
 _MONTHS_OF = ((2 * YEAR, 12), (YEAR // 2, 3))  # a record at least so long is reported on for so many months
@@ -39,6 +40,11 @@ class Period:
         return Period(
             start, end, _earlier(start, months, zone) if is_calendar else max(2 * start - end, -(2**62)), zone
         )
+
+
+def last_news(last_reading: int, standing: list[Alarm]) -> int:
+    """A live site's period runs on while its sensors are silent, for as long as is known."""
+    return max([last_reading, *(alarm.raised for alarm in standing)])
 
 
 def _earlier(time: int, months: int, zone: tzinfo) -> int:

@@ -7,12 +7,13 @@ import numpy as np
 from adapters.channel_result import ChannelResult
 from adapters.summary.outages import Availability, Outage
 from adapters.summary.period import Period
-from monitor import Flag, Predictions
+from monitor import Flag, Predictions, tuning
 from monitor.arrays import Floats, Ints
 from monitor.settings import Limit
 from monitor.times import YEAR
 
 _ENOUGH = 0.25  # of a period, that must have been judged to give a rate
+_TO_FOLLOW = 8  # readings
 
 
 @dataclass(frozen=True)
@@ -105,16 +106,23 @@ def _extremes(rows: Predictions) -> tuple[Reading, Reading] | None:
 
 def _change(rows: Predictions, start: int, end: int) -> Change | None:
     """From the last judged reading before it, so that the changes of periods in a row add up."""
-    known = np.isfinite(rows.irreversible)
-    times, values, sigmas = rows.times[known], rows.irreversible[known], rows.sigma[known]
+    rows = rows[np.flatnonzero(np.isfinite(rows.irreversible))]
+    times, values, sigmas = rows.times, rows.irreversible, rows.sigma
     first, after = times.searchsorted([start, end])
     if first == after:
         return None
     first, last = max(first - 1, 0), after - 1
-    size, span = float(values[last] - values[first]), int(times[last] - times[first])
+    size, span = _level_at(rows, last) - _level_at(rows, first), int(times[last] - times[first])
     is_sudden = np.abs(np.diff(values[first:after])).max(initial=0) > abs(size) / 2
     has_rate = span >= _ENOUGH * (end - start) and not is_sudden
     return Change(size, size / span * YEAR if has_rate else None, float(sigmas[first:after].min()))
+
+
+def _level_at(rows: Predictions, row: int) -> float:
+    """The estimate follows a jump a batch late. Where it had yet to, take the later one that fits the reading."""
+    corrected, estimates = rows.observed[row] - rows.reversible[row], rows.irreversible[row : row + _TO_FOLLOW]
+    misfits = np.abs(corrected - estimates)
+    return float(estimates[0 if misfits[0] <= tuning.SIGNIFICANT * rows.sigma[row] else misfits.argmin()])
 
 
 def _margin(name: str, limit: Limit, values: Floats, unit: str) -> Margin | None:

@@ -74,9 +74,9 @@ class Summary:
     @cached_property
     def attention(self) -> list[Incident]:
         """The incidents that stand: movement first, and the gravest first."""
-        return sorted((own for own in self.incidents if own.stands), key=lambda own: own.lead.gravity, reverse=True)
+        return sorted((own for own in self.of_period if own.stands), key=lambda own: own.lead.gravity, reverse=True)
 
-    @property
+    @cached_property
     def of_period(self) -> list[Incident]:
         return [incident for incident in self.incidents if incident.lies_in(self.period)]
 

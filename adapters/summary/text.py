@@ -43,7 +43,9 @@ def _together(incidents: list[Incident]) -> list[str]:
 
 
 def _faults(summary: Summary) -> list[str]:
-    if not (count := sum(not incident.is_movement for incident in summary.incidents)):
+    if not (
+        count := sum(not incident.is_movement for incident in summary.incidents if incident.raised < summary.period.end)
+    ):
         return []
     standing = [incident for incident in summary.attention if not incident.is_movement]
     lines = [f"{counted(count, 'sensor or system incident')}, of which {len(standing)} still stand."]

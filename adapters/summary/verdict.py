@@ -56,7 +56,7 @@ def _headline(summary: Summary) -> str:
 
 
 def _findings(summary: Summary) -> list[Finding]:
-    channels = summary.ranked
+    channels, last_day = summary.ranked, Clock(summary.period.zone).day(summary.period.end - 1)
 
     def in_state(state: str) -> list[str]:
         return [channel.name for channel in channels if channel.urgency == STATES.index(state)]
@@ -69,6 +69,9 @@ def _findings(summary: Summary) -> list[Finding]:
         Finding("Not watched, since no baseline could be fitted", in_state("not watched")),
         Finding("Blind, with no alarm of movement as last read", in_state("blind")),
         Finding("A sensor or system alarm stands", list(dict.fromkeys(faulty))),
+        Finding(
+            f"Not read after {last_day}, though the drivers were", [own.name for own in channels if own.falls_silent]
+        ),
         Finding("An alarm was withdrawn, and did not clear", withdrawn),
         Finding("An alarm of movement has ended", in_state("alarm cleared")),
         Finding("Still learning, and not yet watched", in_state("learning")),

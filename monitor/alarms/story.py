@@ -45,7 +45,9 @@ class Story:
         rate, rate_error = abs(motion.rate or 0.0), motion.rate_error or float("inf")
         if now.gain and (self.before is None or abs(now.swing) > _TELLING * level):
             return replace(self, kind="response")
-        if rate > tuning.SIGNIFICANT * rate_error and rate * years > _TELLING * level and motion.course != "returning":
+        is_too_fast = _TELLING * rate * years > level and motion.course != "accelerating"  # to have lasted since then
+        is_telling = rate * years > _TELLING * level and not is_too_fast
+        if rate > tuning.SIGNIFICANT * rate_error and is_telling and motion.course != "returning":
             return replace(self, kind="drift")
         if self.kind == "response" or (rate + STATED * rate_error) * years < _TELLING * level:
             return replace(self, kind="step")

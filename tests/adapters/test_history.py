@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from adapters.store import database as store
 from adapters.store.outbox import Outbox
 from adapters.store.results import Results
 from monitor import Action, Flag, Monitor, Predictions, Series
+from monitor.alarms import alarm_list
 from monitor.learning.baseline import FitJob
 from monitor.site.revision import Revision
 from monitor.times import DAY, MINUTE, NEVER, SECOND, iso, to_datetime
@@ -239,6 +241,25 @@ def test_a_red_limit_in_a_backlog_calls_as_red_and_an_acknowledgement_stays(tmp_
     gateway.send(days(readings, 120, 170)).settle()
     assert notify.compose("s", gateway.notices)[::2] == ("s: red movement alarm raised, and 1 more", "failure")
     assert [(own.id, own.state, own.onset <= on(138)) for own in gateway.movement] == [(told.id, "acknowledged", True)]
+
+
+def test_rewording_every_alarm_changes_nothing_that_a_revision_does(tmp_path_factory, gauges, monkeypatch):
+    def outcome():
+        gateway = watching(tmp_path_factory.mktemp("site"), gauges, 120, "limits.value.red = 15")
+        gateway.send(days(readings, 170, 190)).settle().decide("ack", "g0").send(days(readings, 120, 170)).settle()
+        changes = gateway.decide("exclude", "g0", 125, 190).changes
+        return [(own.change, own.calls, reworded(own.alarm)) for own in changes]
+
+    def reworded(alarm):
+        return replace(alarm, message="Accepted by nobody.", account="Taken over by g0-movement-1.", remark="?")
+
+    gauges.move(20, 130)
+    gauges.move(-16, 138)
+    readings, updated = days(gauges.readings(), 0, 190, ("air", "g0")), alarm_list.updated
+    worded = outcome()
+    monkeypatch.setattr(alarm_list, "updated", lambda alarm, **fields: reworded(updated(alarm, **fields)))
+    assert outcome() == worded
+    assert {"raised", "acknowledged", "cleared", "withdrawn"} <= {change for change, *_ in worded}
 
 
 def test_a_logger_that_is_always_behind_costs_no_rework_and_one_out_of_order_little(tmp_path, gauges, monkeypatch):

@@ -53,7 +53,7 @@ def test_with_no_baseline_given_one_is_chosen_and_said(tmp_path):
 
 def test_a_channel_still_learning_at_the_end_says_so(tmp_path):
     out = deformon("replay", campaign(tmp_path / "a.csv"), *WATCH, "--out", tmp_path, "--learn-until", "2026-01-01").out
-    assert out.startswith("Still learning, and not yet watched: deflection.")
+    assert "Still learning, and not yet watched: deflection." in out.splitlines()[1]
     assert (tmp_path / "alarms.csv").read_text().count("\n") == 1
 
 

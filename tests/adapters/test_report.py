@@ -17,6 +17,7 @@ from adapters.summary.site import Summary
 from monitor import Predictions
 from monitor.times import MINUTE, iso
 from tests.adapters.commands import deformon
+from tests.adapters.planted import PlantedSite
 from tests.conftest import required
 from tests.monitor.sites import Gauges, on
 from tests.monitor.structure import at, watch
@@ -103,9 +104,19 @@ def results(fleet, name):
 def plot_of(page, channel):
     section = page.locator("details.channel").filter(has=page.locator("h2", has_text=channel))
     section.evaluate("own => own.open = true")
-    section.locator(".timeline").scroll_into_view_if_needed()
+    section.locator(".timeline").evaluate("own => own.scrollIntoView()")
     section.locator(".timeline .main-svg").first.wait_for()
     return section, section.locator(".timeline")
+
+
+def cells_of(page, channel):
+    """Of the owner's tables of figures."""
+    rows = page.locator(".figures tbody tr").filter(has=page.locator("th", has_text=re.compile(f"^{channel}")))
+    return [" ".join(text.split()) for text in rows.locator("td").all_inner_texts()]
+
+
+def numbers_in(text):
+    return [float(own) for own in re.findall(r"([-+]?[\d.]+)(?: mm|%)", text)]
 
 
 def days_of(milliseconds):
@@ -186,7 +197,7 @@ def test_users_text_stays_text_and_decisions_and_lost_time_are_shown(opened, fle
     assert page.locator("img[src=x], i").count() == 0
     assert "<i>no crack</i>" in section.locator(".marks").inner_text()
     assert "air is silent" not in page.locator("#ledger").text_content()
-    assert re.search(r"For [56] days, .*excluded", section.locator(".trust").inner_text())
+    assert re.search(r"For [56] days, .*excluded", page.locator("#availability").inner_text())
 
 
 def test_a_slope_that_accelerates_shows_its_inverse_velocity_down_to_the_forecast(opened, tmp_path):
@@ -228,8 +239,7 @@ def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_
     page, rows = opened(tmp_path / "report.html"), pd.read_csv(tmp_path / "predictions.csv")
     rows = rows[(rows.channel == "g0") & (rows.time >= iso(on(112)))]
     assert rows.time.max() == iso(on(159))
-    cells = page.locator("#figures tbody tr").first.locator("td").all_inner_texts()
-    lowest, highest, _, change, _, margin, watched = (re.match(r"[-+\d.]*", own.strip())[0] for own in cells)
+    change, _, watched, lowest, highest, _, margin = (re.match(r"[-+\d.]*", own)[0] for own in cells_of(page, "g0"))
     assert [float(lowest), float(highest)] == pytest.approx([rows.observed.min(), rows.observed.max()], abs=0.06)
     assert (float(change), watched) == (pytest.approx(-4, abs=0.6), "100")
     assert float(margin) == pytest.approx(50 - rows.observed.abs().max(), abs=0.6)
@@ -238,6 +248,74 @@ def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_
     page.emulate_media(media="print")
     printed = page.locator("body").inner_text()
     assert ("Signature" in printed, "no crack" in printed, "{" in printed) == (True, True, False)
+
+
+@pytest.fixture(scope="module")
+def planted(tmp_path_factory):
+    return PlantedSite(11, tmp_path_factory.mktemp("planted"), "--report")
+
+
+@pytest.mark.parametrize(("media", "width"), [("screen", 360), ("print", 700)])
+def test_the_owners_tables_show_the_model_of_the_period(opened, planted, media, width):
+    page = opened(planted.folder / "report.html", width)
+    page.emulate_media(media=media)
+    for name, channel in planted.summary["channels"].items():
+        model = channel["period"]
+        change, before, watched, lowest, highest, range_before, margin = cells_of(page, name)
+        assert numbers_in(f"{lowest} {highest}") == pytest.approx(
+            [own["value"] for own in model["extremes"]], abs=0.006
+        )
+        assert f"{pd.Timestamp(model['extremes'][1]['time']):%-d %b %Y}" in highest
+        assert numbers_in(range_before) == pytest.approx([model["extremes_before"][1]["value"]], abs=0.006)
+        assert numbers_in(margin) == pytest.approx([abs(own["margin"]) for own in model["margins"]], rel=0.05)
+        assert numbers_in(watched) == pytest.approx([100 * model["watched"]], abs=0.5)
+        for text, own in ((change, model["change"]), (before, model["change_before"])):
+            is_small = abs(own["size"]) < own["noise"]
+            figures = [own["noise"]] if is_small else [own["size"], own["rate"]]
+            figures += [model["unconfirmed"]] if text is change else []
+            assert numbers_in(text) == pytest.approx([*filter(None, figures)], rel=0.05), name
+            assert text.startswith("under") == is_small
+
+
+def test_an_incident_has_one_leader_and_one_level_on_every_page(opened, planted):
+    page, incidents = opened(planted.folder / "report.html"), planted.movement
+    standing = {own["lead"]: own["level"] for own in incidents if not own["ended"]}
+
+    def levels(selector):
+        found = page.locator(selector).evaluate_all(
+            "all => all.map(own => [own.dataset.alarm, own.querySelector('.chip')?.textContent ?? own.classList[1]])"
+        )
+        return {name: level for name, level in found if planted.alarms["class"][name] == "movement"}
+
+    assert levels("#attention .incident") == levels("#owner .item") == standing
+    assert levels("#handled tbody") == {own["lead"]: own["level"] for own in incidents}
+    assert levels("#handled tbody").items() <= levels("#ledger tr[data-alarm]").items()
+    headline = planted.printed.splitlines()[0]
+    assert page.locator(".verdict .lead").all_inner_texts() == [headline] * 2
+    assert headline.endswith(f"in {len(standing)} incidents.")
+    decided = page.locator("#handled tr", has_text="movement accepted")
+    assert [text.split()[-1] for text in decided.locator("th").all_inner_texts()] == ["jacked"]
+
+
+def test_the_table_of_readings_follows_the_zoom(opened, fleet):
+    page, rows = opened(results(fleet, "report.html"), 360), results(fleet, "predictions.csv")
+    rows, (section, _) = rows[rows.channel == "g3"][::-1], plot_of(page, "g3")
+    section.locator(".readings summary").press("Enter")
+    page.locator("[data-view=month]").click()
+    table = pd.DataFrame([text.split("\t") for text in section.locator(".readings tbody tr").all_inner_texts()])
+    assert 28 <= len(table) <= 31
+    assert table[0].str[:10].tolist() == rows.time.str[:10].tolist()[: len(table)]
+    assert table[1].astype(float).tolist() == pytest.approx(rows.observed.tolist()[: len(table)], abs=1e-3)
+
+
+def test_each_plot_has_dates_and_in_the_dark_the_readings_are_light(opened, fleet):
+    page = opened(results(fleet, "report.html"))
+    _, plot = plot_of(page, "g3")
+    assert all(plot.locator(f".x{axis}tick").count() for axis in ("", 2, 3, 4, 5))
+    page.emulate_media(color_scheme="dark")
+    plot.locator(".main-svg[style*='rgb(20, 24, 30)']").first.wait_for()
+    assert plot.evaluate("own => own.data.find(one => one.name == 'observed').line.color") > "#c"
+    assert page.locator("#owner").evaluate("own => getComputedStyle(own).backgroundColor") == "rgb(255, 255, 255)"
 
 
 def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_steps_and_spikes(opened, tmp_path):

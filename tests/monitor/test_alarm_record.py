@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from monitor.alarms import alarm_list
+from monitor.alarms.story import Story
+from monitor.motion.departure import Departure, Motion
 from monitor.times import DAY
 from tests.monitor.structure import action, at, watch
 
@@ -31,6 +33,12 @@ def test_one_that_has_partly_come_back_keeps_its_gravest_level_and_its_size_then
     assert (alarm.peak_level, alarm.peak_size) == ("red", pytest.approx(12, abs=1.5))
     at_red = next(own.alarm for own in run.changes if own.alarm.level == "red")
     assert (at_red.limit, at_red.limit_value) == ("departure", 10)
+
+
+def test_a_rate_on_a_few_readings_after_a_step_back_does_not_make_a_drift_of_it():
+    now, motion = Departure(1.6, 0.15, 1.6, 0.15), Motion(56, 16, 56, 16, "growing")
+    assert Story("step", 0).judged(50 * DAY, now, motion).kind == "step"
+    assert Story("step", 0).judged(10 * DAY, now, motion).kind == "drift"
 
 
 def test_a_decision_that_ends_it_names_who_took_it():

@@ -95,6 +95,7 @@ BY_NAME = (
     "begins",
     "subjects",
     "originals",
+    "heard",
 )
 DROPPED = re.compile(r"^armed|^site\.channels")  # of format 1, of which only some parts are still read
 
