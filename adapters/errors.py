@@ -12,6 +12,14 @@ class NoRowsError(InputError):
     """A file holds nothing yet, or only its headings."""
 
 
+class NoUsableRowError(InputError):
+    """A file has `count` rows of data, and all were set aside."""
+
+    def __init__(self, message: str, count: int = 0) -> None:
+        super().__init__(message)
+        self.count = count
+
+
 class UnavailableError(OSError):
     """A server or a disk cannot take the data now. It may have asked for a pause of `retry_after` seconds."""
 

@@ -99,6 +99,11 @@ class MapSection(Section):
     scale: float = 1.0
     offset: float = 0.0
 
+    @property
+    def recasts(self) -> bool:
+        """Whether its readings may differ from the values that are sent under its signal's name."""
+        return self.scale != 1 or bool(self.offset or self.when)
+
 
 class MqttSection(Section):
     host: Name = "127.0.0.1"

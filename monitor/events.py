@@ -158,6 +158,7 @@ class Alarm:
     successor: str | None = None  # the id of the alarm that took it over
     failure_earliest: int | None = None
     failure_latest: int | None = None
+    acknowledged_by: str | None = None  # who last did
     amplitude: float = 0.0  # what its growth is judged by: its size at average weather and load, with any changed swing
     family: str = ""  # the alarms of one owner and family follow each other
     number: int = 0  # within its family
@@ -214,13 +215,6 @@ class Recorded:
 
 
 @dataclass(frozen=True)
-class Rewound:
-    """What was recorded after `time` was dated by a clock that ran ahead."""
-
-    time: int
-
-
-@dataclass(frozen=True)
 class Outdated:
     """What these channels and groups made of their readings, from `since` on, is not what they would make now."""
 
@@ -238,4 +232,4 @@ class Superseded:
 
 
 Result = Predictions | DriverReadings | BatchTest | AlarmChange | BaselineEnded | Refitted | ActionTaken
-Event = Result | Recorded | Rewound | Outdated | Superseded  # the last four only from a monitor that is `recording`
+Event = Result | Recorded | Outdated | Superseded  # the last three only from a monitor that is `recording`

@@ -22,6 +22,7 @@ from monitor.site.changes import kept_under, losses
 from monitor.site.live import LiveFeed
 from monitor.site.revision import Brief, Revision, Scope, graft
 from monitor.status import Status, status_of
+from monitor.times import NEVER
 
 METHOD = 4  # it rises whenever the same inputs may give other alarms or predictions than they did
 
@@ -120,6 +121,9 @@ class Monitor:
         """Those that stand, with their sizes as of the latest reading."""
         return [alarm for alarms in self._pipeline.alarm_lists for alarm in alarms.standing.values()]
 
+    def stands(self, incident: str) -> bool:
+        return incident in self._pipeline.open_incidents
+
     def learned(self, channel: str) -> Learned | None:
         """What the baseline taught, once it is fitted: of a channel, a group, or a member as "MEMBER in GROUP"."""
         armed = self._pipeline.judged[channel].armed
@@ -158,7 +162,7 @@ class Monitor:
         return self._live.tick(int(as_times(now)[0]))
 
     def resume(self, now: int) -> None:
-        """Nobody was listening until now, or the clock was set: silence counts from here."""
+        """Nobody was listening until now, or the clock was set: that time counts as no silence."""
         self._live.resume(now)
 
     def act(self, action: Action) -> list[Event]:
@@ -171,7 +175,7 @@ class Monitor:
         return deciding.act(self._pipeline, action)
 
     def check(self, action: Action) -> None:
-        """Raises ValueError unless the action's target exists, or if it would learn an alarm away."""
+        """Raises ValueError unless the action's target exists."""
         known, what = list(dict.fromkeys(self.settings.targets_of(action))), "signal" if action.corrects else "channel"
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
@@ -179,7 +183,6 @@ class Monitor:
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
-        deciding.refuse_to_learn_alarms_away(self._pipeline, action)
 
     def flush(self) -> list[Event]:
         """No earlier reading will come: judge all that wait."""
@@ -210,6 +213,10 @@ class Monitor:
     def install(self, channel: str, result: Fitted | BaselineError) -> list[Event]:
         return self._pipeline.install(channel, result)
 
+    def run_fits(self) -> list[Event]:
+        """Here and now: all of `jobs`, and any that follow from them."""
+        return self._pipeline.run_due_fits()
+
     def trouble(self, kind: str, subject: str, text: str | None, now: int) -> list[Event]:
         """A system alarm about something outside the monitor, such as a file. With no `text` it is over."""
         return self._pipeline.told(self._pipeline.site_alarms.note(kind, subject, text, now))
@@ -223,6 +230,11 @@ class Monitor:
         """The time of the latest reading taken."""
         return self._pipeline.latest
 
+    @property
+    def clock(self) -> int | None:
+        """As it was last told."""
+        return self._pipeline.clock
+
     def users_of(self, signal: str) -> tuple[str, ...]:
         return self._pipeline.users_of(signal)
 
@@ -233,6 +245,16 @@ class Monitor:
             baseline = own.armed.detector.healthy.baseline
             return baseline.last - baseline.first, True
         return 0 if own.history.first is None else int(own.history.times[-1]) - own.history.first, False
+
+    def baseline_end(self, channel: str) -> int | None:
+        """Of its first baseline, once that has been fitted."""
+        return self._pipeline.judged[channel].period.ended
+
+    def fixed_until(self, signal: str) -> int:
+        """Once a structure has moved, no late reading from before this time may join what counts as healthy."""
+        channels = (self._pipeline.channels[name] for name in self.users_of(signal))
+        moved = (own for own in channels if own.accepted or own.alarms.of_family("movement"))
+        return max((own.period.ended or -NEVER for own in moved), default=-NEVER)
 
     def remember(self, decisions: Iterable[Action]) -> None:
         """Decisions that it has carried out, and that an earlier release did not keep."""
@@ -251,11 +273,15 @@ class Monitor:
         ledger: list[ActionTaken],
         occasion: Occasion,
     ) -> tuple[list[dict[str, Any]], list[Event]]:
-        """For `graft`: the revised state, and what is to be told beside the `past` alarms and the `ledger`."""
+        """For `graft`: the revised state, and what is to be told beside the `past` alarms and the `ledger`.
+
+        Raises RefusedError if that state would hide movement.
+        """
         revision.finish(rest, self._pipeline.clock)
-        told = revision.ledger(self._pipeline, scope, ledger, occasion)
-        told += revision.reconciled(self._pipeline, scope, past, occasion)
-        return revision.save(), told
+        entries = revision.ledger(self._pipeline, scope, ledger, occasion)
+        revision.require_evidence(self._pipeline, scope, entries, occasion)
+        changes = revision.reconciled(self._pipeline, scope, past, occasion)
+        return revision.save(), [*entries, *changes]
 
     def graft(self, state: Iterable[Any], scope: Scope, changes: list[Event]) -> list[Event]:
         """Returns the changes, as they are to be told."""

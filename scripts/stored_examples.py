@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from adapters.cantilever import simulate
-from adapters.daemon.engine import open_engine
+from adapters.daemon.opening import open_engine
 from adapters.daemon.reviser import Reviser
 from adapters.journal import Entry, install_entry, write_journal
 from adapters.site import load_site

@@ -42,14 +42,15 @@ def run(
     stop = Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
-    from adapters.daemon.engine import open_engine
     from adapters.daemon.loop import Daemon
+    from adapters.daemon.opening import open_engine, wait_for_room
 
     if not (settings := _site(site)).mqtt and not settings.watch:
         raise InputError(
             f'{site}: the daemon needs an [mqtt] table, with topics = ["{settings.site.name}/#"], '
             'or a [watch] table, with files = ["incoming/*.dat"]'
         )
+    wait_for_room(settings, stop)
     with open_engine(settings, discard or (), rename) as engine:
         Daemon(engine, stop).run()
 
@@ -139,7 +140,7 @@ def grafana(
     out: Out,
     url: Annotated[str | None, Option(help="InfluxDB's address as Grafana sees it. Default: the site's.")] = None,
     user: Annotated[str | None, Option(help="Grafana's own user in InfluxDB 1. Default: grafana.")] = None,
-    contact: Annotated[str | None, Option(help="For its alerts: mail addresses, or a contact point's name.")] = None,
+    contact: Annotated[str | None, Option(help="For its alerts: mail addresses, or a provisioned contact.")] = None,
 ) -> None:
     """Write Grafana's provisioning: a data source, dashboards and alert rules."""
     from adapters.grafana.provisioning import write_provisioning
@@ -149,3 +150,5 @@ def grafana(
     print(*write_provisioning(settings.site.name, settings.influx, out, url, user, contact), sep="\n")
     if not contact:
         print("Its alert rules go to Grafana's default policy, which reaches nobody at first. Give --contact.")
+    elif "@" in contact:
+        print("Grafana sends no mail until [smtp] is set in its own settings.")

@@ -16,7 +16,7 @@ from adapters.mqtt.client import Connection, own_topic
 from adapters.mqtt.payloads import Decoder
 from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site, WatchSection
 from adapters.store.archive import Archive
-from adapters.store.database import NAME
+from adapters.store.database import NAME, require_fit_place
 from adapters.store.reader import load_monitor, reading, require_own_store
 from monitor import StateError
 
@@ -43,7 +43,7 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
 
 
 def _store(site: Site) -> str:
-    folder = site.site.state_dir
+    require_fit_place(folder := site.site.state_dir)
     if not (folder / NAME).exists():
         if not os.access(next(own for own in (folder, *folder.resolve().parents) if own.exists()), os.W_OK):
             raise InputError(f"{folder} cannot be written by this user")
@@ -96,7 +96,8 @@ def _watch(site: Site, settings: WatchSection) -> str:
     from adapters.files.following import listed
 
     paths = sorted(
-        {path for pattern in settings.files for path in listed(pattern)}, key=lambda own: own.stat().st_mtime
+        {path for pattern in settings.files for path in listed(pattern, site.site.state_dir)},
+        key=lambda own: own.stat().st_mtime,
     )
     if not paths:
         return "its folders are there, with no file yet"
@@ -122,5 +123,6 @@ def _heartbeat(settings: HeartbeatSection) -> str:
 
 
 def _notify(settings: NotifySection, site: str, notice: dict[str, object] | None) -> str:
-    notify.send(settings, *(notify.compose(site, [notice]) if notice else ()))
+    if fault := notify.send(settings, site, [notice] if notice else []):
+        raise OSError(fault)
     return "sent a test alarm" if notice else "the address is valid; --test-alarm sends to it"

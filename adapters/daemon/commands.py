@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, ValidationError
 
 from adapters.daemon.engine import Engine
+from adapters.daemon.requests import decide
 from adapters.mqtt.client import Message
 from adapters.site import explain
 from monitor import Action
@@ -35,7 +36,7 @@ def obey(engine: Engine, message: Message, now: int) -> str:
         command = _accepted(engine, message, now)
         until = to_datetime(now) + command.lasting if command.lasting else None
         action = Action(**command.model_dump(exclude={"time", "lasting"}), time=to_datetime(now), until=until)
-        done, text = engine.decide(action, now)
+        done, text = decide(engine, action, now)
     except ValidationError as error:
         done, text = False, explain(error).replace('"until"', '"lasting"')
     except ValueError as error:

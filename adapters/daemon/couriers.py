@@ -15,7 +15,7 @@ from adapters import notify
 from adapters.daemon.on_call import sink_of
 from adapters.daemon.problems import Problems
 from adapters.errors import InputError, UnavailableError
-from adapters.site import InfluxSection, NotifySection, secret
+from adapters.site import InfluxSection, NotifySection, SiteSection, secret
 from adapters.store.database import connect, transaction
 from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
@@ -44,12 +44,12 @@ def influx_sink(settings: InfluxSection, name: str) -> Sink:
     return Sink(name, lambda bodies: writer.write("\n".join(bodies).split("\n")), LINES_AT_ONCE)
 
 
-def notify_sink(settings: NotifySection, site: str) -> Sink:
+def notify_sink(settings: NotifySection, site: SiteSection, problems: Problems) -> Sink:
     secret(settings.url_env, settings.url_file)
 
     def send(bodies: list[str]) -> list[tuple[str, str]]:
-        if notices := notify.that_call([json.loads(body) for body in bodies]):
-            notify.send(settings, *notify.compose(site, notices))
+        fault = notify.send(settings, site.name, [json.loads(body) for body in bodies], site.state_dir / "pagers")
+        problems.note(f"{sink_of(settings)}, in part", fault and f"{sink_of(settings)}: {fault}")
         return []
 
     return Sink(sink_of(settings), send, _NOTICES_AT_ONCE, settings.group_for.total_seconds())

@@ -3,25 +3,26 @@
 import logging
 import sqlite3
 import time
-from concurrent.futures import Future
+from collections.abc import Sequence
 from threading import Event
 from typing import TYPE_CHECKING
 
 from adapters.daemon import host
-from adapters.daemon.background import in_background
 from adapters.daemon.broker import Broker
 from adapters.daemon.couriers import Courier, influx_sink, notify_sink
 from adapters.daemon.engine import Engine
+from adapters.daemon.fits import Fitter
 from adapters.daemon.heartbeat import Heartbeat
 from adapters.daemon.on_call import sink_of, told_of_problems
 from adapters.daemon.problems import Problems
+from adapters.daemon.requests import answer_requests
 from adapters.daemon.reviser import Reviser
 from adapters.daemon.status import system_notice
 from adapters.influx.lines import Lines
-from adapters.journal import Entry, install_entry
+from adapters.journal import Entry
+from adapters.store.database import ROOM
 from adapters.store.outbox import HISTORY, INFLUX
 from monitor import AlarmChange, BaselineEnded
-from monitor.learning.fitted import BaselineError, Fitted
 from monitor.times import SECOND
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT, _REMINDING = 0.1, 0.25, 30.0, 
 _MOST_QUEUED = 30_000  # readings behind fits, past which further ones are left where they are
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
-_ROOM = 2**21  # bytes that must fit on the disk before intake starts again
 _COUNTERS = ("messages", "readings", "duplicates", "garbage", "unused", "retained", "points_refused", "points_dropped")
 
 
@@ -41,7 +41,7 @@ class Daemon:
     def __init__(self, engine: Engine, stop: Event) -> None:
         site = engine.site
         self._engine, self._stop, self._problems, self._lines = engine, stop, Problems(), Lines(site.site.name)
-        sinks = [notify_sink(own, site.site.name) for own in site.notify]
+        sinks = [notify_sink(own, site.site, self._problems) for own in site.notify]
         sinks += [influx_sink(site.influx, name) for name in (INFLUX, HISTORY)] if site.influx else []
         self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]
         self._heartbeat = site.heartbeat and Heartbeat(site.heartbeat, self._problems)
@@ -53,8 +53,7 @@ class Daemon:
 
     def _begin_work(self) -> None:
         """On the monitor as it has been loaded."""
-        self._fit: tuple[str, Future[Fitted | BaselineError]] | None = None
-        self._reviser = Reviser(self._engine)
+        self._fitter, self._reviser = Fitter(self._engine), Reviser(self._engine)
         self._folder: Folder | None = None
         if watch := self._engine.site.watch:
             from adapters.daemon import folder
@@ -85,7 +84,7 @@ class Daemon:
 
     def _step(self) -> None:
         engine, broker = self._engine, self._broker
-        is_behind = bool(self._fit) and engine.monitor.queued > _MOST_QUEUED
+        is_behind = self._fitter.is_busy and engine.monitor.queued > _MOST_QUEUED
         if not broker:
             self._stop.wait(_POLL)
         elif broker.receive(_POLL, is_behind):
@@ -98,14 +97,13 @@ class Daemon:
             self._folder.step(now)
         if not broker or (not broker.inbox.messages and moment - self._ticked >= broker.inbox.hold):
             self._tick(now)
-        self._run_fits(now)
-        engine.answer_requests()
-        if (replaced := self._reviser.step()) and self._fit and self._fit[0] in replaced:
-            self._fit = None
+        self._note(self._fitter.step(now))
+        answer_requests(engine)
+        self._fitter.drop(self._reviser.step())
         if moment - self._reminded >= _REMINDING:
             self._reminded = moment
-            engine.remind(now)
-            engine.warn((broker.warnings(now) if broker else {}) | engine.warnings(now))
+            engine.outlet.remind(now)
+            engine.outlet.warn((broker.warnings(now) if broker else {}) | engine.warnings(now))
         if broker:
             broker.step(now)
         engine.tidy()
@@ -137,18 +135,12 @@ class Daemon:
 
     def _record(self, entry: Entry) -> None:
         with self._engine.transaction():
-            events = self._engine.record(entry)
+            self._note(self._engine.record(entry))
+
+    def _note(self, events: Sequence[object]) -> None:
+        """News is shown to InfluxDB at once."""
         if any(isinstance(event, AlarmChange | BaselineEnded) for event in events):
             self._beat_at = 0.0
-
-    def _run_fits(self, now: int) -> None:
-        """One at a time, on another thread. Only that channel's readings wait for it."""
-        if self._fit and self._fit[1].done():
-            (channel, result), self._fit = self._fit, None
-            self._record(install_entry(now, channel, result.result()))
-        if not self._fit and (job := self._engine.next_fit()):
-            host.return_free_memory()
-            self._fit = job.settings.name, in_background(job.run)
 
     def _show_life(self, storing: bool = True) -> None:
         site, problems = self._engine.site.site.name, self._problems
@@ -183,7 +175,7 @@ class Daemon:
                 raise OSError(cause)
             try:
                 self._engine.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                self._engine.notes.state("room", "0" * _ROOM)
+                self._engine.notes.state("room", "0" * ROOM)
                 self._engine.notes.state("room", "")
                 self._engine.reload()
             except sqlite3.OperationalError:

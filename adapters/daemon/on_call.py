@@ -37,10 +37,15 @@ class OnCall:
     def _calls(self) -> dict[str, _Call]:
         return self._notes.fact("calls") or {}
 
-    def tell(self, change: AlarmChange, notice: dict[str, Any], now: int) -> None:
-        """Whoever has heard of an incident hears the rest, though its level falls."""
+    def tell(self, change: AlarmChange, notice: dict[str, Any], now: int, stands: bool) -> None:
+        """Whoever has heard of an incident hears the rest, though its level falls. `stands` is of the incident."""
         alarm, calls = change.alarm, self._calls()
         joins = change.change == "raised" and alarm.incident != alarm.id  # it is listed, if the call has yet to go
+        is_closed = change.change == "cleared" and not stands  # a pager must hear of that, however quietly it ends
+        if change.change == "acknowledged" or (is_closed and not change.calls):
+            told = calls[alarm.incident]["told"] if alarm.incident in calls else {}
+            for people in (own for own in self._people if own.name in told):
+                self._send(sink_of(people), json.dumps(notice | {"calls": not is_closed}))
         if not self._people or not (change.calls or joins):
             return
         call = calls.setdefault(alarm.incident, {"since": now, "told": {}})

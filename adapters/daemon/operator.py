@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import TypeVar
 
-from adapters.daemon.engine import Engine, open_engine
-from adapters.daemon.reviser import Reviser
+from adapters.daemon.engine import Engine
+from adapters.daemon.fits import Fitter
+from adapters.daemon.opening import open_engine
+from adapters.daemon.requests import answer_requests
+from adapters.daemon.reviser import REVISER, Reviser
 from adapters.errors import InputError
-from adapters.journal import Entry, install_entry
+from adapters.journal import Entry
 from adapters.site import Site
 from adapters.store.database import NAME, LockedError, connect, is_locked, transaction
 from adapters.store.deliveries import Deliveries
@@ -38,7 +41,7 @@ def _waited_for(site: Site, outcome: Callable[[], T | None], seconds: float) -> 
             with suppress(LockedError), open_engine(site, adopt=False) as engine:
                 with engine.transaction():
                     engine.record(Entry("resume", time.time_ns()))
-                while engine.answer_requests():
+                while answer_requests(engine):
                     engine.tidy()
                 Reviser(engine).run_all()
                 _fit_all(engine)
@@ -64,12 +67,13 @@ def act(site: Site, action: Action) -> str:
         done, reply = _waited_for(site, lambda: notes.take_reply(request), _PATIENCE)
     if not done:
         raise InputError(reply)
-    if not action.has_period:
+    if not action.changes_a_model:
         return reply
     _wait_for_the_past(site)
     with reading(site.site.state_dir) as database:
         results = Results(database)
-        entries = [own.message for own in results.ledger(after=before) if own.action.time == action.time]
+        ledger = results.ledger(after=before)
+        entries = [own.message for own in ledger if own.action.time == action.time or own.action.by == REVISER]
         changes = [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after=before)]
     return "\n".join([*(entries or [reply]), *changes[-10:]])
 
@@ -124,12 +128,9 @@ def _seed_a_new_site(
     _fit_all(engine)
     with engine.transaction():
         for alarm in engine.monitor.alarms():
-            engine.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm), time.time_ns())
+            engine.outlet.announce(AlarmChange(alarm.raised, "raised", alarm.state == "raised", alarm), time.time_ns())
 
 
 def _fit_all(engine: Engine) -> None:
-    while job := engine.next_fit():
-        entry = install_entry(time.time_ns(), job.settings.name, job.run())
-        with engine.transaction():
-            engine.record(entry)
+    Fitter(engine).run_all()
     engine.tidy()

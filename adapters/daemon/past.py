@@ -6,12 +6,13 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from adapters.store.archive import Archive
+from adapters.store.archive import Archive, aside
 from adapters.store.notes import Notes
 from adapters.store.revisions import Revisions, Wanted
 from adapters.store.versions import Versions
 from monitor import Event, Monitor, Series, Settings
-from monitor.events import Cause, Outdated, Recorded, Rewound
+from monitor.events import Cause, Outdated, Recorded
+from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.learning.period import MISDATED
 from monitor.times import DAY, NEVER, SECOND, spoken
 
@@ -22,6 +23,10 @@ _WARNINGS = {  # by the name of their counter
     "is wrong, check the logger's clock",
     "other_value": "came again with other values, which were only checked against limits on the value. If the new "
     "ones are right, enter them with `deformon replace`; otherwise check the logger's clock",
+    "misdated": "were set aside and only checked against limits on the value, since the gateway's clock was wrong "
+    "when they came. Check that clock",
+    "too_late_for_the_baseline": "were set aside, since the baseline has ended and the structure has moved since. If "
+    "that date is right, `deformon seed` takes them; otherwise check the logger's clock",
 }
 
 
@@ -31,7 +36,7 @@ class Past:
     def __init__(self, database: Connection, monitor: Monitor) -> None:
         self.archive, self.revisions = Archive(database), Revisions(database)
         self._database, self._monitor, self._notes = database, monitor, Notes(database)
-        self._asked: dict[tuple[str, Cause], int] = {}  # from when, by requests that no job has taken up
+        self._asked: dict[tuple[str, Cause], tuple[int, int]] = {}  # the span of requests that no job has taken up
         self.changed: dict[str, float] = {}  # by part: when it was last outdated, by the monotonic clock
         self.adopt()
 
@@ -40,7 +45,7 @@ class Past:
         settings = self._monitor.settings
         self._part_of = {own.name: part for part, channels in settings.parts.items() for own in channels}
         self._part_of |= {group.name: group.name for group in settings.groups}
-        self._spare = self.archive.kept().keys() - set(settings.signal_names)
+        self._spare = {name for name in self.archive.kept() if name.isprintable()} - set(settings.signal_names)
         self._settings_of: dict[str, Settings] = {}
         self._users_of: dict[str, set[str]] = {}
 
@@ -54,7 +59,8 @@ class Past:
             self._users_of[signal] = {self._part_of[name] for name in self._monitor.users_of(signal)}
         return self._users_of[signal]
 
-    def take(self, entry: int, events: Iterable[Event], now: int) -> None:
+    def take(self, events: Iterable[Event], now: int, is_seeded: bool) -> None:
+        """A person vouches for the dates of readings that are seeded."""
         for event in events:
             match event:
                 case Recorded(signal, readings, is_late=False):
@@ -63,14 +69,11 @@ class Past:
                     differing = self.archive.unknown(signal, readings.without_repeats(), other_values=True)
                     new = self.archive.unknown(signal, differing)
                     self._warn("other_value", signal, differing[~np.isin(differing.times, new.times)], now)
-                    self._take_late(signal, new, now)
+                    self._take_late(signal, new if is_seeded else self._credible(signal, new, now), now)
                 case Outdated(names, since, cause):
                     for name in names:
                         floor = self._floor(self._part_of[name]) if cause == "late" else -NEVER
                         self._ask(name, max(since, floor), cause)
-                case Rewound(after):
-                    self.archive.drop_after(after)
-                    self.revisions.void_after(after, entry)
 
     def _take_late(self, signal: str, readings: Series, now: int) -> None:
         """Those from long before the record are from a clock that was reset, and must not become its baseline."""
@@ -79,17 +82,46 @@ class Past:
         times = np.append(readings.split(first := self.archive.first(signal))[0].times, first)
         after_leaps = times[1:][(np.diff(times.astype(float)) > MISDATED) & (first < NEVER)]
         old, new = readings.split(int(after_leaps.max(initial=self.floor_of(signal))))
-        self.count_unjudged(signal, old, now)
+        self._set_aside("too_old_to_judge", signal, old, now)
         self.add(signal, new)
+
+    def _credible(self, signal: str, readings: Series, now: int) -> Series:
+        """Those late readings whose dates nothing speaks against."""
+        if len(readings) and (self._monitor.latest or 0) > now + CLOCK_SLACK:  # the clock was wrong then, or is now
+            self._set_aside_what_ran_ahead(now)
+            if self.archive.last(signal) > now + CLOCK_SLACK:
+                readings, dated_by_it = readings.split(now - CLOCK_SLACK)
+                self._set_aside("misdated", signal, dated_by_it, now)
+        of_the_baseline, readings = readings.split(self._monitor.fixed_until(signal))
+        self._set_aside("too_late_for_the_baseline", signal, of_the_baseline, now)
+        return readings
+
+    def _set_aside_what_ran_ahead(self, now: int) -> None:
+        """A clock that ran ahead leaves a leap over the true time, and a shorter stretch of readings beyond it."""
+        self.archive.file_recent()
+        for name, kept in self.archive.kept().items():
+            if name.isprintable() and kept.first <= now + CLOCK_SLACK < kept.last:
+                before, after = self.archive.around(name, now + CLOCK_SLACK)
+                if kept.last - after < after - before:
+                    count = self.archive.move(name, aside(name, "misdated"), before)
+                    self._count("misdated", name, count, after, now)
+                    self._ask_users(name, before + 1)
+
+    def _set_aside(self, kind: str, signal: str, readings: Series, now: int) -> None:
+        self.archive.add(aside(signal, kind), readings)
+        self._warn(kind, signal, readings, now)
 
     def count_unjudged(self, signal: str, readings: Series, now: int) -> None:
         self._warn("too_old_to_judge", signal, readings, now)
 
     def _warn(self, kind: str, signal: str, readings: Series, now: int) -> None:
         if len(readings):
-            self._notes.count({kind: len(readings)})
-            if kind not in self.warnings(now):
-                self._notes.state(kind, [now, signal, int(readings.times[0])])
+            self._count(kind, signal, len(readings), int(readings.times[0]), now)
+
+    def _count(self, kind: str, signal: str, count: int, first: int, now: int) -> None:
+        self._notes.count({kind: count})
+        if kind not in self.warnings(now):
+            self._notes.state(kind, [now, signal, first])
 
     def warnings(self, now: int) -> dict[str, str]:
         warnings = {}
@@ -104,8 +136,12 @@ class Past:
         if len(readings):
             self.archive.add(signal, readings)
             self._notes.count({"judged_late": len(readings)})
-            for part in self.parts_using(signal):
-                self._ask(part, int(readings.times[0]), "late")
+            for end in readings.times[[0, -1]].tolist():
+                self._ask_users(signal, end)
+
+    def _ask_users(self, signal: str, since: int) -> None:
+        for part in self.parts_using(signal):
+            self._ask(part, since, "late")
 
     def add_spare(self, signals: Mapping[str, Series]) -> None:
         """Of the first signals to come, at most a reading a second."""
@@ -120,8 +156,9 @@ class Past:
         if since == NEVER:
             return
         self.changed[self._part_of[name]] = time.monotonic()
-        if since < self._asked.get((name, cause), NEVER):
-            self._asked[name, cause] = since
+        first, last = self._asked.get((name, cause), (NEVER, -NEVER))
+        if not first <= since <= last:
+            self._asked[name, cause] = min(first, since), max(last, since)
             self.revisions.ask(name, self._part_of[name], since, cause)
 
     def whole_from(self, part: str) -> int:
@@ -143,12 +180,12 @@ class Past:
         wanted: dict[str, Wanted] = {}
         for number, name, since, cause in sorted(self.revisions.waiting()):
             if part := self._part_of.get(name):
-                own = wanted.setdefault(part, Wanted(since, number, set(), set()))
-                own.since, own.through = min(own.since, since), number
+                own = wanted.setdefault(part, Wanted(since, since, number, set(), set()))
+                own.since, own.until, own.through = min(own.since, since), max(own.until, since), number
                 own.causes.add(cause)
                 own.names.update([name] if cause == "settings" else self.settings_of(part).watched)
         return wanted
 
     def take_up(self, part: str) -> None:
         """Whatever outdates it from now on is a new request."""
-        self._asked = {key: since for key, since in self._asked.items() if self._part_of.get(key[0]) != part}
+        self._asked = {key: span for key, span in self._asked.items() if self._part_of.get(key[0]) != part}

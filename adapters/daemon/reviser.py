@@ -7,7 +7,7 @@ from concurrent.futures import Future, wait
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from adapters.daemon.background import in_background, settle
 from adapters.daemon.engine import Engine
@@ -17,19 +17,27 @@ from adapters.store.archive import Archive
 from adapters.store.database import connect
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions, Wanted
-from monitor import DriverReadings, Series
+from adapters.store.versions import Versions
+from monitor import Action, DriverReadings, Series
+from monitor.alarms.figures import listed
 from monitor.alarms.reconciling import Occasion, at_their_gravest
-from monitor.errors import FAILURES
+from monitor.errors import FAILURES, RefusedError
 from monitor.site.revision import Brief, Revision, Scope
-from monitor.times import DAY, NEVER, spoken
+from monitor.times import DAY, NEVER, spoken, to_datetime
 
 log = logging.getLogger(__name__)
 
+REVISER = "deformon"  # who signs its notes in the ledger
+_DISPUTED = "disputed"  # the fact of the alarms that stood at a refusal. The archive is no witness against them
 _SETTLING, _LONGEST_SETTLING = 2.0, 60.0  # seconds without a further late reading; or in all
 _MEMORY, _TO_DOUBLE, _LONGEST_REST = 86400.0, 3, 3600.0  # a part's rest doubles with each so many revisions in a day
 _RECENT = 7 * DAY  # a checkpoint is left this long before the end
 
-Outcome = tuple[Revision, dict[int, list[Any]]]  # with the states to keep as checkpoints, by their times
+
+class Outcome(NamedTuple):
+    revision: Revision
+    checkpoints: dict[int, list[Any]]  # the states to keep, by their times
+    is_faithful: bool  # see `Occasion`
 
 
 @dataclass
@@ -51,6 +59,7 @@ class Job:
             revisions = Revisions(database)
             starts = [own for own in revisions.starts(self.part, settings, self.whole_from) if own.time < since]
             start = revisions.restore(starts[-1], settings) if starts else None
+            is_faithful = bool(start) or (self.whole_from == -NEVER and Versions(database).has_one_method)
             database.execute("COMMIT")
             revision = Revision(self.brief, start, since)
             for stop in (*sorted({since, max(since, self.end - _RECENT)}), NEVER):
@@ -58,7 +67,7 @@ class Job:
                     revision.take(readings)
                 if stop < NEVER and (reached := revision.reached) is not None:
                     checkpoints[reached] = revision.save()
-        return revision, checkpoints
+        return Outcome(revision, checkpoints, is_faithful)
 
 
 class Reviser:
@@ -109,14 +118,17 @@ class Reviser:
         self._ended[job.part].append(time.monotonic())
         with engine.transaction():
             try:
-                revision, checkpoints = result.result()
-                body, drivers = self._outcome(job, revision)
+                revision, checkpoints, is_faithful = result.result()
+                body, drivers = self._outcome(job, revision, is_faithful)
+            except RefusedError as objection:
+                self._refuse(job, str(objection), now)
+                return set()
             except FAILURES as error:
                 log.exception("%s could not be judged again", job.part)
                 fault = f"its past could not be judged again, by a fault of deformon's ({error!r})."
             else:
                 engine.record(Entry("revision", now, body))
-                engine.publish(drivers, is_past=True)
+                engine.outlet.publish(drivers, is_past=True)
             if fault or job.part in engine.monitor.troubles("history"):
                 engine.record(trouble_entry(now, "history", job.part, fault))
             engine.past.revisions.answer(job.brief.settings.watched, job.wanted.through, engine.last_entry)
@@ -130,7 +142,24 @@ class Reviser:
             log.info("%s was judged again from %s", job.part, spoken(min(body["superseded"].values())))
         return set(revision.pipeline.judged)
 
-    def _outcome(self, job: Job, revision: Revision) -> tuple[dict[str, Any], list[DriverReadings]]:
+    def _refuse(self, job: Job, objection: str, now: int) -> None:
+        """The live monitor goes on as it is, and the ledger says why, once."""
+        engine, since = self._engine, job.wanted.since
+        engine.past.revisions.give_up(job.brief.settings.watched, job.wanted.through)
+        standing = {alarm.id for alarm in engine.monitor.alarms()}
+        engine.notes.state(_DISPUTED, sorted(standing & {*(engine.notes.fact(_DISPUTED) or ()), *self._alarms_of(job)}))
+        decided = [own for own in job.brief.periods if own.first == since and "correction" in job.wanted.causes]
+        causes = [f"the {own.kind} by {own.by} ({own.reason[:200]})" for own in decided[:3]] or ["the changed past"]
+        text = f"{listed(causes)} is on record, but the model and its results stay as they were: {objection}."
+        if all(entry.action.reason != text for entry in Results(engine.database).ledger()):
+            note = Action(kind="note", target=job.part, time=to_datetime(now), by=REVISER, reason=text[:1000])
+            engine.record(Entry("action", now, note.model_dump(mode="json")))
+
+    def _alarms_of(self, job: Job) -> list[str]:
+        alarms, names = self._engine.monitor.alarms(), job.brief.settings.watched
+        return [alarm.id for alarm in alarms if alarm.channel in names and alarm.category == "movement"]
+
+    def _outcome(self, job: Job, revision: Revision, is_faithful: bool) -> tuple[dict[str, Any], list[DriverReadings]]:
         """It catches up with the live monitor first."""
         engine, wanted, results = self._engine, job.wanted, Results(self._engine.database)
         monitor, archive = engine.monitor, engine.past.archive
@@ -140,11 +169,12 @@ class Reviser:
         rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
         calls_from = min(map(results.first_time, wanted.names)) if is_late else NEVER
-        now, corrected = (
-            max(monitor.latest or 0, revision.reached or 0),
-            [(own.first, own.last) for own in brief.periods],
+        latest = min(monitor.latest or 0, monitor.clock or NEVER)  # it may have had readings of a clock that ran ahead
+        now, corrected = max(latest, revision.reached or 0), [(own.first, own.last) for own in brief.periods]
+        is_faithful &= not {*self._alarms_of(job)} & {*(engine.notes.fact(_DISPUTED) or ())}
+        occasion = Occasion(
+            now, wanted.since, wanted.until, wanted.causes, calls_from, job.whole_from, corrected, is_faithful
         )
-        occasion = Occasion(now, wanted.since, wanted.causes, calls_from, job.whole_from, corrected)
         past = at_their_gravest(results.changes_of(brief.settings.watched))
         state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion)
         events = revision.results(scope.names)

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from adapters.store.database import is_locked
+from adapters.store.database import BACKED_UP, is_locked
 from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
 from adapters.store.reader import reading
@@ -14,11 +14,12 @@ from adapters.store.revisions import Revisions
 from monitor import Alarm, AlarmChange, Monitor
 from monitor.alarms.figures import amount
 from monitor.events import ALARM_TIMES
-from monitor.times import iso
+from monitor.times import iso, spoken
 
 _LOW_DISK_MB = 20
 
-_INTERNAL = ("family", "number", "account", "remark")  # of an alarm: its id and its message have them
+RESTORED = "restored"  # the kind of the alarm
+_INTERNAL = ("amplitude", "family", "number", "account", "remark")  # of an alarm
 
 
 def _iso(time: int | None) -> str | None:
@@ -33,8 +34,19 @@ def alarm_json(alarm: Alarm, site: str, change: AlarmChange | None = None) -> di
     return {"site": site} | news | fields | {key: _iso(fields[key]) for key in ALARM_TIMES}
 
 
+def system_fields(site: str, text: str) -> dict[str, Any]:
+    return {"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"}
+
+
 def system_notice(site: str, text: str) -> str:
-    return json.dumps({"change": "raised", "level": "amber", "class": "system", "message": f"{site}: {text}"})
+    return json.dumps(system_fields(site, text))
+
+
+def restored_text(made: int) -> str:
+    return (
+        f"it is a backup of {spoken(made)}, and lacks every reading, alarm and decision since. The structure may have "
+        "moved meanwhile: seed the missing readings, and then acknowledge this"
+    )
 
 
 def channels_json(monitor: Monitor) -> dict[str, Any]:
@@ -53,6 +65,8 @@ def site_status(folder: Path) -> dict[str, Any]:
         problems = list((notes.fact("problems") or {}).values()) if running else []
         if (free := shutil.disk_usage(folder).free / 1e6) < _LOW_DISK_MB:
             problems.append(f"the disk is full, or nearly: {free:.0f} MB are free")
+        if made := notes.fact(BACKED_UP):
+            problems.append(f"the store: {restored_text(made)}")
         aside = [{"time": iso(clock), "source": source, "reason": why} for clock, source, why in notes.last_set_aside()]
         return (notes.fact("status") or {"site": "", "channels": {}, "alarms": [], "readings_set_aside": {}}) | {
             "running": running,
@@ -87,8 +101,9 @@ def status_text(status: dict[str, Any]) -> str:
     for name, members in incidents.items():
         lines += [""] if [name] == [own["id"] for own in members] else ["", f"Incident {name}, with one likely cause:"]
         for alarm in members:
+            by = f" by {who}" if alarm["state"] == "acknowledged" and (who := alarm.get("acknowledged_by")) else ""
             lines += [
-                f"{alarm['id']} ({alarm['level']}, {alarm['state']}, since {alarm['raised']})",
+                f"{alarm['id']} ({alarm['level']}, {alarm['state']}{by}, since {alarm['raised']})",
                 f"  {alarm['message']}",
             ]
     lines.append("")

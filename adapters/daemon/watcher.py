@@ -1,15 +1,19 @@
 """One look at the watched folders: which files have changed, and what is new in them. It runs off the daemon's loop."""
 
 import time
+from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import IO
 
-from adapters.errors import InputError, NoRowsError
-from adapters.files.following import HARMLESS, News, Place, listed, read_on
+from adapters.errors import InputError, NoRowsError, NoUsableRowError
+from adapters.files.following import News, Place, beside_the_store, listed, read_on
 from adapters.files.names import matching
+from adapters.files.options import DateOrder
 from adapters.files.times import AmbiguousDatesError
 from adapters.site import Site
 from monitor import Series
@@ -41,7 +45,10 @@ class Watcher:
     def __init__(self, site: Site, patterns: tuple[Path, ...], places: dict[str, Place]) -> None:
         self._site, self._patterns, self._places, self._names = site, patterns, places, site.settings.signal_names
         self._stamps: dict[str, _Stamp] = {}
-        self._moved: set[str] = set()  # the files that have changed or gone at this look
+        self._moved: list[str] = []  # the first known files that have changed or gone at this look
+        self._known: list[str] = []  # all that had been read before it, in order
+        self._folders: dict[Path, list[str]] = {}  # the names in each that it has looked through, in order
+        self._orders = {place.date_order for place in places.values() if place.date_order}  # that files have proved
         self._failed: dict[str, str] = {}
 
     @property
@@ -53,14 +60,15 @@ class Watcher:
         found, paths, is_whole = Found(), list[Path](), True
         for pattern in self._patterns:
             try:
-                paths += listed(pattern)
+                paths += listed(pattern, self._site.site.state_dir)
                 found.faults[str(pattern)] = None
             except InputError as error:
                 found.faults[str(pattern)], is_whole = str(error), False
         stamps = {str(path): stamp for path in paths if (stamp := _stamp(path))}
         changed = [name for name, stamp in stamps.items() if self._stamps.get(name) != stamp]
         before = dict(self._places)
-        self._moved = {*changed, *before.keys() - stamps.keys()}
+        self._moved = sorted(before.keys() & set(changed) | before.keys() - stamps.keys())[:_TRIED]
+        self._known, self._folders = sorted(before) if changed else [], {}
         for name in sorted(changed, key=lambda name: stamps[name][1]):
             if found.size < _MOST_AT_ONCE:
                 self._stamps[name] = stamps[name]
@@ -82,11 +90,13 @@ class Watcher:
                 if (own := before.get(name)) and not own.fits(file):
                     self._finish_renamed(Path(name), own, found)
                     own = None
-                place = own or next((other for other in _likely(name, before, self._moved) if other.fits(file)), None)
-                news = self._read_on(file, name, place, before, is_finished)
+                place = own or next((other for other in self._likely(name, before) if other.fits(file)), None)
+                news = self._read_on(file, name, place, is_finished)
         except NoRowsError:
             news = place = None
         except (OSError, *FAILURES) as error:
+            if isinstance(error, NoUsableRowError):
+                self._count_unusable(name, error, before.get(name), found)
             cause = f"cannot be read: {error.strerror}" if isinstance(error, OSError) else str(error).lstrip(", ")
             found.faults |= {name: cause} if name in self._failed else {}
             self._failed[name] = cause
@@ -98,48 +108,64 @@ class Watcher:
         if news:
             self._take(name, news, place, found)
         if place := news.place if news else place:
-            found.places[name] = self._places[name] = place
+            found.places[name] = self._places[name] = replace(place, date_order=place.date_order or self._order)
 
-    def _read_on(
-        self, file: IO[bytes], name: str, place: Place | None, before: dict[str, Place], is_finished: bool
-    ) -> News | None:
+    def _count_unusable(self, name: str, error: NoUsableRowError, before: Place | None, found: Found) -> None:
+        if (count := error.count - (before.set_aside if before and not before.end else 0)) > 0:
+            found.set_aside.append((name, str(error), count))
+            found.places[name] = self._places[name] = Place.at_the_start(error.count)
+
+    @property
+    def _order(self) -> DateOrder | None:
+        """It is handed on from file to file, so that it outlasts those that proved it."""
+        return next(iter(self._orders)) if len(self._orders) == 1 else None
+
+    def _likely(self, name: str, places: dict[str, Place]) -> list[Place]:
+        """Of the files that this one may be under another name, or a longer download of."""
+        index = bisect_left(self._known, name)
+        others = (places[other] for other in (*self._moved, *self._known[max(index - _TRIED, 0) : index]))
+        return sorted((place for place in others if place.end), key=lambda place: -place.end)
+
+    def _read_on(self, file: IO[bytes], name: str, place: Place | None, is_finished: bool) -> News | None:
         options = self._site.site.for_file(Path(name), self._site.file)
         try:
-            return read_on(file, place, options, is_finished)
+            news = read_on(file, place, options, is_finished)
         except AmbiguousDatesError:
-            if len(orders := {own.date_order for own in (before | self._places).values()} - {None}) != 1:
+            if not self._order:
                 raise
-            return read_on(file, place, options.model_copy(update={"date_order": orders.pop()}), is_finished)
+            return read_on(file, place, options.model_copy(update={"date_order": self._order}), is_finished)
+        if news and news.place.date_order:
+            self._orders.add(news.place.date_order)
+        return news
 
     def _finish_renamed(self, path: Path, place: Place | None, found: Found) -> None:
         """A file may have got further lines just before it was rotated to a name that is not watched."""
+        if not place or not place.end:
+            return
         with suppress(OSError, InputError):
-            for other in path.parent.iterdir() if place else ():
-                if (
-                    other != path
-                    and other.name.startswith(path.stem)
-                    and other.is_file()
-                    and str(other) not in self._places
-                ):
-                    with other.open("rb") as file:
-                        if place and place.fits(file):
-                            if news := self._read_on(file, str(path), place, self._places, is_finished=False):
-                                self._take(str(other), news, place, found)
-                            return
+            for other in self._namesakes(path):
+                with other.open("rb") as file:
+                    if place.fits(file):
+                        if news := self._read_on(file, str(path), place, is_finished=False):
+                            self._take(str(other), news, place, found)
+                        return
+
+    def _namesakes(self, path: Path) -> Iterator[Path]:
+        """The files beside it that are not watched, and whose names begin as its does."""
+        if path.parent not in self._folders:
+            files = beside_the_store(path.parent.iterdir(), self._site.site.state_dir)
+            self._folders[path.parent] = sorted(own.name for own in files if str(own) not in self._places)
+        names = self._folders[path.parent]
+        alike = takewhile(lambda name: name.startswith(path.stem), islice(names, bisect_left(names, path.stem), None))
+        return (path.parent / name for name in alike if name != path.name)
 
     def _take(self, name: str, news: News, before: Place | None, found: Found) -> None:
         used = {own[0]: signal for signal in self._names if len(own := matching(signal, news.readings)) == 1}
         for heading, readings in news.readings.items():
             found.readings[used.get(heading, heading)].append(readings)
         if news.account and (count := news.place.set_aside - (before.set_aside if before else 0)) > 0:
-            reasons = "; ".join(reason for reason in news.account.set_aside if reason not in HARMLESS)
+            reasons = "; ".join(news.account.lost)
             found.set_aside.append((name, reasons, count))
-
-
-def _likely(name: str, places: dict[str, Place], changed: set[str]) -> list[Place]:
-    """Of the files that this one may be under another name, or a longer download of."""
-    others = [*sorted(changed & places.keys())[:_TRIED], *sorted(own for own in places if own < name)[-_TRIED:]]
-    return sorted((places[other] for other in others), key=lambda place: -place.end)
 
 
 def _stamp(path: Path) -> _Stamp | None:

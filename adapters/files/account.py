@@ -10,6 +10,7 @@ from monitor import Series
 from monitor.arrays import Ints
 
 _LINES_KEPT = 50
+_HARMLESS = ("empty", "title, headings and units", "headings repeated")  # reasons for setting a row aside
 
 
 @dataclass
@@ -49,6 +50,11 @@ class Account:
     remarks: Tallies = field(default_factory=Tallies)
     notes: list[str] = field(default_factory=list)
     layouts: list[str] = field(default_factory=list)  # how each of its tables was understood
+
+    @property
+    def lost(self) -> Tallies:
+        """Those `set_aside` that may have held readings."""
+        return Tallies({reason: tally for reason, tally in self.set_aside.items() if reason not in _HARMLESS})
 
     def note(self, text: str) -> None:
         if text not in self.notes:

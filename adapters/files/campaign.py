@@ -11,7 +11,7 @@ from typing import IO
 
 import numpy as np
 
-from adapters.errors import InputError, at
+from adapters.errors import InputError, NoUsableRowError, at
 from adapters.files.account import Account, Signal
 from adapters.files.layout import NoDataError, NoTableError
 from adapters.files.names import folded, matching
@@ -138,6 +138,8 @@ def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is
     except MemoryError:
         raise InputError("it does not fit in the memory that is left. Split it, and pass the parts together") from None
     if not any(part.count for own in sheets.values() for part in own.parts):
+        if not failures and (lost := context.account.lost):
+            raise NoUsableRowError(f"all its {lost.total} row(s) were set aside: {'; '.join(lost)}", lost.total)
         raise failures[0] if failures else NoDataError("it holds times but no readings under its headings")
     return File(context.account, sheets[""] if source.encoding else _of_a_workbook(sheets), source.encoding)
 

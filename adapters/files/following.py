@@ -8,7 +8,8 @@ import glob
 import hashlib
 import io
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -24,7 +25,6 @@ from adapters.files.shelf import Shelf
 from adapters.files.source import GZIP, WORKBOOKS
 from monitor import Series
 
-HARMLESS = ("empty", "title, headings and units", "headings repeated")  # reasons for setting a row aside
 _COMPARED = 2**16  # bytes at each end of what was read, which must be as they were
 _START, _HEADINGS, _LATEST = 2**16, 2**12, 2**14  # bytes of an excerpt
 _MOST_NEW = 2**24  # bytes, past which a file is read whole
@@ -43,6 +43,10 @@ class Place:
     date_order: DateOrder | None = None
     set_aside: int = 0  # rows, in all
 
+    @staticmethod
+    def at_the_start(set_aside: int) -> "Place":
+        return Place(0, _digest(io.BytesIO(), 0), set_aside=set_aside)
+
     def fits(self, file: IO[bytes]) -> bool:
         return file.seek(0, io.SEEK_END) >= self.end and _digest(file, self.end) == self.digest
 
@@ -54,7 +58,7 @@ class News:
     account: Account | None = None
 
 
-def listed(pattern: Path) -> list[Path]:
+def listed(pattern: Path, store: Path) -> list[Path]:
     """Hidden files are left out, as those of a transfer that is under way often are."""
     folder = Path(*takewhile(lambda part: not glob.has_magic(part), pattern.parent.parts))
     try:
@@ -62,7 +66,22 @@ def listed(pattern: Path) -> list[Path]:
     except OSError as error:
         raise InputError(f"the folder {folder} cannot be read: {error.strerror}") from None
     paths = map(Path, glob.iglob(str(pattern), recursive=True))  # noqa: PTH207
-    return sorted(path for path in paths if path.is_file() and not path.name.startswith("~$"))
+    return sorted(path for path in beside_the_store(paths, store) if not path.name.startswith("~$"))
+
+
+def beside_the_store(paths: Iterable[Path], store: Path) -> list[Path]:
+    """The files, but for those of the store in that folder: closing one would drop all of the daemon's locks on it."""
+    own = {_identity(path) for path in store.glob("deformon.*")} | {None}
+    return [path for path in paths if _identity(path) not in own]
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """The same under any name or link; None for what is no file."""
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return (found.st_dev, found.st_ino) if stat.S_ISREG(found.st_mode) else None
 
 
 def _between(file: IO[bytes], start: int, end: int) -> bytes:
@@ -133,7 +152,7 @@ def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finis
         sorted(readings) if by_lines and contents.is_plain and end > 2 * _START else None,
         read.encoding,
         next(iter(contents.orders), None),
-        _lost(read.account),
+        read.account.lost.total,
     )
     return News(found, readings, read.account)
 
@@ -163,13 +182,11 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
         return None
     readings = {name: own[~np.isin(own.times, had.get(name, Series()).times)] for name, own in readings.items()}
     return News(
-        replace(place, set_aside=place.set_aside + _lost(new.account) - _lost(old.account)), readings, new.account
+        replace(place, set_aside=place.set_aside + new.account.lost.total - old.account.lost.total),
+        readings,
+        new.account,
     )
 
 
 def _readings(file: File) -> dict[str, Series]:
     return {name: signal.readings for name, signal in together([file]).signals.one_at_a_time()}
-
-
-def _lost(account: Account) -> int:
-    return sum(tally.count for reason, tally in account.set_aside.items() if reason not in HARMLESS)

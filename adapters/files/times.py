@@ -32,7 +32,7 @@ class Stamps:
 
     times: Ints
     zoned: Mask
-    order: DateOrder | None  # if the file needed one
+    order: DateOrder | None  # if the file needed one, and that was given or is proved
     past_24: Mask  # written like 24:30
 
 
@@ -87,15 +87,16 @@ class TimeColumn:
         ):
             example = texts[int(np.isnan(days[order]).argmax())]
             raise InputError(f"{example} is no date in the order {order}. Change --date-order, or leave it out")
-        order = (order or _settled(texts, days, rows)) if needed else None
-        day = days[order or "dmy"][codes]
+        alike = ([order] if order else _settled(texts, days, rows)) if needed else list(ORDERS)
+        day, order = days[alike[0]][codes], alike[0] if len(alike) == 1 else None
         past_24 = (clocks > DAY) & ~zoned & (not self._counted)
         clocks += np.nan_to_num(day).astype(np.int64) * DAY
         clocks[np.isnan(day)] = NO_TIME
         return Stamps(clocks, zoned, order, past_24)
 
 
-def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) -> DateOrder:
+def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) -> list[DateOrder]:
+    """The orders that may be meant. They all give the same dates, as for 03/03/2025."""
     valid = {order: np.isfinite(day) for order, day in days.items()}
     most = max(rows @ own for own in valid.values())
     orders = [order for order in ORDERS if rows @ valid[order] == most]
@@ -108,10 +109,10 @@ def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) ->
     shortest = min(spans, key=lambda order: spans[order])
     orders = [o for o in orders if spans[o] <= _FAR_LONGER * (spans[shortest] + 1) or "ymd" not in (o, shortest)]
     if "dmy" in orders and all(re.search(r"\W[a-z]{3}|^[a-z]", text, re.I) for text in texts):
-        return "dmy"  # as 19-Mar-25 nearly always is, unlike 21MAR20
+        return ["dmy"]  # as 19-Mar-25 nearly always is, unlike 21MAR20
     differing = [np.flatnonzero((days[order] != days[orders[0]]) & valid[order]) for order in orders]
     if not any(map(len, differing)):
-        return orders[0]
+        return orders
     index = int(np.concatenate(differing).min())
     dates = [to_datetime(int(days[order][index]) * DAY) for order in orders if valid[order][index]]
     meanings = " or ".join(dict.fromkeys(f"{date.day} {date:%B %Y}" for date in dates))

@@ -4,9 +4,13 @@ import hashlib
 import json
 from pathlib import Path
 
+import yaml
+
+from adapters.errors import InputError
 from adapters.grafana.dashboards import Dashboards, Json, target
 from adapters.grafana.queries import queries
 from adapters.site import InfluxSection
+from monitor.settings import nearest
 
 SECRET = "DEFORMON_INFLUX_READ_SECRET"
 _WINDOW = 300  # seconds: ten heartbeats
@@ -67,14 +71,29 @@ def _rules(site: str, uid: str, source: Json, receiver: str | None) -> list[Json
     return rules
 
 
+def _provisioned_contacts(folder: Path) -> set[str]:
+    names = set()
+    for path in (own for own in folder.glob("alerting/*") if own.suffix in (".yaml", ".yml", ".json")):
+        try:
+            names |= {point["name"] for point in (yaml.safe_load(path.read_bytes()) or {}).get("contactPoints") or ()}
+        except (yaml.YAMLError, AttributeError, KeyError, TypeError):
+            raise InputError(f"{path} is no provisioning that Grafana could read") from None
+    return names
+
+
 def write_provisioning(
     site: str, influx: InfluxSection, folder: Path, url: str | None, user: str | None, contact: str | None
 ) -> list[Path]:
     """Files are named after the site, so that many sites share one folder.
 
-    `contact` is one of Grafana's contact points or, with an @, mail addresses for a new one. The rules name it
+    `contact` is a contact point that the folder has or, with an @, mail addresses for a new one. The rules name it
     themselves, since a provisioned policy would replace all that Grafana has.
     """
+    if contact and "@" not in contact and contact not in (known := _provisioned_contacts(folder)):
+        raise InputError(
+            f'--contact: no file in {folder / "alerting"} has the contact point "{contact}", and without it Grafana '
+            f"would not start.{nearest(contact, sorted(known))} Export it there, or give mail addresses"
+        )
     uid = f"deformon-{hashlib.sha256(site.encode()).hexdigest()[:10]}"
     source = {"type": "influxdb", "uid": uid}
     dashboards = Dashboards(site, uid, source)

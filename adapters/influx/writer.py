@@ -18,7 +18,7 @@ from monitor import Event
 
 LINES_AT_ONCE = 5000
 _TIMEOUT_MS = 30_000
-_BAD_REQUEST, _TOO_LARGE, _BAD_LINES = 400, 413, 422
+_WRITTEN, _BAD_REQUEST, _TOO_LARGE, _BAD_LINES = 204, 400, 413, 422
 _OF_THE_LINES = re.compile(r"unable to parse|partial write|parsing failed|line protocol|field type conflict", re.I)
 _EXPIRED = re.compile(r"beyond retention policy dropped=(\d+)|dropped (\d+) points? outside retention policy")
 _REMEDIES = {
@@ -51,15 +51,15 @@ class Writer:
     def write(self, lines: list[str]) -> list[tuple[str, str]]:
         """The lines that the server will never take, each with its reason. Writing a line twice does no harm."""
         try:
-            self._post("\n".join(lines))
+            status = self._post("\n".join(lines))
         except ApiException as error:
             reason = self._reason(error)
             if error.status in (_BAD_REQUEST, _BAD_LINES) and (expired := _EXPIRED.search(reason)):
                 oldest = sorted(lines, key=lambda line: int(line.rpartition(" ")[2]))  # the rest were written
                 return [(line, reason) for line in oldest[: int(expired[1] or expired[2])]]
-            # A proxy, a port that wants TLS and InfluxDB 3's own faults also give 400, and say nothing of the points.
-            is_refusal = error.status == _BAD_REQUEST and _OF_THE_LINES.search(reason)
-            if not (is_refusal or error.status in (_BAD_LINES, _TOO_LARGE)):
+            # A proxy, a port that wants TLS and InfluxDB 3's own limits give these too, and say nothing of the points.
+            is_refusal = error.status in (_BAD_REQUEST, _BAD_LINES) and _OF_THE_LINES.search(reason)
+            if not (is_refusal or error.status == _TOO_LARGE):
                 remedy = _REMEDIES.get(error.status, "")
                 raise UnavailableError(
                     f"{self._url} answered {reason}. {remedy}".strip(), _retry_after(error)
@@ -69,16 +69,19 @@ class Writer:
             return self.write(lines[: len(lines) // 2]) + self.write(lines[len(lines) // 2 :])
         except (HTTPError, OSError) as error:
             raise UnavailableError(f"{self._url} cannot be reached: {error}") from None
+        if status != _WRITTEN:  # InfluxDB 2 has its own web page at any path that it does not know
+            raise UnavailableError(f"{self._url} answered {status}, so nothing was written. Give the address no path")
         return []
 
-    def _post(self, text: str) -> None:
-        self._client.api_client.call_api(
+    def _post(self, text: str) -> int:
+        _, status, _ = self._client.api_client.call_api(
             self._path,
             "POST",
             query_params=[*self._query, ("precision", "ns")],
             header_params=dict(self._headers),
             body=gzip.compress(text.encode(), 1),
         )
+        return int(status)
 
     def _reason(self, error: Any) -> str:
         body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or error.reason

@@ -1,7 +1,7 @@
 """The forms of message that loggers and network servers send, each unpacked to records with a time and named values."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 TIME_KEYS = ("time", "timestamp", "ts", "datetime", "last_seen", "date")  # the first that a message has counts
@@ -21,46 +21,68 @@ class Record(NamedTuple):
     document: Any
     time: Any
     named: Mapping[str, Any]
-    tags: str | None = None  # of a Telegraf metric, which its names leave out
+    source: str | None = None  # what tells its sender from others with the same names: tags, a station or the topic
     uplink: Uplink | None = None
     fault: str | None = None  # why it has no values, which costs the message's other records nothing
 
 
 def records(message: Any, topic: str, arrival: float) -> Iterator[Record]:
     """`arrival` is in seconds since 1970."""
-    if isinstance(message, list) and message and all(isinstance(item, dict) for item in message):
+    if _is_list_of_objects(message):
         if any({"v", "vs", "vb", "vd"} & item.keys() for item in message) and {"n", "bn"} & message[0].keys():
-            yield from _senml(message, arrival)
+            yield from (record._replace(source=topic) for record in _senml(message, arrival))
         else:
-            yield from (_record(item, topic) for item in message)
+            yield from (record for item in message for record in _of_one(item, topic))
     elif isinstance(message, dict) and isinstance(message.get("metrics"), list):
-        yield from (_record(item, topic) for item in message["metrics"])
-    elif isinstance(message, dict) and "fields" in _inside(message, "head") and "data" in message:
-        yield from _campbell(message)
+        yield from (record for item in message["metrics"] for record in _of_one(item, topic))
     else:
-        yield _record(message, topic)
+        yield from _of_one(message, topic)
 
 
-def _record(message: Any, topic: str) -> Record:
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _of_one(message: Any, topic: str) -> Iterable[Record]:
     if not isinstance(message, dict):
-        return Record(message, None, _by_topic(topic, message))
+        return [Record(message, None, _by_topic(topic, message), topic)]
+    if "fields" in _inside(message, "head") and "data" in message:
+        return _campbell(message, topic)
+    if "observationNames" in _inside(message, "properties"):
+        return [Record(message, None, {}), *_campbell_geojson(message["properties"], topic)]
     if isinstance(uplink := message.get("uplink_message"), dict):  # The Things Stack, which leaves out a count of 0
         device, values = _inside(message, "end_device_ids").get("device_id"), _inside(uplink, "decoded_payload")
         frame = [uplink.get(key) for key in ("session_key_id", "f_cnt", "frm_payload")]
         return _uplink(message, message.get("received_at"), device, values, frame)
-    if "deviceInfo" in message:  # ChirpStack
-        device, frame = (
-            _inside(message, "deviceInfo").get("deviceName"),
-            [*map(message.get, ("devAddr", "fCnt", "data"))],
-        )
-        return _uplink(message, message.get("time"), device, _inside(message, "object"), frame)
+    if "deviceInfo" in message or ("deviceName" in message and "devEUI" in message):
+        return _chirpstack(message)
+    if message and all(_is_list_of_objects(own) and {"ts", "values"} <= own[0].keys() for own in message.values()):
+        return [Record(message, None, {}), *_thingsboard_gateway(message)]
     time = _time_in(message)
     if "name" in message and isinstance(message.get("fields"), dict):  # Telegraf
         tags = json.dumps(message.get("tags", {}), sort_keys=True)
-        return Record(message, time, _prefixed(message["name"], message["fields"]), tags)
+        return [Record(message, time, _prefixed(message["name"], message["fields"]), tags)]
     if "ts" in message and isinstance(message.get("values"), dict):  # ThingsBoard
-        return Record(message, time, message["values"])
-    return Record(message, time, message | _by_topic(topic, message["value"]) if "value" in message else message)
+        return [Record(message, time, message["values"], topic)]
+    return [
+        Record(message, time, message | _by_topic(topic, message["value"]) if "value" in message else message, topic)
+    ]
+
+
+def _thingsboard_gateway(message: dict[str, Any]) -> Iterator[Record]:
+    for device, items in message.items():
+        for item in items:
+            values = _inside(item, "values")
+            yield Record(item | {"device": device}, item.get("ts"), values | _prefixed(device, values), device)
+
+
+def _chirpstack(message: dict[str, Any]) -> Iterator[Record]:
+    """Version 3 has the device's name at the top, and its values as a text of JSON."""
+    device = _inside(message, "deviceInfo").get("deviceName", message.get("deviceName"))
+    if isinstance(text := message.get("objectJSON"), str) and text:
+        message = message | {"object": json.loads(text)}
+    time, frame = message.get("time") or message.get("publishedAt"), [*map(message.get, ("devAddr", "fCnt", "data"))]
+    return _uplink(message, time, device, _inside(message, "object"), frame)
 
 
 def _time_in(message: dict[str, Any]) -> Any:
@@ -70,9 +92,17 @@ def _time_in(message: dict[str, Any]) -> Any:
     return next((times[key] for key in TIME_KEYS if times.get(key) is not None), None)
 
 
-def _uplink(message: Any, time: Any, device: Any, values: dict[str, Any], frame: list[Any]) -> Record:
+def _uplink(message: Any, time: Any, device: Any, values: dict[str, Any], frame: list[Any]) -> Iterator[Record]:
+    """A node may also send a list of the readings that it has stored, each with its own time."""
     uplink = Uplink(str(device), json.dumps([frame, values])) if any(own is not None for own in frame) else None
-    return Record(message, time, _prefixed(device, values), uplink=uplink)
+    yield Record(message, time, _prefixed(device, values), uplink=uplink)
+    for key, items in values.items():
+        for item in items if _is_list_of_objects(items) else ():
+            if (own_time := _time_in(item)) is None:
+                yield Record({}, None, {}, fault=f'an item of the list "{key[:60]}" has no time')
+            else:
+                named = {name: value for name, value in item.items() if name.lower() not in TIME_KEYS}
+                yield Record(None, own_time, _prefixed(device, named))
 
 
 def _by_topic(topic: str, value: Any) -> dict[str, Any]:
@@ -88,16 +118,23 @@ def _prefixed(source: Any, values: dict[str, Any]) -> dict[str, Any]:
     return {f"{source}.{name}": value for name, value in values.items()}
 
 
-def _campbell(message: dict[str, Any]) -> Iterator[Record]:
-    """A field has its own name, as in the logger's files, and that name after its station's."""
+def _campbell(message: dict[str, Any], topic: str) -> Iterator[Record]:
     head = message["head"]
-    names, station = [str(own["name"]) for own in head["fields"]], _inside(head, "environment").get("station_name")
-    for row in message["data"]:
-        if len(row["vals"]) != len(names):
-            yield Record({}, None, {}, fault=f"a record has {len(row['vals'])} values for {len(names)} fields")
-            continue
-        named = dict(zip(names, row["vals"], strict=True))
-        yield Record(named | {"station_name": station}, row.get("time"), named | _prefixed(station, named))
+    names, station = [own["name"] for own in head["fields"]], _inside(head, "environment").get("station_name")
+    return (_of_a_station(station, topic, names, row.get("time"), row["vals"]) for row in message["data"])
+
+
+def _campbell_geojson(properties: dict[str, Any], topic: str) -> Iterator[Record]:
+    station, names = properties.get("loggerID"), properties["observationNames"]
+    return (_of_a_station(station, topic, names, *row) for row in properties["observations"].items())
+
+
+def _of_a_station(station: Any, topic: str, names: list[Any], time: Any, values: list[Any]) -> Record:
+    """A field has its own name, as in the logger's files, and that name after its station's."""
+    if len(values) != len(names):
+        return Record({}, None, {}, fault=f"a record has {len(values)} values for {len(names)} fields")
+    named = dict(zip(map(str, names), values, strict=True))
+    return Record(named | {"station_name": station}, time, named | _prefixed(station, named), str(station or topic))
 
 
 def _senml(pack: list[dict[str, Any]], arrival: float) -> Iterator[Record]:

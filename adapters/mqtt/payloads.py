@@ -14,13 +14,13 @@ import jmespath
 from paho.mqtt.client import topic_matches_sub
 
 from adapters.mqtt.forms import TIME_KEYS, Record, records
-from adapters.mqtt.senders import TagSets, Uplinks
+from adapters.mqtt.senders import Sources, Uplinks
 from adapters.site import MapSection
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.times import SECOND, from_datetime
 
 LARGEST_MESSAGE = 2**20  # bytes
-_MOST_REMEMBERED = 50_000  # topics, and names with tags
+_MOST_REMEMBERED = 50_000  # topics, and names with their sources
 _LATEST = 2**63 - 2**56  # leaves room to add a duration to any time
 _OF_BAD_INPUT = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
@@ -52,7 +52,7 @@ class Decoder:
             for entry in mapping
         ]
         self._by_topic: dict[str, list[Any]] = {}
-        self._uplinks, self._tags = Uplinks(), defaultdict[str, TagSets](TagSets)
+        self._uplinks, self._sources = Uplinks(), defaultdict[str, Sources](Sources)
 
     def decode(self, topic: str, payload: bytes, arrival: int) -> Decoded:
         if len(payload) > LARGEST_MESSAGE:
@@ -84,7 +84,9 @@ class Decoder:
             try:
                 if (not when or when.search(record.document)) and (raw := value.search(record.document)) is not None:
                     stamp = record.time if not own_time else own_time.search(record.document) or "(none found)"
-                    found.append(_Found(entry.signal, stamp, raw, entry.scale, entry.offset))
+                    are_lists = isinstance(stamp, list) and isinstance(raw, list)
+                    pairs = zip(stamp, raw, strict=True) if are_lists else [(stamp, raw)]
+                    found += [_Found(entry.signal, *pair, entry.scale, entry.offset) for pair in pairs]
             except _OF_BAD_INPUT as error:
                 decoded.fault = f'"{entry.signal}": its mapping fails: {error}'
         self._take_spare(record, arrival, decoded)
@@ -93,8 +95,8 @@ class Decoder:
             try:
                 if stamp is not last_stamp:
                     time, last_stamp = arrival if stamp is None else time_of(stamp, self._zone, arrival), stamp
-                if record.tags is not None and name in self._by_name:
-                    self._require_one_source(name, record.tags, time, decoded)
+                if record.source is not None and name in self._by_name:
+                    self._require_one_source(name, record.source, time, decoded)
                 if math.isfinite(number := _number(raw) * scale + offset):
                     uplink = record.uplink if stamp is record.time else None
                     first = self._uplinks.first_time(uplink, time) if uplink else time
@@ -113,18 +115,22 @@ class Decoder:
             time = self._uplinks.first_time(record.uplink, time) if record.uplink else time
             for name in unused if EARLIEST <= time < arrival + CLOCK_SLACK else ():
                 with suppress(ValueError, OverflowError):
-                    if record.tags is not None:
-                        self._require_one_source(name, record.tags, time, decoded)
+                    if record.source is not None:
+                        self._require_one_source(name, record.source, time, decoded)
                     if math.isfinite(number := _number(record.named[name])):
                         decoded.spare.append((name, time, number))
 
-    def _require_one_source(self, name: str, tags: str, time: int, decoded: Decoded) -> None:
-        if len(self._tags) > _MOST_REMEMBERED:
-            self._tags = defaultdict(TagSets, {own: tags for own, tags in self._tags.items() if own in self._used})
-        (known := self._tags[name]).note(tags, time)
+    def _require_one_source(self, name: str, source: str, time: int, decoded: Decoded) -> None:
+        if len(self._sources) > _MOST_REMEMBERED:
+            self._sources = defaultdict(
+                Sources, {own: known for own, known in self._sources.items() if own in self._used}
+            )
+        (known := self._sources[name]).note(source, time)
         if known.are_mixed:
             decoded.readings = [reading for reading in decoded.readings if reading[0] != name]
-            raise ValueError(f"it comes with several tags, such as {tags[:80]}. Choose with [[mqtt.map]] and `when`")
+            decoded.unstamped = [reading for reading in decoded.unstamped if reading[0] != name]
+            both = " and ".join(own[:80] for own in known.seen[-2:])
+            raise ValueError(f"it comes from several sources, such as {both}. Choose one with [[mqtt.map]]")
 
 
 def _last_word(name: str) -> str:

@@ -6,8 +6,8 @@ from adapters.mqtt.forms import Uplink
 from monitor.times import HOUR
 
 _RESENT_WITHIN = HOUR
-_MOST_DEVICES, _MOST_TAGS = 10_000, 16
-_ALONE = 10  # readings in a row with one set of tags, after which another is taken to be gone
+_MOST_DEVICES, _MOST_SOURCES = 10_000, 16
+_ALONE = 10  # readings in a row from one source, after which another is taken to be gone
 
 
 class Uplinks:
@@ -26,21 +26,21 @@ class Uplinks:
 
 
 @dataclass
-class TagSets:
-    """Those that one signal has come with. One may give way to another, as when a host is renamed, but not return."""
+class Sources:
+    """Those that one signal has come from. One may give way to another, as when a host is renamed, but not return."""
 
     seen: list[str] = field(default_factory=list)
     time: int = 0
-    doubted: int = 0  # readings that one set must still send alone
+    doubted: int = 0  # readings that one source must still send alone
 
     @property
     def are_mixed(self) -> bool:
         return self.doubted > 0
 
-    def note(self, tags: str, time: int) -> None:
+    def note(self, source: str, time: int) -> None:
         self.doubted = max(self.doubted - 1, 0)
-        if self.seen[-1:] != [tags]:
-            if self.are_mixed or tags in self.seen or (self.seen and time == self.time):
+        if self.seen[-1:] != [source]:
+            if self.are_mixed or source in self.seen or (self.seen and time == self.time):
                 self.doubted = _ALONE
-            self.seen = [*self.seen, tags][-_MOST_TAGS:]
+            self.seen = [*self.seen, source][-_MOST_SOURCES:]
         self.time = time

@@ -70,9 +70,7 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, as
                 gone = set(monitor.settings.watched) - set(entry.settings.watched)
                 earlier |= dict.fromkeys(gone, Monitor.restore(monitor.save(), defer_fits=True)) if gone else {}
             collector.add(apply(monitor, entry))
-    collector.add(monitor.flush())
-    while jobs := monitor.jobs:
-        collector.add(event for channel, job in jobs.items() for event in monitor.install(channel, job.run()))
+    collector.add(monitor.flush() + monitor.run_fits())
     notes = []
     if first.kind == "state":
         notes.append("The journal's oldest part was pruned; it starts from the state saved then.")

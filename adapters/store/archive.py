@@ -2,6 +2,7 @@
 
 It outlasts the journal, at 16 bytes a reading, and holds the signals that no channel uses yet. A time has one value,
 the first that came. When it outgrows its room the oldest readings are thinned, those of the largest signal first.
+Nothing else removes a reading: one that must not count is moved `aside`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -31,6 +32,11 @@ class Kept(NamedTuple):
     last: int
     readings: int
     whole_from: int
+
+
+def aside(signal: str, reason: str) -> str:
+    """The name under which such readings are kept. No signal has it, since it is not printable."""
+    return f"{signal}\x1f{reason}"
 
 
 def _series(bodies: list[bytes]) -> Series:
@@ -87,6 +93,10 @@ class Archive:
         query = "SELECT first FROM archived WHERE signal = ?1 UNION SELECT first FROM recent_archive WHERE signal = ?1"
         return min((int(first) for (first,) in self._database.execute(query, (signal,))), default=NEVER)
 
+    def last(self, signal: str) -> int:
+        query = "SELECT last FROM archived WHERE signal = ?1 UNION SELECT last FROM recent_archive WHERE signal = ?1"
+        return max((int(last) for (last,) in self._database.execute(query, (signal,))), default=-NEVER)
+
     def whole_from(self, signal: str) -> int:
         found = self._database.execute("SELECT whole_from FROM archived WHERE signal = ?", (signal,)).fetchone()
         return int(found[0]) if found else -NEVER
@@ -133,21 +143,28 @@ class Archive:
         nearest = known[np.minimum(known.times.searchsorted(readings.times), len(known) - 1)]
         return readings[(nearest.times != readings.times) | (other_values & (nearest.values != readings.values))]
 
-    def rename(self, signal: str, name: str) -> None:
-        for table in (*_TABLES, "archived"):
-            self._database.execute(f"UPDATE {table} SET signal = ? WHERE signal = ?", (name, signal))
-
-    def forget(self, signal: str) -> None:
-        for table in (*_TABLES, "archived"):
-            self._database.execute(f"DELETE FROM {table} WHERE signal = ?", (signal,))
-
-    def drop_after(self, time: int) -> None:
+    def move(self, signal: str, name: str, after: int = -NEVER) -> int:
+        """Its readings that are later than that, to the other name. Returns how many they were."""
         self.file_recent()
-        query = "SELECT rowid, step FROM archive WHERE signal = ? AND last > ?"
-        for signal in self.kept():
-            for row, step in self._database.execute(query, (signal, time)).fetchall():
-                self._file(signal, self._remove(signal, [row]).split(time + 1)[0], step)
-        self._database.execute("UPDATE archived SET last = min(last, ?)", (time,))
+        run, count, whole_from = self._database.execute, 0, self.whole_from(signal)
+        rows = run("SELECT rowid, step FROM archive WHERE signal = ? AND last > ?", (signal, after)).fetchall()
+        for row, step in rows:
+            stay, go = self._remove(signal, [row]).split(after + 1)
+            self._file(signal, stay, step)
+            self._file(name, go, step)
+            count += len(go)
+        self.lacks_before(name, whole_from)
+        run("UPDATE archived SET last = (SELECT max(last) FROM archive WHERE signal = ?1) WHERE signal = ?1", (signal,))
+        run("DELETE FROM archived WHERE signal = ? AND NOT readings", (signal,))
+        return count
+
+    def around(self, signal: str, time: int) -> tuple[int, int]:
+        """The times of its latest reading by then and of the next, as of the last filing. It must have both."""
+        run = self._database.execute
+        (first,) = run("SELECT max(first) FROM archive WHERE signal = ? AND first <= ?", (signal, time)).fetchone()
+        (last,) = run("SELECT min(last) FROM archive WHERE signal = ? AND last > ?", (signal, time)).fetchone()
+        before, after = self.between(signal, first, last + 1).split(time + 1)
+        return int(before.times[-1]), int(after.times[0])
 
     @property
     def size(self) -> int:

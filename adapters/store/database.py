@@ -3,7 +3,9 @@
 import fcntl
 import json
 import os
+import shutil
 import sqlite3
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -16,6 +18,23 @@ from adapters.store.archive import Archive
 FORMAT = 4
 ARCHIVE_SINCE = 4  # the format that first had one
 NAME = "deformon.sqlite"
+BACKED_UP = "backed up"  # the fact that only a backup has: when it was made
+ROOM = 2**21  # bytes that must fit on the disk for the daemon to work
+_OLDEST_SQLITE = (3, 35)  # for RETURNING
+_REMOTE = (
+    "nfs",
+    "nfs4",
+    "cifs",
+    "smb3",
+    "smbfs",
+    "afs",
+    "ceph",
+    "fuse.glusterfs",
+    "fuse.sshfs",
+    "fuse.rclone",
+    "davfs",
+)
+_MOUNTS = Path("/proc/mounts")
 _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
 
@@ -80,6 +99,16 @@ MIGRATIONS = {
 }
 
 
+def require_fit_place(folder: Path) -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise InputError(f"the store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")
+    mounts = [line.split() for line in _MOUNTS.read_text("utf-8", "replace").splitlines()] if _MOUNTS.exists() else []
+    kinds = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in mounts}
+    kind = next((kinds[own] for own in (folder.resolve(), *folder.resolve().parents) if own in kinds), None)
+    if kind in _REMOTE:
+        raise InputError(f"{folder} is on a network ({kind}), where a store gets damaged. Choose a local state_dir")
+
+
 def create(folder: Path) -> None:
     """Built under another name and then renamed, so that a store without its tables is always a damaged one."""
     path, draft = folder / NAME, folder / f"{NAME}.new"
@@ -96,8 +125,11 @@ def create(folder: Path) -> None:
     os.close(descriptor)
 
 
-def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Connection:
-    """A store that is damaged or too new is refused before anything could change it."""
+def connect(folder: Path, *, write: bool, is_writer: bool = False) -> sqlite3.Connection:
+    """A store that is damaged or too new is refused before anything could change it.
+
+    The one writer checks all of it first. Only that one checkpoints, since two that do may race.
+    """
     path = folder / NAME
     if not path.exists():
         raise InputError(f"there is no store at {path}. `deformon run` or `deformon seed` makes one")
@@ -113,10 +145,11 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
                 raise InputError(f"{path} has format {version}, from a newer deformon; this one reads up to {FORMAT}")
             if version not in (*MIGRATIONS, FORMAT):
                 raise sqlite3.DatabaseError(f"it has format {version}, which no release wrote")
-            if thorough and (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            if is_writer and (fault := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
                 raise sqlite3.DatabaseError(fault.splitlines()[-1])
     except sqlite3.OperationalError as error:
-        raise InputError(f"{path} cannot be opened ({error}). Run this as the user that owns it") from None
+        remedy = "The disk is full" if shutil.disk_usage(folder).free < ROOM else "Run this as the user that owns it"
+        raise InputError(f"{path} cannot be opened ({error}). {remedy}") from None
     except sqlite3.DatabaseError as error:
         raise damaged(folder, error) from None
     database = sqlite3.connect(
@@ -124,7 +157,7 @@ def connect(folder: Path, *, write: bool, thorough: bool = False) -> sqlite3.Con
     )
     database.executescript(
         "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16000000;"
-        "PRAGMA wal_autocheckpoint = 4000;"
+        f"PRAGMA wal_autocheckpoint = {4000 if is_writer else 0};"
     )
     return database
 
@@ -158,6 +191,8 @@ def back_up(folder: Path, out: Path) -> Path:
         try:
             with closing(sqlite3.connect(draft)) as copy:
                 store.backup(copy)
+                with copy:
+                    copy.execute("REPLACE INTO facts VALUES (?, ?)", (BACKED_UP, str(time.time_ns())))
             return draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -204,6 +239,7 @@ class LockedError(InputError):
 @contextmanager
 def lock(folder: Path) -> Iterator[None]:
     """The kernel lets go of it however the process ends."""
+    require_fit_place(folder)
     try:
         folder.mkdir(0o750, parents=True, exist_ok=True)
         file = (folder / "deformon.lock").open("a")

@@ -28,6 +28,7 @@ class Wanted:
     """One part's revision. It answers the requests up to the one numbered `through`."""
 
     since: int
+    until: int  # the latest time that any of them names
     through: int
     causes: set[Cause]
     names: set[str]
@@ -47,11 +48,6 @@ class Revisions:
         self._database.execute("INSERT INTO revisions VALUES (NULL, ?, ?, ?, NULL)", (name, since, cause))
         self._database.execute("DELETE FROM checkpoints WHERE part = ? AND time >= ?", (part, since))
 
-    def void_after(self, time: int, entry: int) -> None:
-        """No start that had a later reading serves any more."""
-        self._database.execute("INSERT INTO revisions VALUES (NULL, ?, ?, 'late', ?)", (_SITE, time + 1, entry))
-        self._database.execute("DELETE FROM checkpoints WHERE part != ? AND time > ?", (_SITE, time))
-
     def waiting(self) -> list[tuple[int, str, int, Cause]]:
         """Each request's number, channel or group, time and cause."""
         return self._database.execute("SELECT id, name, since, cause FROM revisions WHERE done IS NULL").fetchall()
@@ -59,6 +55,11 @@ class Revisions:
     def answer(self, names: Collection[str], through: int, entry: int) -> None:
         query = "UPDATE revisions SET done = ? WHERE name = ? AND id <= ? AND done IS NULL"
         self._database.executemany(query, ((entry, name, through) for name in names))
+
+    def give_up(self, names: Collection[str], through: int) -> None:
+        """The past stays as it was judged, so every snapshot still serves."""
+        query = "DELETE FROM revisions WHERE name = ? AND id <= ? AND done IS NULL"
+        self._database.executemany(query, ((name, through) for name in names))
 
     def note_snapshot(self, entry: int, time: int | None) -> None:
         run = self._database.execute
@@ -74,10 +75,11 @@ class Revisions:
         rows = run("SELECT rowid FROM checkpoints WHERE part = ? ORDER BY time", (part,)).fetchall()
         self._database.executemany("DELETE FROM checkpoints WHERE rowid = ?", rows[1 : 1 - _CHECKPOINTS])
 
-    def forget(self, parts: Collection[str]) -> None:
-        """The checkpoints of all but those parts."""
-        query = "DELETE FROM checkpoints WHERE part NOT IN (SELECT value FROM json_each(?))"
-        self._database.execute(query, (json.dumps([_SITE, *parts]),))
+    def forget(self, settings: Settings) -> None:
+        """The requests and checkpoints of whatever those settings no longer have."""
+        run, others = self._database.execute, "NOT IN (SELECT value FROM json_each(?))"
+        run(f"DELETE FROM checkpoints WHERE part {others}", (json.dumps([_SITE, *settings.parts]),))
+        run(f"DELETE FROM revisions WHERE done IS NULL AND name {others}", (json.dumps(settings.watched),))
 
     def starts(self, part: str, settings: Settings, whole_from: int) -> list[Start]:
         """In order of time: those that today's method made, and after which the archive is whole."""

@@ -1,7 +1,13 @@
 # Broker, daemon, database and Grafana. It does not start until .env holds every password.
+# Write each there in single quotes, or Compose cuts it at a $.
 name: deformon
 
+x-logging: &logging
+  driver: local
+  options: { max-size: 10m, max-file: "3" }
+
 x-deformon: &deformon
+  logging: *logging
   build: { context: ../.., dockerfile: config/compose/Dockerfile }
   read_only: true
   cap_drop: [ALL]
@@ -11,6 +17,7 @@ x-deformon: &deformon
 services:
   broker:
     image: eclipse-mosquitto:2.0.20
+    logging: *logging
     restart: unless-stopped
     environment:
       DAEMON_PASSWORD: ${MQTT_PASSWORD:?set it in .env}
@@ -33,10 +40,12 @@ services:
 
   database:
     image: influxdb:1.8
+    logging: *logging
     restart: unless-stopped
     environment:
       INFLUXDB_DB: monitoring
       INFLUXDB_REPORTING_DISABLED: "true"
+      INFLUXDB_HTTP_LOG_ENABLED: "false"
       INFLUXDB_HTTP_AUTH_ENABLED: "true"
       INFLUXDB_ADMIN_USER: admin
       INFLUXDB_ADMIN_PASSWORD: ${INFLUX_ADMIN_PASSWORD:?set it in .env}
@@ -61,8 +70,8 @@ services:
     command: [run, /site.toml]
     stop_grace_period: 60s
     depends_on: [broker]
-    # The variables that url_env names, for [[notify]] and [heartbeat].
-    env_file: [{ path: notify.env, required: false }]
+    # The variables that url_env names, for [[notify]] and [heartbeat], without quotes.
+    env_file: [{ path: notify.env, required: false, format: raw }]
     environment:
       MQTT_PASSWORD: ${MQTT_PASSWORD:?set it in .env}
       INFLUX_PASSWORD: ${INFLUX_WRITE_PASSWORD:?set it in .env}
@@ -70,14 +79,17 @@ services:
 
   provisioning:
     <<: *deformon
-    command: [grafana, /site.toml, --out, /etc/grafana/provisioning]
+    command: [grafana, /site.toml, --out, /etc/grafana/provisioning, "--contact=${GRAFANA_CONTACT:-}"]
     volumes: ["./site.toml:/site.toml:ro", "provisioning:/etc/grafana/provisioning"]
 
   grafana:
     image: grafana/grafana:12.2.0
+    logging: *logging
     restart: unless-stopped
     depends_on:
       provisioning: { condition: service_completed_successfully }
+    # GF_SMTP_ENABLED, GF_SMTP_HOST and the rest, without which no mail is sent to GRAFANA_CONTACT.
+    env_file: [{ path: grafana.env, required: false, format: raw }]
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
       GF_ANALYTICS_REPORTING_ENABLED: "false"

@@ -150,10 +150,10 @@ class AlarmList:
         """The standing alarms that `target`, an alarm's id or this owner, refers to."""
         return [alarm for alarm in self.standing.values() if target in (alarm.id, self.owner)]
 
-    def acknowledge(self, target: str, time: int) -> list[Event]:
+    def acknowledge(self, target: str, time: int, by: str) -> list[Event]:
         events = []
         for alarm in self.named(target):
-            if changes := self._change(alarm, time, "ack"):
+            if changes := self._change(replace(alarm, acknowledged_by=by), time, "ack"):
                 self.heard[alarm.id].called = max(self.heard[alarm.id].called, alarm.amplitude)
                 events += changes
         return events

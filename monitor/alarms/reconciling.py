@@ -15,17 +15,19 @@ from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
 from monitor.times import NEVER
 
 _OF_THE_TELLING = ("id", "channel", "category", "state", "cleared", "incident", "found_late", "family", "number")
-_OF_THE_END = tuple(vars(endings.CAME_BACK))
+_OF_THE_HANDLING = ("acknowledged_by", *vars(endings.CAME_BACK))
 
 
 @dataclass(frozen=True)
 class Occasion:
     time: int
     since: int  # from when the readings differ
+    until: int  # and until when, at least
     causes: Collection[Cause]
     calls_from: int  # movement that ended earlier is only recorded
     whole_from: int  # earlier readings have been thinned
     corrected: Collection[tuple[int, int]]  # the periods that people have decided about
+    is_faithful: bool  # it went on from an earlier state, or has all readings and the method that first judged them
 
     def can_tell_of(self, alarm: Alarm) -> bool:
         """An alarm that is not found again may only have lost its readings to thinning."""
@@ -74,7 +76,7 @@ def _covers(known: Alarm, other: Alarm) -> bool:
     return _rank(known) >= _rank(other) and WORSE * abs(known.size or 0.0) >= abs(other.size or 0.0)
 
 
-def _overlap(one: Alarm, other: Alarm) -> bool:
+def overlap(one: Alarm, other: Alarm) -> bool:
     return one.onset <= (other.cleared or NEVER) and other.onset <= (one.cleared or NEVER)
 
 
@@ -86,11 +88,11 @@ def _goes_on(alarm: Alarm, found: list[Alarm]) -> bool:
 def _is_further(found: Alarm, told: Alarm | None) -> bool:
     if not told or told.size is None:
         return False
-    return found.onset > told.raised or told.size * (found.size or 0.0) < 0
+    return (found.onset_earliest or found.onset) >= told.raised or told.size * (found.size or 0.0) < 0
 
 
 def _fields(found: Alarm) -> dict[str, Any]:
-    return {key: value for key, value in vars(found).items() if key not in (*_OF_THE_TELLING, *_OF_THE_END)}
+    return {key: value for key, value in vars(found).items() if key not in (*_OF_THE_TELLING, *_OF_THE_HANDLING)}
 
 
 def reconcile(
@@ -118,17 +120,17 @@ class _Family:
         known = [own for own in (*past, told) if own and own.state != "withdrawn"]
         events: list[Event] = []
         if told and not standing:
-            same = next((own for own in gone if _overlap(own, told) and not own.successor), None)
+            same = next((own for own in gone if overlap(own, told) and not own.successor), None)
             events += self._end(told, same)
             gone = [own for own in gone if own is not same]
         for own in gone:
-            if not any(_overlap(own, one) and _covers(one, own) for one in known) and not _goes_on(own, found):
+            if not any(overlap(own, one) and _covers(one, own) for one in known) and not _goes_on(own, found):
                 events += self._tell_of_the_past(own)
         if standing:
             events += self.alarms.take([replace(self._seen(standing), is_further=_is_further(standing, told))])
         for own in past if self.occasion.is_corrected else ():
             is_doubted = own.category == "movement" and own.state == "cleared" and own.raised >= self.occasion.since
-            if is_doubted and self.occasion.can_tell_of(own) and not any(_overlap(own, one) for one in found):
+            if is_doubted and self.occasion.can_tell_of(own) and not any(overlap(own, one) for one in found):
                 events.append(self._withdrawn_from_the_record(own))
         return events
 

@@ -225,7 +225,3 @@ class Armed:
         """From a failure, which may have left the batch half done."""
         self.detector.recover()
         self.movement.uphold(told)
-
-    def rewind(self, time: int) -> None:
-        self.detector.rewind(time)
-        self.blindness.watched = min(self.blindness.watched, time)

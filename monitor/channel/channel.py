@@ -21,7 +21,7 @@ from monitor.intake.alignment import Aligned, Responses
 from monitor.learning.baseline import FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
-from monitor.learning.period import BaselinePeriod, end_without
+from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
 from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
@@ -180,23 +180,15 @@ class Channel:
         return self.alarms.take(self.armed.wait(time, self._moving())) if self.armed and not self.queue else []
 
     def check_late(self, readings: Series) -> list[Event]:
-        crossings = self.value_limiter.late(
-            self.settings.limits.value, Series(readings.times, readings.values - self.zero)
-        )
+        values = readings.values - self.zero
+        for shift in self.armed.detector.zeroes if self.armed else ():  # an earlier reading is of the old sensor
+            values[readings.times < shift.time] += shift.size
+        crossings = self.value_limiter.late(self.settings.limits.value, Series(readings.times, values))
         return self.alarms.take(of_value(own, self.settings, found_late=True) for own in crossings)
 
     @property
     def learn_until(self) -> int | None:
         return None if self.armed else self.period.end(self.settings, self.history)
-
-    def alarm_learned_without(self, first: int, last: int) -> Alarm | None:
-        """One whose onset the baseline would reach only if the readings of that period did not count."""
-        if not self.armed:
-            return None
-        healthy = self.armed.detector.healthy
-        began, interval = healthy.baseline.first, healthy.model.interval
-        before, after = (end_without(self.settings, began, interval, *own) for own in ((0, 0), (first, last)))
-        return next((own for own in self.alarms.of_family("movement") if before < after > own.onset), None)
 
     def _learn(self, part: Aligned) -> Outcome:
         times, wanted = part.responses.times, part.responses.verdicts == GOOD
@@ -250,6 +242,7 @@ class Channel:
         if before:
             self.armed.noise, self.armed.blindness = before.noise, before.blindness
         else:
+            self.period.close(fit.healthy.baseline.last, time)
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
         mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit")]
         return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])
@@ -343,13 +336,6 @@ class Channel:
         self.accepted = totals[-1] if totals else self.accepted
         if self.armed:
             self.armed.uphold(self._told)
-
-    def rewind(self, time: int) -> None:
-        self.queue = [part for own in self.queue if len(part := own[own.responses.times <= time])]
-        self.history.rewind(time)
-        self.value_limiter.rewind(time)
-        if self.armed:
-            self.armed.rewind(time)
 
     def finish(self) -> list[Event]:
         if not self.armed:

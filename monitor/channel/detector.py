@@ -280,10 +280,3 @@ class Detector:
         """From a failure, which may have left the batch half done."""
         self.batch, self.tracker.pyramid = None, self.tracker.pyramid.thinned()
         self._clear_tail()
-
-    def rewind(self, time: int) -> None:
-        """The latest readings were dated by a clock that ran ahead."""
-        if self.time > time:
-            self.tracker.rewind(self.healthy.model.day(time))
-            self.time = time
-            self.recover()

@@ -43,11 +43,16 @@ class Limiter:
     last: int | None = None
     above: list[tuple[int, int]] = field(default_factory=list)  # time and level of readings in a row past `level`
     below: list[int] = field(default_factory=list)  # since when readings have been back, how many, their worst level
-    is_held: bool = False  # the latest to arrive were late ones, past a limit
+    late_above: int = 0  # how many of the latest to arrive were late ones, past a limit
+
+    @property
+    def is_held(self) -> bool:
+        """As by a logger whose clock was set back, and not by one late spike."""
+        return self.late_above > 1
 
     def advance(self, limit: Limit, readings: Series) -> list[Crossing]:
         low, high = limit.inner
-        self.is_held = self.is_held and not len(readings)
+        self.late_above = 0 if len(readings) else self.late_above
         if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
             self.last, self.above = int(readings.times[-1]), []
             return []
@@ -59,10 +64,6 @@ class Limiter:
             self.last = time
         return crossings
 
-    def rewind(self, time: int) -> None:
-        if self.last is not None:
-            self.last = min(self.last, time)
-
     def fits(self, limit: Limit) -> bool:
         """Whether `limit` has the level that stands."""
         return not self.level or edge_of(limit, self.level, 0) is not None
@@ -72,7 +73,7 @@ class Limiter:
         crossings = []
         for time, value in readings.pairs():
             level = level_of(limit, value)
-            self.is_held = level > INSIDE
+            self.late_above = self.late_above + 1 if level > INSIDE else 0
             if level > self.level:
                 self.level, self.above, self.below = level, [], []
                 crossings.append(Crossing(time, time, level, value))

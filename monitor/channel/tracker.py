@@ -202,8 +202,3 @@ class Tracker:
         if not jump.is_further and self.event:
             self.event, self.stretches = None, self.stretches[:-1]
         self.estimate(context)
-
-    def rewind(self, day: float) -> None:
-        kept = self.pyramid.first(max(int(self.pyramid.spans[:, 1].searchsorted(day, "right")), 1))
-        self.pyramid, self.day = kept, min(self.day, day)
-        self.smooth_since, self.tested_since = min(self.smooth_since, day), min(self.tested_since, day)

@@ -102,9 +102,6 @@ class Calculation:
                 jumps[row] = readings.values[row] - old
         return jumps
 
-    def rewind(self, time: int) -> None:
-        self.done, self.time = min(self.done, time), min(self.time, time)
-
 
 def _is_settled(other: Input, partners: Partners, times: Ints, since: Ints, wait: Wait) -> Mask:
     """Whether no reading that may still come would be a better partner."""

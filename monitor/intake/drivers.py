@@ -94,11 +94,6 @@ class Driver:
         """Whether it had a reading by then, and no longer holds it."""
         return bool(len(self.times) and self.sensor.profile.first <= time < self.times[0])
 
-    def rewind(self, time: int) -> None:
-        self.served = min(self.served, time)
-        self._keep(self.times <= time)
-        self.averages.rewind(time)
-
     def forget_before(self, time: int | None) -> None:
         """With no `time`, a response that has not begun may yet need any reading."""
         needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1

@@ -71,9 +71,6 @@ class Input:
         if (start := max(needed, len(self.times) - MOST_KEPT)) > 0:
             self._keep(np.arange(start, len(self.times)))
 
-    def rewind(self, time: int) -> None:
-        self._keep(self.times <= time)
-
     def _keep(self, kept: Mask | Ints) -> None:
         self.times, self.values, self.verdicts = self.times[kept], self.values[kept], self.verdicts[kept]
         self.intervals, self.since = self.intervals[kept], self.since[kept]

@@ -255,23 +255,10 @@ class Intake:
         for sensor in self._sensors[signal]:
             sensor.silence.hear(now, newest)
 
-    def set_clock(self, now: int) -> None:
+    def resume(self, now: int, unlistened: int) -> None:
         for sensors in self._sensors.values():
             for sensor in sensors:
-                sensor.silence.set_clock(now)
-
-    def rewind(self, time: int) -> None:
-        for driver in self.drivers.values():
-            driver.rewind(time)
-        for own in self.inputs.values():
-            own.rewind(time)
-        for calculation in self.calculations.values():
-            calculation.rewind(time)
-        for response in self.responses.values():
-            response.waiting = response.waiting[response.waiting.times <= time]
-        for sensors in self._sensors.values():
-            for sensor in sensors:
-                sensor.silence.readings.rewind(time)
+                sensor.silence.resume(now, unlistened)
 
     def uphold(self, owner: str, kinds: Collection[str]) -> None:
         self._owners[owner].uphold(kinds)

@@ -83,7 +83,7 @@ class History:
         if sum(len(part.times) for part in parts) != self.away:
             raise StateError("a part of a channel's history is missing")
         times = np.concatenate([part.times for part in (*parts, self)])
-        self.times = np.minimum.accumulate(times[::-1])[::-1].copy()  # a clock that was set back rewinds them all
+        self.times = np.minimum.accumulate(times[::-1])[::-1].copy()  # an earlier release may have stored some ahead
         self.values = np.concatenate([part.values for part in (*parts, self)])
         self.features, self.away = np.concatenate([part.features for part in (*parts, self)]), 0
 
@@ -99,11 +99,6 @@ class History:
         if self.features is not other.features and np.array_equal(self.features, other.features):
             self.features = other.features
             self.times = other.times if np.array_equal(self.times, other.times) else self.times
-
-    def rewind(self, time: int) -> None:
-        self.times = np.minimum(self.times, time)
-        if self.first is not None:
-            self.first = min(self.first, time)
 
     def columns(self, names: list[Feature]) -> Floats:
         indexes = [self.names.index(name) for name in names]

@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Ints, Mask
 from monitor.learning.history import History
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, YEAR, from_datetime, nanoseconds
+from monitor.times import DAY, NEVER, YEAR, from_datetime, nanoseconds
 
 DEFAULT_LENGTH = timedelta(days=60)
 _DEFAULT_READINGS = 100  # and the default baseline goes on until it holds this many
@@ -22,6 +22,7 @@ _STALLED = 50  # readings in a row without their drivers, over at least a day
 class BaselinePeriod:
     retry_at: int | None = None
     undriven: tuple[int, int] | None = None  # since when readings have lacked a driver, and how many
+    ended: int | None = None  # when it did, with a fit. Judged again on other readings, it ends no later
 
     def end(self, settings: ChannelSettings, history: History) -> int | None:
         """When the baseline ends at the earliest, if that is known yet."""
@@ -40,6 +41,8 @@ class BaselinePeriod:
         over = times >= end
         if self.retry_at or not (settings.learn_until or settings.learn_for):
             over &= history.seen + usable.cumsum() - usable >= _DEFAULT_READINGS
+        if self.ended is not None and not self.retry_at and (history.first or NEVER) < self.ended:
+            over |= times >= self.ended
         return (int(over.argmax()), True) if over.any() else (len(times), False)
 
     def was_misdated(self, settings: ChannelSettings, history: History, time: int) -> bool:
@@ -60,21 +63,14 @@ class BaselinePeriod:
             if count >= _STALLED and time - since >= DAY:
                 yield time, not is_driven
 
+    def close(self, last: int, time: int) -> None:
+        """It was fitted on the readings until `last`, and the next came at `time`."""
+        self.ended = min(self.ended, time) if self.ended and last < self.ended else time
+
     def postpone(self, settings: ChannelSettings, history: History, time: int) -> int:
         first = time if history.first is None else history.first
         self.retry_at = max(first + _length(settings), time + (time - first) // _LONGER)
         return self.retry_at
-
-
-def end_without(settings: ChannelSettings, began: int, interval: int, first: int, last: int) -> int:
-    """About when a baseline that `began` then would end, if its readings from `first` to `last` did not count."""
-    if settings.learn_until:
-        return from_datetime(settings.learn_until)
-    by_readings = 0 if settings.learn_for else _DEFAULT_READINGS * interval
-    if first <= began <= last:
-        return last + max(_length(settings), by_readings)
-    lost = last - first if began < first < began + by_readings else 0
-    return began + max(_length(settings), by_readings + lost)
 
 
 def _length(settings: ChannelSettings) -> int:

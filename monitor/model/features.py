@@ -47,10 +47,6 @@ class Averages:
         features[:, 0], features[:, 1:], missing[:, 1:] = values, (integrals / weights).T, 1 - weights.T
         return features, missing
 
-    def rewind(self, time: int) -> None:
-        if self.time is not None:
-            self.time = min(self.time, time)
-
 
 def _recur(start: Floats, keep: Floats, added: tuple[Floats, Floats]) -> Floats:
     """x[i] = keep[i] x[i-1] + added[i] along each row, for both of `added`.

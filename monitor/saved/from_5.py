@@ -20,16 +20,35 @@ _COLUMNS, _TAIL = 9, 16  # of a pyramid's row before its design, and departures 
 _CHANGED_RESPONSE = 0.05  # a smaller gain was only room that the old filter left
 
 
+def site(old: Plain) -> Plain:
+    for signal in (*old["drivers"].values(), *old["inputs"].values()):
+        _add_wait(signal["sensor"])
+    return old_alarms.of_site(old)
+
+
 def channel(old: Plain) -> Plain:
+    _add_wait(old["response"]["sensor"])
     return old | {"channel": _channel(old["channel"])}
 
 
 def group(old: Plain) -> Plain:
-    return old | {"whole": _channel(old["whole"]), "apart": [_channel(own) for own in old["apart"]]}
+    whole = _channel(old["whole"])
+    period = old["period"] | {"ended": whole["period"]["ended"]}
+    return old | {"whole": whole, "apart": [_channel(own) for own in old["apart"]], "period": period}
+
+
+def _add_wait(sensor: Plain) -> None:
+    sensor["silence"]["awaited_from"] = None
+
+
+def _limiter(old: Plain) -> Plain:
+    return {"late_above": 2 * old.pop("is_held")} | old
 
 
 def _channel(old: Plain) -> Plain:
     old["alarms"] = old_alarms.alarm_list(old["alarms"])
+    old["value_limiter"] = _limiter(old["value_limiter"])
+    old["period"]["ended"] = old["armed"] and old["armed"]["detector"]["fitted"]["last"] + 1
     if not (armed := old["armed"]):
         return old | {"carried": old["carried"] + old["accepted"]}
     if standing := armed["movement"]["standing"]:
@@ -43,10 +62,11 @@ def _channel(old: Plain) -> Plain:
     converted = {
         "detector": _detector(armed["detector"], old["settings"], movement, stretches, _zeroes(old)),
         "movement": movement,
+        "departure_limiter": _limiter(armed["departure_limiter"]),
         "refit_at": 0 if history["seen"] else _NEVER,
         "jumps": [_finding(own | {"kind": "step"}, _level_of(own["before"]) or None) for own in armed["jumps"]],
     }
-    kept = {key: armed[key] for key in ("blindness", "departure_limiter", "noise")}
+    kept = {key: armed[key] for key in ("blindness", "noise")}
     carried = old["carried"] + old["accepted"] - sum(own["accepted"] or 0.0 for own in stretches)
     return old | {"armed": kept | converted, "carried": carried}
 

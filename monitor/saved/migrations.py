@@ -25,7 +25,7 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "alarm change": from_1.alarm_change,
         "ledger entry": from_1.ledger_entry,
     },
-    5: {"site": old_alarms.site, "channel": from_5.channel, "group": from_5.group, "alarm change": old_alarms.change},
+    5: {"site": from_5.site, "channel": from_5.channel, "group": from_5.group, "alarm change": old_alarms.change},
 }
 
 

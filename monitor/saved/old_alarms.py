@@ -34,7 +34,7 @@ def alarm(old: Plain) -> Plain:
         "number": int(number),
         "event_size": (event_size := _event_size(old, message)),
         "amplitude": abs((event_size if old["kind"] == "response" else old["size"]) or 0.0),
-        **dict.fromkeys(("first_onset", "failure_earliest", "failure_latest")),
+        **dict.fromkeys(("first_onset", "failure_earliest", "failure_latest", "acknowledged_by")),
         "peak_level": old["level"],
         "peak_size": old["size"],
     }
@@ -75,7 +75,7 @@ def change(old: Plain) -> Plain:
     return old | {"alarm": alarm(old["alarm"])}
 
 
-def site(old: Plain) -> Plain:
+def of_site(old: Plain) -> Plain:
     return old | {
         "driver_alarms": _each(old["driver_alarms"], alarm_list),
         "site_alarms": alarm_list(old["site_alarms"]),

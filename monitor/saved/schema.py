@@ -56,6 +56,7 @@ class SilenceCheck(Record):
     heard: int | None
     misdated: int
     delay: int
+    awaited_from: int | None
 
 
 class RangeCheck(Record):
@@ -318,6 +319,7 @@ class History(Record):
 class BaselinePeriod(Record):
     retry_at: int | None
     undriven: tuple[int, int] | None
+    ended: int | None
 
 
 class Estimate(Record):
@@ -452,6 +454,7 @@ class Alarm(Record):
     successor: str | None
     failure_earliest: int | None
     failure_latest: int | None
+    acknowledged_by: str | None
     amplitude: float
     family: str
     number: int
@@ -598,7 +601,7 @@ class Limiter(Record):
     last: int | None
     above: list[tuple[int, int]]
     below: list[int]
-    is_held: bool
+    late_above: int
 
 
 class Armed(Record):

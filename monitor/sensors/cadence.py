@@ -53,10 +53,6 @@ class Cadence:
         if blocks:
             self.slowest_at = self.last - left * self.interval
 
-    def rewind(self, time: int) -> None:
-        if self.last is not None:
-            self.last = min(self.last, time)
-
     @property
     def patience(self) -> int | None:
         """How long a silence is still normal."""

@@ -23,6 +23,7 @@ class SilenceCheck(Check):
     heard: int | None = None  # by the clock, the latest arrival of a usable reading
     misdated: int = -1  # and of one that was late or had an impossible time
     delay: int = 0  # from the latest reading's own time to its arrival
+    awaited_from: int | None = None  # `heard`, put off by the time since in which nobody listened
 
     def take(self, settings: SignalSettings, time: int) -> list[Condition]:
         cadence, conditions = self.readings, []
@@ -53,7 +54,7 @@ class SilenceCheck(Check):
             return
         if self.arrivals.last is None or now - self.arrivals.last >= _ONE_UPLOAD:
             self.arrivals.note(now)
-        self.heard, self.delay = now, now - newest
+        self.heard, self.awaited_from, self.delay = now, now, now - newest
 
     def is_just_heard(self, settings: SignalSettings, now: int) -> bool:
         """So lately that no cadence could make it silent. A large site asks this of every sensor at every tick."""
@@ -62,7 +63,9 @@ class SilenceCheck(Check):
     def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
         usual = max(self.readings.patience or 0, self.arrivals.patience or 0) or _NEVER_HEARD
-        if now <= max(self.heard or 0, listening_since) + (_patience(settings, usual) or 0):
+        patience = _patience(settings, usual) or 0
+        is_catching_up = now <= listening_since + min(patience, SHORTEST_SILENCE)  # on what was queued meanwhile
+        if is_catching_up or now <= (self.awaited_from or listening_since) + patience:
             return []
         last = self.heard or self.readings.last
         text = f"no reading has arrived since {spoken(last)}" if last else "no reading has arrived yet"
@@ -70,9 +73,11 @@ class SilenceCheck(Check):
             text += " but ones dated in the past or the future, so check the logger's and the gateway's clocks"
         return self._silent(now, last or listening_since, text)
 
-    def set_clock(self, now: int) -> None:
-        """Nothing can have arrived later than now."""
-        self.arrivals.rewind(now)
+    def resume(self, now: int, unlistened: int) -> None:
+        """Silence adds up over restarts. Nothing can have arrived later than now."""
+        self.awaited_from = min((self.awaited_from or now) + unlistened, now)
+        if self.arrivals.last is not None:
+            self.arrivals.last = min(self.arrivals.last, now)
         self.misdated = min(self.misdated, now)
         if self.heard is not None:
             self.heard = min(self.heard, now)

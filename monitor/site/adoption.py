@@ -11,8 +11,9 @@ from monitor.events import (
     Event,
 )
 from monitor.intake.intake import Intake
+from monitor.learning.period import BaselinePeriod
 from monitor.settings import Action, Settings
-from monitor.site.changes import unchanged
+from monitor.site.changes import same_baseline, unchanged
 from monitor.site.deciding import expect_relearnings, outdated_by
 from monitor.site.group import Group
 from monitor.site.pipeline import Pipeline
@@ -46,11 +47,13 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     def alarms_of(owner: str) -> AlarmList:
         return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
 
+    relearned = same_baseline(pipeline.settings, settings) - {*discarded}
+    ends = {name: pipeline.channels[name].period.ended for name in relearned & pipeline.channels.keys()}
     pipeline.driver_alarms = {name: alarms_of(name) for name in pipeline.intake.unwatched}
     pipeline.channels = {
         own.name: replace(pipeline.channels[own.name], alarms=alarms_of(own.name))
         if own.name in kept
-        else Channel(own, alarms_of(own.name))
+        else Channel(own, alarms_of(own.name), period=BaselinePeriod(ended=ends.get(own.name)))
         for own in settings.channels
     }
     events += [event for own in settings.channels for event in pipeline.channels[own.name].adopt(own, time)]

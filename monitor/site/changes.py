@@ -9,7 +9,8 @@ from monitor.site.group import Group
 
 _SIGNALS = ("response", "drivers")
 _BASELINE = (*_SIGNALS, "learn_from")
-_MODEL = (*_BASELINE, "learn_until", "learn_for", "learner", "model")
+_PERIOD = ("learn_from", "learn_until", "learn_for")
+_MODEL = (*_SIGNALS, *_PERIOD, "learner", "model")
 
 
 def kept_under(
@@ -47,6 +48,14 @@ def unchanged(old: Settings, new: Settings) -> set[str]:
     before, formulas = {channel.name: channel for channel in old.channels}, redefined(old, new)
     return {
         own.name for own in new.channels if own.name in before and not _changed(before[own.name], own, _MODEL, formulas)
+    }
+
+
+def same_baseline(old: Settings, new: Settings) -> set[str]:
+    """The channels whose baseline is asked for as it was."""
+    before = {channel.name: channel for channel in old.channels}
+    return {
+        own.name for own in new.channels if own.name in before and not _changed(before[own.name], own, _PERIOD, set())
     }
 
 

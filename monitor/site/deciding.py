@@ -11,6 +11,8 @@ from monitor.site.decisions import as_of
 from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER
 
+_NEW_SENSOR = ("rezero", "recalibrate")
+
 
 def act(pipeline: Pipeline, action: Action) -> list[Event]:
     action, is_due = (
@@ -23,19 +25,10 @@ def act(pipeline: Pipeline, action: Action) -> list[Event]:
     if action.changes_a_model:
         pipeline.decisions.given.append(as_seen)
     if is_due or action.kind == "note":
-        return pipeline.told(pipeline.apply(action))
+        is_back_dated = action.kind in _NEW_SENSOR and action.due <= _latest_of(pipeline, action)
+        return pipeline.told(pipeline.apply(action)) + (outdated_by(pipeline, action) if is_back_dated else [])
     pipeline.schedule.add([action])
     return []
-
-
-def refuse_to_learn_alarms_away(pipeline: Pipeline, action: Action) -> None:
-    """A baseline that loses readings ends later, and must not come to hold movement that nobody has accepted."""
-    for name in pipeline.users_of(pipeline.settings.signal_of(action)) if action.kind == "exclude" else ():
-        if alarm := pipeline.channels[name].alarm_learned_without(action.first, action.last):
-            raise ValueError(
-                f"without those readings, the baseline of {name} would run on into the movement of {alarm.id}, and "
-                "learn it as normal. Set learn_until to a date before that, or choose a new baseline with relearn"
-            )
 
 
 def _latest_of(pipeline: Pipeline, action: Action) -> int:

@@ -164,9 +164,11 @@ class Group:
         except BaselineError:
             self.period.postpone(self.whole.settings, history, time)
             return
+        self.period.close(int(history.times[-1]), time)
         for channel, values in zip(self.channels, np.column_stack(signals).T, strict=True):
             if (is_read := np.isfinite(values)).any():
                 channel.history, channel.fit_due = history.of_column(values, is_read), time
+                channel.period.ended = self.period.ended
         self.history = History()
 
     def tempered(self, channel: Channel, fit: Fitted | BaselineError) -> Fitted | BaselineError:
@@ -175,9 +177,3 @@ class Group:
             return fit
         place = [own is channel for own in self.channels].index(True)
         return replace(fit, healthy=replace(fit.healthy, least=float(self.shared.leaks[place])))
-
-    def rewind(self, time: int) -> None:
-        self.rounds.rewind(time)
-        self.history.rewind(time)
-        for channel in self.channels:
-            channel.rewind(time)

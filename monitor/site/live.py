@@ -49,12 +49,9 @@ class LiveFeed:
         pipeline.count("stamped in the future", len(future))
         possible = series.times[(series.times >= EARLIEST) & (series.times < now + CLOCK_SLACK)]
         newest = int(possible.max()) if len(possible) else None
-        is_current = newest is not None and newest > now - CLOCK_SLACK
-        has_run_ahead = is_current and (intake.last(signal) or 0) > now + CLOCK_SLACK
-        events = pipeline.rewind(now - CLOCK_SLACK) if has_run_ahead else []
         intake.hear(signal, now, newest)
         channels = intake.channels_of[signal] if len(future) else []
-        return [*events, *(Predictions.unjudged(name, future, Flag.FUTURE) for name in channels)]
+        return [Predictions.unjudged(name, future, Flag.FUTURE) for name in channels]
 
     def tick(self, now: int) -> list[Event]:
         pipeline, intake = self.pipeline, self.pipeline.intake
@@ -74,9 +71,9 @@ class LiveFeed:
         return min(self.sequencer.next_due(self._reorder), self.pipeline.intake.next_due)
 
     def resume(self, now: int) -> None:
-        self.listening_since = now
-        self.pipeline.clock = now
-        self.pipeline.intake.set_clock(now)
+        unlistened = max(now - (self.pipeline.clock or now), 0)
+        self.listening_since = self.pipeline.clock = now
+        self.pipeline.intake.resume(now, unlistened)
 
     def _set_clock(self, now: int) -> None:
         if self.pipeline.clock is None or now < self.pipeline.clock:

@@ -22,7 +22,7 @@ def handle_alarms(action: Action, lists: Sequence[AlarmList], targets: list[str]
     elif action.kind == "unshelve":
         events, effect = [event for alarms, target in found for event in alarms.unshelve(target, time)], "calls again"
     else:
-        events = [event for alarms, target in found for event in alarms.acknowledge(target, time)]
+        events = [event for alarms, target in found for event in alarms.acknowledge(target, time, action.by)]
         effect = f"{len(events)} {'alarm' if len(events) == 1 else 'alarms'} acknowledged"
     reason = f" ({action.reason})" if action.reason else ""
     message = f"{site}/{owner}: {action.kind} by {action.by}{reason}: {effect}."

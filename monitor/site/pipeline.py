@@ -18,7 +18,6 @@ from monitor.events import (
     Outdated,
     Predictions,
     Recorded,
-    Rewound,
 )
 from monitor.intake.calculation import not_calculated
 from monitor.intake.corrections import NO_CORRECTIONS
@@ -211,14 +210,15 @@ class Pipeline:
         )
         return max(due, rounds.overdue(self.clock, max(map(intake.patience, group.settings.channels))))
 
-    def _run(self, name: str) -> list[Event]:
+    def _run(self, name: str, fits: bool = False) -> list[Event]:
+        """With `fits`, those that fall due are run even where they are deferred."""
         channel, events = self.judged[name], self._work(name)
-        while not self.defers_fits and (job := channel.job):
+        while (fits or not self.defers_fits) and (job := channel.job):
             events += self._install(name, job.run()) + self._work(name)
         return events
 
     def run_due_fits(self) -> list[Event]:
-        return self.told([event for name in self.judged for event in self._run(name)])
+        return self.told([event for name in self.judged for event in self._run(name, fits=True)])
 
     def _work(self, name: str) -> list[Event]:
         channel = self.judged[name]
@@ -251,17 +251,6 @@ class Pipeline:
     def count(self, reason: str, readings: int) -> None:
         if readings:
             self.set_aside[reason] = self.set_aside.get(reason, 0) + readings
-
-    def rewind(self, time: int) -> list[Event]:
-        """What was taken after `time` was dated by a clock that ran ahead, and must not make true readings late."""
-        self.intake.rewind(time)
-        for channel in self.channels.values():
-            channel.rewind(time)
-        for group in self.groups.values():
-            group.rewind(time)
-        if self.latest is not None:
-            self.latest = min(self.latest, time)
-        return [Rewound(time)] if self.is_recording else []
 
     def apply_scheduled(self, until: int) -> list[Event]:
         return [event for action in self.schedule.pop_until(until) for event in self.told(self.apply(action))]

@@ -13,7 +13,9 @@ from typing import Any
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.reconciling import Occasion, at_their_gravest, reconcile
 from monitor.channel.channel import Channel
+from monitor.errors import RefusedError
 from monitor.events import ActionTaken, Alarm, AlarmChange, BatchTest, DriverReadings, Event, Predictions, Refitted
+from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
 from monitor.saved.state import to_parts
 from monitor.sensors.sensor import Sensor
@@ -22,6 +24,7 @@ from monitor.site import deciding
 from monitor.site.adoption import adopt, new_pipeline
 from monitor.site.amendments import amended
 from monitor.site.live import LiveFeed
+from monitor.site.objection import Evidence
 from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER
 
@@ -38,6 +41,7 @@ class Brief:
     begins: Mapping[str, int]  # by signal: its earlier readings do not count
     held: Mapping[str, int]  # by signal: its readings from then on have yet to reach the live monitor
     waiting: int  # readings from then on may be waiting there for others
+    baseline_ends: Mapping[str, int]  # of the channels and groups whose baselines have ended
 
     @property
     def periods(self) -> list[Action]:
@@ -58,7 +62,8 @@ class Brief:
         waiting += [intake.first_uncalculated(name) for name in settings.channel_signals]
         waiting += [pipeline.groups[own.name].rounds.first_waiting for own in settings.groups]
         given = tuple(own for own in decisions.given if settings.owner_of(own))
-        return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting))
+        ends = {name: end for name in settings.watched if (end := _period_of(pipeline, name).ended)}
+        return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,9 @@ class Revision:
         self._results: deque[Predictions | DriverReadings | BatchTest | Refitted] = deque()
         self._rows, self._is_cut = 0, False
         self._note(adopt(self.pipeline, brief.settings, brief.settings.watched))
+        for name, end in brief.baseline_ends.items():
+            period = _period_of(self.pipeline, name)
+            period.ended = period.ended or end
         self.follow(brief)
         self._note(self.pipeline.run_due_fits())
 
@@ -109,6 +117,8 @@ class Revision:
         pipeline = self.pipeline
         pipeline.clock, pipeline.defers_fits = clock, True
         self._note(pipeline.process(rest))
+        if any(own.fit_due and not own.armed for own in pipeline.judged.values()):  # it could find no alarm yet
+            self._note(pipeline.run_due_fits())
         pipeline.schedule.actions = [own for own in pipeline.schedule.actions if own not in self._brief.pending]
         self._note(pipeline.apply_scheduled(NEVER))
 
@@ -148,9 +158,25 @@ class Revision:
     def save(self) -> list[dict[str, Any]]:
         return list(to_parts(LiveFeed(self.pipeline)))
 
-    def ledger(self, live: Pipeline, scope: Scope, known: list[ActionTaken], occasion: Occasion) -> list[Event]:
+    def ledger(self, live: Pipeline, scope: Scope, known: list[ActionTaken], occasion: Occasion) -> list[ActionTaken]:
         pairs = [(own, live.channels[name]) for name, own in self.pipeline.channels.items() if name in scope.names]
         return [*amended(self._ledger, known, pairs, occasion)]
+
+    def _replacing(self, scope: Scope) -> dict[str, Channel]:
+        """Those of its channels, and of its group's, that take the place of the live ones."""
+        pipeline = self.pipeline
+        owners = {name: group.settings.name if (group := pipeline.group_of(name)) else name for name in pipeline.judged}
+        return {name: channel for name, channel in pipeline.judged.items() if owners[name] in scope.names}
+
+    def require_evidence(self, live: Pipeline, scope: Scope, entries: list[ActionTaken], occasion: Occasion) -> None:
+        """`entries` are those that it adds to the ledger."""
+        decided = (*self._brief.settings.actions, *self._brief.decisions)
+        new = [entry.action for entry in entries] + [own for own in decided if own.first == occasion.since]
+        new = [action for action in new if action.changes_a_model and occasion.is_corrected]
+        evidence = Evidence(occasion, new, at_their_gravest(self._changes), self.reached or 0)
+        for name, channel in self._replacing(scope).items():
+            for objection in evidence.objections(live.judged[name], channel):
+                raise RefusedError(objection)
 
     def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], occasion: Occasion) -> list[Event]:
         """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""
@@ -159,14 +185,11 @@ class Revision:
         untouched: dict[str, set[str]] = {}
         for owner, sensor, known in _sensors(own, live, names, signals):
             untouched.setdefault(owner, {"silent"}).update(_keep_arrivals(sensor, known))
-        for name, channel in own.judged.items():
-            if (group := own.group_of(name)) and group.settings.name not in names:
-                continue
-            if group or name in names:
-                kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
-                told = deepcopy(live.judged[name].alarms)
-                events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
-                channel.alarms = told
+        for name, channel in self._replacing(scope).items():
+            kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
+            told = deepcopy(live.judged[name].alarms)
+            events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
+            channel.alarms = told
         for name in own.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
             told = deepcopy(live.driver_alarms[name])
             events += _reconcile(told, own.driver_alarms[name], [], [], occasion, untouched[name])
@@ -178,6 +201,10 @@ class Revision:
         pipeline, response = self.pipeline, self.pipeline.judged[name].settings.response
         signals = {response, *pipeline.intake.sources([response])}
         return [own for own in self._brief.periods if own.corrects and pipeline.settings.signal_of(own) in signals]
+
+
+def _period_of(pipeline: Pipeline, name: str) -> BaselinePeriod:
+    return (pipeline.groups.get(name) or pipeline.channels[name]).period
 
 
 def _rows_in(result: Event) -> int:
@@ -210,6 +237,7 @@ def _keep_limit(channel: Channel, live: Channel, corrections: list[Action]) -> s
     limiter = live.value_limiter
     onsets = [alarm.onset for alarm in live.alarms.of_family("limit")]
     is_corrected = any(own.first <= onset <= own.last for own in corrections for onset in onsets)
+    channel.value_limiter.late_above = 0 if is_corrected else limiter.late_above
     if is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
         return set()
     channel.value_limiter = replace(deepcopy(limiter), last=channel.value_limiter.last)
@@ -235,7 +263,9 @@ def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
     intake.calculations |= {name: own for name, own in new.calculations.items() if name in signals}
     for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
         live.driver_alarms[name] = revised.driver_alarms[name]
-    if revised.latest is not None:
-        live.latest = max(revised.latest, live.latest or -NEVER)
     intake.index()
+    lasts = (intake.last(name) for name in live.settings.signal_names)
+    live.latest = max((last for last in lasts if last is not None), default=live.latest)
+    for driver in intake.drivers.values():  # readings of a clock that ran ahead may have been set aside
+        driver.served = min(driver.served, live.latest or -NEVER)
     live.index()

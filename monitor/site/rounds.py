@@ -85,11 +85,6 @@ class Rounds:
                 seen = set()
         return [*ends, len(known)] if seen and deadline < horizon else ends
 
-    def rewind(self, time: int) -> None:
-        self.lasts, self.closed = [min(last, time) for last in self.lasts], min(self.closed, time)
-        if self.waiting:
-            self._keep(np.flatnonzero(self.waiting.responses.times <= time))
-
     def _keep(self, rows: Ints) -> None:
         self.waiting = self.waiting[rows] if self.waiting and len(rows) else None
         self.members, self.gaps = self.members[rows], self.gaps[rows]

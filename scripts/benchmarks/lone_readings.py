@@ -17,7 +17,8 @@ import numpy as np
 import psutil
 
 from adapters.cantilever import simulate
-from adapters.daemon.engine import SNAPSHOT_BYTES_A_READING, open_engine
+from adapters.daemon.opening import open_engine
+from adapters.daemon.snapshots import SNAPSHOT_BYTES_A_READING
 from adapters.journal import Entry
 from adapters.site import load_site
 from adapters.store.database import connect

@@ -84,6 +84,16 @@ def test_the_provisioning_holds_no_secret_and_only_a_dead_daemon_alerts_on_no_da
     assert not any("${" in query for query in queries_in(rules))
 
 
+def test_a_contact_point_that_grafana_may_lack_is_refused(tmp_path):
+    site = site_file(tmp_path, rest='[influx]\nurl = "http://127.0.0.1:8086"\ndatabase = "d"')
+    (tmp_path / "alerting").mkdir()
+    (tmp_path / "alerting/own.yml").write_text("apiVersion: 1\ncontactPoints:\n  - name: duty\n")
+    assert 'Did you mean "duty"' in deformon("grafana", site, "--out", tmp_path, "--contact", "dutty", expect=2).err
+    assert not (tmp_path / "dashboards").exists()
+    deformon("grafana", site, "--out", tmp_path, "--contact", "duty")
+    assert '"receiver": "duty"' in next(tmp_path.glob("alerting/deformon-*")).read_text()
+
+
 def test_the_rules_reach_a_contact_and_grafana_has_the_authority_and_the_folder(tmp_path):
     (tmp_path / "ca.pem").write_text("an authority")
     site = site_file(tmp_path, rest='[influx]\nurl = "https://127.0.0.1:8086"\ndatabase = "d"\nca_file = "ca.pem"')

@@ -64,7 +64,9 @@ def test_401_keeps_the_data_and_413_splits_it(tmp_path, monkeypatch):
 
 def test_the_2x_api_and_its_422(monkeypatch):
     monkeypatch.setenv("SECRET", "token")
-    with StandIn(lambda text: (422 if "=7 " in text else 204, {})) as server:
+    with StandIn(
+        lambda text: (422, {"body": "partial write: field type conflict"}) if "=7 " in text else (204, {})
+    ) as server:
         writer = Writer(InfluxSection(url=f"http://{server.address}", bucket="a b", org="us", token_env="SECRET"))
         assert [line for line, _ in writer.write(LINES)] == ["m value=7 7"]
     path, headers, _, _ = server.requests[0]
@@ -78,6 +80,8 @@ def test_the_2x_api_and_its_422(monkeypatch):
         (429, {"Retry-After": "7"}, 7),
         (503, {"Retry-After": "30"}, 30),
         (500, {}, 0),
+        (200, {"Content-Type": "text/html", "body": "<html>InfluxDB</html>"}, 0),
+        (422, {"body": '{"error": "Adding a new database would exceed limit of 5 databases"}'}, 0),
         (400, {"Content-Type": "text/html"}, 0),
     ],
 )

@@ -14,13 +14,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from adapters import notify
-from adapters.daemon.engine import open_engine
 from adapters.daemon.intake import Intake
 from adapters.daemon.on_call import told_of_problems
+from adapters.daemon.opening import open_engine
+from adapters.daemon.requests import decide
 from adapters.errors import UnavailableError
 from adapters.journal import Entry
 from adapters.mqtt.client import Connection, Message
 from adapters.mqtt.payloads import Decoder
+from adapters.notices import compose
 from adapters.site import MapSection, MqttSection, NotifySection, load_site
 from adapters.store.outbox import Outbox
 from adapters.store.retention import size_of
@@ -69,12 +71,13 @@ def test_red_is_repeated_and_escalated_across_restarts_until_it_is_acknowledged(
         read(engine, START, [51, 52, 53])
     for minutes in (29, 31, 59, 61, 125, 275, 280, 900):
         with open_engine(site) as engine:
-            engine.remind(now := START + minutes * MINUTE)
+            engine.outlet.remind(now := START + minutes * MINUTE)
             if minutes == 280:
                 with engine.transaction():
-                    engine.decide(Action(kind="ack", target="y-limit-1", time=to_datetime(now), by="me"), now)
+                    decide(engine, Action(kind="ack", target="y-limit-1", time=to_datetime(now), by="me"), now)
             counts[minutes] = [
-                sum(own["class"] == "movement" for own in notices(engine, name)) for name in ("duty", "chief")
+                sum(own["class"] == "movement" and own["state"] == "raised" for own in notices(engine, name))
+                for name in ("duty", "chief")
             ]
             first = notices(engine, "duty")[0]
     assert counts == {
@@ -87,9 +90,9 @@ def test_red_is_repeated_and_escalated_across_restarts_until_it_is_acknowledged(
         280: [4, 2],
         900: [4, 2],
     }
-    assert notify.compose("bridge", [first])[1:] == (
-        "[red, raised] bridge/y (Span 3): reads 53 mm, past its red limit of 40 mm. Close lane 1.\n"
-        "Alarm y-limit-1, 19 March 2025 07:15 CET. Its latest reading is 53.",
+    assert compose("bridge", [first])[1:] == (
+        "[y-limit-1, red, raised] bridge/y (Span 3): reads 53 mm, past its red limit of 40 mm. Close lane 1.\n"
+        "19 March 2025 07:15 CET. Its latest reading is 53.",
         "failure",
     )
 
@@ -97,11 +100,16 @@ def test_red_is_repeated_and_escalated_across_restarts_until_it_is_acknowledged(
 def test_amber_is_not_repeated_unasked_and_an_acknowledged_one_is_not_escalated(tmp_path):
     with open_engine(load_site(site_file(tmp_path, channel=LIMITED, rest=PEOPLE))) as engine:
         read(engine, START, [21, 22, 23])
-        engine.remind(START + 2 * MINUTE)
+        engine.outlet.remind(START + 2 * MINUTE)
         with engine.transaction():
-            engine.decide(Action(kind="ack", target="y", time=to_datetime(START + MINUTE), by="me"), START + 3 * MINUTE)
-        engine.remind(START + 5 * HOUR)
-        assert (len(notices(engine, "duty")), notices(engine, "chief")) == (1, [])
+            decide(
+                engine, Action(kind="ack", target="y", time=to_datetime(START + MINUTE), by="me"), START + 3 * MINUTE
+            )
+        engine.outlet.remind(START + 5 * HOUR)
+        raised, acknowledged = notices(engine, "duty")
+        assert (raised["change"], notices(engine, "chief")) == ("raised", [])
+        assert compose("s", [acknowledged]).body.startswith("[y-limit-1, amber, acknowledged by me]")
+    assert "(amber, acknowledged by me, since" in deformon("status", tmp_path / "site.toml").out
 
 
 def test_red_reaches_people_who_were_added_later_and_calls_though_its_incident_was_acknowledged(tmp_path):
@@ -109,14 +117,14 @@ def test_red_reaches_people_who_were_added_later_and_calls_though_its_incident_w
     with open_engine(load_site(site_file(tmp_path, channel=channels))) as engine:
         read(engine, START, [51, 52, 53])
     with open_engine(load_site(site_file(tmp_path, channel=channels, rest=PEOPLE))) as engine:
-        engine.remind(START + MINUTE)
+        engine.outlet.remind(START + MINUTE)
         with engine.transaction():
-            engine.decide(Action(kind="ack", target="y", time=to_datetime(START), by="me"), START + 2 * MINUTE)
-        engine.remind(START + 3 * MINUTE)
+            decide(engine, Action(kind="ack", target="y", time=to_datetime(START), by="me"), START + 2 * MINUTE)
+        engine.outlet.remind(START + 3 * MINUTE)
         read(engine, START + 4 * MINUTE, [51, 52, 53], signal="z")
         for minutes in (5, 6):
-            engine.remind(START + minutes * MINUTE)
-        assert [own["id"] for own in notices(engine, "duty") if own["calls"]] == ["y-limit-1", "z-limit-1"]
+            engine.outlet.remind(START + minutes * MINUTE)
+        assert [own["id"] for own in notices(engine, "duty") if own["calls"]] == ["y-limit-1", "y-limit-1", "z-limit-1"]
 
 
 def test_a_clock_that_has_stopped_loses_no_value_and_misses_no_limit(tmp_path):
@@ -149,7 +157,7 @@ def test_a_flood_of_alarms_reaches_a_service_that_takes_little(monkeypatch):
     ]
     with StandIn(lambda text: (400 if len(text) > 1000 else 200, {})) as chat:
         monkeypatch.setenv("CHAT", f"json://{chat.address}")
-        notify.send(NotifySection(url_env="CHAT"), *notify.compose("s", flood))
+        notify.send(NotifySection(url_env="CHAT"), "s", flood)
     (sent,) = map(json.loads, chat.accepted)
     assert (sent["title"], sent["type"]) == ("s: yellow movement alarm raised, and 899 more", "warning")
 
@@ -234,7 +242,11 @@ def test_a_backup_under_load_works_in_place_and_a_heartbeat_is_fetched(broker, t
     shutil.rmtree(tmp_path / "state")
     (tmp_path / "state").mkdir()
     shutil.copy(tmp_path / "whole.sqlite", tmp_path / "state/deformon.sqlite")
+    assert "Problem: the store: it is a backup of" in deformon("status", site).out
     assert "1 alarm acknowledged" in deformon("ack", site, "tip").out
+    assert "bridge-restored-1 (amber, raised" in deformon("status", site).out
+    deformon("ack", site, "bridge-restored-1")
+    assert "backup" not in deformon("status", site).out
     assert "belongs to the store" in deformon("backup", site, "--out", tmp_path / "state", expect=2).err
 
 

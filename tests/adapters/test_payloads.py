@@ -179,3 +179,54 @@ def test_any_json_gives_only_storable_readings(message):
     for _, time, value in decode(message, mapping=[{"signal": "b", "value": "abs(value)"}]).readings:
         assert abs(time) < 2**63
         assert abs(value) < float("inf")
+
+
+def station(name, value, minute):
+    head = {"environment": {"station_name": name}, "fields": [{"name": "a"}]}
+    return "site/loggers", {"head": head, "data": [{"time": SECONDS + 60 * minute, "vals": [value]}]}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        lambda name, value, minute: (f"zigbee2mqtt/{name}", {"a": value, "last_seen": SECONDS + 60 * minute}),
+        lambda name, value, _: (f"site/{name}/a", value),
+        station,
+    ],
+)
+def test_two_topics_or_stations_do_not_feed_one_signal(message):
+    decoder = Decoder(["a"], (), UTC)
+    sent = [message(("deck", "office")[turn % 2], turn, turn) for turn in range(8)]
+    decoded = [decoder.decode(topic, json.dumps(body).encode(), NOW) for topic, body in sent]
+    assert [len(own.readings + own.unstamped) for own in decoded[2:]] == [0] * 6
+    assert all(word in decoded[-1].fault for word in ("several sources", "deck", "office"))
+
+
+STORED = {"history": [{"timestamp": SECONDS - 60, "a": 1}, {"timestamp": SECONDS, "a": 2}]}
+GEOJSON = {
+    "loggerID": "pier",
+    "observationNames": ["b", "a"],
+    "observations": {"2025-03-19T06:14Z": [0, 1], ISO: [0, 2]},
+}
+VERSION_3 = {"deviceName": "pier", "devEUI": "AQ==", "fCnt": 4, "publishedAt": ISO}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"type": "Feature", "geometry": {"type": "Point"}, "properties": GEOJSON},
+        {"pier": [{"ts": (SECONDS - 60) * 1000, "values": {"a": 1}}, {"ts": SECONDS * 1000, "values": {"a": 2}}]},
+        VERSION_3 | {"objectJSON": json.dumps({"history": STORED["history"][:1], "a": 2})},
+        {"time": ISO, "deviceInfo": {"deviceName": "pier"}, "object": STORED},
+        {"end_device_ids": {"device_id": "pier"}, "received_at": ISO, "uplink_message": {"decoded_payload": STORED}},
+    ],
+)
+def test_geojson_a_gateways_devices_chirpstack_3_and_a_nodes_stored_readings(message):
+    decoded = decode(message, ["pier.a"])
+    assert (sorted(decoded.readings), decoded.fault) == ([("pier.a", TIME - 60 * 10**9, 1), ("pier.a", TIME, 2)], None)
+
+
+def test_a_mapping_may_give_a_list_of_values_with_a_list_of_times():
+    mapping = [{"signal": "a", "value": "history[].a", "time": "history[].timestamp"}]
+    assert decode(STORED, mapping=mapping).readings == [("a", TIME - 60 * 10**9, 1), ("a", TIME, 2)]
+    assert "its mapping fails" in decode({"history": [*STORED["history"], {"a": 3}]}, mapping=mapping).fault

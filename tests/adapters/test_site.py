@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from adapters import notify
+from adapters.notices import compose, that_call
 from scripts import viaduct
 from tests.adapters.commands import deformon
 from tests.monitor.sites import Gauges
@@ -84,9 +84,7 @@ def test_an_incident_is_one_paragraph_and_its_later_members_call_nobody():
         }
         return own | {"level": "yellow", "class": "movement", "change": "raised", "size": 3.14}
 
-    assert notify.that_call([notice("b", False)]) == []
-    title, body, _ = notify.compose(
-        "s", notify.that_call([notice("b", False), notice("a", True), notice("c", False, "x-1")])
-    )
+    assert that_call([notice("b", False)]) == []
+    title, body, _ = compose("s", that_call([notice("b", False), notice("a", True), notice("c", False, "x-1")]))
     assert title == "s: yellow movement alarm raised"
-    assert body == "[yellow, raised] a moved.\nWith the same likely cause, as incident a-1: b (+3.1)."
+    assert body == "[a-1, yellow, raised] a moved.\nWith the same likely cause, as incident a-1: b (+3.1)."

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adapters.daemon.engine import open_engine
+from adapters.daemon.fits import Fitter
+from adapters.daemon.opening import open_engine
 from adapters.errors import InputError
-from adapters.journal import Entry, begin, install_entry
+from adapters.journal import Entry, begin
 from adapters.site import load_site
 from adapters.store.histories import Histories
 from adapters.store.inputs import Inputs
@@ -112,8 +113,7 @@ def test_the_store_keeps_to_its_size_and_what_is_left_still_replays(tmp_path):
                 engine.record(Entry("resume", now))
                 engine.record(Entry("readings", now), rows)
                 engine.record(Entry("tick", now + 10**10))
-                if job := engine.next_fit():
-                    engine.record(install_entry(now + 10**10, "x", job.run()))
+            Fitter(engine).run_all()
             for _ in range(6):
                 engine.tidy()
             sizes.append(size_of(engine.database))

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import signal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -167,3 +168,40 @@ def test_dates_are_settled_by_the_other_files_and_rows_set_aside_are_counted(loo
         ("no readable time", 1),
     )
     assert json.dumps([vars(own) for own in found.places.values()])
+
+
+def test_a_day_whose_number_is_the_months_proves_no_order_and_the_order_outlasts_its_files(look, tmp_path):
+    found = []
+    for day in ("02/28", "03/03", "03/04"):
+        for path in tmp_path.glob("incoming/*"):
+            path.unlink()
+        found.append(iso(int(look(**{day[3:]: f"time,a\n{day}/2025 06:00,1\n"}).readings["a"][0].times[0]))[5:10])
+    assert found == ["02-28", "03-03", "03-04"]
+
+
+def test_a_file_all_of_whose_rows_are_set_aside_is_counted_once_and_is_a_fault(tmp_path):
+    (tmp_path / "incoming").mkdir()
+    site = load_site(site_file(tmp_path, channel='timezone = "Europe/Berlin"\n[[channel]]\nresponse = "a"', rest=WATCH))
+    (file := tmp_path / "incoming/02.dat").write_text("time,a\n2025-10-26 02:00,1\n2025-10-26 02:30,2\n")
+    watcher = Watcher(site, site.watch.files, {})
+    first, second = watcher.look(), watcher.look()
+    assert [count for *_, count in first.set_aside + second.set_aside] == [2]
+    assert "change of the clocks" in second.faults[str(file)]
+    assert Watcher(site, site.watch.files, first.places).look().set_aside == []
+
+
+def test_a_folder_is_listed_once_however_many_files_are_moved_away(look, tmp_path, monkeypatch):
+    look(**{f"f{number}": "time,a\n" + lines(number, 1) for number in range(12)})
+    for path in tmp_path.glob("incoming/*"):
+        path.rename(tmp_path / path.name)
+    listings, iterdir = [], Path.iterdir
+    monkeypatch.setattr(Path, "iterdir", lambda folder: listings.append(folder) or iterdir(folder))
+    assert (list(look().places.values()), len(listings)) == ([None] * 12, 1)
+
+
+def test_a_pattern_that_covers_the_store_opens_none_of_its_files(tmp_path):
+    site = site_file(tmp_path, channel='[[channel]]\nresponse = "a"', rest='[watch]\nfiles = ["**/*"]\nevery = "0.2s"')
+    (tmp_path / "a.csv").write_text("time,a\n" + lines(0, 3))
+    with Daemon(site) as daemon:
+        status = daemon.wait_for(lambda now: now["alarms"], "the site file's own fault")
+    assert (status["running"], any("deformon." in own["message"] for own in status["alarms"])) == (True, False)

@@ -117,16 +117,6 @@ def test_a_logger_whose_clock_goes_wrong_is_not_taken_for_alive(error):
     assert "check the logger's and the gateway's clocks" in run.alarms[0].message
 
 
-def test_a_gateway_whose_clock_ran_ahead_for_one_reading_blocks_nothing():
-    monitor, events = armed(), []
-    for _, time, signal, value in sorted(arrivals(10)):
-        now = time + YEAR * (time == at(3))
-        events += monitor.take_unstamped(as_series(now, {signal: value}), now)
-        events += monitor.tick(now + 5 * SECOND) if signal == "t_top" else []
-    run = Run(monitor, events)
-    assert (Flag.LATE in run.rows.flags, [alarm.raised < at(7.5) for alarm in run.movement]) == (False, [True])
-
-
 def test_bare_numbers_are_joined_in_any_order_and_a_backlog_of_them_is_not_judged():
     monitor, events, (times, days, columns) = armed(), [], record(1, 20)
     for row, time in enumerate(times.tolist()):

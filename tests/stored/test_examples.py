@@ -12,7 +12,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from adapters.daemon.engine import open_engine
+from adapters.daemon.opening import open_engine
 from adapters.journal import Entry
 from adapters.store import database as store
 from adapters.store.histories import LATEST, Histories

@@ -1,0 +1,73 @@
+"""When a revision may not take the live monitor's place.
+
+A model that was fitted on other readings is no evidence that the structure is sound. So a revision may end or shrink a
+standing alarm only through the readings that showed it, or by a person's decision; and only `relearn` may move a
+baseline's end to a later time.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from monitor.alarms.reconciling import Occasion, overlap
+from monitor.channel.channel import Channel
+from monitor.events import Alarm
+from monitor.settings import Action
+from monitor.times import NEVER, spoken
+
+_SHRUNK = 0.5  # of the amplitude that was told, below which an alarm was not found again
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one revision rests on."""
+
+    occasion: Occasion
+    decisions: list[Action]  # that it is the first to carry out
+    ended: list[Alarm]  # that it found, each at its gravest
+    reached: int  # the time of its latest reading
+
+    def objections(self, live: Channel, revised: Channel) -> Iterator[str]:
+        if any(action.kind == "relearn" for action in self.decisions):
+            return
+        end = live.period.ended
+        if live.armed and end and (not revised.armed or (revised.period.ended or NEVER) > end):
+            yield (
+                f"too few readings would be left of the baseline that ended on {spoken(end)}. "
+                "Choose a new one with relearn"
+            )
+        found = revised.alarms.of_family("movement")
+        for told in live.alarms.of_family("movement"):
+            if not any(_is_as_large(alarm, told) for alarm in found) and not self._accounts_for(told):
+                yield (
+                    f"{told.id} would not be found again, though the readings that showed it are as they were. "
+                    "It stands until the structure comes back, or a person accepts it"
+                )
+
+    def _accounts_for(self, told: Alarm) -> bool:
+        """Whether there is a reason, beside another model, why that alarm is gone."""
+        occasion, earliest = self.occasion, told.onset_earliest or told.onset
+        if told.raised > self.reached:  # its readings were dated by a clock that ran ahead
+            return True
+        if any(self._settles(action, told) for action in self.decisions):
+            return True
+        if not occasion.is_faithful:
+            return False
+        same = (alarm for alarm in self.ended if (alarm.channel, alarm.family) == (told.channel, told.family))
+        has_come_back = any(overlap(alarm, told) and _is_as_large(alarm, told) for alarm in same)
+        is_corrected = any(_touches(action, earliest, told.raised) for action in self.decisions)
+        return has_come_back or is_corrected or ("late" in occasion.causes and occasion.until >= earliest)
+
+    def _settles(self, action: Action, told: Alarm) -> bool:
+        """Whatever any model says."""
+        if action.kind == "exclude":
+            return action.first <= told.raised and action.last >= self.reached
+        return action.kind == "rebaseline" and action.due >= told.onset
+
+
+def _is_as_large(found: Alarm, told: Alarm) -> bool:
+    return told.kind == "limit" or max(found.amplitude, abs(found.size or 0.0)) >= _SHRUNK * told.amplitude
+
+
+def _touches(action: Action, earliest: int, raised: int) -> bool:
+    """A new zero changes all later readings, so it must lie before the alarm."""
+    return action.last >= earliest if action.corrects else action.due <= raised
