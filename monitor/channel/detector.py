@@ -175,18 +175,19 @@ class Detector:
         if not batch:
             return []
         self.trust.end_batch(self.healthy.model.step)
-        tests = self._learn(batch)
+        tests = self._learn(batch, call)
         self.tracker.pyramid = self.tracker.pyramid.thinned()
         review = self.tracker.review(self.context, call, is_outrun)
         if self.tracker.gain and self._learned.any():
             self._unlearn()
         return [*tests, review]
 
-    def _learn(self, batch: Batch) -> list[BatchTest]:
+    def _learn(self, batch: Batch, call: Call | None) -> list[BatchTest]:
         """A changed response is measured, and never learned."""
         if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
             return []
-        completed.note_gain(self._learned, self.tracker.departure.gain, self.tracker.smooth_since)
+        steps = (self.tracker.smooth_since, call.day) if call else (self.tracker.smooth_since,)
+        completed.note_gain(self._learned, self.tracker.departure.gain, steps)
         material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
         test, kept, update = screened(self.estimate, material.observed)
         if update and not self.tracker.gain:

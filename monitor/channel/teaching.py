@@ -30,17 +30,18 @@ class Completed:
     def __len__(self) -> int:
         return len(self._contrasts)
 
-    def note_gain(self, learned: Floats, known: float, step_day: float) -> None:
+    def note_gain(self, learned: Floats, known: float, steps: tuple[float, ...]) -> None:
         """Add what they say of a changed response to the pyramid.
 
         `learned` is how the weights have changed since the fit, and `known` any change of response that has called.
-        Those across the latest step say nothing: in changing weather they would pass for a response.
+        Those across the days of `steps` say nothing: in changing weather they would pass for a response.
         """
         unlearned = self._table[:, DEPARTURE] + self._table[:, DESIGN] @ learned
         variances = self._usual + self._doubted / 2.0**self._contrasts.octaves
         evidence = gain_evidence(unlearned, self._table[:, SWING], variances, known)
         first, last = self._contrasts.edges[:, 0], self._contrasts.edges[:, -1] - 1
-        evidence[(self._pyramid.spans[first, 0] < step_day) & (step_day <= self._pyramid.spans[last, 1])] = 0
+        for day in steps:
+            evidence[(self._pyramid.spans[first, 0] < day) & (day <= self._pyramid.spans[last, 1])] = 0
         np.add.at(self._pyramid.rows[:, GAIN_SUM : GAIN_WEIGHT + 1], last, evidence)
 
     def material(self, weights: Floats, noise_factor: float, waiting: int) -> Material:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from adapters.cantilever import follow
-from monitor import Flag
-from monitor.times import DAY
+from monitor import AlarmChange, Flag, Monitor
+from monitor.times import DAY, HOUR
 from tests.monitor.structure import at, watch
 
 both = pytest.mark.parametrize("learner", ["ekf", "lm"])
@@ -168,3 +168,14 @@ def test_a_rate_limit_is_passed_only_by_a_rate_surely_beyond_it():
     fast, slow = (watch(200, drift, limits={"rate": {"amber": limit}}).movement[0] for limit in (8, 40))
     assert (fast.level, slow.level) == ("amber", "yellow")
     assert "Faster than the amber limit of 8 mm a year" in fast.message
+
+
+@pytest.mark.parametrize("hour", range(12))
+def test_a_large_step_in_hourly_readings_is_never_taken_for_a_changed_response(hour):
+    rng, days = np.random.default_rng(hour), np.arange(70 * 24) / 24
+    air = 5 * np.sin(2 * np.pi * days) + np.interp(days, np.arange(0, 75, 3), rng.normal(0, 3, 25))
+    tip = 0.4 * air + rng.normal(0, 0.1, len(days)) + 5 * (days >= 65 + hour / 24)
+    monitor = Monitor({"channels": [{"response": "tip", "drivers": ["air"]}]})
+    events = monitor.feed(at(0) + HOUR * np.arange(len(days)), {"air": air, "tip": tip})
+    told = [own.alarm for own in events if isinstance(own, AlarmChange)]
+    assert {(own.kind, round(own.size)) for own in told} == {("step", 5)}
