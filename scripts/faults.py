@@ -120,7 +120,8 @@ def _compare(points, changes, folder, source, site):
     assert points.flag.tolist() == replayed.flag.tolist()
     for column in ("predicted", "sigma", "innovation"):
         np.testing.assert_allclose(points[column].astype(float), replayed[column], atol=1e-5)
-    raised = changes[changes.change == "raised"]
+    assert (changes.kind == "restored").sum() == 1, "nobody was told of the restore"
+    raised, alarms = changes.query("change == 'raised' and kind != 'restored'"), alarms.query("kind != 'restored'")
     assert list(zip(raised.id, map(iso, raised.time), strict=True)) == list(zip(alarms.id, alarms.raised, strict=True))
     assert (alarms["class"] == "movement").any()
     return float(np.nanmax(np.abs(points.predicted.astype(float) - replayed.predicted)))

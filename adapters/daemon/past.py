@@ -17,6 +17,7 @@ from monitor.learning.period import MISDATED
 from monitor.times import DAY, NEVER, SECOND, spoken
 
 MOST_SPARE = 200  # signals that are kept though no channel uses them
+_LEAP = 5  # usual intervals
 _WARNED_FOR = 7 * DAY
 _WARNINGS = {  # by the name of their counter
     "too_old_to_judge": "came too late to be judged, and were only checked against limits on the value. If that date "
@@ -102,7 +103,8 @@ class Past:
         for name, kept in self.archive.kept().items():
             if name.isprintable() and kept.first <= now + CLOCK_SLACK < kept.last:
                 before, after = self.archive.around(name, now + CLOCK_SLACK)
-                if kept.last - after < after - before:
+                usual = (before - kept.first) // kept.readings
+                if after - before > max(kept.last - after, _LEAP * usual):
                     count = self.archive.move(name, aside(name, "misdated"), before)
                     self._count("misdated", name, count, after, now)
                     self._ask_users(name, before + 1)
@@ -121,13 +123,13 @@ class Past:
     def _count(self, kind: str, signal: str, count: int, first: int, now: int) -> None:
         self._notes.count({kind: count})
         if kind not in self.warnings(now):
-            self._notes.state(kind, [now, signal, first])
+            self._notes.state(kind, [now, signal, first, self._monitor.latest or now])
 
     def warnings(self, now: int) -> dict[str, str]:
         warnings = {}
         for kind, text in _WARNINGS.items():
-            clock, signal, first = self._notes.fact(kind) or (None, "", 0)
-            if clock is not None and abs(now - clock) < _WARNED_FOR:
+            clock, signal, first, *latest = self._notes.fact(kind) or (NEVER, "", 0)
+            if any(abs(now - time) < _WARNED_FOR for time in (clock, *latest)):  # the clock may have been wrong
                 warnings[kind] = f"readings of {signal} from {spoken(first)} {text}"
         return warnings
 

@@ -14,6 +14,7 @@ from adapters.errors import InputError, NoRowsError, NoUsableRowError
 from adapters.files.following import News, Place, beside_the_store, listed, read_on
 from adapters.files.names import matching
 from adapters.files.options import DateOrder
+from adapters.files.repeated_hour import follows_on
 from adapters.files.times import AmbiguousDatesError
 from adapters.site import Site
 from monitor import Series
@@ -50,6 +51,8 @@ class Watcher:
         self._folders: dict[Path, list[str]] = {}  # the names in each that it has looked through, in order
         self._orders = {place.date_order for place in places.values() if place.date_order}  # that files have proved
         self._failed: dict[str, str] = {}
+        self._lasts: dict[str, int] = {}  # by heading: the time of its latest reading
+        self._repeating: dict[str, dict[str, int]] = {}  # the same, as it was before each file of a repeated hour
 
     @property
     def doubted(self) -> set[str]:
@@ -76,7 +79,7 @@ class Watcher:
         for name in (before.keys() | self._failed.keys()) - stamps.keys() if is_whole else ():
             self._finish_renamed(Path(name), before.get(name), found)
             found.places[name] = found.faults[name] = None
-            for known in (self._places, self._stamps, self._failed):
+            for known in (self._places, self._stamps, self._failed, self._repeating):
                 known.pop(name, None)
         found.faults |= {
             name: cause for name, cause in self._failed.items() if name not in found.faults and name not in changed
@@ -134,6 +137,10 @@ class Watcher:
             if not self._order:
                 raise
             return read_on(file, place, options.model_copy(update={"date_order": self._order}), is_finished)
+        except NoUsableRowError:
+            lasts = self._repeating.setdefault(name, dict(self._lasts))
+            if not (news := follows_on(lambda own: read_on(file, None, own, is_finished), options, lasts)):
+                raise
         if news and news.place.date_order:
             self._orders.add(news.place.date_order)
         return news
@@ -163,6 +170,7 @@ class Watcher:
         used = {own[0]: signal for signal in self._names if len(own := matching(signal, news.readings)) == 1}
         for heading, readings in news.readings.items():
             found.readings[used.get(heading, heading)].append(readings)
+            self._lasts |= {heading: int(readings.times[-1])} if len(readings) else {}
         if news.account and (count := news.place.set_aside - (before.set_aside if before else 0)) > 0:
             reasons = "; ".join(news.account.lost)
             found.set_aside.append((name, reasons, count))

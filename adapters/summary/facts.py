@@ -21,6 +21,7 @@ _ADVICE = {
     "noise": "Check the cable, the mounting and for moisture.",
     "patchy": "Check the power, the cable and the connectors.",
     "file": "Mend the file, or say in the site file how it is read.",
+    "restored": "Seed the missing readings, and then acknowledge this.",
     "refit": "Report it to deformon's makers.",
     "failed": "Report it to deformon's makers.",
     "history": "Report it to deformon's makers.",

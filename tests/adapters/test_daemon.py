@@ -116,7 +116,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
         past = deformon(
             "report", site, "--out", tmp_path / "past.html", "--from", "2025-03-25", "--until", "2025-04-02"
         ).out
-    assert "the alarm stands" in past
+    assert "Unusual movement stands" in past
     deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path / "again")
     actions = json.loads((tmp_path / "again/summary.json").read_text())["actions"]
     assert [own["kind"] for own in actions] == ["rezero", "ack", "shelve", "rebaseline"]

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -76,6 +77,7 @@ def test_a_gateway_that_boots_in_the_past_loses_no_reading_to_a_message_without_
     site.set_clock(wrong := on(190.3 - behind)).send(site.readings(190, 191, wrong - on(190)), "unstamped").judge()
     assert (len(site.kept("g0")), len(site.kept(aside("g0", "misdated")))) == (190, 1)
     assert "the gateway's clock was wrong" in site.engine.warnings(site.now)["misdated"]
+    assert "misdated" in site.engine.warnings(on(191))
     site.go_on(191, 200).send(site.readings(150, 151, HOUR)).judge().assert_it_stands()
 
 
@@ -219,6 +221,18 @@ def test_a_back_dated_rezero_is_judged_again_and_the_old_sensors_late_readings_p
     assert (site.movement, np.abs(site.rows("g0").departure[-20:]).max() < 1.5) == ([], True)
     assert site.ledger[-1].forgiven == pytest.approx(-30, abs=1)
     assert site.send({"g0": site.readings(120, 123, HOUR)["g0"]}).movement == []
+
+
+def test_a_rezero_under_a_drift_does_not_depend_on_how_the_readings_are_cut(tmp_path_factory):
+    zeros = []
+    for cuts in ([140, 200], [140, *range(165, 201)]):
+        site = Moved(tmp_path_factory.mktemp("site"), 140)
+        site.gauges.columns["g0"] += 0.2 * np.maximum(site.gauges.days - 140, 0)
+        site.decide("rezero", "g0", day=170.5)
+        for first, last in pairwise(cuts):
+            site.go_on(first, last)
+        zeros.append(site.ledger[-1].forgiven)
+    assert zeros[0] == pytest.approx(zeros[1], abs=1e-9)
 
 
 def test_a_removed_channels_revision_waits_no_longer(tmp_path):

@@ -152,7 +152,7 @@ def test_a_bad_record_or_a_stray_tag_costs_no_other_readings():
 
 def test_a_flood_of_alarms_reaches_a_service_that_takes_little(monkeypatch):
     flood = [
-        {"id": own, "change": "raised", "class": "movement", "level": "yellow", "message": "moved " * 40}
+        {"id": str(own), "change": "raised", "class": "movement", "level": "yellow", "message": "moved " * 40}
         for own in range(900)
     ]
     with StandIn(lambda text: (400 if len(text) > 1000 else 200, {})) as chat:

@@ -190,6 +190,18 @@ def test_a_file_all_of_whose_rows_are_set_aside_is_counted_once_and_is_a_fault(t
     assert Watcher(site, site.watch.files, first.places).look().set_aside == []
 
 
+def test_hourly_files_on_local_time_lose_no_row_when_the_clocks_go_back(tmp_path):
+    (tmp_path / "incoming").mkdir()
+    site = load_site(site_file(tmp_path, channel='timezone = "Europe/Berlin"\n[[channel]]\nresponse = "a"', rest=WATCH))
+    watcher, read = Watcher(site, site.watch.files, {}), {}
+    times = pd.date_range("2025-10-25 23:00", periods=24, freq="10min", tz="UTC")
+    for number, time in enumerate(times):
+        file, local = tmp_path / f"incoming/{time:%d%H}.dat", time.tz_convert("Europe/Berlin")
+        append(file, "time,a\n" * (not file.exists()) + f"{local:%Y-%m-%d %H:%M},{number}\n")
+        read |= {time: value for part in watcher.look().readings["a"] for time, value in part.pairs()}
+    assert read == {time.value: number for number, time in enumerate(times)}
+
+
 def test_a_folder_is_listed_once_however_many_files_are_moved_away(look, tmp_path, monkeypatch):
     look(**{f"f{number}": "time,a\n" + lines(number, 1) for number in range(12)})
     for path in tmp_path.glob("incoming/*"):

@@ -26,7 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "0f11944ebc8fd5b6",
+    ("state", 6): "e01da52fa40a0bb5",
     ("store", 4): "627a4286438fa634",
 }
 
