@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -170,11 +172,12 @@ def test_a_rate_limit_is_passed_only_by_a_rate_surely_beyond_it():
     assert "Faster than the amber limit of 8 mm a year" in fast.message
 
 
-@pytest.mark.parametrize("hour", range(12))
-def test_a_large_step_in_hourly_readings_is_never_taken_for_a_changed_response(hour):
-    rng, days = np.random.default_rng(hour), np.arange(70 * 24) / 24
-    air = 5 * np.sin(2 * np.pi * days) + np.interp(days, np.arange(0, 75, 3), rng.normal(0, 3, 25))
-    tip = 0.4 * air + rng.normal(0, 0.1, len(days)) + 5 * (days >= 65 + hour / 24)
+@pytest.mark.parametrize(("seed", "hour"), product(range(3), range(6)))
+def test_a_large_step_in_hourly_readings_is_never_taken_for_a_changed_response(seed, hour):
+    rng, days = np.random.default_rng(seed), np.arange(79 * 24) / 24
+    air = 5 * np.sin(2 * np.pi * days) + np.interp(days, np.arange(0, 102, 3), rng.normal(0, 3, 34))
+    tip = 0.4 * air + rng.normal(0, 0.1, len(days)) + 5 * (days >= 75 + hour / 24)
+    tip[days <= 10] = np.nan  # so that the driver's lags have a past
     monitor = Monitor({"channels": [{"response": "tip", "drivers": ["air"]}]})
     events = monitor.feed(at(0) + HOUR * np.arange(len(days)), {"air": air, "tip": tip})
     told = [own.alarm for own in events if isinstance(own, AlarmChange)]
