@@ -252,9 +252,12 @@ class Monitor:
 
     def fixed_until(self, signal: str) -> int:
         """Once a structure has moved, no late reading from before this time may join what counts as healthy."""
-        channels = (self._pipeline.channels[name] for name in self.users_of(signal))
+        users = self.users_of(signal)
+        channels = [self._pipeline.channels[name] for name in users]
+        for group in self._pipeline.groups.values():
+            channels += group.channels if {*group.settings.channels} & {*users} else []
         moved = (own for own in channels if own.accepted or own.alarms.of_family("movement"))
-        return max((own.period.ended or -NEVER for own in moved), default=-NEVER)
+        return max((own.baseline_end for own in moved), default=-NEVER)
 
     def remember(self, decisions: Iterable[Action]) -> None:
         """Decisions that it has carried out, and that an earlier release did not keep."""

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from itertools import product
 from sqlite3 import Connection
 
 import numpy as np
 
-from adapters.store.archive import Archive, aside
+from adapters.store.archive import Archive, Kept, aside
 from adapters.store.notes import Notes
 from adapters.store.revisions import Revisions, Wanted
 from adapters.store.versions import Versions
@@ -98,16 +99,32 @@ class Past:
         return readings
 
     def _set_aside_what_ran_ahead(self, now: int) -> None:
-        """A clock that ran ahead leaves a leap over the true time, and a shorter stretch of readings beyond it."""
+        """One signal that runs on past this time without a leap shows that the clock is behind now instead."""
         self.archive.file_recent()
-        for name, kept in self.archive.kept().items():
-            if name.isprintable() and kept.first <= now + CLOCK_SLACK < kept.last:
-                before, after = self.archive.around(name, now + CLOCK_SLACK)
-                usual = (before - kept.first) // kept.readings
-                if after - before > max(kept.last - after, _LEAP * usual):
-                    count = self.archive.move(name, aside(name, "misdated"), before)
-                    self._count("misdated", name, count, after, now)
-                    self._ask_users(name, before + 1)
+        kept = self.archive.kept()
+        ahead = [name for name, own in kept.items() if name.isprintable() and own.last > now + CLOCK_SLACK]
+        leaps = {name: self._leap(name, kept, now + CLOCK_SLACK) for name in ahead}
+        if any(leap is None and kept[name].first <= now for name, leap in leaps.items()):
+            return
+        for name, leap in leaps.items():
+            if leap:
+                before, after = leap
+                self._count("misdated", name, self.archive.move(name, aside(name, "misdated"), before), after, now)
+                self._ask_users(name, before + 1)
+
+    def _leap(self, signal: str, kept: Mapping[str, Kept], time: int) -> tuple[int, int] | None:
+        """A clock that ran ahead leaves a leap over the true `time`, and a shorter stretch of readings beyond it.
+
+        If it did so from the first reading, more readings must have come since, and no model may rest on the first.
+        """
+        own = kept[signal]
+        if own.first > time:
+            since = kept.get(aside(signal, "misdated"))
+            is_learned = any(self._monitor.learned_for(name)[1] for name in self._monitor.users_of(signal))
+            return (-NEVER, own.first) if since and since.readings > own.readings and not is_learned else None
+        before, after = self.archive.around(signal, time)
+        usual = (before - own.first) // own.readings
+        return (before, after) if after - before > max(own.last - after, _LEAP * usual) else None
 
     def _set_aside(self, kind: str, signal: str, readings: Series, now: int) -> None:
         self.archive.add(aside(signal, kind), readings)
@@ -140,6 +157,12 @@ class Past:
             self._notes.count({"judged_late": len(readings)})
             for end in readings.times[[0, -1]].tolist():
                 self._ask_users(signal, end)
+
+    def ask_again(self, wanted: Wanted) -> None:
+        """For what was asked beside a correction that has been refused."""
+        for name, cause in product(wanted.names, wanted.causes - {"correction"}):
+            for since in (wanted.since, wanted.until):
+                self._ask(name, since, cause)
 
     def _ask_users(self, signal: str, since: int) -> None:
         for part in self.parts_using(signal):

@@ -29,6 +29,7 @@ log = logging.getLogger(__name__)
 
 REVISER = "deformon"  # who signs its notes in the ledger
 _DISPUTED = "disputed"  # the fact of the alarms that stood at a refusal. The archive is no witness against them
+_REFUSED = "refused"  # the fact of the corrections that revisions leave out, until a new baseline is chosen
 _SETTLING, _LONGEST_SETTLING = 2.0, 60.0  # seconds without a further late reading; or in all
 _MEMORY, _TO_DOUBLE, _LONGEST_REST = 86400.0, 3, 3600.0  # a part's rest doubles with each so many revisions in a day
 _RECENT = 7 * DAY  # a checkpoint is left this long before the end
@@ -100,9 +101,28 @@ class Reviser:
             if not is_patient or wanted.causes != {"late"} or self._is_ripe(part):
                 engine.past.take_up(part)
                 self._waiting_since.pop(part, None)
-                brief, folder = engine.monitor.brief(part), engine.site.site.state_dir
+                self._take_up_refused(part, wanted)
+                brief, folder = self._brief(part), engine.site.site.state_dir
                 return Job(part, wanted, brief, folder, engine.past.whole_from(part), engine.monitor.latest or 0)
         return None
+
+    @property
+    def _refused(self) -> list[Action]:
+        return [Action.model_validate_json(text) for text in self._engine.notes.fact(_REFUSED) or ()]
+
+    def _keep_refused(self, actions: list[Action]) -> None:
+        self._engine.notes.state(_REFUSED, [action.model_dump_json() for action in actions])
+
+    def _brief(self, part: str) -> Brief:
+        return self._engine.monitor.brief(part).without(self._refused)
+
+    def _take_up_refused(self, part: str, wanted: Wanted) -> None:
+        """With a new baseline they are tried once more."""
+        periods, refused = self._engine.monitor.brief(part).periods, self._refused
+        again = [own for own in periods if own in refused]
+        if again and any(own.kind == "relearn" and own not in refused for own in _asking(periods, wanted)):
+            self._keep_refused([own for own in refused if own not in again])
+            wanted.since = min(wanted.since, *(own.first for own in again))
 
     def _is_ripe(self, part: str) -> bool:
         """A backlog is left to arrive, and a logger that is always out of order is served ever more rarely."""
@@ -143,15 +163,21 @@ class Reviser:
         return set(revision.pipeline.judged)
 
     def _refuse(self, job: Job, objection: str, now: int) -> None:
-        """The live monitor goes on as it is, and the ledger says why, once."""
-        engine, since = self._engine, job.wanted.since
-        engine.past.revisions.give_up(job.brief.settings.watched, job.wanted.through)
+        """The live monitor goes on as it is, and the ledger says why, once. No later revision fails for that cause."""
+        engine, wanted, ledger = self._engine, job.wanted, Results(self._engine.database).ledger()
+        engine.past.revisions.give_up(job.brief.settings.watched, wanted.through)
         standing = {alarm.id for alarm in engine.monitor.alarms()}
         engine.notes.state(_DISPUTED, sorted(standing & {*(engine.notes.fact(_DISPUTED) or ()), *self._alarms_of(job)}))
-        decided = [own for own in job.brief.periods if own.first == since and "correction" in job.wanted.causes]
+        done = [entry.action for entry in ledger if entry.action.due <= job.end]
+        if decided := [own for own in _asking(job.brief.periods, wanted) if own not in done]:
+            self._keep_refused([*self._refused, *decided])
+            engine.past.ask_again(wanted)
+        elif "late" in wanted.causes:
+            fault = f"its late readings from {spoken(max(wanted.since, 0))} on are kept, but not judged: {objection}."
+            engine.record(trouble_entry(now, "history", job.part, fault))
         causes = [f"the {own.kind} by {own.by} ({own.reason[:200]})" for own in decided[:3]] or ["the changed past"]
         text = f"{listed(causes)} is on record, but the model and its results stay as they were: {objection}."
-        if all(entry.action.reason != text for entry in Results(engine.database).ledger()):
+        if all(entry.action.reason != text for entry in ledger):
             note = Action(kind="note", target=job.part, time=to_datetime(now), by=REVISER, reason=text[:1000])
             engine.record(Entry("action", now, note.model_dump(mode="json")))
 
@@ -163,7 +189,7 @@ class Reviser:
         """It catches up with the live monitor first."""
         engine, wanted, results = self._engine, job.wanted, Results(self._engine.database)
         monitor, archive = engine.monitor, engine.past.archive
-        revision.follow(brief := monitor.brief(job.part))
+        revision.follow(brief := self._brief(job.part))
         for readings in archive.stretches(revision.needs(brief.waiting)):
             revision.take(readings)
         rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
@@ -188,3 +214,8 @@ class Reviser:
         renewed = job.wanted.names.union(*(own.names for own in past.wanted().values()))
         signals = {*settings.driver_names, *settings.input_names, *settings.recipes}
         return {name for name in signals if renewed.issuperset(self._engine.monitor.users_of(name))}
+
+
+def _asking(periods: list[Action], wanted: Wanted) -> list[Action]:
+    """Those decisions that may have asked for the revision."""
+    return [own for own in periods if "correction" in wanted.causes and wanted.since <= own.first <= wanted.until]

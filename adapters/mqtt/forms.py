@@ -24,6 +24,7 @@ class Record(NamedTuple):
     source: str | None = None  # what tells its sender from others with the same names: tags, a station or the topic
     uplink: Uplink | None = None
     fault: str | None = None  # why it has no values, which costs the message's other records nothing
+    is_aside: bool = False  # its fault counts only if the message has given no reading
 
 
 def records(message: Any, topic: str, arrival: float) -> Iterator[Record]:
@@ -99,7 +100,13 @@ def _uplink(message: Any, time: Any, device: Any, values: dict[str, Any], frame:
     for key, items in values.items():
         for item in items if _is_list_of_objects(items) else ():
             if (own_time := _time_in(item)) is None:
-                yield Record({}, None, {}, fault=f'an item of the list "{key[:60]}" has no time')
+                yield Record(
+                    {},
+                    None,
+                    {},
+                    fault=f'an item of the list "{key[:60]}" has no time',
+                    is_aside=not any(map(_time_in, items)),
+                )
             else:
                 named = {name: value for name, value in item.items() if name.lower() not in TIME_KEYS}
                 yield Record(None, own_time, _prefixed(device, named))

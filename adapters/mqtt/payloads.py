@@ -25,6 +25,10 @@ _LATEST = 2**63 - 2**56  # leaves room to add a duration to any time
 _OF_BAD_INPUT = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError)
 
 
+class _MixedError(ValueError):
+    """Such a reading is kept under its source's name, and not judged."""
+
+
 class _Found(NamedTuple):
     signal: str
     stamp: Any
@@ -77,7 +81,8 @@ class Decoder:
     def _take(self, record: Record, topic: str, arrival: int, decoded: Decoded) -> None:
         """A bad value, time or expression costs only its own reading."""
         if record.fault:
-            decoded.fault = record.fault
+            if not (record.is_aside and (decoded.readings or decoded.unstamped)):
+                decoded.fault = record.fault
             return
         found = [_Found(name, record.time, raw) for name, raw in record.named.items() if name in self._by_name]
         for entry, value, when, own_time in self._mapped(topic) if self._mapping else ():
@@ -101,6 +106,9 @@ class Decoder:
                     uplink = record.uplink if stamp is record.time else None
                     first = self._uplinks.first_time(uplink, time) if uplink else time
                     (decoded.unstamped if stamp is None else decoded.readings).append((name, first, number))
+            except _MixedError as error:
+                decoded.fault = f'"{name}": {error}'
+                self._take_spare(Record(None, stamp, {f"{record.source}.{name}": raw}), arrival, decoded)
             except (ValueError, OverflowError) as error:
                 decoded.fault = f'"{name}": {error}'
 
@@ -130,7 +138,7 @@ class Decoder:
             decoded.readings = [reading for reading in decoded.readings if reading[0] != name]
             decoded.unstamped = [reading for reading in decoded.unstamped if reading[0] != name]
             both = " and ".join(own[:80] for own in known.seen[-2:])
-            raise ValueError(f"it comes from several sources, such as {both}. Choose one with [[mqtt.map]]")
+            raise _MixedError(f"it comes from several sources, such as {both}. Choose one with [[mqtt.map]]")
 
 
 def _last_word(name: str) -> str:

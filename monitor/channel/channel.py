@@ -190,6 +190,12 @@ class Channel:
     def learn_until(self) -> int | None:
         return None if self.armed else self.period.end(self.settings, self.history)
 
+    @property
+    def baseline_end(self) -> int:
+        """Of the first baseline, or of one that a person chose since."""
+        fitted_until = self.armed.detector.healthy.baseline.last + 1 if self.armed else -NEVER
+        return max(self.period.ended or -NEVER, fitted_until)
+
     def _learn(self, part: Aligned) -> Outcome:
         times, wanted = part.responses.times, part.responses.verdicts == GOOD
         if self.settings.learn_from:

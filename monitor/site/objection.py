@@ -19,10 +19,11 @@ _SHRUNK = 0.5  # of the amplitude that was told, below which an alarm was not fo
 
 @dataclass(frozen=True)
 class Evidence:
-    """What one revision rests on."""
+    """What one revision rests on, for one channel."""
 
     occasion: Occasion
-    decisions: list[Action]  # that it is the first to carry out
+    decisions: list[Action]  # about that channel or its sensor, that it is the first to carry out
+    elsewhere: list[Action]  # the same, about its drivers and the other members of its group
     ended: list[Alarm]  # that it found, each at its gravest
     reached: int  # the time of its latest reading
 
@@ -30,7 +31,8 @@ class Evidence:
         if any(action.kind == "relearn" for action in self.decisions):
             return
         end = live.period.ended
-        if live.armed and end and (not revised.armed or (revised.period.ended or NEVER) > end):
+        has_ended = live.armed and end and end <= self.reached  # and not by a clock that ran ahead
+        if has_ended and end and (not revised.armed or (revised.period.ended or NEVER) > end):
             yield (
                 f"too few readings would be left of the baseline that ended on {spoken(end)}. "
                 "Choose a new one with relearn"
@@ -54,7 +56,8 @@ class Evidence:
             return False
         same = (alarm for alarm in self.ended if (alarm.channel, alarm.family) == (told.channel, told.family))
         has_come_back = any(overlap(alarm, told) and _is_as_large(alarm, told) for alarm in same)
-        is_corrected = any(_touches(action, earliest, told.raised) for action in self.decisions)
+        judged_after = [own for own in self.elsewhere if own.kind != "exclude" or own.last < self.reached]
+        is_corrected = any(_touches(action, earliest, told.raised) for action in (*self.decisions, *judged_after))
         return has_come_back or is_corrected or ("late" in occasion.causes and occasion.until >= earliest)
 
     def _settles(self, action: Action, told: Alarm) -> bool:

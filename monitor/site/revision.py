@@ -29,6 +29,7 @@ from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER
 
 MOST_RESULTS = 500_000  # readings whose new results are kept: the latest, which bounds the memory that a job takes
+_ACCEPTING = ("relearn", "rebaseline")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class Brief:
     @property
     def periods(self) -> list[Action]:
         return [own for own in (*self.settings.actions, *self.decisions) if own.has_period]
+
+    def without(self, refused: Collection[Action]) -> "Brief":
+        listed, given = (
+            tuple(own for own in some if own not in refused) for some in (self.settings.actions, self.decisions)
+        )
+        return replace(self, settings=self.settings.model_copy(update={"actions": listed}), decisions=given)
 
     @staticmethod
     def of(live: LiveFeed, part: str) -> "Brief":
@@ -173,10 +180,21 @@ class Revision:
         decided = (*self._brief.settings.actions, *self._brief.decisions)
         new = [entry.action for entry in entries] + [own for own in decided if own.first == occasion.since]
         new = [action for action in new if action.changes_a_model and occasion.is_corrected]
-        evidence = Evidence(occasion, new, at_their_gravest(self._changes), self.reached or 0)
+        ended = at_their_gravest(self._changes)
         for name, channel in self._replacing(scope).items():
+            own = [action for action in new if self._concerns(action, channel.alarms.owner)]
+            elsewhere = [action for action in new if action not in own and action.kind not in _ACCEPTING]
+            evidence = Evidence(occasion, own, elsewhere, ended, self.reached or 0)
             for objection in evidence.objections(live.judged[name], channel):
                 raise RefusedError(objection)
+
+    def _concerns(self, action: Action, owner: str) -> bool:
+        """Whether it is about that channel or group, or corrects the readings that they watch."""
+        settings = self.pipeline.settings
+        if not action.corrects:
+            return owner in settings.owners_in(action.target)
+        responses = [own.response for own in settings.channels if own.name in settings.owners_in(owner)]
+        return settings.signal_of(action) in {*responses, *self.pipeline.intake.sources(responses)}
 
     def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], occasion: Occasion) -> list[Event]:
         """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""

@@ -18,6 +18,7 @@ from tests.adapters.live_site import site_file
 from tests.monitor.sites import Gauges, on
 
 SIZE, MOVED = 6, 130
+GROUP = '[[group]]\nname = "all"\nchannels = {}\n'
 MAPPED = '[mqtt]\ntopics = ["s"]\n[[mqtt.map]]\nsignal = "g0"\nscale = 0.5\noffset = {}\n'
 
 
@@ -29,8 +30,8 @@ def channel(name="g0", drivers=("air",), more=""):
 class Moved(Gateway):
     """With its clock at the time of its readings."""
 
-    def __init__(self, folder, until=190, channels=None, rest="", size=SIZE, seed=0):
-        self.folder, self.gauges = folder, Gauges(2, 300, seed=seed)
+    def __init__(self, folder, until=190, channels=None, rest="", size=SIZE, seed=0, gauges=None):
+        self.folder, self.gauges = folder, gauges or Gauges(2, 300, seed=seed)
         self.gauges.move(size, MOVED, ["g0"])
         super().__init__(site_file(folder, channel=channels or channel(), rest=PEOPLE + rest))
         self.set_clock(on(until)).send(self.readings(0, until)).judge()
@@ -241,6 +242,62 @@ def test_a_removed_channels_revision_waits_no_longer(tmp_path):
     assert site.start().engine.past.revisions.waiting()
     site_file(tmp_path, channel=channel())
     assert site.start().engine.past.revisions.waiting() == []
+
+
+def test_after_a_refused_correction_a_backlog_is_judged_and_a_clock_is_put_right(tmp_path):
+    site = Moved(tmp_path, 150, channel(more="limits.departure = { amber = 8, red = 12 }"), size=0)
+    site.gauges.columns["g0"][153:158] += 20
+    site.decide("exclude", "g0", 0, 95).go_on(160, 170).send(site.readings(150, 160)).judge()
+    assert "red" in {own["level"] for own in site.notices}
+    for day, ahead in ((170, YEAR), (171, 0)):
+        site.set_clock(on(day) + ahead).send(site.readings(day, day + 1, ahead), "unstamped").judge()
+    assert site.engine.monitor.status()[0].last_reading == on(171)
+    assert site.decide("relearn", "g0", 50, 150).engine.monitor.learned("g0").first == on(96)
+
+
+def test_a_new_baseline_of_one_member_does_not_end_anothers_alarm(tmp_path):
+    site = Moved(tmp_path, channels=channel() + channel("g1") + GROUP.format(["g0", "g1"]))
+    site.decide("exclude", "g0", 0, 140).decide("relearn", "g1", 0, 185)
+    assert "g0-movement-1" in {own.id for own in site.movement}
+
+
+def test_a_clock_that_is_behind_by_part_of_one_sensors_outage_sets_none_of_its_readings_aside(tmp_path):
+    site = Moved(tmp_path, 105, channel() + channel("g1"))
+    site.set_clock(on(160)).send(days(site.readings(105, 160), 105, 160, ["air", "g1"])).judge().go_on(160, 175)
+    site.set_clock(wrong := on(155.3)).send(site.readings(175, 176, wrong - on(175)), "unstamped").judge()
+    site.assert_it_stands()
+    assert len(site.kept("g0")) == 120
+
+
+@pytest.mark.parametrize("wrong_on", [0, 60])
+def test_a_clock_that_runs_ahead_once_while_it_learns_costs_a_few_readings(tmp_path, wrong_on):
+    site = Moved(tmp_path, wrong_on)
+    for day in range(wrong_on, wrong_on + 6):
+        ahead = YEAR * (day == wrong_on)
+        site.set_clock(on(day) + ahead).send(site.readings(day, day + 1, ahead), "unstamped").judge()
+    (status,) = site.engine.monitor.status()
+    assert (status.state, status.last_reading) == ("learning", on(wrong_on + 5))
+    site.go_on(wrong_on + 6, 190).assert_it_stands()
+
+
+def test_a_logger_whose_clock_fell_back_teaches_a_group_nothing(tmp_path):
+    names = ["g0", "g1", "g2", "g3"]
+    gauges = Gauges(4, 300, shared=1.5)
+    site = Moved(tmp_path, channels="".join(map(channel, names)) + GROUP.format(names), size=2, gauges=gauges)
+    assert [own.id for own in site.movement] == ["g0-apart-1"]
+    site.set_clock(on(220)).send(site.readings(190, 220, HOUR - 150 * DAY)).judge()
+    assert site.engine.monitor.learned("g0 in all").readings == 100
+
+
+def test_a_baseline_that_a_person_chose_is_as_fixed_as_the_first(tmp_path):
+    site = Moved(tmp_path, 220, size=0).decide("relearn", "g0", 120, 219)
+    site.gauges.move(SIZE, 230, ["g0"])
+    site.go_on(220, 250).set_clock(on(280)).send(site.readings(250, 280, HOUR - 80 * DAY)).judge().assert_it_stands()
+    assert site.engine.monitor.learned("g0").readings == 99
+
+
+def test_a_driver_that_is_excluded_until_now_leaves_nothing_to_end_an_alarm_on(tmp_path):
+    Moved(tmp_path).decide("exclude", "air", 125, 190).go_on(190, 200).assert_it_stands()
 
 
 class Unlucky(Moved):
