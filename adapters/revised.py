@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adapters.rows import ROW, as_predictions, as_rows
+from adapters.rows import as_predictions, as_rows, row_of
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Monitor, Predictions, Refitted
 from monitor.events import Superseded
 from monitor.saved.migrations import Subject
@@ -48,7 +48,7 @@ def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event], 
 def apply_revision(monitor: Monitor, body: dict[str, Any], version: int) -> list[Event]:
     events: list[Event] = [Superseded(name, since) for name, since in body["superseded"].items()]
     for name, text in body["predictions"].items():
-        rows = np.frombuffer(b64decode(text), ROW)
+        rows = np.frombuffer(b64decode(text), row_of(version))
         events += [as_predictions(name, rows[start : start + 1000]) for start in range(0, len(rows), 1000)]
     records = [from_plain(subject, plain, version) for subject, plain in body["records"]]
     return events + monitor.graft(body["state"], Scope(body["names"], body["signals"]), records)

@@ -23,13 +23,19 @@ from monitor.settings import (
     Section,
     Settings,
     SignalSettings,
+    StageSettings,
     nearest,
 )
 
 T = TypeVar("T")
 
 LARGEST_SITE_FILE = 4 * 2**20
-_MOMENTS = {"channel": ("learn_from", "learn_until"), "action": ("time", "from", "until"), "recalibration": ("time",)}
+_MOMENTS = {
+    "channel": ("learn_from", "learn_until"),
+    "action": ("time", "from", "until"),
+    "recalibration": ("time",),
+    "stage": ("from",),
+}
 
 
 def _beside_the_file(path: Path, info: ValidationInfo) -> Path:
@@ -196,6 +202,7 @@ class Site(Section):
     channel: tuple[ChannelSettings, ...] = Field(min_length=1)
     signal: dict[str, SignalSettings] = Field(default_factory=dict)
     group: tuple[GroupSettings, ...] = ()
+    stage: tuple[StageSettings, ...] = ()
     action: tuple[Action, ...] = ()
     mqtt: MqttSection | None = None
     file: tuple[FileOptions, ...] = ()
@@ -213,6 +220,7 @@ class Site(Section):
             channels=tuple(map(self._with_unit, self.channel)),
             signals=self.signal,
             groups=self.group,
+            stages=self.stage,
             actions=self.action,
             **waits,
         )

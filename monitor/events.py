@@ -14,7 +14,7 @@ from monitor.settings import Action
 AlarmClass = Literal["movement", "sensor", "system"]
 Level = Literal["yellow", "amber", "red"]
 Ending = Literal["came back", "mended", "accepted", "rezeroed", "taken over", "judged anew", "withdrawn"]
-LimitOn = Literal["value", "departure", "rate"]
+LimitOn = Literal["value", "departure", "rate", "movement", "change", "peak"]
 State = Literal["raised", "acknowledged", "shelved", "cleared", "withdrawn"]
 Change = Literal["raised", "worsened", "revised", "acknowledged", "shelved", "unshelved", "cleared", "withdrawn"]
 Course = Literal["unknown", "still", "growing", "accelerating", "slowing", "returning"]
@@ -51,7 +51,8 @@ class Predictions:
     """A run of one channel's readings. NaN stands where there is no prediction.
 
     `plain` is what a least-squares line on the same features would predict, for comparison only.
-    `predicted` is `reversible` plus the irreversible movement that is expected or was accepted. `velocity` is a year.
+    `predicted` is `reversible` plus the irreversible movement that is expected, designed or accepted.
+    `velocity` is a year. `movement` is the reading less its datum, and less the reversible part once that is known.
     """
 
     channel: str
@@ -66,6 +67,7 @@ class Predictions:
     irreversible: Floats
     velocity: Floats
     velocity_error: Floats
+    movement: Floats
 
     @property
     def departure(self) -> Floats:
@@ -80,7 +82,7 @@ class Predictions:
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
-        predicted, sigma, innovation, plain, *motion = np.full((8, len(readings)), np.nan)
+        predicted, sigma, innovation, plain, *motion = np.full((9, len(readings)), np.nan)
         flags = np.full(len(readings), int(flag), np.int8)
         return Predictions(
             channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags, *motion

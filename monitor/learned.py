@@ -58,6 +58,7 @@ class Learned:
     fitted_until: int
     harmonics: int  # of the season
     creep: tuple[float, float] | None  # its rate a year at the first reading, and at the last fitted
+    constant: list[str]  # the drivers that were so in the baseline
 
     def notes(self, unit: str) -> list[str]:
         """What the user must know was taken as normal."""
@@ -74,6 +75,8 @@ class Learned:
                 f"The model has seen {spoken_duration(self.fitted_until - self.first)}, and so only part of the "
                 "drivers' range. Until it has seen a year, slow movement is shown whole, but must be larger to call."
             )
+        for name in self.constant:
+            notes.append(f"{name} was constant in the baseline, so it explains no movement until a relearn.")
         for shift in self.shifts:
             cause = "as declared" if shift.declared else "which nobody declared"
             notes.append(
@@ -96,7 +99,7 @@ def learned_from(detector: Detector) -> Learned:
     healthy, settings, tolerance = detector.healthy, detector.settings, sensitivity.tolerance(detector)
     model, baseline, noise, expected = healthy.model, healthy.baseline, healthy.noise, healthy.expected
     creep = expected.velocity(0), expected.velocity(model.day(healthy.fitted_until))
-    pruned = {test.index for test in healthy.tests if test.subject == "driver" and test.pruned}
+    acting = {test.index for test in healthy.tests if test.subject == "driver" and not test.pruned}
     return Learned(
         baseline.first,
         baseline.last,
@@ -111,7 +114,7 @@ def learned_from(detector: Detector) -> Learned:
         healthy.error,
         expected.trend,
         baseline.shifts,
-        [_effect(healthy, driver, index not in pruned) for index, driver in enumerate(settings.drivers)],
+        [_effect(healthy, driver, index in acting) for index, driver in enumerate(settings.drivers)],
         healthy.tests,
         sensitivity.smallest_step(detector),
         sensitivity.smallest_drift(detector),
@@ -121,6 +124,7 @@ def learned_from(detector: Detector) -> Learned:
         healthy.fitted_until,
         model.calendar.harmonics,
         creep if expected.age and expected.rate else None,
+        [name for name in settings.drivers if all(own.driver != name for own in model.features)],
     )
 
 

@@ -114,8 +114,20 @@ class Monitor:
         return self._pipeline.intake.last_value(owner)
 
     def settings_of(self, channel: str) -> ChannelSettings:
-        """Of a channel, or of a group as a whole."""
-        return self._pipeline.judged[channel].settings
+        """Of a channel as they were given, or of a group as a whole."""
+        return next(
+            (own for own in self.settings.channels if own.name == channel), self._pipeline.judged[channel].settings
+        )
+
+    @property
+    def stages(self) -> list[str]:
+        """Those that have begun, in order."""
+        return max((own.programme.begun for own in self._pipeline.channels.values()), key=len)
+
+    @property
+    def swaps(self) -> list[Action]:
+        """A monitor only keeps them. Whoever feeds it gives each signal the readings of its `source`."""
+        return self._pipeline.decisions.swaps(self.settings)
 
     def alarms(self) -> list[Alarm]:
         """Those that stand, with their sizes as of the latest reading."""
@@ -175,14 +187,18 @@ class Monitor:
         return deciding.act(self._pipeline, action)
 
     def check(self, action: Action) -> None:
-        """Raises ValueError unless the action's target exists."""
-        known, what = list(dict.fromkeys(self.settings.targets_of(action))), "signal" if action.corrects else "channel"
+        """Raises ValueError unless the action's target exists, and can take it."""
+        known, what = list(dict.fromkeys(self.settings.targets_of(action))), action.target_kind
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
             known = list(dict.fromkeys([*known, *self._pipeline.open_incidents, self.settings.site]))
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')
+        if action.kind == "stage" and action.target in self.stages:
+            raise ValueError(f'the stage "{action.target}" has begun already')
+        if action.source in self.settings.signal_names:
+            raise ValueError(f'"{action.source}" is in use as a signal of its own')
 
     def flush(self) -> list[Event]:
         """No earlier reading will come: judge all that wait."""

@@ -7,6 +7,7 @@ from monitor.channel import sensitivity
 from monitor.channel.channel import Channel
 from monitor.events import FLAG_NAMES, LEVELS, UNJUDGED, Alarm, Course, Level
 from monitor.motion.departure import Motion
+from monitor.triggers.stages import outside
 
 ChannelState = Literal["alarm", "blind", "learning", "healthy"]
 
@@ -30,6 +31,9 @@ class Status:
     course: Course | None  # of the departure, if it has called
     tolerance: float | None
     noticed: str | None  # a departure that is significant, and not worth a call
+    movement: float | None  # since the datum, by the latest readings
+    stage: str | None  # the latest of its own that has begun
+    designed: float | None  # the total movement that the design allows by then
 
 
 def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart: Channel | None = None) -> Status:
@@ -38,7 +42,10 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart
         [*channel.alarms.standing.values(), *(apart.alarms.standing.values() if apart else ())],
         channel.armed,
     )
-    motion = armed.detector.tracker.motion if armed else Motion()
+    motion, settings = armed.detector.tracker.motion if armed else Motion(), channel.settings
+    departure, programme = armed.detector.tracker.departure if armed else None, channel.programme
+    envelope = programme.envelope(settings)
+    designed = departure.level - outside(envelope, channel.irreversible) if departure and envelope else 0.0
     return Status(
         channel.settings.name,
         channel.settings.unit,
@@ -47,7 +54,7 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart
         last_reading,
         str(FLAG_NAMES[channel.flag]),
         channel.learn_until,
-        armed.detector.tracker.departure.size if armed else None,
+        departure.size - designed if departure else None,
         channel.accepted,
         alarms,
         motion.velocity,
@@ -55,6 +62,9 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart
         motion.course if armed and armed.detector.tracker.event else None,
         sensitivity.tolerance(armed.detector) if armed else None,
         armed.notice if armed else None,
+        channel.triggers.movement(settings),
+        next((name for name in reversed(programme.begun) if name in settings.stages), None),
+        next(reversed(programme.totals(settings)), None),
     )
 
 

@@ -48,3 +48,10 @@ DWARFS = 3.0  # times what its rate accounts for, that a further step of a movin
 BEND = 2.0  # times the new weather's error, that the response may change by without a call
 BACK = 0.4  # share of the size that called, under which the structure is back
 CALM = 0.2  # share of the time that it was away, for which it must stay back
+
+# Before there is a model
+EARLY_WANDER = 0.5  # variance that the level may walk by from one sample to the next, as a share of the noise's
+EARLY_DOUBT = 2.0  # times what the fit says, that the errors of the drivers' slopes are
+EARLY_SURE = 5.0  # standard errors that make a rate, which is looked at again and again
+EARLY_NEAR = 0.5  # share of the time that it has been speeding up, within which a failure must surely come
+EARLY_LARGE = 30.0  # times the noise that it must have moved, for a failure to be forecast

@@ -49,7 +49,8 @@ class Movement:
         if not standing:
             return self._raise(Story.of_limit(time), time) if self.gravity.rate else []
         if not (finding or self.gravity.is_past_a_limit):
-            return self._clear(time, endings.INSIDE_THE_LIMIT if is_of_a_limit else endings.CAME_BACK)
+            back = endings.AS_DESIGNED if self.settings.has_a_design else endings.CAME_BACK
+            return self._clear(time, endings.INSIDE_THE_LIMIT if is_of_a_limit else back)
         return self._seen(standing, time, nears_a_limit=approaching)
 
     def cross(self, crossing: Crossing) -> list[Observation]:

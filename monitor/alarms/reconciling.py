@@ -53,7 +53,7 @@ def at_their_gravest(changes: Iterable[AlarmChange]) -> list[Alarm]:
         alarm = change.alarm
         worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_gravity)
         if alarm.cleared is not None:
-            account = worst.account if alarm.limit == "value" else alarm.account
+            account = worst.account if alarm.limit and alarm.size is None else alarm.account
             limit = {"limit": worst.limit, "limit_value": worst.limit_value}
             ended[alarm.id] = updated(alarm, level=worst.level, size=worst.size, account=account, **limit)
         elif _covers(alarm, worst):

@@ -1,18 +1,49 @@
-"""What a limit on the value itself observes. It needs no model."""
+"""What is observed of the limits that need no model."""
+
+from typing import NamedTuple
 
 from monitor.alarms import endings
+from monitor.alarms.figures import figure
 from monitor.alarms.observations import Observation, Over, Seen
 from monitor.alarms.wording import NAMES
 from monitor.channel.limits import Crossing, edge_of
-from monitor.events import LEVELS
-from monitor.settings import ChannelSettings
+from monitor.events import LEVELS, LimitOn
+from monitor.settings import ChannelSettings, Limit
+
+
+class Trigger(NamedTuple):
+    family: str  # of its alarms
+    on: LimitOn = "value"
+    limit: Limit = Limit()
+    words: str = "reads {value:g} {unit}"
+
+
+def triggers_of(settings: ChannelSettings) -> dict[str, Trigger]:
+    """Those that are set, beside that on the value, by their families."""
+    limits = settings.limits
+    triggers = [
+        Trigger("peak", "peak", limits.peak, "read a peak of {value:g} {unit}"),
+        Trigger("datum", "movement", limits.movement, "has moved {moved} {unit} from its datum"),
+        *(
+            Trigger(f"change{own.span}", "change", own, "changed by {moved} {unit} in " + own.span)
+            for own in limits.change
+        ),
+    ]
+    return {own.family: own for own in triggers if own.limit.is_set}
 
 
 def of_value(crossing: Crossing, settings: ChannelSettings, found_late: bool = False) -> Observation:
+    return of_crossing(crossing, Trigger("limit", "value", settings.limits.value), settings, found_late)
+
+
+def of_crossing(
+    crossing: Crossing, trigger: Trigger, settings: ChannelSettings, found_late: bool = False
+) -> Observation:
     if not crossing.level:
-        return Over("limit", crossing.time, endings.INSIDE_THE_LIMIT)
-    edge, unit = edge_of(settings.limits.value, crossing.level, crossing.value), settings.unit
-    text = f"reads {crossing.value:g} {unit}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}."
-    text = f"{text} {settings.instruction}".rstrip()
-    facts = {"kind": "limit", "level": LEVELS[crossing.level], "limit": "value", "limit_value": edge, "text": text}
-    return Seen("limit", crossing.time, "movement", crossing.onset, facts, found_late=found_late)
+        return Over(trigger.family, crossing.time, endings.INSIDE_THE_LIMIT)
+    edge, unit, value = edge_of(trigger.limit, crossing.level, crossing.value), settings.unit, crossing.value
+    moved = figure(value, "+") if abs(value) >= 100 else f"{value:+.3g}"
+    text = trigger.words.format(value=value, moved=moved, unit=unit)
+    text = f"{text}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}. {settings.instruction}".rstrip()
+    facts = {"kind": "limit", "level": LEVELS[crossing.level], "limit": trigger.on, "limit_value": edge, "text": text}
+    return Seen(trigger.family, crossing.time, "movement", crossing.onset, facts, found_late=found_late)

@@ -33,14 +33,16 @@ def _since(story: Story) -> str:
 
 def lead(settings: ChannelSettings, story: Story, now: Departure, motion: Motion) -> str:
     """What happened."""
-    unit, drivers, since = settings.unit, listed(settings.drivers), _since(story)
-    explain = "explains" if len(settings.drivers) == 1 else "explain"
-    beyond = f", beyond what {drivers} {explain}" if drivers else ""
+    unit, since = settings.unit, _since(story)
+    causes = [*settings.drivers, *["the design"] * settings.has_a_design]
+    beyond = f", beyond what {listed(causes)} {'explains' if len(causes) == 1 else 'explain'}" if causes else ""
     if story.kind == "limit" and not now.size and motion.velocity and motion.velocity_error:
         return f"moves steadily by {amount(motion.velocity, motion.velocity_error, f'{unit} a year')}."
     if story.kind == "response":
         return _changed_response(settings, since, now)
-    if story.kind == "limit" or not now.size_error:
+    if story.kind == "limit" and now.size_error:
+        return f"lies {amount(now.size, now.size_error, unit)} from what was expected {since}."
+    if not now.size_error:
         return f"reads {figure(now.size, '+')} {unit} from what was expected {since}."
     if story.before is not None:
         further = amount(now.level - story.before, now.level_error, unit)

@@ -13,16 +13,17 @@ from monitor.alarms.movement import Movement
 from monitor.alarms.observations import Observation
 from monitor.alarms.sensor_faults import of_sensor
 from monitor.alarms.wording import notice
-from monitor.arrays import Floats, Mask, no_floats
+from monitor.arrays import Floats, Ints, Mask, no_floats
 from monitor.channel import sensitivity
 from monitor.channel.batch import Inputs
 from monitor.channel.detector import Detector
 from monitor.channel.findings import Finding, Review
-from monitor.channel.limits import INSIDE, Crossing, Limiter
+from monitor.channel.leaps import Leaps
+from monitor.channel.limits import INSIDE, OF_A_DEPARTURE, Crossing, Limiter
+from monitor.channel.pace import REFIT_AFTER, Paced, as_paced
 from monitor.channel.rezero import Rezero
 from monitor.events import Alarm, BatchTest, Flag, Predictions
 from monitor.intake.alignment import Aligned
-from monitor.intake.drivers import reach_of
 from monitor.learning.fitted import Fitted
 from monitor.model.calendar import fading
 from monitor.motion.pyramid import SWING
@@ -30,7 +31,8 @@ from monitor.readings import Series
 from monitor.sensors.noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
 from monitor.settings import ChannelSettings
-from monitor.times import DAY, NEVER, spoken, spoken_duration
+from monitor.times import NEVER, spoken, spoken_duration
+from monitor.triggers.stages import Programme
 
 Observed = list[BatchTest | Observation]  # in order of time
 
@@ -48,6 +50,7 @@ class Armed:
     noise: ResponseNoiseCheck = field(default_factory=ResponseNoiseCheck)
     refit_at: int = NEVER
     jumps: list[Finding] = field(default_factory=list)  # the latest, any of which may prove to be a change of sensor
+    leaps: Leaps = field(default_factory=Leaps)
 
     @staticmethod
     def start(settings: ChannelSettings, fitted: Fitted) -> "Armed":
@@ -67,9 +70,18 @@ class Armed:
             self.refit_at = time + (self.detector.tail.delay + 1) * self._interval
         return time >= self.refit_at
 
-    def judge(self, part: Aligned, carried: float) -> tuple[Predictions, Observed]:
-        """`carried` is the irreversible movement from before its baseline."""
-        part = self._with_fresh_drivers(part)
+    def judge(self, part: Aligned, carried: float, programme: Programme) -> tuple[Predictions, Observed]:
+        """As many of them as can be judged alike. `carried` is the irreversible movement from before its baseline."""
+        sound = np.flatnonzero(part.driven & (part.responses.verdicts == GOOD))
+        if self.leaps.doubted:
+            return self._under_a_leap(part, sound)
+        part, has_other_rate, is_unmeasured = self._paced(part)
+        if is_unmeasured.any():  # a refit measures the new rate, and these end where that is due
+            self.refit_at = min(self.refit_at, int(part.responses.times[is_unmeasured.argmax()]) + REFIT_AFTER)
+            part = part[: max(int(part.responses.times.searchsorted(self.refit_at)), 1)]
+        part = part[: self._before_a_leap(part, sound[sound < len(part)])]
+        if self.leaps.doubted:
+            return self._under_a_leap(part, sound[:1])
         rows = part.unjudged(self.settings.name, Flag.OK)
         usable = (part.ages < NEVER).all(axis=1) & (part.responses.verdicts < INVALID)
         if not usable.any():
@@ -80,18 +92,41 @@ class Armed:
         judged.reversible[:] -= carried
         if judged is not rows:
             rows.put(usable, judged)
-        return rows, self._observed(self._with_crossings(results, rows))
+        rows.flags[has_other_rate[: len(part)] & (rows.flags == Flag.DRIVER_IN_DOUBT)] = Flag.NOVEL
+        departures = rows.departure
+        if envelope := programme.envelope(self.settings):
+            rows.predicted[:], moved = (
+                rows.reversible + rows.irreversible.clip(*envelope),
+                rows.observed - rows.reversible,
+            )
+            departures = moved - moved.clip(*envelope)
+        return rows, self._observed(
+            self._with_crossings(self._as_designed(results, carried, programme), rows, departures)
+        )
 
-    def _with_fresh_drivers(self, part: Aligned) -> Aligned:
-        """The noise knows only the baseline's ages and intervals. A driver that has slowed down since has others."""
-        usual = self.detector.healthy.driver_intervals
-        is_old = (part.ages > reach_of(usual)) | (part.intervals > usual + reach_of(usual))
-        if not is_old.any():
-            return part
-        drivers = [self.settings.drivers.index(name.driver) for name in part.names]
-        is_quick = np.array([name.lag * DAY for name in part.names]) < np.maximum(part.ages, part.intervals)[:, drivers]
-        missing = np.where(is_old[:, drivers] & is_quick & part.driven[:, None], 1.0, part.missing)
-        return replace(part, missing=missing, driven=part.driven & ~is_old.any(axis=1))
+    def _paced(self, part: Aligned) -> Paced:
+        return as_paced(part, self.settings.drivers, self.detector.healthy, self.detector.time)
+
+    def _before_a_leap(self, part: Aligned, sound: Ints) -> int:
+        """How many readings to take now. One that has leapt is weighed when it comes first, and is taken alone."""
+        healthy, drivers = self.detector.healthy, self.settings.drivers
+        usable = part if len(sound) == len(part) else part[sound]
+        count = self.leaps.before_one(usable, drivers, healthy.driver_leaps, self._interval)
+        if count == len(sound):
+            return len(part)
+        if sound[count]:
+            return int(sound[count])
+        (miss,) = self.detector.unexplained(self._inputs(part[:1]))
+        self.leaps.weigh(part[:1], drivers, healthy.driver_leaps, miss, healthy.null.band)
+        return 1
+
+    def _under_a_leap(self, part: Aligned, sound: Ints) -> tuple[Predictions, Observed]:
+        misses = self.detector.unexplained(self._inputs(part[sound])) if len(sound) else no_floats()
+        count, observed = self.leaps.follow(
+            part.responses.times[sound].tolist(), misses, self.detector.healthy.null.band
+        )
+        part = part if self.leaps.doubted else part[: sound[count - 1] + 1]
+        return part.unjudged(self.settings.name, Flag.NO_DRIVER), [*observed]
 
     def _inputs(self, used: Aligned) -> Inputs:
         healthy, responses = self.detector.healthy, used.responses
@@ -109,12 +144,12 @@ class Armed:
         return self._inputs(part).outages < self.detector.healthy.null.band / 2
 
     def _with_crossings(
-        self, results: list[BatchTest | Review], rows: Predictions
+        self, results: list[BatchTest | Review], rows: Predictions, departures: Floats
     ) -> list[BatchTest | Review | Crossing]:
         if not (limit := self.settings.limits.departure).is_set:
             return [*results]
         sound = np.isfinite(rows.predicted) & (rows.flags != Flag.SENSOR) & (rows.flags != Flag.DRIVER_IN_DOUBT)
-        crossings = self.departure_limiter.advance(limit, Series(rows.times[sound], rows.departure[sound]))
+        crossings = self.departure_limiter.advance(limit, Series(rows.times[sound], departures[sound]), OF_A_DEPARTURE)
         # A batch that ends for want of readings is reviewed only when the next one comes.
         return sorted([*crossings, *results], key=lambda item: item.time)
 
@@ -144,9 +179,14 @@ class Armed:
     def wait(self, time: int, moving: list[Alarm]) -> list[Observation]:
         return self.blindness.wait(time, moving, self._interval, self.settings.drivers)
 
-    def finish(self) -> Observed:
+    def finish(self, carried: float, programme: Programme) -> Observed:
         """The record has ended: test the last, short batch."""
-        return self._observed([*self.detector.end_batch()])
+        return self._observed([*self._as_designed(self.detector.end_batch(), carried, programme)])
+
+    def _as_designed(
+        self, results: list[BatchTest | Review], carried: float, programme: Programme
+    ) -> list[BatchTest | Review]:
+        return [programme.beyond(self.settings, own, carried) if isinstance(own, Review) else own for own in results]
 
     def accept(self, time: int, end: End) -> tuple[float, list[Observation]]:
         """Make the departure the new normal, and say how large it was."""
@@ -154,8 +194,8 @@ class Armed:
 
     def offsets(self, part: Aligned, most: int) -> tuple[Predictions, list[float]]:
         """How far a new sensor's first readings lie from where the old one's would. It takes no more than it needs."""
-        part = self._with_fresh_drivers(part)
-        usable = part.driven & (part.responses.verdicts == GOOD)
+        paced, has_other_rate, _ = self._paced(part)
+        usable = (paced.driven | has_other_rate) & (part.responses.verdicts == GOOD)
         count = int(usable.cumsum().searchsorted(most)) + 1
         part, usable = part[:count], usable[:count]
         return part.unjudged(self.settings.name, Flag.REZERO), self.unexplained(part[usable]).tolist()
@@ -164,7 +204,9 @@ class Armed:
         """Of those readings that have their drivers. Nothing is learned from them."""
         return self.detector.unexplained(self._inputs(part[part.driven])) if part.driven.any() else no_floats()
 
-    def take_zero(self, rezero: Rezero) -> tuple[float, int, str, list[Observation]]:
+    def take_zero(
+        self, rezero: Rezero, carried: float, programme: Programme
+    ) -> tuple[float, int, str, list[Observation]]:
         """The new sensor's zero, since when it holds, what the ledger says of it, and what follows for the alarms."""
         detector = self.detector
         jump, self.jumps = rezero.own_jump(self.jumps, self._interval), []
@@ -175,7 +217,9 @@ class Armed:
         text = f"{figure(offset, '+')} {self.settings.unit} taken as the new sensor's zero"
         text += f", from the jump of {spoken(jump.onset)}." if jump else "."
         if detector.tracker.event:
-            observed = self.movement.review(detector.tracker.review(detector.context))
+            observed = self.movement.review(
+                programme.beyond(self.settings, detector.tracker.review(detector.context), carried)
+            )
             return offset, since, f"{text} The departure from before that time stands.", observed
         end = rezeroed(rezero.action.by)
         return offset, since, text, self._settle(detector.time, end) if jump else []
@@ -193,6 +237,10 @@ class Armed:
             f"the model was refitted on {spoken_duration(healthy.fitted_until - healthy.baseline.first)} of readings. "
             f"The tolerance is {tolerance} {unit}, and was {earlier}."
         )
+        of_pace = [own for own in fitted.zeroes if not own.declared][sum(not own.declared for own in before.zeroes) :]
+        for own in of_pace:
+            self.detector.tracker.tested_since = self.detector.context.day
+            text += f" It takes {figure(own.size, '+')} {unit} on {spoken(own.time)} for the new rate of logging."
         if before.tracker.event:
             now, then = self.detector.tracker.departure, before.tracker.departure
             text += f" The departure is {amount(now.level, now.level_error, unit)}, and was {figure(then.level, '+')}."
@@ -200,7 +248,7 @@ class Armed:
 
     @property
     def notice(self) -> str | None:
-        if self.movement.standing or not self.detector.is_noticed:
+        if self.movement.standing or self.settings.has_a_design or not self.detector.is_noticed:
             return None
         return notice(self.settings, self.detector.tracker.departure)
 

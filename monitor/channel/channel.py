@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+import numpy as np
+
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.figures import figure, listed
-from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.alarms.observations import Observation, Over, Seen, system_fault
 from monitor.alarms.value_limit import of_value
 from monitor.arrays import no_floats
 from monitor.channel.armed import Armed
 from monitor.channel.exclusion import Exclusion
-from monitor.channel.limits import INSIDE, Crossing, Limiter
+from monitor.channel.leaps import LEAP
+from monitor.channel.limits import INSIDE, OF_A_VALUE, Crossing, Limiter
 from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
@@ -26,6 +29,10 @@ from monitor.readings import Series
 from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
 from monitor.times import DAY, NEVER, from_datetime, spoken
+from monitor.triggers.early import Early
+from monitor.triggers.medians import WIDTH
+from monitor.triggers.stages import Programme
+from monitor.triggers.triggers import Triggers
 
 Outcome = tuple[Predictions, Sequence[Event | Observation]]
 
@@ -34,7 +41,7 @@ _CHUNK = 1000  # readings whose design matrix is built at once
 
 @dataclass
 class Channel:
-    """Its parts return what they observe, and `alarms` makes alarms of that."""
+    """Its parts return what they observe, and `alarms` makes alarms of that. Its limits are those in force."""
 
     settings: ChannelSettings
     alarms: AlarmList
@@ -53,6 +60,9 @@ class Channel:
     exclusion: Exclusion = field(default_factory=Exclusion)
     relearnings: list[Relearning] = field(default_factory=list)
     carried: float = 0.0  # the irreversible movement before its present baseline
+    triggers: Triggers = field(default_factory=Triggers)
+    early: Early | None = None  # from its first reading
+    programme: Programme = field(default_factory=Programme)
 
     def receive(self, readings: Aligned) -> None:
         self.queue.append(readings)
@@ -100,7 +110,10 @@ class Channel:
             rows, observed = self._guarded(partial(self._measure_zero, self.armed, rezero), part)
         else:
             rows, observed = self._guarded(partial(self._judge, self.armed), part)
-        done, events = len(rows.times), self.alarms.take(observed)
+        done = len(rows.times)
+        if done and not rezero and not is_excluded[0]:
+            rows, observed = self._guarded(partial(self._trigger, rows, observed), part[:done])
+        events = self.alarms.take(observed)
         if done and not is_excluded[0]:
             self.exclusion = Exclusion()
             for relearning in self.relearnings:
@@ -109,13 +122,39 @@ class Channel:
             self.queue.insert(0, readings[done:])
         if self.armed:
             self.flag = int(rows.flags[-1])
-        if self.settings.limits.value.is_set:
+        if self._has_limits_on_values:
             valid = Series(rows.times, rows.observed - zero)[part.responses.verdicts[:done] < INVALID]
             valid = valid[rezero.excused(len(valid)) :] if rezero else valid
             events += self._check_values(valid)
         if self.armed and done:
             events += self.alarms.take(self.armed.note_flags(rows, self._moving(events)))
         return [rows, *events] if done else events
+
+    def _trigger(self, rows: Predictions, observed: Sequence[Event | Observation], part: Aligned) -> Outcome:
+        """Adds each reading's movement, and what is observed without the model. An alarm of that ends the `early`."""
+        valid, armed = part.responses.verdicts < INVALID, self.armed
+        if not valid.any():
+            return rows, observed
+        part, datum = part if valid.all() else part[valid], self.triggers.datum
+        resting = armed.detector.resting - self.carried if armed else 0.0
+        if armed and datum.value is None:  # its first readings were not its own to see
+            datum.value = resting - self.zero
+        early = self.early = self.early or (None if armed else Early.new(self.settings))
+        readings, swings = (
+            Series(part.responses.times, part.responses.values - self.zero),
+            rows.reversible[valid] - resting,
+        )
+        rows.movement[valid], medians, seen = self.triggers.take(
+            self.settings, readings, swings, early.columns(part) if early else None
+        )
+        if early:
+            called = (own.time for own in observed if isinstance(own, Seen) and own.family == "movement")
+            count = int(readings.times.searchsorted(taken_over := min(called, default=NEVER)))
+            seen += early.take(
+                readings.times[:count], medians[:count], self.programme.envelope(self.settings), not armed
+            )
+            self.early = None if taken_over < NEVER or (armed and not early.movement.standing) else early
+        return rows, [*seen, *observed]
 
     def _moving(self, events: Sequence[Event] = ()) -> list[Alarm]:
         """The movement alarms that stand, or that those events have ended."""
@@ -128,8 +167,10 @@ class Channel:
         return next(reversed(self.alarms.of_family("movement")), None)
 
     def _judge(self, armed: Armed, part: Aligned) -> Outcome:
-        rows, observed = armed.judge(part, self.carried)
+        rows, observed = armed.judge(part, self.carried, self.programme)
+        part = part[: len(rows.times)] if len(rows.times) < len(part) else part
         sound = (rows.flags != Flag.DRIVER_IN_DOUBT) & part.driven & (part.responses.verdicts == GOOD)
+        sound &= np.isfinite(rows.predicted)
         sound &= armed.has_its_weather(part)
         if self.history.seen and sound.any():
             self.history.add(part if sound.all() else part[sound])
@@ -151,7 +192,7 @@ class Channel:
 
     def _recover(self, time: int, error: Exception) -> list[Event]:
         if self.armed:
-            self.armed.recover(self._told)
+            self.armed.recover(None if self.early else self._told)
         return self.failure(time, error)
 
     def failure(self, time: int, error: Exception) -> list[Event]:
@@ -159,16 +200,19 @@ class Channel:
         text = f"could not be judged, by a fault of deformon's ({error!r}). It goes on trying."
         return self.alarms.take([system_fault("failed", time, text)])
 
+    @property
+    def _has_limits_on_values(self) -> bool:
+        return self.settings.limits.value.is_set or self.settings.limits.peak.is_set
+
     def _check_values(self, readings: Series) -> list[Event]:
-        limiter = self.value_limiter
+        limiter, settings = self.value_limiter, self.settings
         new = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
-        return self.alarms.take(
-            of_value(own, self.settings) for own in limiter.advance(self.settings.limits.value, new)
-        )
+        observed = [of_value(own, settings) for own in limiter.advance(settings.limits.value, new, OF_A_VALUE)]
+        return self.alarms.take(observed + self.triggers.check_peaks(settings, readings))
 
     def check_early(self, waiting: Responses) -> list[Event]:
         """The limits on the value, for readings whose turn has not come. Not while the zero is about to change."""
-        if not self.settings.limits.value.is_set or self.rezero or self.actions:
+        if not self._has_limits_on_values or self.rezero or self.actions:
             return []
         parts = (*(part.responses for part in self.queue), waiting)
         return self._check_values(
@@ -182,7 +226,7 @@ class Channel:
     def check_late(self, readings: Series) -> list[Event]:
         values = readings.values - self.zero
         for shift in self.armed.detector.zeroes if self.armed else ():  # an earlier reading is of the old sensor
-            values[readings.times < shift.time] += shift.size
+            values[readings.times < shift.time] += shift.size * shift.declared
         crossings = self.value_limiter.late(self.settings.limits.value, Series(readings.times, values))
         return self.alarms.take(of_value(own, self.settings, found_late=True) for own in crossings)
 
@@ -250,8 +294,18 @@ class Channel:
         else:
             self.period.close(fit.healthy.baseline.last, time)
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
-        mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit")]
+            self.early = self.early if self.early and self.early.movement.standing else None
+            if self.zero:
+                self.triggers.change_sensor(is_measured=True)
+        self._note_swing(fit)
+        mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
         return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])
+
+    def _note_swing(self, fit: Fitted) -> None:
+        """The datum's, if the fit began with its readings."""
+        healthy, datum = fit.healthy, self.triggers.datum
+        if 0 <= datum.time - healthy.baseline.first <= 2 * WIDTH * healthy.model.interval:
+            datum.swing = healthy.first_swing
 
     def _relearn(self, relearning: Relearning, fit: Fitted | BaselineError, time: int) -> list[Event]:
         action, unit = relearning.action, self.settings.unit
@@ -272,6 +326,7 @@ class Channel:
             if isinstance(fit, BaselineError):
                 raise fit
             text, observed = armed.refit(fit), Over("refit", time, endings.MENDED)
+            self._note_swing(fit)
         except FAILURES as error:
             text = f"the model could not be refitted, and stays as it is: {error}."
             observed = system_fault("refit", time, text, "yellow")
@@ -282,21 +337,56 @@ class Channel:
             return [self._ledger(action, *self.exclusion.told(action, self.settings.unit))]
         if action.kind == "relearn":
             return self._end_relearning(action)
+        if action.kind == "stage":
+            return self._begin_stage(action)
         if not self.armed:
-            self.history.breaks.append(action.due)
-            return [self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)]
+            return self._break_baseline(action)
         if action.kind != "rebaseline":
             self.rezero = Rezero(action)
             return []
         forgiven, events = self._accept(self.armed, action)
         return [self._ledger(action, self._total(forgiven), forgiven), *events]
 
+    def _begin_stage(self, action: Action) -> list[Event]:
+        name, settings = action.target, self.settings
+        if name in self.programme.begun:
+            return []
+        self.programme.begin(settings, name, self.irreversible, action.due)
+        if name not in settings.stages:
+            return []
+        expected, kinds = settings.stages[name].expected, list(settings.stages[name].limits.given)
+        text = f"{name} begins."
+        text += "" if expected is None else f" The design allows {expected:+g} {settings.unit} in all."
+        text += f" It has its own limits on the {listed(kinds)}." if kinds else ""
+        return [self._ledger(action, text, None), *self.adopt(settings, action.due)]
+
+    @property
+    def irreversible(self) -> float:
+        return (
+            self.armed.detector.irreversible + self.carried
+            if self.armed
+            else self.triggers.movement(self.settings) or 0.0
+        )
+
+    def _break_baseline(self, action: Action) -> list[Event]:
+        self.history.breaks.append(action.due)
+        entry = self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)
+        if action.kind == "rebaseline":
+            return [entry, *self._end_early(action)]
+        self.triggers.change_sensor(is_measured=False)
+        return [entry]
+
+    def _end_early(self, action: Action) -> list[Event]:
+        early, self.early = self.early, None
+        return self.alarms.take(early.movement.forgive(action.due, endings.accepted(action.by))) if early else []
+
     def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
+        self.programme.accept(self.irreversible)
         if armed.detector.tracker.gain:
             self.history.regauged.append(armed.detector.time + 1)
         forgiven, observed = armed.accept(action.due, endings.accepted(action.by))
         self.accepted += forgiven
-        return forgiven, self.alarms.take(observed)
+        return forgiven, self.alarms.take(observed) + self._end_early(action)
 
     def _total(self, forgiven: float) -> str:
         unit = self.settings.unit
@@ -315,7 +405,8 @@ class Channel:
         rezero.add(offsets)
         if rezero.needed:
             return rows, []
-        offset, since, text, observed = armed.take_zero(rezero)
+        offset, since, text, observed = armed.take_zero(rezero, self.carried, self.programme)
+        self.triggers.change_sensor(is_measured=True)
         self.history.breaks.append(since)
         if rezero.action.kind == "recalibrate":
             self.history.regauged.append(since)
@@ -328,7 +419,10 @@ class Channel:
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Event]:
         """Take other settings. A limit that is gone, or has lost the level that stood, holds no alarm."""
-        self.settings, self.alarms.location, observed = settings, settings.location, []
+        self.settings = settings = settings.after(self.programme.begun)
+        self.alarms.location, observed = settings.location, self.triggers.adopt(settings, time)
+        if self.early:
+            self.early.movement.adopt(settings)
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
             observed.append(of_value(Crossing(time, time, INSIDE, 0), settings))
@@ -347,6 +441,6 @@ class Channel:
         if not self.armed:
             return []
         try:
-            return self.alarms.take(self.armed.finish())
+            return self.alarms.take(self.armed.finish(self.carried, self.programme))
         except FAILURES as error:
             return self._recover(self.armed.detector.time, error)

@@ -77,6 +77,17 @@ class Detector:
     def context(self) -> Context:
         return Context(self.healthy, self.rule, self.estimate.covariance, self.time)
 
+    @property
+    def resting(self) -> float:
+        """The reversible part at average weather and load."""
+        return (
+            self.healthy.middle + sum(own.size for own in self.zeroes if own.declared) - self.healthy.baseline.stepped
+        )
+
+    @property
+    def irreversible(self) -> float:
+        return float(self.tracker.normal(self.healthy, np.array(self.context.day))) + self.tracker.departure.level
+
     def judge(self, inputs: Inputs, is_frozen: Mask, rows: Predictions) -> list[BatchTest | Review]:
         """Fills `rows`. A frozen sensor's readings are predicted, and no more."""
         results, done = list[BatchTest | Review](), 0
@@ -129,9 +140,7 @@ class Detector:
         of_weights = tuning.OVERSURE**2 * np.vecdot(design @ self.estimate.covariance, design)
         rows.sigma[:] = np.sqrt(noise**2 + of_weights + table[:, UNSEEN] ** 2 + table[:, DOUBT] ** 2)
         rows.plain[:] = healthy.plain[0] + part.z @ healthy.plain[1:]
-        stepped = sum(own.size for own in healthy.baseline.shifts if not own.declared)
-        normal = healthy.expected.moved(part.days) + (stepped + tracker.accepted)
-        levels = tracker.levels(part.days, table[:, SWING])
+        normal, levels = tracker.normal(healthy, part.days), tracker.levels(part.days, table[:, SWING])
         rows.reversible[:], rows.irreversible[:] = rows.predicted - normal, normal + levels
         rows.innovation[:] = (table[:, DEPARTURE] - levels) / np.hypot(noise, table[:, DOUBT])
         rows.velocity[:], rows.velocity_error[:] = tracker.motion.velocity, tracker.motion.velocity_error

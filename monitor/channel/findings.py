@@ -30,3 +30,5 @@ class Review:
     motion: Motion
     finding: Finding | None = None
     is_new: bool = False  # the finding
+    normal: float = 0.0  # the irreversible movement that is no part of the departure
+    tolerance: float = 0.0  # the least lasting departure that calls

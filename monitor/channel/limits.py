@@ -1,6 +1,7 @@
 """Amber and red limits, with persistence on the way out and hysteresis on the way back."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from monitor.readings import Series
 from monitor.settings import Limit
@@ -10,8 +11,18 @@ INSIDE, AMBER, RED = range(3)
 
 _DEADBAND = 0.05  # of the band's width, or of the limit itself if that is less
 _IN_A_ROW = 3
-_SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait to be confirmed
+SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait long to be confirmed
 _OFF_DELAY = DAY  # or the daily cycle would raise and clear the alarm each day
+
+
+class Persistence(NamedTuple):
+    """How many readings in a row must pass a limit."""
+
+    dense: int
+    sparse: int
+
+
+OF_A_VALUE, OF_A_DEPARTURE, AT_ONCE = Persistence(_IN_A_ROW, 1), Persistence(_IN_A_ROW, 2), Persistence(1, 1)
 
 
 def level_of(limit: Limit, value: float, deadband: float = 0.0) -> int:
@@ -50,7 +61,7 @@ class Limiter:
         """As by a logger whose clock was set back, and not by one late spike."""
         return self.late_above > 1
 
-    def advance(self, limit: Limit, readings: Series) -> list[Crossing]:
+    def advance(self, limit: Limit, readings: Series, needed: Persistence) -> list[Crossing]:
         low, high = limit.inner
         self.late_above = 0 if len(readings) else self.late_above
         if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
@@ -58,7 +69,7 @@ class Limiter:
             return []
         crossings = []
         for time, value in readings.pairs():
-            if crossing := self._rise(limit, time, value) or self._fall(limit, time, value):
+            if crossing := self._rise(limit, time, value, needed) or self._fall(limit, time, value):
                 self.level, self.above, self.below = crossing.level, [], []
                 crossings.append(crossing)
             self.last = time
@@ -79,14 +90,13 @@ class Limiter:
                 crossings.append(Crossing(time, time, level, value))
         return crossings
 
-    def _rise(self, limit: Limit, time: int, value: float) -> Crossing | None:
+    def _rise(self, limit: Limit, time: int, value: float, needed: Persistence) -> Crossing | None:
         level = level_of(limit, value)
         self.above = [*self.above, (time, level)] if level > self.level else []
-        if self.above and self.last is not None and time - self.last >= _SPARSE:
-            return Crossing(time, time, level, value)
-        if len(self.above) >= _IN_A_ROW:
-            return Crossing(time, self.above[0][0], min(level for _, level in self.above), value)
-        return None
+        count = needed.sparse if self.last is not None and time - self.last >= SPARSE else needed.dense
+        if len(self.above) < count:
+            return None
+        return Crossing(time, self.above[-count][0], min(level for _, level in self.above[-count:]), value)
 
     def _fall(self, limit: Limit, time: int, value: float) -> Crossing | None:
         if not self.level or (level := level_of(limit, value, _DEADBAND)) >= self.level:

@@ -12,6 +12,7 @@ from monitor.calling.statistics import STEP
 from monitor.channel.context import Context
 from monitor.channel.event import Event, Located
 from monitor.channel.findings import Finding, Review
+from monitor.learning.fitted import Healthy
 from monitor.learning.past import Stretch, bounded
 from monitor.motion.curves import Curve, Departures, recent_curve
 from monitor.motion.departure import STATED, Departure, Motion, motion_of
@@ -69,7 +70,16 @@ class Tracker:
             self.event.called = self.departure.level
         elif self.event and self.event.is_over(context, self.pyramid, self.departure, self.gain):
             self._end(context, accepted=None)
-        return Review(context.time, self.departure, self.motion, self.event.finding if self.event else None, is_new)
+        finding, latest = self.event.finding if self.event else None, self.pyramid.rows[-1]
+        normal, tolerance = (
+            self.normal(context.healthy, latest[DAY]),
+            context.rule.tolerance(latest[SCALE], latest[UNSEEN] ** 2),
+        )
+        return Review(context.time, self.departure, self.motion, finding, is_new, float(normal), tolerance)
+
+    def normal(self, healthy: Healthy, days: Floats) -> Floats:
+        """The irreversible movement that is expected, was in the baseline, or has been accepted."""
+        return healthy.expected.moved(days) + (healthy.baseline.stepped + self.accepted)
 
     def _review_response(self, context: Context) -> bool:
         """Returns whether a changed response begins an event. Within another event, it may also end before that."""
@@ -112,7 +122,9 @@ class Tracker:
             gain,
         )
         steps = self.event.steps if self.event else []
-        self.motion = motion_of(healthy.model, healthy.expected, self.curve, self.day, self.departure, steps)
+        self.motion = motion_of(
+            healthy.model.time, healthy.expected.velocity(self.day), self.curve, self.day, self.departure, steps
+        )
 
     def _gain(self, context: Context) -> tuple[float, float]:
         """Of a changed response, over its whole time unless the later half disagrees; with its standard error."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
+from monitor.intake.blocks import Block, summarised
 from monitor.intake.inputs import Input, Partners
 from monitor.intake.recipes import Recipe
 from monitor.readings import Series
@@ -56,8 +57,20 @@ class Calculation:
     value: float | None = None
     jumps: float = 0.0  # the sum of those of recalibrations
     period: int = 0  # how many of them the latest result came after
+    block: Block | None = None  # that is open
 
     def advance(self, recipe: Recipe, inputs: Mapping[str, Input], wait: Wait) -> Calculated:
+        """On a clock only a later reading ends a block, since its logger may be behind the others."""
+        calculated = self._by_formula(recipe, inputs, wait)
+        if not (blocks := recipe.steps[-1].blocks):
+            return calculated
+        times = inputs[recipe.inputs[0]].times
+        is_complete = wait.clock is None and wait.reached < NEVER
+        until = int(times[times > self.done].min(initial=wait.reached)) if is_complete else -NEVER
+        readings, self.block = summarised(self.block, calculated.readings, *blocks, until)
+        return Calculated(readings, readings, calculated.left_out)
+
+    def _by_formula(self, recipe: Recipe, inputs: Mapping[str, Input], wait: Wait) -> Calculated:
         first, *others = (inputs[name] for name in recipe.inputs)
         rows = slice(int(first.times.searchsorted(self.done, "right")), None)
         if not len(times := first.times[rows]):

@@ -21,7 +21,7 @@ def reach_of(intervals: Ints) -> Ints:
 
 
 class DriverAt(NamedTuple):
-    """A driver at the times of responses. Where the user says how long a reading serves, a fresh one's age is 0."""
+    """A driver at the times of responses. Where the user or its habit says how long a reading serves, its age is 0."""
 
     rows: Floats
     intervals: Ints  # its usual one, then
@@ -53,7 +53,8 @@ class Driver:
         checked = self.sensor.check(readings, excluded)
         good = checked.verdicts == GOOD
         used = slice(None) if good.all() else good
-        sound, reach, stale = readings[used], reach_of(checked.intervals), self.sensor.settings.stale_after
+        sound, stale = readings[used], self.sensor.settings.stale_after
+        reach = np.maximum(reach_of(checked.intervals), checked.serves_for)
         if len(sound):
             rows = np.stack(self.averages.advance(sound.times, sound.values, reach[used]), axis=1)
             rows[:, 1, 0] = checked.drift[used]
@@ -82,12 +83,12 @@ class Driver:
         latest = self.times.searchsorted(times, "right") - 1
         rows, ages = self.rows.take(latest, axis=0), np.where(latest >= 0, times - self.times[latest], NEVER)
         fresh = (latest >= 0) & (times <= self.fresh_until[latest])
-        if not fresh.all():
-            held = -np.expm1(ages[~fresh, None] / (-DAY * np.array(self.averages.lags)))
-            rows[~fresh, 0, 1:] += held * (rows[~fresh, 0, :1] - rows[~fresh, 0, 1:])
-            rows[~fresh, 1, 0], rows[~fresh, 1, 1:] = 1, held
-        if self.sensor.settings.stale_after is not None:
-            ages[fresh] = 0
+        is_held = ~fresh | (ages > reach_of(self.intervals[latest]))
+        if is_held.any():
+            held = -np.expm1(ages[is_held, None] / (-DAY * np.array(self.averages.lags)))
+            rows[is_held, 0, 1:] += held * (rows[is_held, 0, :1] - rows[is_held, 0, 1:])
+            rows[~fresh, 1, 0], rows[~fresh, 1, 1:] = 1, held[~fresh[is_held]]
+        ages[fresh & (is_held | (self.sensor.settings.stale_after is not None))] = 0
         return DriverAt(rows, self.intervals[latest], ages, fresh, times <= self.repeated_until[latest])
 
     def has_forgotten(self, time: int) -> bool:

@@ -18,6 +18,7 @@ from monitor.times import DAY, NEVER, nanoseconds
 
 Conditions = dict[str, list[Condition]]  # by the channel or driver whose alarms they are
 
+_PLAIN = SignalSettings()
 _LONGEST_LAG = DAY
 _WORTH_FORGETTING = 16  # a driver's readings; finding which are needed takes a look at all its channels
 
@@ -41,7 +42,7 @@ class Taken:
 
 
 def _sensor(role: Role) -> Sensor:
-    return Sensor(SignalSettings(), role)
+    return Sensor(_PLAIN, role)
 
 
 @dataclass
@@ -81,8 +82,9 @@ class Intake:
             for driver in channel.drivers:
                 self._driven[driver].append(self.responses[name])
         for name, sensors in self._sensors.items():
+            unit = next((self._channels[own].unit for own in self.channels_of[name]), "")
             for sensor in sensors:
-                sensor.settings = self.settings.signals.get(name, SignalSettings())
+                sensor.settings = self.settings.signals.get(name, _PLAIN).with_turn(unit)
         moving = set(self.sources(own.response for own in self._channels.values()))
         for name, own in self.inputs.items():  # what may really move must have every benefit of doubt
             own.sensor.role = "input" if name in moving else "driver"
@@ -105,7 +107,7 @@ class Intake:
             settings,
             drivers,
             {name: own for name, own in self.responses.items() if name in kept},
-            self.inputs,
+            {name: own for name, own in self.inputs.items() if name not in changed},
             calculations,
         )
 
@@ -129,19 +131,23 @@ class Intake:
         new = readings.without_repeats()
         known = new.values[new.times.searchsorted(readings.times)]
         if len(new) and new.times[0] == last:
-            new, known = new[1:], np.where(readings.times == last, self._sensors[signal][0].profile.value or 0.0, known)
+            reported = self._sensors[signal][0].conversion.reported
+            new, known = new[1:], np.where(readings.times == last, reported or 0.0, known)
         others = readings[readings.values != known]  # another value at a known time is no repeat
         sound, conditions, excluded = Series(), {}, corrections.excluded(new.times)
         if len(new) and signal in self.inputs:
-            sound, conditions[signal] = new, self.inputs[signal].take(new, clock, excluded)
+            sound = self.inputs[signal].sensor.converted(new, excluded)
+            conditions[signal] = self.inputs[signal].take(sound, clock, excluded)
         if len(new) and signal in self.drivers:
-            sound, conditions[signal] = self.drivers[signal].take(driving[-len(new) :] if driving else new, excluded)
+            own = self.drivers[signal].sensor.converted(driving[-len(new) :] if driving else new, excluded)
+            sound, conditions[signal] = self.drivers[signal].take(own, excluded)
         if self.channels_of[signal]:
             conditions = {}
         for name in self.channels_of[signal] if len(new) else ():
             response = self.responses[name]
-            checked, since = response.sensor.check(new, excluded), np.full(len(new), clock or 0)
-            received = Responses(new.times, new.values, checked.verdicts, checked.repeats, since)
+            own = response.sensor.converted(new, excluded)
+            checked, since = response.sensor.check(own, excluded), np.full(len(new), clock or 0)
+            received = Responses(own.times, own.values, checked.verdicts, checked.repeats, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
         return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
 

@@ -7,6 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.intake.blocks import Take
 from monitor.intake.formula import Formula
 
 MOST_STEPS, MOST_INPUTS = 100, 200
@@ -20,6 +21,7 @@ class Step:
     formulas: tuple[Formula, ...]
     recalibrated: tuple[int, ...]
     range: tuple[float, float] | None
+    blocks: tuple[int, Take] | None  # their length, and what is taken of each
 
     @property
     def names(self) -> list[str]:
@@ -56,6 +58,7 @@ class Recipe:
         return len(self.steps) == len(earlier.steps) and all(
             new.formulas[: len(old.formulas)] == old.formulas
             and new.recalibrated[: len(old.recalibrated)] == old.recalibrated
+            and new.blocks == old.blocks
             for old, new in zip(earlier.steps, self.steps, strict=True)
         )
 
@@ -72,6 +75,8 @@ def recipes_of(steps: Mapping[str, Step]) -> dict[str, Recipe]:
         parts = [recipes.get(name, Recipe((), (name,))) for name in step.names]
         earlier = {own.name: own for part in parts for own in part.steps}
         inputs = dict.fromkeys(name for part in parts for name in part.inputs)
+        if blocked := next((own.name for own in earlier.values() if own.blocks), None):
+            raise ValueError(f'signal, {step.name}, formula: "{blocked}" is in blocks, which no formula can use')
         if len(earlier) >= MOST_STEPS or len(inputs) > MOST_INPUTS:
             raise ValueError(
                 f"signal, {step.name}, formula: it may rest on {MOST_STEPS} formulas and {MOST_INPUTS} measured signals"

@@ -11,7 +11,6 @@ from monitor.learning.record import Record
 from monitor.learning.selection import Selection
 from monitor.learning.settling import Settling
 from monitor.learning.training import Training
-from monitor.model.features import Feature
 from monitor.settings import ChannelSettings
 from monitor.times import spoken
 
@@ -66,12 +65,6 @@ def _check(settings: ChannelSettings, history: History) -> None:
             f'the baseline is too short: it holds {history.seen} readings of "{settings.response}" with all '
             f"drivers present{period}, and needs at least {FEWEST_READINGS}. Learn for longer"
         )
-    for driver in settings.drivers:
-        if not np.ptp(values := history.columns([Feature(driver, 0.0)])):
-            raise BaselineError(
-                f'the driver "{driver}" is constant ({values[0, 0]:g}) throughout the '
-                "baseline, so its effect cannot be learned. Leave it out, or learn on a period in which it varies"
-            )
     if not np.ptp(history.values):
         raise BaselineError(
             f'"{settings.response}" is constant ({history.values[0]:g}) throughout the baseline. Check the sensor'

@@ -35,6 +35,11 @@ class Baseline:
     outliers: int
     shifts: list[Shift]
 
+    @property
+    def stepped(self) -> float:
+        """By the structure, and not by its sensor."""
+        return sum(own.size for own in self.shifts if not own.declared)
+
 
 @dataclass(frozen=True)
 class Healthy:
@@ -53,7 +58,11 @@ class Healthy:
     contrast_noise: OctaveNoise
     slopes: Floats  # (inputs,): the response to each, on average
     exposure: Floats  # (inputs, inputs): the covariance of their contributions
-    driver_intervals: Ints
+    driver_intervals: Ints  # in the baseline
+    latest_intervals: Ints
+    slow_error: float | None  # of the latest readings, if they came more slowly than the baseline's drivers
+    driver_leaps: Floats  # each one's largest change between readings; 0 where that is not known
+    first_swing: float  # the reversible part at the first readings, about its mean
     least: float  # no smaller departure can be told: by a coarse sensor, or within a group
     error: float  # root mean square, in the healthy past
     tests: list[Significance]
@@ -61,7 +70,9 @@ class Healthy:
     is_inherited: bool = False  # from an earlier release's model, which it follows only roughly
 
     def rule(self, settings: ChannelSettings) -> Rule:
-        least = max(settings.tolerance or 0.0, self.least)
+        """Where a contract names triggers, what is both under half of them and within the noise calls nobody."""
+        under_triggers = min(settings.limits.least_trigger / 2, tuning.SIGNIFICANT * self.null.band)
+        least = max(settings.tolerance or 0.0, self.least, under_triggers)
         return Rule(self.null, self.model.step, settings.false_alarms_per_year, least, self.conditions.spread)
 
     def unseen(self, days: Floats, beyond: Floats, zeroes: list[Shift]) -> Floats:
@@ -69,6 +80,12 @@ class Healthy:
         novelty = tuning.NOVELTY * self.conditions.spread * beyond / (beyond + tuning.NOVEL)
         of_zeroes = sum(own.error**2 for own in zeroes)
         return np.sqrt(novelty**2 + of_zeroes + self.expected.doubt(days) ** 2 + self.expected.unseen(days) ** 2)
+
+    def between_readings(self, drivers: tuple[str, ...], wait: int) -> Floats:
+        """For each feature, how far its driver may stray between readings so far apart, in its standard deviations."""
+        leaps = self.driver_leaps[[drivers.index(own.driver) for own in self.model.features]]
+        leaps = leaps * max(wait / self.model.interval, 1) ** 0.5
+        return np.where(leaps > 0, np.minimum(leaps / 2 / self.model.driver_spreads, 1), 1)
 
     def outage_error(self, missing: Floats) -> Floats:
         """The standard deviation of what those shares of the features add to the response."""

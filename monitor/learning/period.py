@@ -12,7 +12,7 @@ from monitor.settings import ChannelSettings
 from monitor.times import DAY, NEVER, YEAR, from_datetime, nanoseconds
 
 DEFAULT_LENGTH = timedelta(days=60)
-_DEFAULT_READINGS = 100  # and the default baseline goes on until it holds this many
+_DEFAULT_READINGS = 10  # and the default baseline goes on until it holds this many
 _LONGER = 4  # each further try waits for a baseline that is longer by one part in this many
 MISDATED = 2 * YEAR  # a leap of the clock
 _STALLED = 50  # readings in a row without their drivers, over at least a day

@@ -3,7 +3,8 @@
 import numpy as np
 
 from monitor import tuning
-from monitor.arrays import Floats, Ints, Mask
+from monitor.arrays import Floats, Ints, Mask, no_ints
+from monitor.intake.drivers import reach_of
 from monitor.learning.fitted import Fitted
 from monitor.learning.history import History
 from monitor.model.calendar import Calendar, fading
@@ -11,7 +12,7 @@ from monitor.model.features import Feature
 from monitor.model.model import Model
 from monitor.model.network import Network
 from monitor.settings import ChannelSettings
-from monitor.times import DAY
+from monitor.times import DAY, NEVER
 
 REGAUGED = 0.25  # the standard deviation of the change that a recalibration makes to a sensor's scale
 
@@ -25,7 +26,7 @@ class Record:
     """
 
     def __init__(self, settings: ChannelSettings, history: History, earlier: Fitted | None, steps: list[int]) -> None:
-        self._history, self.times = history, history.times
+        self._history, self.times, self.drivers = history, history.times, settings.drivers
         self.days = (self.times - self.times[0]) / DAY
         self.centre = float(np.median(history.values))
         self.values = history.values - self.centre
@@ -47,6 +48,12 @@ class Record:
         returns = [own.end for own in stretches if own.has_come_back]
         self.reversed = max(self.settled, int(self.times.searchsorted(max(returns, default=0))))  # rows that came back
         self.earned = earlier.significant_features if earlier and not earlier.healthy.is_inherited else []
+        self.driver_values = self.features([Feature(name, 0.0) for name in settings.drivers])
+        self.varied: Mask = np.ptp(self.driver_values[self.times <= self.baseline_end], axis=0) > 0  # by driver
+        usual = earlier.healthy.driver_intervals if earlier else no_ints()
+        is_usual = np.diff(self.times, prepend=self.times[0]) <= 2 * usual.min(initial=NEVER // 2)
+        has_slowed = (np.array(history.driver_intervals[: len(usual)]) > usual + reach_of(usual)).any()
+        self.slow = slice(np.flatnonzero(is_usual)[-1] + 1 if has_slowed else len(self.times), None)  # the latest rows
         self.model = self._every_lag(settings, earlier)
         self._regauge(earlier)
 
@@ -60,11 +67,17 @@ class Record:
         return self._history.columns(names)
 
     def _every_lag(self, settings: ChannelSettings, earlier: Fitted | None) -> Model:
-        """A model with all the lags that each driver's rate resolves."""
-        history, intervals = self._history, dict(zip(settings.drivers, self._history.driver_intervals, strict=True))
+        """A model with all the lags that each driver's rate resolves, now or in the baseline.
+
+        One that was constant in the baseline has none: what it does later, as a dig's depth, may be the damage.
+        """
+        history, latest = self._history, np.array(self._history.driver_intervals, np.int64)
+        quickest = np.minimum(latest, earlier.healthy.driver_intervals) if earlier else latest
+        intervals = dict(zip(settings.drivers, quickest, strict=True))
         step = float(np.median(np.diff(self.days)[np.diff(history.numbers) == 1]))
         longest = np.inf if settings.model.lags else 0
         names = [own for own in history.names if not own.lag or intervals[own.driver] / DAY <= own.lag <= longest]
+        names = [own for own in names if self.varied[settings.drivers.index(own.driver)]]
         features, lags = history.columns(names), np.array([name.lag for name in names])
         cold = history.cold[[history.names.index(name) for name in names]] * (lags > 0)
         cold *= cold * fading(self.days, np.maximum(lags, step)).mean(axis=0) > _FORGOTTEN

@@ -26,7 +26,8 @@ from monitor.motion.expected import PARTS, Expected
 from monitor.motion.pyramid import Pyramid
 from monitor.motion.spikes import without_spikes
 from monitor.settings.channel import ModelSettings
-from monitor.times import DAYS_A_YEAR
+from monitor.times import DAY, DAYS_A_YEAR
+from monitor.triggers.medians import WIDTH
 
 _COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not shown movement
 _ANCHOR = 8  # readings on which two models are compared
@@ -67,6 +68,7 @@ class Settling:
         baseline = self._baseline(corrected)
         corrected += sum(own.size for own in baseline.shifts) - shifts.levels(times, baseline.shifts)
         zeroes = self._zeroes(corrected)
+        zeroes += self._of_pace(corrected - shifts.levels(times, zeroes))
         corrected -= shifts.levels(times, zeroes)
         if self._history.breaks:  # the last readings before a declared change may already be the new sensor's
             corrected = without_spikes(corrected, float(np.sqrt(self._reversible.noise.variances[0])), self._model.step)
@@ -81,6 +83,8 @@ class Settling:
         departures = unmoved - expected.level - expected.moved(days)
         rows, conditions = self._rows(departures, is_settled)
         healthy = self._healthy(baseline, expected, conditions, rows, is_settled)
+        rows[record.slow, pyramid.DOUBT] = healthy.slow_error or 0.0
+        rows[record.slow, pyramid.GAIN_SUM : pyramid.GAIN_WEIGHT + 1] = 0.0  # the lags know no such rate
         rows[:, pyramid.UNSEEN] = healthy.unseen(days, conditions.beyond(self._z), zeroes)
         rows[:, pyramid.DEPARTURE] += corrected - unmoved - sum(own.size for own in accepted)
         level = record.centre + expected.level
@@ -100,11 +104,27 @@ class Settling:
 
     def _zeroes(self, corrected: Floats) -> list[Shift]:
         """Each as it was measured. Only one of which no measure was kept is measured here."""
-        times, measured = self._record.times, {own.time: own for own in self._earlier.zeroes} if self._earlier else {}
+        earlier = self._earlier.zeroes if self._earlier else []
+        times, measured = self._record.times, {own.time: own for own in earlier if own.declared}
         later = {time: True for time in self._history.breaks if time > self._record.baseline_end}
         if later.keys() <= measured.keys():
             return list(measured.values())
         return [measured.get(own.time, own) for own in shifts.sized(times, corrected, later)]
+
+    def _of_pace(self, corrected: Floats) -> list[Shift]:
+        """No more of a step is taken for the model's than the drivers' change between readings could explain."""
+        if not self._earlier or not (healthy := self._earlier.healthy).model.features:
+            return []
+        record = self._record
+        most = float(healthy.outage_error(healthy.between_readings(record.drivers, DAY)))
+        changes = {time: False for time in shifts.of_pace(record.times) if time > record.baseline_end}
+        sizes = ((own, min(max(own.size, -most), most)) for own in shifts.sized(record.times, corrected, changes))
+        return [replace(own, size=size, error=max(own.error, abs(size) / 2)) for own, size in sizes]
+
+    def _slow_error(self, departures: Floats) -> float | None:
+        """From their changes, to which movement adds little. Few readings may have been calm by chance."""
+        changes = np.diff(departures[self._record.slow])
+        return float(np.sqrt(np.mean(changes**2) / 2 * (1 + _ANCHOR / len(changes)))) if len(changes) > 3 else None
 
     def _expected(self, corrected: Floats, is_settled: Mask) -> Expected:
         """A trend must stand out of the noise, and of what the weights' errors could make of the drivers' own trend."""
@@ -207,6 +227,10 @@ class Settling:
             slopes.mean(axis=0) / model.spreads,
             exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
             driver_intervals=self._earlier.healthy.driver_intervals if self._earlier else intervals,
+            latest_intervals=intervals,
+            slow_error=self._slow_error(departures),
+            driver_leaps=np.abs(np.diff(record.driver_values, axis=0)).max(axis=0) * record.varied,
+            first_swing=float(np.median(self._output[:WIDTH]) - self._output[is_settled].mean()),
             least=_COARSE_STEPS * _resolution(record.values[is_settled]),
             error=float(np.sqrt(np.mean(departures[is_settled] ** 2))),
             tests=self._reversible.tests,

@@ -1,12 +1,17 @@
-"""Steps that are normal: those in the baseline, and changes of the sensor's zero."""
+"""Steps that are normal: those in the baseline, changes of the sensor's zero, and those of the rate of logging."""
 
 import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats, Ints, running_sums
 from monitor.learning.past import Shift
+from monitor.motion.spikes import medians
+from monitor.times import HOUR
+
+BLIND_TO_THE_DAY, SEES_THE_DAY = 20 * HOUR, 6 * HOUR  # between readings
 
 _MOST, _FEWEST = 6, 4  # steps that are looked for, and readings on each side of one
+_OF_ONE_PACE = 9  # readings
 _NEAR = 40  # a step shows within one part in this many of the baseline
 
 
@@ -24,6 +29,16 @@ def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]
         scatter = np.std(corrected[first:last] - design @ weights)
         shifts.append(Shift(time, float(weights[0]), float(scatter / 2), steps[time]))
     return shifts
+
+
+def of_pace(times: Ints) -> list[int]:
+    """When readings came to see the day's cycle, or ceased to. A driver's mean is not that of one time of day."""
+    if len(times) <= _OF_ONE_PACE:
+        return []
+    waits = medians(np.pad(np.diff(times), _OF_ONE_PACE // 2, "edge"), _OF_ONE_PACE)
+    rows = np.flatnonzero((waits <= SEES_THE_DAY) | (waits >= BLIND_TO_THE_DAY))
+    changes: list[int] = times[rows[1:][np.diff(waits[rows] <= SEES_THE_DAY)]].tolist()
+    return changes
 
 
 def levels(times: Ints, shifts: list[Shift]) -> Floats:

@@ -1,14 +1,13 @@
 """What is said of a departure: how large it is, and how it moves. All is in the response's unit."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
 from monitor import tuning
 from monitor.events import Course
-from monitor.model.model import Model
 from monitor.motion.curves import Curve
-from monitor.motion.expected import Expected
 from monitor.times import DAYS_A_YEAR
 
 STATED = 2.0  # standard errors that a message gives after ±
@@ -66,9 +65,17 @@ class Motion:
 
 
 def motion_of(
-    model: Model, expected: Expected, curve: Curve, day: float, now: Departure, steps: list[tuple[float, float]]
+    time_of: Callable[[float], int],
+    expected: float,
+    curve: Curve,
+    day: float,
+    now: Departure,
+    steps: list[tuple[float, float]],
 ) -> Motion:
-    """`curve` ends on `day`. A departure that rests between its `steps`, and owes much to them, has their mean rate."""
+    """`curve` ends on `day`, when the velocity `expected` is normal.
+
+    A departure that rests between its `steps`, and owes much to them, has their mean rate.
+    """
     rate, error = curve.rate * DAYS_A_YEAR, curve.rate_error * DAYS_A_YEAR
     course, failure = _course(curve, now), None
     if course in ("still", "unknown") and (slipping := _ratchet(steps, day, now.level)):
@@ -76,9 +83,9 @@ def motion_of(
     elif not error:
         return Motion()
     if course == "accelerating" and curve.left:
-        earliest, likeliest, latest = (model.time(day + days) for days in curve.left)
+        earliest, likeliest, latest = (time_of(day + days) for days in curve.left)
         failure = earliest, likeliest, latest
-    return Motion(expected.velocity(day) + rate, error, rate, error, course, failure)
+    return Motion(expected + rate, error, rate, error, course, failure)
 
 
 def _course(curve: Curve, now: Departure) -> Course:

@@ -19,22 +19,24 @@ from monitor.channel import (
     event,
     exclusion,
     findings,
+    leaps,
     limits,
     relearning,
     rezero,
     tracker,
 )
-from monitor.intake import alignment, calculation, drivers, inputs, intake, sequencer
+from monitor.intake import alignment, blocks, calculation, drivers, inputs, intake, sequencer
 from monitor.learning import contrasts, fitted, history, kalman, learners, past, period, significance
 from monitor.model import calendar, features, model, network
 from monitor.motion import curves, departure, expected, noise, pyramid
 from monitor.saved import schema
 from monitor.saved.plain import Record
-from monitor.sensors import cadence, patchy, profile, sensor, silent, stuck, verdicts
+from monitor.sensors import cadence, conversion, on_change, patchy, profile, sensor, silent, stuck, verdicts
 from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
 from monitor.sensors.range import RangeCheck
 from monitor.settings import ChannelSettings
 from monitor.site import decisions, group, incidents, rounds, shared
+from monitor.triggers import datum, early, medians, stages, triggers
 
 WORKING: dict[type[Record], type] = {
     schema.Cadence: cadence.Cadence,
@@ -46,6 +48,8 @@ WORKING: dict[type[Record], type] = {
     schema.ResponseNoiseCheck: ResponseNoiseCheck,
     schema.Condition: verdicts.Condition,
     schema.PatchyCheck: patchy.PatchyCheck,
+    schema.Conversion: conversion.Conversion,
+    schema.OnChange: on_change.OnChange,
     schema.Sensor: sensor.Sensor,
     schema.Series: readings.Series,
     schema.Sequencer: sequencer.Sequencer,
@@ -53,6 +57,7 @@ WORKING: dict[type[Record], type] = {
     schema.Averages: features.Averages,
     schema.Driver: drivers.Driver,
     schema.Input: inputs.Input,
+    schema.Block: blocks.Block,
     schema.Calculation: calculation.Calculation,
     schema.Responses: alignment.Responses,
     schema.Response: intake.Response,
@@ -103,6 +108,12 @@ WORKING: dict[type[Record], type] = {
     schema.Rezero: rezero.Rezero,
     schema.Exclusion: exclusion.Exclusion,
     schema.Relearning: relearning.Relearning,
+    schema.Leaps: leaps.Leaps,
+    schema.Datum: datum.Datum,
+    schema.RunningMedian: medians.RunningMedian,
+    schema.Triggers: triggers.Triggers,
+    schema.Early: early.Early,
+    schema.Programme: stages.Programme,
     schema.Channel: channel.Channel,
     schema.Decisions: decisions.Decisions,
     schema.GroupAlarms: group_alarms.GroupAlarms,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.saved import old_alarms, old_model
+from monitor.saved import old_alarms, old_model, old_settings
 from monitor.saved.plain import array_to_plain
 
 Plain = dict[str, Any]
@@ -22,12 +22,16 @@ _CHANGED_RESPONSE = 0.05  # a smaller gain was only room that the old filter lef
 
 def site(old: Plain) -> Plain:
     for signal in (*old["drivers"].values(), *old["inputs"].values()):
-        _add_wait(signal["sensor"])
-    return old_alarms.of_site(old)
+        _extend_sensor(signal["sensor"])
+    for calculation in old["calculations"].values():
+        calculation["block"] = None
+    for actions in (old["schedule"], old["decisions"]["given"]):
+        actions[:] = map(old_settings.action, actions)
+    return old_alarms.of_site(old) | {"settings": old_settings.settings(old["settings"])}
 
 
 def channel(old: Plain) -> Plain:
-    _add_wait(old["response"]["sensor"])
+    _extend_sensor(old["response"]["sensor"])
     return old | {"channel": _channel(old["channel"])}
 
 
@@ -37,8 +41,16 @@ def group(old: Plain) -> Plain:
     return old | {"whole": whole, "apart": [_channel(own) for own in old["apart"]], "period": period}
 
 
-def _add_wait(sensor: Plain) -> None:
-    sensor["silence"]["awaited_from"] = None
+def _extend_sensor(sensor: Plain) -> None:
+    sensor["settings"] = old_settings.signal(sensor["settings"])
+    sensor["silence"] |= {"awaited_from": None, "allowed": 0}
+    sensor["conversion"] = {
+        "reported": sensor["profile"]["value"],
+        "bearing": None,
+        "total": None,
+        "before_reset": None,
+    }
+    sensor["on_change"] = {"readings": [], "step": 0.0, "shortest": 0, "longest": 0}
 
 
 def _limiter(old: Plain) -> Plain:
@@ -46,9 +58,13 @@ def _limiter(old: Plain) -> Plain:
 
 
 def _channel(old: Plain) -> Plain:
+    old["settings"], old["actions"] = old_settings.channel(old["settings"]), [*map(old_settings.action, old["actions"])]
+    for own in filter(None, (old["rezero"], *old["relearnings"])):
+        own["action"] = old_settings.action(own["action"])
     old["alarms"] = old_alarms.alarm_list(old["alarms"])
     old["value_limiter"] = _limiter(old["value_limiter"])
     old["period"]["ended"] = old["armed"] and old["armed"]["detector"]["fitted"]["last"] + 1
+    old |= _unwatched()
     if not (armed := old["armed"]):
         return old | {"carried": old["carried"] + old["accepted"]}
     if standing := armed["movement"]["standing"]:
@@ -63,12 +79,26 @@ def _channel(old: Plain) -> Plain:
         "detector": _detector(armed["detector"], old["settings"], movement, stretches, _zeroes(old)),
         "movement": movement,
         "departure_limiter": _limiter(armed["departure_limiter"]),
+        "leaps": {"last": array_to_plain(np.empty(0)), "time": 0, "doubted": "", "since": 0, "missed": 0, "agreed": 0},
         "refit_at": 0 if history["seen"] else _NEVER,
         "jumps": [_finding(own | {"kind": "step"}, _level_of(own["before"]) or None) for own in armed["jumps"]],
     }
     kept = {key: armed[key] for key in ("blindness", "noise")}
     carried = old["carried"] + old["accepted"] - sum(own["accepted"] or 0.0 for own in stretches)
     return old | {"armed": kept | converted, "carried": carried}
+
+
+def _unwatched() -> Plain:
+    """With no datum and no stage."""
+    datum = {"time": 0, "swing": 0.0, "is_resuming": False, "offset": 0.0} | dict.fromkeys(
+        ("value", "latest_swing", "level")
+    )
+    medians = {"last": None, "rows": array_to_plain(np.empty((0, 0)))}
+    return {
+        "triggers": {"datum": datum, "medians": medians, "limiters": {}, "samples": {}},
+        "early": None,
+        "programme": {"begun": [], "reached": [], "inside_at": 0, "excess": None},
+    }
 
 
 def _level_of(departure: Plain | None) -> float | None:

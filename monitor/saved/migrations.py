@@ -9,7 +9,7 @@ from copy import deepcopy
 from typing import Any, Literal
 
 from monitor.errors import StateError
-from monitor.saved import from_1, from_5, old_alarms
+from monitor.saved import from_1, from_5, old_alarms, old_settings
 from monitor.saved.schema import VERSION
 
 _Input = Literal["site", "channel", "group", "settings", "action", "fit", "history"]
@@ -25,7 +25,15 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "alarm change": from_1.alarm_change,
         "ledger entry": from_1.ledger_entry,
     },
-    5: {"site": from_5.site, "channel": from_5.channel, "group": from_5.group, "alarm change": old_alarms.change},
+    5: {
+        "site": from_5.site,
+        "channel": from_5.channel,
+        "group": from_5.group,
+        "alarm change": old_alarms.change,
+        "settings": old_settings.settings,
+        "action": old_settings.action,
+        "ledger entry": old_settings.ledger_entry,
+    },
 }
 
 

@@ -69,6 +69,10 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
         least=_COARSE_STEPS * fitted["resolution"],
         is_inherited=True,
         **{key: fitted[key] for key in ("driver_intervals", "error", "tests", "plain")},
+        latest_intervals=fitted["driver_intervals"],
+        slow_error=None,
+        driver_leaps=np.zeros(fitted["driver_intervals"]["shape"]),
+        first_swing=0.0,
         **_errors(model, max(round(length / model["step"]), 8), spread),
     )
     return healthy, _plain(mean=mean, covariance=covariance), level

@@ -57,6 +57,7 @@ class SilenceCheck(Record):
     misdated: int
     delay: int
     awaited_from: int | None
+    allowed: int
 
 
 class RangeCheck(Record):
@@ -103,6 +104,20 @@ class PatchyCheck(Record):
     lost: int
 
 
+class Conversion(Record):
+    reported: float | None
+    bearing: float | None
+    total: float | None
+    before_reset: float | None
+
+
+class OnChange(Record):
+    readings: list[tuple[int, float]]
+    step: float
+    shortest: int
+    longest: int
+
+
 class Sensor(Record):
     settings: SignalSettings
     role: Literal["response", "driver", "input"]
@@ -112,6 +127,8 @@ class Sensor(Record):
     stuck: StuckCheck
     noise: DriverNoiseCheck
     patchy: PatchyCheck
+    conversion: Conversion
+    on_change: OnChange
 
 
 # Intake
@@ -160,12 +177,25 @@ class Input(Record):
     since: Ints
 
 
+class Block(Record):
+    end: int
+    first: float
+    low: float
+    high: float
+    count: int
+    total: float
+    squares: float
+    stride: int
+    sample: Floats
+
+
 class Calculation(Record):
     done: int
     time: int
     value: float | None
     jumps: float
     period: int
+    block: Block | None
 
 
 class Responses(Record):
@@ -378,6 +408,10 @@ class Healthy(Record):
     slopes: Floats
     exposure: Floats
     driver_intervals: Ints
+    latest_intervals: Ints
+    slow_error: float | None
+    driver_leaps: Floats
+    first_swing: float
     least: float
     error: float
     tests: list[Significance]
@@ -447,7 +481,7 @@ class Alarm(Record):
     first_onset: int | None
     peak_level: Literal["yellow", "amber", "red"]
     peak_size: float | None
-    limit: Literal["value", "departure", "rate"] | None
+    limit: Literal["value", "departure", "rate", "movement", "change", "peak"] | None
     limit_value: float | None
     ending: Literal["came back", "mended", "accepted", "rezeroed", "taken over", "judged anew", "withdrawn"] | None
     decided_by: str | None
@@ -604,6 +638,15 @@ class Limiter(Record):
     late_above: int
 
 
+class Leaps(Record):
+    last: Floats
+    time: int
+    doubted: str
+    since: int
+    missed: int
+    agreed: int
+
+
 class Armed(Record):
     detector: Detector
     movement: Movement
@@ -612,6 +655,7 @@ class Armed(Record):
     noise: ResponseNoiseCheck
     refit_at: int
     jumps: list[Finding]
+    leaps: Leaps
 
 
 class Rezero(Record):
@@ -634,6 +678,48 @@ class Relearning(Record):
     is_due: bool
 
 
+class Datum(Record):
+    value: float | None
+    time: int
+    swing: float
+    latest_swing: float | None
+    level: float | None
+    is_resuming: bool
+    offset: float
+
+
+class RunningMedian(Record):
+    last: int | None
+    rows: Floats
+
+
+class Triggers(Record):
+    datum: Datum
+    medians: RunningMedian
+    limiters: dict[str, Limiter]
+    samples: dict[str, Series]
+
+
+class Early(Record):
+    movement: Movement
+    origin: int
+    last: int
+    features: Floats
+    first: Floats
+    recent: Floats
+    pyramid: Pyramid | None
+    estimated: float
+    finding: Finding | None
+    called: float
+
+
+class Programme(Record):
+    begun: list[str]
+    reached: list[float]
+    inside_at: int
+    excess: Finding | None
+
+
 class Channel(Record):
     settings: ChannelSettings
     alarms: AlarmList
@@ -652,6 +738,9 @@ class Channel(Record):
     exclusion: Exclusion
     relearnings: list[Relearning]
     carried: float
+    triggers: Triggers
+    early: Early | None
+    programme: Programme
 
 
 # A group

@@ -30,7 +30,8 @@ class RangeCheck(Check):
             return "which is no measurement"
         if settings.range:
             low, high = settings.range
-            return None if low <= value <= high else f"outside its range of {low:g} to {high:g}"
+            is_inside = any(low <= value + turns * (settings.wraps or 0) <= high for turns in (-1, 0, 1))
+            return None if is_inside else f"outside its range of {low:g} to {high:g}"
         far = seen.value is None or max(value - seen.high, seen.low - value) > _FAR * seen.width
         if value in LOGGER_CODES and far:
             return "a logger's code for no value"

@@ -7,7 +7,9 @@ import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.readings import Series
+from monitor.sensors.conversion import Conversion
 from monitor.sensors.noise import DriverNoiseCheck
+from monitor.sensors.on_change import OnChange
 from monitor.sensors.patchy import PatchyCheck
 from monitor.sensors.profile import MEASURED_OVER, Profile
 from monitor.sensors.range import RangeCheck
@@ -30,6 +32,8 @@ class Sensor:
     stuck: StuckCheck = field(default_factory=StuckCheck)
     noise: DriverNoiseCheck = field(default_factory=DriverNoiseCheck)
     patchy: PatchyCheck = field(default_factory=PatchyCheck)
+    conversion: Conversion = field(default_factory=Conversion)
+    on_change: OnChange = field(default_factory=OnChange)
 
     @property
     def drives(self) -> bool:
@@ -55,11 +59,17 @@ class Sensor:
         """What needs its value from this time on should wait for its next reading, which may come a tenth early."""
         return None if self.last is None else self.last + max(self.interval * 9 // 10, 1)
 
+    def converted(self, readings: Series, excluded: Mask) -> Series:
+        """Each reading must pass here once, before it is checked."""
+        return Series(
+            readings.times, self.conversion.take(self.settings, readings.values, excluded, self.profile.value)
+        )
+
     def check(self, readings: Series, excluded: Mask | None = None) -> Checked:
         """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
         excluded = np.zeros(len(readings), bool) if excluded is None else excluded
         verdicts, repeats, intervals = np.full((3, len(readings)), GOOD, np.int64)
-        checked = Checked(verdicts, repeats, intervals, np.zeros(len(readings)), [])
+        checked = Checked(verdicts, repeats, intervals, np.zeros(len(readings), np.int64), np.zeros(len(readings)), [])
         done, size = 0, MEASURED_OVER
         while done < len(readings):
             until_measured = MEASURED_OVER - self.profile.count % MEASURED_OVER
@@ -72,7 +82,9 @@ class Sensor:
             else:
                 singly = zip(readings[rows].pairs(), excluded[rows].tolist(), strict=True)
                 taken = [self._take(*reading, is_out, checked.conditions) for reading, is_out in singly]
-                verdicts[rows], repeats[rows], intervals[rows], checked.drift[rows] = zip(*taken, strict=True)
+                columns = verdicts, repeats, intervals, checked.serves_for, checked.drift
+                for column, own in zip(columns, zip(*taken, strict=True), strict=True):
+                    column[rows] = own
             done = rows.stop
         checked.conditions[:] = self.patchy.take(checked.conditions, int(readings.times[-1]))
         return checked
@@ -86,8 +98,11 @@ class Sensor:
         return self.patchy.take(self.silence.by_clock(self.settings, now, listening_since), now)
 
     def possible(self, readings: Series) -> Series:
-        """Those of readings out of order that may be measurements."""
+        """Those of readings out of order that may be measurements. A lone total says nothing."""
+        if self.settings.cumulative:
+            return Series()
         seen, check = self.profile, RangeCheck()
+        readings = Series(readings.times, self.conversion.unwrapped(self.settings, readings.values))
         sound = [
             seen.has_seen(value) or not check.why_impossible(self.settings, seen, "response", time, value)
             for time, value in readings.pairs()
@@ -100,12 +115,16 @@ class Sensor:
             check.failed = kind in kinds
         self.patchy.uphold("patchy" in kinds)
 
-    def _take(self, time: int, value: float, is_out: bool, conditions: list[Condition]) -> tuple[int, int, int, float]:
+    def _take(self, time: int, value: float, is_out: bool, conditions: list[Condition]) -> tuple[float, ...]:
         """One row of `Checked`."""
         conditions += self.silence.take(self.settings, time)
         verdict = EXCLUDED if is_out else self._verdict(time, value, conditions)
         drift = self.stuck.unseen_drift(self.profile) if self.stuck.repeats and not self._may_repeat else 0.0
-        return verdict, self.stuck.repeats, self.interval, drift
+        if self.drives and verdict == GOOD:
+            self.on_change.note(time, value, self.silence.readings.is_steady)
+            self.silence.allowed = self.on_change.serves_for
+        interval = self.on_change.shortest if self.on_change.step else self.interval
+        return verdict, self.stuck.repeats, interval, self.on_change.serves_for, drift
 
     def _verdict(self, time: int, value: float, conditions: list[Condition]) -> int:
         seen = self.profile
@@ -135,7 +154,13 @@ class Sensor:
         seen, values = self.profile, part.values
         if len(part) < _WORTH_ARRAYS or not seen.has_many or any(check.failed for check in self._checks.values()):
             return None
-        if excluded.any() or values.min() < seen.low or values.max() > seen.high:
+        if (
+            self.on_change.step
+            or self.on_change.readings
+            or excluded.any()
+            or values.min() < seen.low
+            or values.max() > seen.high
+        ):
             return None
         changes = seen.changes_to(values)
         if not (self.silence.would_pass(self.settings, part.times) and self.noise.would_pass(seen, changes)):

@@ -24,6 +24,7 @@ class SilenceCheck(Check):
     misdated: int = -1  # and of one that was late or had an impossible time
     delay: int = 0  # from the latest reading's own time to its arrival
     awaited_from: int | None = None  # `heard`, put off by the time since in which nobody listened
+    allowed: int = 0  # a silence that its habit of reporting on change explains
 
     def take(self, settings: SignalSettings, time: int) -> list[Condition]:
         cadence, conditions = self.readings, []
@@ -42,7 +43,8 @@ class SilenceCheck(Check):
 
     def by_readings(self, settings: SignalSettings, time: int) -> list[Condition]:
         """Other signals have been read up to `time`."""
-        last, patience = self.readings.last, _patience(settings, self.readings.patience)
+        last, usual = self.readings.last, self.readings.patience
+        patience = _patience(settings, usual and max(usual, self.allowed))
         if last is None or patience is None or time <= last + patience:
             return []
         return self._silent(last + patience, last, f"no reading since {spoken(last)}")
@@ -62,7 +64,7 @@ class SilenceCheck(Check):
 
     def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
-        usual = max(self.readings.patience or 0, self.arrivals.patience or 0) or _NEVER_HEARD
+        usual = max(self.readings.patience or 0, self.arrivals.patience or 0, self.allowed) or _NEVER_HEARD
         patience = _patience(settings, usual) or 0
         is_catching_up = now <= listening_since + min(patience, SHORTEST_SILENCE)  # on what was queued meanwhile
         if is_catching_up or now <= (self.awaited_from or listening_since) + patience:

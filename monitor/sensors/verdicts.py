@@ -26,11 +26,13 @@ class Checked:
 
     A SUSPECT reading is from a sensor that seems frozen, or from a driver that has grown noisy.
     `drift` is how far the true value may have moved while the sensor repeated itself, in its standard deviations.
+    `serves_for` is how long the value holds, for a driver that reports only on change; otherwise 0.
     """
 
     verdicts: Ints
     repeats: Ints
     intervals: Ints
+    serves_for: Ints
     drift: Floats
     conditions: list[Condition]
 

@@ -3,12 +3,13 @@
 from monitor.settings.action import Action
 from monitor.settings.channel import ChannelSettings, ModelSettings
 from monitor.settings.fields import Duration, Moment, Name, Section, nearest, parse_duration
-from monitor.settings.limits import Limit, Limits
+from monitor.settings.limits import ChangeLimit, Limit, Limits
 from monitor.settings.signal import SignalSettings
-from monitor.settings.site import GroupSettings, Settings, redefined
+from monitor.settings.site import GroupSettings, Settings, StageSettings, redefined
 
 __all__ = [
     "Action",
+    "ChangeLimit",
     "ChannelSettings",
     "Duration",
     "GroupSettings",
@@ -20,6 +21,7 @@ __all__ = [
     "Section",
     "Settings",
     "SignalSettings",
+    "StageSettings",
     "nearest",
     "parse_duration",
     "redefined",

@@ -13,13 +13,13 @@ _WITH_AN_END = ("shelve", "exclude", "include")
 
 
 class Action(Section):
-    """An operator's decision. `target` is a channel or group; for some kinds also a signal, an alarm or the site."""
+    """An operator's decision. `target` is a channel or group or, by its kind, a signal, alarm, stage or the site."""
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
     kind: Literal[
         "ack", "shelve", "unshelve", "rezero", "recalibrate", "rebaseline",
-        "exclude", "include", "replace", "relearn", "note",
+        "exclude", "include", "replace", "relearn", "note", "stage", "swap",
     ]  # fmt: skip
     target: str = Field(min_length=1, max_length=300)
     time: Moment
@@ -28,6 +28,7 @@ class Action(Section):
     until: Moment | None = None
     start: Moment | None = Field(None, alias="from")
     value: float | None = None
+    source: Name | None = None  # of a swap: the name under which the signal's readings come from then on
 
     @property
     def handles_alarms(self) -> bool:
@@ -40,12 +41,16 @@ class Action(Section):
         return self.kind in _ON_READINGS
 
     @property
+    def target_kind(self) -> str:
+        return "stage" if self.kind == "stage" else "signal" if self.corrects or self.kind == "swap" else "channel"
+
+    @property
     def has_period(self) -> bool:
         return self.corrects or self.kind == "relearn"
 
     @property
     def changes_a_model(self) -> bool:
-        return not self.handles_alarms and self.kind != "note"
+        return not self.handles_alarms and self.kind not in ("note", "swap")
 
     @property
     def first(self) -> int:
@@ -85,6 +90,8 @@ class Action(Section):
             raise ValueError(f'{self.kind} takes no "from"')
         if (self.kind == "replace") != (self.value is not None):
             raise ValueError('"value" is needed to replace, and only then')
+        if (self.kind == "swap") != bool(self.source) or self.source == self.target:
+            raise ValueError('"source" is needed to swap, and only then. It is the new name of the signal')
         if self.kind == "shelve" and self.last <= from_datetime(self.time):
             raise ValueError("a shelving must end after it begins")
         if self.has_period and self.due <= self.first:

@@ -1,5 +1,6 @@
 """What a user may say about one channel."""
 
+from collections.abc import Iterable
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
@@ -8,7 +9,7 @@ from monitor.settings.fields import Duration, Moment, Name, Section
 from monitor.settings.limits import Limit, Limits
 from monitor.times import from_datetime
 
-MOST_DRIVERS = 16
+MOST_DRIVERS, MOST_STAGES = 16, 200
 
 
 class ModelSettings(Section):
@@ -25,6 +26,13 @@ class ModelSettings(Section):
     damping: Literal["matlab", "fletcher"] = "fletcher"
 
 
+class ChannelStage(Section):
+    """`expected` is the total movement that the design allows by the stage's end."""
+
+    expected: float | None = None
+    limits: Limits = Limits()
+
+
 class ChannelSettings(Section):
     name: Name
     response: Name
@@ -38,7 +46,9 @@ class ChannelSettings(Section):
     learner: Literal["ekf", "lm"] = "ekf"
     tolerance: float | None = Field(None, ge=0)
     false_alarms_per_year: float = Field(0.1, ge=1e-6, le=100)
+    datum: float | None = None
     limits: Limits = Limits()
+    stages: dict[str, ChannelStage] = Field(default_factory=dict, max_length=MOST_STAGES)
     model: ModelSettings = ModelSettings()
 
     @model_validator(mode="before")
@@ -51,10 +61,29 @@ class ChannelSettings(Section):
         """In the channel's unit a year."""
         return self.limits.rate.in_unit(self.unit)
 
+    @property
+    def all_limits(self) -> list[Limits]:
+        return [self.limits, *(stage.limits for stage in self.stages.values())]
+
+    @property
+    def has_a_design(self) -> bool:
+        return any(stage.expected is not None for stage in self.stages.values())
+
+    def after(self, stages: Iterable[str]) -> Self:
+        """With the limits that are in force once those have begun. Each replaces the kinds that it gives."""
+        given = {
+            kind: own for name in stages if name in self.stages for kind, own in self.stages[name].limits.given.items()
+        }
+        return self.model_copy(update={"limits": self.limits.model_copy(update=given)}) if given else self
+
+    def require_convertible_rates(self) -> None:
+        for limits in self.all_limits:
+            limits.rate.in_unit(self.unit)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if "unit" in self.model_fields_set:
-            self.limits.rate.in_unit(self.unit)
+            self.require_convertible_rates()
         if self.response in self.drivers:
             raise ValueError(f'"{self.response}" cannot drive itself: that would hide all movement')
         if len(set(self.drivers)) < len(self.drivers):

@@ -1,12 +1,13 @@
-"""The amber and red limits on a value, a departure and a rate."""
+"""The amber and red limits on a reading, on its movement and on the rate of that."""
 
 import math
 import re
+from datetime import timedelta
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from monitor.settings.fields import SECONDS, SPELLINGS, Section
+from monitor.settings.fields import SECONDS, SPELLINGS, Duration, Section
 
 _PERIODS = SECONDS | {"month": SECONDS["y"] / 12}
 _LENGTHS = {"µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "ft": 0.3048}
@@ -94,14 +95,44 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"[-+.\de ]+", text))
 
 
+class ChangeLimit(Limit):
+    over: Duration = Field(ge=timedelta(seconds=1))
+
+    @property
+    def span(self) -> str:
+        """In the largest unit that gives a whole number.
+
+        >>> ChangeLimit(over="36 hours", red=1).span
+        '36h'
+        """
+        seconds = int(self.over.total_seconds())
+        unit = next(own for own in ("d", "h", "min", "s") if not seconds % SECONDS[own])
+        return f"{seconds // SECONDS[unit]:.0f}{unit}"
+
+
 class Limits(Section):
     value: Limit = Limit()
     departure: Limit = Limit()
     rate: RateLimit = RateLimit()
+    movement: Limit = Limit()
+    change: tuple[ChangeLimit, ...] = Field((), max_length=10)
+    peak: Limit = Limit()
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """Those kinds that are set."""
+        return {kind: own for kind, own in self if (own.is_set if isinstance(own, Limit) else own)}
+
+    @property
+    def least_trigger(self) -> float:
+        """Of those on the movement and on a change; 0 if there is none."""
+        return min((abs(edge) for own in (self.movement, *self.change) if own.is_set for edge in own.inner), default=0)
 
     @model_validator(mode="after")
     def _around_zero(self) -> Self:
-        for band in (self.departure.amber, self.departure.red, self.rate.amber, self.rate.red):
-            if band and not band[0] < 0 < band[1]:
-                raise ValueError("limits on the departure and its rate must lie on both sides of zero")
+        for limit in (self.departure, self.rate, *self.change):
+            if any(band and not band[0] < 0 < band[1] for band in (limit.amber, limit.red)):
+                raise ValueError("limits on the departure, its rate and a change must lie on both sides of zero")
+        if len({own.span for own in self.change if own.is_set}) < len(self.change):
+            raise ValueError("each limit on a change needs a time of its own, and amber or red")
         return self

@@ -1,13 +1,18 @@
 """What a user may say about one sensor, or how a signal is calculated."""
 
+import math
+from datetime import timedelta
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from monitor.intake.blocks import Take
 from monitor.intake.formula import parse
 from monitor.intake.recipes import Step
 from monitor.settings.fields import Duration, Moment, Section
-from monitor.times import from_datetime
+from monitor.times import from_datetime, nanoseconds
+
+TURNS = {"gon": 400.0, "grad": 400.0, "deg": 360.0, "°": 360.0, "rad": math.tau}
 
 
 def _arithmetic(text: str) -> str:
@@ -33,6 +38,26 @@ class SignalSettings(Section):
     silent_after: Duration | None = None
     may_repeat: bool = False
     unit: str = Field("", max_length=20)
+    every: Duration | None = Field(None, ge=timedelta(seconds=1))
+    take: Take | None = None
+    cumulative: bool = False
+    wraps: float | None = Field(None, ge=0)
+
+    def with_turn(self, unit: str) -> Self:
+        """An angle wraps at a full turn, unless the user says otherwise. `unit` is that of its channel."""
+        turn = TURNS.get((self.unit or unit).lower())
+        is_open = self.wraps is None and not self.cumulative and not self.every
+        return self.model_copy(update={"wraps": turn}) if turn and is_open else self
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if bool(self.every) != bool(self.take) or (self.every and not self.formula):
+            raise ValueError('blocks need all of formula, every and take, as in "tip", "10min" and "range"')
+        if self.every and self.recalibration:
+            raise ValueError("blocks take no recalibration: give that to the signal that they are made of")
+        if self.cumulative and self.wraps:
+            raise ValueError("a running total does not wrap: any fall is a reset")
+        return self
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -52,4 +77,6 @@ class SignalSettings(Section):
 
     def step(self, name: str, formula: str) -> Step:
         formulas = tuple(parse(text) for text in (formula, *(own.formula for own in self.recalibration)))
-        return Step(name, formulas, tuple(from_datetime(own.time) for own in self.recalibration), self.range)
+        times = tuple(from_datetime(own.time) for own in self.recalibration)
+        blocks = (nanoseconds(self.every), self.take) if self.every and self.take else None
+        return Step(name, formulas, times, self.range, blocks)

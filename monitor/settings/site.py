@@ -6,18 +6,18 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from monitor.intake.formula import parse
 from monitor.intake.recipes import Recipe, recipes_of
 from monitor.settings.action import Action
-from monitor.settings.channel import ChannelSettings
-from monitor.settings.fields import Duration, Name, Section, nearest
+from monitor.settings.channel import MOST_STAGES, ChannelSettings
+from monitor.settings.fields import Duration, Moment, Name, Section, nearest
 from monitor.settings.signal import SignalSettings
 from monitor.times import to_datetime
 
 MOST_MEMBERS = 200
-_FAMILY_AND_NUMBER = re.compile(r"-[a-z]+-\d+$")
+_FAMILY_AND_NUMBER = re.compile(r"-[a-z]+(?:\d+[a-z]+)?-\d+$")
 
 
 class GroupSettings(Section):
@@ -36,6 +36,15 @@ class GroupSettings(Section):
         return f"{member} in {self.name}"
 
 
+class StageSettings(Section):
+    """A stage of the works. One without a date is begun by a person."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    name: Name
+    start: Moment | None = Field(None, alias="from")
+
+
 class Settings(Section):
     """Everything that a `Monitor` is built from."""
 
@@ -43,6 +52,7 @@ class Settings(Section):
     channels: tuple[ChannelSettings, ...] = Field(min_length=1, max_length=10_000)
     signals: dict[str, SignalSettings] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()
+    stages: tuple[StageSettings, ...] = Field((), max_length=MOST_STAGES)
     actions: tuple[Action, ...] = ()
     reorder: Duration = timedelta(seconds=5)  # how long a live reading is held for earlier ones to arrive
     driver_wait: Duration = timedelta(seconds=60)  # and how long a response waits for a driver that is due
@@ -81,6 +91,12 @@ class Settings(Section):
         return list(dict.fromkeys([*measured, *self.input_names]))
 
     @property
+    def decided(self) -> tuple[Action, ...]:
+        """Its actions, and one for each stage that has a date."""
+        why = {"kind": "stage", "by": "the settings", "reason": "its date has come"}
+        return (*self.actions, *(Action(target=own.name, time=own.start, **why) for own in self.stages if own.start))
+
+    @property
     def all_actions(self) -> tuple[Action, ...]:
         """With one for each recalibration of a response."""
         recipes, why = self.recipes, {"kind": "recalibrate", "by": "the settings", "reason": "its formula changed"}
@@ -90,7 +106,7 @@ class Settings(Section):
             if own.response in recipes
             for time in recipes[own.response].recalibrated
         ]
-        return (*self.actions, *(Action(target=own.name, time=to_datetime(time), **why) for own, time in dated))
+        return (*self.decided, *(Action(target=own.name, time=to_datetime(time), **why) for own, time in dated))
 
     def timed_by(self, signal: str) -> str:
         """The measured signal whose times it has."""
@@ -139,6 +155,10 @@ class Settings(Section):
         return next((own.response for own in self.channels if own.name == correction.target), correction.target)
 
     def targets_of(self, action: Action) -> list[str]:
+        if action.kind == "stage":
+            return [stage.name for stage in self.stages]
+        if action.kind == "swap":
+            return self.signal_names
         if action.corrects:
             return [*(own.name for own in self.channels), *self.channel_signals, *self.input_names]
         return self.watched + ([] if action.changes_a_model else [*self.driver_names, *self.input_names, self.site])
@@ -175,7 +195,19 @@ class Settings(Section):
         for action in self.actions:
             if not self.owner_of(action):
                 hint = nearest(action.target, self.targets_of(action))
-                raise ValueError(f'no {"signal" if action.corrects else "channel"} is named "{action.target}".{hint}')
+                raise ValueError(f'no {action.target_kind} is named "{action.target}".{hint}')
+        return self
+
+    @model_validator(mode="after")
+    def _stages_agree(self) -> Self:
+        names, grouped = [stage.name for stage in self.stages], {own for group in self.groups for own in group.channels}
+        if len(set(names)) < len(names):
+            raise ValueError("give each stage a name of its own")
+        for channel in self.channels:
+            for name in (own for own in channel.stages if own not in names):
+                raise ValueError(f'channel "{channel.name}": no [[stage]] is named "{name}".{nearest(name, names)}')
+            if channel.has_a_design and channel.name in grouped:
+                raise ValueError(f'channel "{channel.name}": its group would call for expected movement. Take it out')
         return self
 
     @model_validator(mode="after")
@@ -200,8 +232,12 @@ class Settings(Section):
 
 
 def redefined(old: Settings, new: Settings) -> set[str]:
-    """The signals that no longer mean what they did: their formulas changed, other than by a further recalibration."""
+    """The signals that no longer mean what they did, by their formulas or as totals. Recalibrating changes none."""
     before, after = old.recipes, new.recipes
-    return (before.keys() ^ after.keys()) | {
-        name for name in before.keys() & after.keys() if not after[name].continues(before[name])
-    }
+    totals = _totals(old) ^ _totals(new)
+    kept = {name for name in before.keys() & after.keys() if after[name].continues(before[name])}
+    return totals | (before.keys() | after.keys()) - {name for name in kept if not totals & {*after[name].inputs}}
+
+
+def _totals(settings: Settings) -> set[str]:
+    return {name for name, own in settings.signals.items() if own.cumulative}

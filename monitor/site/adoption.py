@@ -42,7 +42,7 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     discarded = [name for name in anew if name in alike and name in pipeline.channels and pipeline.latest is not None]
     pipeline.decisions.begins = begins | dict.fromkeys(discarded, (pipeline.latest or 0) + 1)
     pipeline.decisions.carry_over(pipeline.settings, settings)
-    reversed_or_new = [own for own in {*pipeline.settings.actions} ^ {*settings.actions} if _is_revised(pipeline, own)]
+    reversed_or_new = [own for own in {*pipeline.settings.decided} ^ {*settings.decided} if _is_revised(pipeline, own)]
 
     def alarms_of(owner: str) -> AlarmList:
         return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)

@@ -11,7 +11,7 @@ from monitor.site.decisions import as_of
 from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER
 
-_NEW_SENSOR = ("rezero", "recalibrate")
+_AT_THEIR_TIME = ("rezero", "recalibrate", "stage")  # if that is past, it is judged again
 
 
 def act(pipeline: Pipeline, action: Action) -> list[Event]:
@@ -22,18 +22,25 @@ def act(pipeline: Pipeline, action: Action) -> list[Event]:
     as_seen = as_of(action, _latest_of(pipeline, action)) if is_due else action
     if action.has_period:
         return _decide(pipeline, as_seen, is_due)
-    if action.changes_a_model:
+    if action.changes_a_model or action.kind == "swap":
         pipeline.decisions.given.append(as_seen)
     if is_due or action.kind == "note":
-        is_back_dated = action.kind in _NEW_SENSOR and action.due <= _latest_of(pipeline, action)
+        is_back_dated = action.kind in _AT_THEIR_TIME and action.due <= _latest_of(pipeline, action)
         return pipeline.told(pipeline.apply(action)) + (outdated_by(pipeline, action) if is_back_dated else [])
     pipeline.schedule.add([action])
     return []
 
 
 def _latest_of(pipeline: Pipeline, action: Action) -> int:
-    names = pipeline.channels.keys() & pipeline.settings.owners_in(action.target)
+    names = pipeline.channels.keys() & _staged(pipeline, action, pipeline.settings.owners_in(action.target))
     return max((pipeline.intake.last_response(name) or 0 for name in names), default=0)
+
+
+def _staged(pipeline: Pipeline, action: Action, otherwise: list[str]) -> list[str]:
+    """The channels that have the stage, if it begins one."""
+    if action.kind != "stage":
+        return otherwise
+    return [own.name for own in pipeline.settings.channels if action.target in own.stages]
 
 
 def _decide(pipeline: Pipeline, action: Action, is_due: bool) -> list[Event]:
@@ -70,5 +77,9 @@ def expect_relearnings(pipeline: Pipeline, withdrawn: Collection[Action] = ()) -
 def outdated_by(pipeline: Pipeline, action: Action) -> list[Event]:
     if pipeline.latest is None or action.first > pipeline.latest:
         return []
-    names = pipeline.users_of(pipeline.settings.signal_of(action)) if action.corrects else [action.target]
+    names = (
+        pipeline.users_of(pipeline.settings.signal_of(action))
+        if action.corrects
+        else _staged(pipeline, action, [action.target])
+    )
     return pipeline.outdated((name for name in names if name in pipeline.judged), action.first, "correction")

@@ -24,6 +24,11 @@ class Decisions:
             actions.setdefault(settings.signal_of(action), []).append(action)
         return {signal: Corrections(own) for signal, own in actions.items()}
 
+    def swaps(self, settings: Settings) -> list[Action]:
+        """In order of time."""
+        swaps = (own for own in (*settings.actions, *self.given) if own.kind == "swap" and settings.owner_of(own))
+        return sorted(swaps, key=lambda action: action.due)
+
     def carry_over(self, old: Settings, new: Settings) -> None:
         """What was decided of a sensor holds under another name, and for a group's members once it is gone."""
         self.given = [
@@ -40,6 +45,8 @@ class Decisions:
         signal, removed = settings.signal_of(action) if action.corrects else action.target, None
         if action.kind == "note":
             text = ""
+        elif action.kind == "swap":
+            text = f"the readings of {action.source} are those of {signal} from {spoken(action.due)} on."
         elif action.kind == "relearn":
             text = f"a new baseline will be fitted on the readings until {spoken(action.last)}."
         elif action.value is None:
@@ -51,7 +58,9 @@ class Decisions:
             text += f"That removes {figure(removed, '+')}."
         else:
             text = f"{signal} has no reading at {spoken(action.first)}{'' if is_over else ' yet'}."
-        owner = next((own.name for own in settings.channels if action.corrects and own.response == signal), signal)
+        owner = next(
+            (own.name for own in settings.channels if action.target_kind == "signal" and own.response == signal), signal
+        )
         said = f"{settings.site}/{owner}: {action.kind} by {action.by}"
         return ActionTaken(
             action, owner, f"{said} ({action.reason}): {text}" if text else f"{said}: {action.reason}", removed

@@ -37,7 +37,7 @@ def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
         [value for own in members if (value := getattr(own, key)) is not None]
         for key in ("learn_from", "learn_until", "learn_for", "tolerance")
     )
-    own = {
+    own: dict[str, object] = {
         "name": group.name,
         "response": group.name,
         "drivers": tuple(name for name in members[0].drivers if all(name in own.drivers for own in members)),
@@ -46,7 +46,9 @@ def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
         "learn_for": None if ends else min(lengths, default=None),
         "tolerance": min(tolerances) if len(tolerances) == len(members) else None,
         "false_alarms_per_year": min(own.false_alarms_per_year for own in members),
+        "datum": None,
         "limits": Limits(),
+        "stages": {},
         "location": "",
         "instruction": "",
     }

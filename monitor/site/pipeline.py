@@ -260,11 +260,11 @@ class Pipeline:
             targets = self.incidents.members(action.target) or self.settings.owners_in(action.target)
             return handle_alarms(action, self.alarm_lists, targets)
         watchers = self.intake.channels_of[self.settings.signal_of(action)] if action.kind == "exclude" else []
-        if action.kind == "note" or (action.corrects and not watchers):
+        if not action.changes_a_model or (action.corrects and not watchers):
             return [self.decisions.entry(action, self.settings)]
-        for name in watchers:
+        for name in self.channels if action.kind == "stage" else watchers:
             self.channels[name].receive_action(action)
-        if not action.corrects:
+        if not action.corrects and action.kind != "stage":
             for name in self.channels.keys() & self.settings.owners_in(action.target):  # a group's is its members' too
                 self.channels[name].receive_action(action.model_copy(update={"target": name}))
             for group in self.groups.values():

@@ -68,7 +68,7 @@ class Brief:
         waiting = [intake.first_waiting(own.name) for own in settings.channels]
         waiting += [intake.first_uncalculated(name) for name in settings.channel_signals]
         waiting += [pipeline.groups[own.name].rounds.first_waiting for own in settings.groups]
-        given = tuple(own for own in decisions.given if settings.owner_of(own))
+        given = tuple(own for own in decisions.given if own.changes_a_model and settings.owner_of(own))
         ends = {name: end for name in settings.watched if (end := _period_of(pipeline, name).ended)}
         return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
 
@@ -177,7 +177,7 @@ class Revision:
 
     def require_evidence(self, live: Pipeline, scope: Scope, entries: list[ActionTaken], occasion: Occasion) -> None:
         """`entries` are those that it adds to the ledger."""
-        decided = (*self._brief.settings.actions, *self._brief.decisions)
+        decided = (*self._brief.settings.decided, *self._brief.decisions)
         new = [entry.action for entry in entries] + [own for own in decided if own.first == occasion.since]
         new = [action for action in new if action.changes_a_model and occasion.is_corrected]
         ended = at_their_gravest(self._changes)

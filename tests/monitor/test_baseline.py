@@ -83,7 +83,7 @@ def test_a_step_in_the_baseline_is_told_and_spikes_do_not_widen_the_noise():
 
 @pytest.mark.parametrize(
     ("first", "constant", "cause"),
-    [(-0.5, None, "too short: it holds 4"), (-20, "t_top", '"t_top" is constant'), (-20, "deflection", "is constant")],
+    [(-0.5, None, "too short: it holds 4"), (-20, "deflection", "is constant")],
 )
 def test_a_baseline_that_cannot_be_fitted_says_why_and_goes_on_learning(first, constant, cause):
     times, days, columns = record(first, 80)

@@ -117,14 +117,11 @@ def test_a_joint_that_seizes_is_one_alarm_for_a_changed_response():
     assert any(f"moves {share}% as much as it did" in alarm.message for share in range(4))
 
 
-def test_a_mistyped_manual_reading_does_not_clear_as_if_the_structure_had_moved():
+def test_a_mistyped_manual_reading_passes_no_limit_on_the_departure():
     times = at(-1400) + 7 * DAY * np.arange(230)
     values = np.random.default_rng(1).normal(0, 0.3, 230) + 50 * (np.arange(230) == 210)
     monitor = Monitor(settings(drivers=[], limits={"departure": {"red": 10}}))
-    (alarm,) = Run(monitor, monitor.feed(times, {"deflection": values})).movement
-    assert alarm.size_error is None
-    assert "reads +5" in alarm.message
-    assert alarm.message.endswith("Cleared: It is back inside the limit.")
+    assert Run(monitor, monitor.feed(times, {"deflection": values})).movement == []
 
 
 @pytest.mark.parametrize("rate", [0, 3])

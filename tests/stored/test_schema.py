@@ -26,7 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "e01da52fa40a0bb5",
+    ("state", 6): "39125722985bcfcd",
     ("store", 4): "627a4286438fa634",
 }
 
@@ -52,8 +52,10 @@ def fingerprint(*parts):
 def test_no_format_changes_unless_its_version_does():
     entries = [field.name for field in fields(journal.Entry)], journal.KINDS, journal.BODY_KEYS
     found = {
-        ("state", schema.VERSION): fingerprint({subject: shape(kind) for subject, kind in SUBJECTS.items()}),
-        ("store", database.FORMAT): fingerprint(database._SCHEMA, rows.ROW.descr, entries),
+        ("state", schema.VERSION): fingerprint(
+            {subject: shape(kind) for subject, kind in SUBJECTS.items()}, rows.ROW.descr
+        ),
+        ("store", database.FORMAT): fingerprint(database._SCHEMA, rows.row_of(5).descr, entries),
         ("journal", journal.FORMAT): fingerprint(entries),
     }
     assert found == {key: FINGERPRINTS.get(key) for key in found}
@@ -96,6 +98,9 @@ BY_NAME = (
     "subjects",
     "originals",
     "heard",
+    "stages",
+    "limiters",
+    "samples",
 )
 DROPPED = re.compile(r"^armed|^site\.channels")  # of format 1, of which only some parts are still read
 

@@ -1,0 +1,80 @@
+"""A driver that leaps further than it ever did, while the structure stays where it was, is at fault itself.
+
+Its unit has changed, or it was reset. No check of its own readings can tell, since each may be a possible one.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor import tuning
+from monitor.alarms import endings
+from monitor.alarms.observations import Observation, Over, Seen
+from monitor.arrays import Floats, no_floats
+from monitor.intake.alignment import Aligned
+from monitor.model.features import Feature
+from monitor.times import spoken
+
+LEAP = "leap"  # the family and kind of its alarms
+
+_FURTHER = 2.0  # times the largest change that the fit has seen
+_FOLLOWED = 1 / 3  # of what the model then misses by: a response that changes by more did not stay
+_TOLD, _AGREED = 3, 12  # readings in a row that raise the alarm, and that end it
+_AGREES = 2.0  # standard deviations
+
+
+@dataclass
+class Leaps:
+    last: Floats = field(default_factory=no_floats)  # the latest sound response, and then each driver's value
+    time: int = 0  # of those
+    doubted: str = ""  # what leapt, while it is in doubt
+    since: int = 0
+    missed: int = 0  # readings since
+    agreed: int = 0  # of the latest, in a row
+
+    def _table(self, part: Aligned, drivers: Sequence[str]) -> Floats:
+        values = part.select([Feature(name, 0.0) for name in drivers])[0]
+        table = np.column_stack((part.responses.values, values))
+        return np.vstack((self.last if len(self.last) else table[0], table))
+
+    def before_one(self, part: Aligned, drivers: Sequence[str], largest: Floats, step: int) -> int:
+        """How many of those sound readings come before any leap. A driver may wander further in a longer wait."""
+        if not len(part) or not largest.any():
+            return len(part)
+        table = self._table(part, drivers)
+        times = np.append(self.time, part.responses.times)
+        allowed = _FURTHER * largest * np.sqrt(np.maximum(np.diff(times) / step, 1))[:, None]
+        has_leapt = ((np.abs(table[1:, 1:] - table[:-1, 1:]) > allowed) & (largest > 0)).any(axis=1)
+        count = int(has_leapt.argmax()) if has_leapt.any() else len(part)
+        self.last, self.time = table[count], int(times[count])
+        return count
+
+    def weigh(self, reading: Aligned, drivers: Sequence[str], largest: Floats, miss: float, band: float) -> None:
+        """The one reading that has leapt, and that the model misses by so much."""
+        before, self.last = self._table(reading, drivers)
+        changes, self.time = np.abs(self.last - before), int(reading.responses.times[0])
+        if abs(miss) > tuning.WILD * band and changes[0] < _FOLLOWED * abs(miss):
+            column = int(np.argmax(changes[1:] / np.where(largest > 0, largest, np.inf))) + 1
+            self.doubted = f"{drivers[column - 1]} leapt from {before[column]:g} to {self.last[column]:g}"
+            self.since, self.missed, self.agreed = self.time, 0, 0
+
+    def follow(self, times: list[int], misses: Floats, band: float) -> tuple[int, list[Observation]]:
+        """Sound readings under a doubt. Returns how many it took for that to end, or all."""
+        observed: list[Observation] = []
+        for count, (time, miss) in enumerate(zip(times, misses.tolist(), strict=True), 1):
+            agrees = abs(miss) < _AGREES * band
+            self.missed, self.agreed = self.missed + (not agrees), (self.agreed + 1) * agrees
+            if self.missed == _TOLD and not agrees:
+                observed.append(self._seen(time))
+            if self.agreed >= (_AGREED if self.missed >= _TOLD else 1):
+                self.doubted, self.last = "", no_floats()
+                return count, [*observed, Over(LEAP, time, endings.WATCHED_AGAIN)]
+        return len(times), observed
+
+    def _seen(self, time: int) -> Seen:
+        text = (
+            f"its driver {self.doubted} on {spoken(self.since)}, and the structure did not follow. Check that sensor's "
+            "unit, or whether it was reset. Until they agree again, only the limits that need no model apply."
+        )
+        return Seen(LEAP, time, "sensor", self.since, {"kind": LEAP, "level": "amber", "text": text})

@@ -1,0 +1,1 @@
+"""What holds from a channel's first reading, with or without a model: limits on its movement, and stages of works."""

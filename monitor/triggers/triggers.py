@@ -1,0 +1,98 @@
+"""The limits on a single peak, on the movement since the datum, and on the change over a stated time."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.alarms.observations import Observation
+from monitor.alarms.value_limit import Trigger, of_crossing, triggers_of
+from monitor.arrays import Floats
+from monitor.channel.limits import AT_ONCE, INSIDE, Crossing, Limiter
+from monitor.readings import Series
+from monitor.settings import ChannelSettings
+from monitor.times import nanoseconds
+from monitor.triggers.datum import Datum
+from monitor.triggers.medians import RunningMedian
+
+_SAMPLES = 32  # that are kept of the time over which a change counts
+
+
+@dataclass
+class Triggers:
+    datum: Datum = field(default_factory=Datum)
+    medians: RunningMedian = field(default_factory=RunningMedian)  # of the value, the same less its swing, and the rest
+    limiters: dict[str, Limiter] = field(default_factory=dict)  # by their alarms' families
+    samples: dict[str, Series] = field(default_factory=dict)  # of the medians, by the span of a change
+
+    def check_peaks(self, settings: ChannelSettings, readings: Series) -> list[Observation]:
+        """They may have come before."""
+        if not (trigger := triggers_of(settings).get("peak")):
+            return []
+        last = self.limiters.setdefault("peak", Limiter()).last
+        return self._check(settings, trigger, readings if last is None else readings.split(last + 1)[1])
+
+    def take(
+        self, settings: ChannelSettings, readings: Series, swings: Floats, beside: Floats | None
+    ) -> tuple[Floats, Floats, list[Observation]]:
+        """Returns each one's movement, the medians of its value and of the columns `beside` it, and what is observed.
+
+        The values are by the first sensor's zero, and the `swings` are NaN where they are not known.
+        """
+        datum, times, values = self.datum, readings.times, readings.values
+        spans = {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
+        corrected = values - datum.swings(swings, is_given=settings.datum is not None)
+        table = np.column_stack((values, corrected) if beside is None else (values, corrected, beside))
+        if not (spans or beside is not None or datum.is_pending or settings.limits.movement.is_set):
+            self.medians.keep(times, table)
+            return corrected - self._origin(settings), table[:0], []
+        medians, was_resuming = self.medians.take(times, table), datum.is_resuming
+        first = datum.follow(times, medians[:, 0])
+        movements = corrected - self._origin(settings)
+        movements[: first * (was_resuming or settings.datum is None)] = np.nan
+        is_known = np.isfinite(medians[:, 0])
+        levels = Series(times, medians[:, 0] - datum.offset)[is_known]
+        watched = {f"change{span}": self._changes(span, over, levels) for span, over in spans.items()}
+        watched["datum"] = Series(times, medians[:, 1] - self._origin(settings))[is_known]
+        triggers = (own for own in triggers_of(settings).values() if own.family in watched)
+        observed = [seen for own in triggers for seen in self._check(settings, own, watched[own.family])]
+        return movements, np.column_stack((medians[:, 0] - datum.offset, medians[:, 2:])), observed
+
+    def _origin(self, settings: ChannelSettings) -> float:
+        value = self.datum.value if settings.datum is None else settings.datum
+        return np.nan if value is None else value + self.datum.offset
+
+    def movement(self, settings: ChannelSettings) -> float | None:
+        """As of the latest readings, without a spike."""
+        latest = self.medians.rows[-3:]
+        moved = float(np.median(latest[:, 1])) - self._origin(settings) if len(latest) else np.nan
+        return None if np.isnan(moved) or self.datum.is_resuming else moved
+
+    def _changes(self, span: str, over: int, levels: Series) -> Series:
+        """Since that long before each, or since the first reading. Between readings it is taken to move evenly."""
+        if not len(levels):
+            return levels
+        samples = Series.join([self.samples.get(span, Series()), levels])
+        samples = samples[np.unique(samples.times // (over // _SAMPLES), return_index=True)[1]]
+        self.samples[span] = samples[max(int(samples.times.searchsorted(levels.times[-1] - over)) - 1, 0) :]
+        start = levels.times[0]
+        earlier = np.interp(levels.times - start - over, samples.times - start, samples.values)
+        return Series(levels.times, levels.values - earlier)
+
+    def _check(self, settings: ChannelSettings, trigger: Trigger, values: Series) -> list[Observation]:
+        crossings = self.limiters.setdefault(trigger.family, Limiter()).advance(trigger.limit, values, AT_ONCE)
+        return [of_crossing(own, trigger, settings) for own in crossings]
+
+    def change_sensor(self, is_measured: bool) -> None:
+        """Unless a model has measured its zero, the new one goes on from where the old one was."""
+        self.medians, self.datum.is_resuming = RunningMedian(), not is_measured and self.datum.level is not None
+        if is_measured:
+            self.datum.offset, self.samples = 0.0, {}
+
+    def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
+        """A limit that is gone, or has lost the level that stood, holds no alarm."""
+        triggers, observed = triggers_of(settings), []
+        for family, limiter in list(self.limiters.items()):
+            if family not in triggers or not limiter.fits(triggers[family].limit):
+                del self.limiters[family]
+                observed.append(of_crossing(Crossing(time, time, INSIDE, 0), Trigger(family), settings))
+        return observed
