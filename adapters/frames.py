@@ -24,6 +24,7 @@ from adapters.summary.period import Asked
 from adapters.summary.plain import as_json
 from adapters.summary.site import Summary
 from adapters.summary.text import as_text
+from adapters.swaps import swaps_in, with_swaps
 from monitor import Series, Settings
 from monitor.events import FLAG_NAMES
 from monitor.settings import nearest
@@ -80,6 +81,10 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     for name, (series, repeated) in signals_for(settings, lambda name: _series(frame, name, times)).items():
         readings[name] = series
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
+    swaps = swaps_in(settings.actions)
+    readings = with_swaps(
+        swaps, readings, {own.source: _series(frame, own.source, times)[0] for own in swaps if own.source}
+    )
     settings, units = with_units(settings, lambda name: without_unit(name)[1], "Its name")
     settings, chosen = with_baselines(settings, readings)
     tasks, channel_results = tasks_for(settings, readings), []

@@ -2,13 +2,15 @@
 
 import getpass
 import time
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Abort, Argument, Option, confirm
 
 from adapters.cli.shared import SiteFile, given, moment, nanoseconds
+from adapters.errors import InputError
 
 Channel = Annotated[str, Argument(metavar="CHANNEL")]
 Signal = Annotated[str, Argument(metavar="SIGNAL")]
@@ -119,3 +121,63 @@ def note(
 ) -> None:
     """Write a note into the ledger. Reports show it."""
     _act(site, by, {"at": at}, kind="note", target=target, reason=text)
+
+
+def stage(
+    site: SiteFile,
+    name: Annotated[str, Argument(metavar="NAME")],
+    reason: Reason,
+    at: Annotated[str | None, Option(metavar="TIME", help="When it began, or will. Default: now.")] = None,
+    by: By = None,
+) -> None:
+    """Begin a stage of the works, with its expected movement and its limits."""
+    _act(site, by, {"at": at}, kind="stage", target=name, reason=reason)
+
+
+def swap(
+    site: SiteFile,
+    signal: Signal,
+    source: Annotated[str, Argument(metavar="NEW", help="The name under which its readings now come.")],
+    reason: Reason,
+    at: Annotated[str | None, Option(metavar="TIME", help="Default: just after the signal's last reading.")] = None,
+    by: By = None,
+) -> None:
+    """Go on with a signal under another name, as when its logger was replaced."""
+    from adapters.daemon.operator import after_last_reading
+    from adapters.site import load_site
+
+    at = at or after_last_reading(load_site(site), signal)
+    _act(site, by, {"at": at}, kind="swap", target=signal, source=source, reason=reason)
+
+
+def enter(
+    site: SiteFile,
+    signal: Signal,
+    value: Annotated[float, Argument(metavar="VALUE")],
+    at: Annotated[str | None, Option(metavar="TIME", help="When it was read. Default: now.")] = None,
+    yes: Annotated[bool, Option("--yes", help="Take it even if it is far out.")] = False,
+    by: By = None,
+) -> None:
+    """Take one reading by hand. Another value for a known time corrects that reading."""
+    from adapters.daemon import operator
+    from adapters.daemon.by_hand import preview
+    from adapters.daemon.requests import Entered
+    from adapters.site import load_site
+    from monitor.times import SECOND, from_datetime, iso
+
+    settings, now = load_site(site), time.time_ns()
+    read_at = from_datetime(moment(at, settings.site, "--at")) if at else now - now % SECOND
+    found = preview(settings, entered := Entered(signal=signal, at=read_at, value=value), now)
+    print(*found.lines, sep="\n")
+    if found.is_far_out and not yes and not _confirmed("That is far from what was expected. Take it?"):
+        raise InputError("it was not taken. If it is right, enter it again with --yes")
+    if found.known is None:
+        print(operator.enter(settings, entered))
+    else:
+        _act(site, by, {"at": iso(read_at)}, kind="replace", target=signal, value=value, reason="entered again")
+
+
+def _confirmed(question: str) -> bool:
+    with suppress(Abort):
+        return confirm(question)
+    return False

@@ -44,11 +44,12 @@ def run(
         signal.signal(number, lambda *_: stop.set())
     from adapters.daemon.loop import Daemon
     from adapters.daemon.opening import open_engine, wait_for_room
+    from adapters.store.database import NAME
 
-    if not (settings := _site(site)).mqtt and not settings.watch:
+    if not (settings := _site(site)).mqtt and not settings.watch and not (settings.site.state_dir / NAME).exists():
         raise InputError(
             f'{site}: the daemon needs an [mqtt] table, with topics = ["{settings.site.name}/#"], '
-            'or a [watch] table, with files = ["incoming/*.dat"]'
+            'or a [watch] table, with files = ["incoming/*.dat"]. For readings by hand, enter the first before this'
         )
     wait_for_room(settings, stop)
     with open_engine(settings, discard or (), rename) as engine:

@@ -22,9 +22,11 @@ for command in (
     *(simulate.demo, replay.replay, files.inspect, files.init, simulate.simulate),
     *(live.run, live.check, live.seed, live.status, decisions.ack, decisions.shelve, decisions.unshelve),
     *(decisions.rezero, decisions.rebaseline, decisions.exclude, decisions.replace, decisions.relearn, decisions.note),
+    *(decisions.stage, decisions.swap),
     *(live.report, live.export, live.backup, live.grafana),
 ):
     app.command()(command)
+app.command(context_settings={"ignore_unknown_options": True})(decisions.enter)  # or -3.2 would be taken for an option
 
 
 def _show_version(asked: bool) -> None:

@@ -32,6 +32,7 @@ def adopt_settings(engine: Engine, discard: Iterable[str], rename: bool) -> None
                 discard = {*discard, *relearnable(engine.monitor, site, archive)}
                 _rename_readings(archive, old, site, scales)
                 engine.record(settings_entry(now, new, discard))
+                engine.catch_up_on_swaps()
             engine.past.revisions.forget(new)
             for action in scales.recalibrations(engine.monitor, archive):
                 engine.record(Entry("action", now, action.model_dump(mode="json")))

@@ -18,7 +18,9 @@ from adapters.store.reader import load_monitor
 from adapters.store.readings import Reading, in_turns
 from adapters.store.results import Results
 from adapters.store.retention import Retention
+from adapters.swaps import diverted
 from monitor import ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, Refitted, Series
+from monitor.times import NEVER
 
 _UNFILED = 30_000  # readings
 _STATUS_SECONDS_A_CHANNEL = 0.2  # spares the gateway's flash on a large site
@@ -108,9 +110,21 @@ class Engine:
         return self._inputs.last
 
     def keep_spare(self, signals: Mapping[str, Series]) -> None:
-        """Inside a transaction. Readings of signals that no channel uses."""
-        self.past.add_spare(signals)
-        self._unfiled += sum(map(len, signals.values()))
+        """Inside a transaction. Readings of signals that no channel uses, unless a swap has given them to one."""
+        taken, rest = diverted(self.monitor.swaps if signals else (), signals)
+        self.past.add_spare(rest)
+        self._unfiled += sum(map(len, rest.values()))
+        self._take_swapped(taken)
+
+    def catch_up_on_swaps(self) -> None:
+        """Inside a transaction. What came under the new names until now was only kept."""
+        archive, swaps = self.past.archive, self.monitor.swaps
+        kept = {own.source: archive.between(own.source, -NEVER, NEVER) for own in swaps if own.source}
+        self._take_swapped({name: archive.unknown(name, own) for name, own in diverted(swaps, kept)[0].items()})
+
+    def _take_swapped(self, signals: Mapping[str, Series]) -> None:
+        if rows := [(name, *row) for name, own in signals.items() for row in own.pairs()]:
+            self.record(Entry("readings", self.monitor.clock or time.time_ns()), rows)
 
     def warnings(self, now: int) -> dict[str, str]:
         """The store's own."""

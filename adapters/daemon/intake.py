@@ -52,7 +52,7 @@ class Intake:
         readings: list[Reading] = []
         unstamped: list[Reading] = []
         spare = defaultdict[str, list[tuple[int, float]]](list)
-        counts, aside = Counter[str](), []
+        counts, aside, swapped = Counter[str](), [], {own.source for own in self._engine.monitor.swaps}
         for topic, payload, arrival, retained, _, _ in messages:
             if not self._is_wanted(topic):
                 continue
@@ -72,7 +72,7 @@ class Intake:
                     log.warning(
                         "set aside a message on %r: %s. `deformon status` counts further ones", topic, decoded.fault
                     )
-            elif not (decoded.readings or decoded.unstamped):
+            elif not (decoded.readings or decoded.unstamped or any(own[0] in swapped for own in decoded.spare)):
                 counts["unused"] += 1
                 if self._may_speak("unused"):
                     aside.append((topic, "it holds no value of a signal that a channel uses", payload))

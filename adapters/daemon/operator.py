@@ -8,11 +8,12 @@ from typing import TypeVar
 from adapters.daemon.engine import Engine
 from adapters.daemon.fits import Fitter
 from adapters.daemon.opening import open_engine
-from adapters.daemon.requests import answer_requests
+from adapters.daemon.requests import Entered, answer_requests
 from adapters.daemon.reviser import REVISER, Reviser
 from adapters.errors import InputError
 from adapters.journal import Entry
 from adapters.site import Site
+from adapters.store.archive import Archive
 from adapters.store.database import NAME, LockedError, connect, is_locked, transaction
 from adapters.store.deliveries import Deliveries
 from adapters.store.inputs import Inputs
@@ -20,10 +21,11 @@ from adapters.store.notes import Notes
 from adapters.store.reader import reading
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions
+from adapters.swaps import diverted, with_swaps
 from monitor import Action, AlarmChange, Series
-from monitor.intake.sequencer import CLOCK_SLACK
+from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.readings import in_stretches
-from monitor.times import spoken
+from monitor.times import SECOND, iso, spoken
 
 T = TypeVar("T")
 
@@ -60,13 +62,30 @@ def _wait_for_the_past(site: Site) -> None:
     _waited_for(site, lambda: not asked & waiting(), _PATIENCE_WITH_THE_PAST)
 
 
-def act(site: Site, action: Action) -> str:
+def _request(site: Site, asked: Action | Entered) -> tuple[str, int]:
+    """The reply, and the number of the journal's last entry before it."""
     with closing(connect(site.site.state_dir, write=True)) as database:
         notes, before = Notes(database), Inputs(database).last
-        request = notes.request(action.model_dump_json())
+        request = notes.request(asked.model_dump_json())
         done, reply = _waited_for(site, lambda: notes.take_reply(request), _PATIENCE)
     if not done:
         raise InputError(reply)
+    return reply, before
+
+
+def _news(results: Results, after: int) -> list[str]:
+    return [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after)][-10:]
+
+
+def enter(site: Site, entered: Entered) -> str:
+    reply, before = _request(site, entered)
+    _wait_for_the_past(site)
+    with reading(site.site.state_dir) as database:
+        return "\n".join([reply, *_news(Results(database), before)])
+
+
+def act(site: Site, action: Action) -> str:
+    reply, before = _request(site, action)
     if not action.changes_a_model:
         return reply
     _wait_for_the_past(site)
@@ -74,8 +93,13 @@ def act(site: Site, action: Action) -> str:
         results = Results(database)
         ledger = results.ledger(after=before)
         entries = [own.message for own in ledger if own.action.time == action.time or own.action.by == REVISER]
-        changes = [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after=before)]
-    return "\n".join([*(entries or [reply]), *changes[-10:]])
+        return "\n".join([*(entries or [reply]), *_news(results, before)])
+
+
+def after_last_reading(site: Site, signal: str) -> str:
+    with reading(site.site.state_dir) as database:
+        last = max(Archive(database).last(signal), EARLIEST)
+    return iso(last - last % SECOND + SECOND)
 
 
 def seed(
@@ -113,7 +137,8 @@ def _seed_a_new_site(
     engine: Engine, used: Mapping[str, Series], spare: Mapping[str, Series], progress: Callable[[int], object]
 ) -> None:
     """Nobody is called for the past, only for alarms that still stand at its end."""
-    engine.is_seeding = True
+    engine.is_seeding, swaps = True, engine.monitor.swaps
+    used, spare = with_swaps(swaps, used, spare), diverted(swaps, spare)[1]
     for part in in_stretches({**spare, **used}):
         rows = [(name, *row) for name in used for row in part[name].pairs()]
         with engine.transaction():

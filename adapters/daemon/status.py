@@ -12,7 +12,7 @@ from adapters.store.reader import reading
 from adapters.store.retention import size_of
 from adapters.store.revisions import Revisions
 from monitor import Alarm, AlarmChange, Monitor
-from monitor.alarms.figures import amount
+from monitor.alarms.figures import amount, figure
 from monitor.events import ALARM_TIMES
 from monitor.times import iso, spoken
 
@@ -93,6 +93,10 @@ def status_text(status: dict[str, Any]) -> str:
         lines.append(f"{name}: {own['state']}{until}; {last}")
         if own.get("velocity") is not None:
             lines[-1] += f"; velocity {amount(own['velocity'], own['velocity_error'], own['unit'] + ' a year')}"
+        if own.get("movement") is not None:
+            lines.append(f"  {figure(own['movement'], '+')} {own['unit']} from its datum")
+            lines[-1] += f"; in the stage {own['stage']}" if own["stage"] else ""
+            lines[-1] += "" if own["designed"] is None else f"; the design allows {own['designed']:+g} {own['unit']}"
         if own.get("noticed"):
             lines.append(f"  {own['noticed']}")
     incidents: dict[str, list[dict[str, Any]]] = {}

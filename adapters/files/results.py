@@ -13,7 +13,7 @@ from monitor.arrays import Floats, Ints
 from monitor.events import ALARM_TIMES, FLAG_NAMES
 from monitor.times import SECOND, iso
 
-MOTION = ("reversible", "irreversible", "velocity", "velocity_error")
+MOTION = ("reversible", "irreversible", "velocity", "velocity_error", "movement")
 PREDICTIONS = ("time", "channel", "observed", "predicted", "sigma", "departure", "innovation", "flag", *MOTION)
 BATCHES = ("time", "channel", "statistic", "dof", "lower", "upper", "verdict", "outliers")
 ALARMS = (

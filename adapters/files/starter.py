@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -18,13 +19,22 @@ from adapters.replay.baselines import chosen_baseline, narrow_drivers
 from adapters.replay.tasks import tasks_for
 from monitor import ChannelSettings, Series, Settings
 from monitor.alarms.figures import counted
+from monitor.arrays import Floats
+from monitor.sensors.sensor import Sensor
+from monitor.settings import SignalSettings
 from monitor.times import SECOND, YEAR, iso, to_datetime
 
 _HOUSEKEEPING = re.compile(r"batt|volt|rssi|snr|record|status|diag|count|^(?:#|id|no\.?|index|table|column \d+)$", re.I)
 _TEMPERATURE = re.compile(r"temp|therm|^t(?:[_\d]|[a-z]?$)|\d+T[A-Z]_|[°o]C$|deg ?C|^C$", re.I)
 _LOAD = re.compile(
-    r"level|load|water|reservoir|rain|wind|humid|solar|radiat|press(?:ure)?\b|pressure_|baro|traffic", re.I
+    r"level|load|water|reservoir|rain|precip|wind|humid|solar|radiat|press(?:ure)?\b|pressure_|baro|traffic", re.I
 )
+_COUNTED = re.compile(r"rain|precip|traffic|vehicles", re.I)
+_FEWEST_RISES, _RISES, _RESETS = (
+    10,
+    2,
+    0.9,
+)  # of a running total; its rises for each fall; the share of those that reset it
 _MOST_FITTED = 40  # channels whose baselines are fitted here, at about two seconds each
 
 
@@ -36,9 +46,25 @@ def _is_driver(name: str, signal: Signal) -> bool:
     return bool(_TEMPERATURE.search(name) or _TEMPERATURE.search(signal.unit) or _LOAD.search(name))
 
 
+def _is_a_total(name: str, values: Floats) -> bool:
+    """Of rain or a load: it often rests, and its few falls each take most of it."""
+    changes = np.diff(values)
+    falls, rises = np.flatnonzero(changes < 0), np.count_nonzero(changes > 0)
+    are_resets = np.mean(values[falls + 1] < values[falls] / 2) > _RESETS if len(falls) else True
+    counts_up = values.min() >= 0 and rises >= max(_RISES * len(falls), _FEWEST_RISES) and (changes == 0).any()
+    return bool(_COUNTED.search(name) and counts_up and are_resets)
+
+
+def _increments(totals: Series) -> Series:
+    sensor = Sensor(SignalSettings(cumulative=True), "driver")
+    return sensor.converted(totals, np.zeros(len(totals), bool))
+
+
 def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -> str:
     varying = {name: own for name, own in campaign.signals.items() if len(own.readings) and np.ptp(own.readings.values)}
-    useful = {name: own for name, own in varying.items() if not _HOUSEKEEPING.search(name)} or varying
+    totals = {name: own for name, own in varying.items() if _is_a_total(name, own.readings.values)}
+    varying |= {name: replace(own, readings=_increments(own.readings)) for name, own in totals.items()}
+    useful = {name: own for name, own in varying.items() if name in totals or not _HOUSEKEEPING.search(name)} or varying
     drivers = {name: own for name, own in useful.items() if _is_driver(name, own)}
     if not useful:
         raise InputError("no signal varies, so there is nothing to watch")
@@ -62,10 +88,12 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
     for name in [name for name in useful if name not in drivers]:
         own = choose_drivers(name, useful[name].readings, {key: signal.readings for key, signal in drivers.items()})
         used |= {name, *(choice.driver for choice in own)}
-        lines += ["", *_channel(name, own, campaign, is_fitted=len(useful) - len(drivers) <= _MOST_FITTED)]
+        lines += ["", *_channel(name, own, useful, is_fitted=len(useful) - len(drivers) <= _MOST_FITTED)]
         residuals[useful[name].unit][name] = unexplained(
             useful[name].readings, [drivers[one.driver].readings for one in own]
         )
+    for name in (own for own in totals if own in used):
+        lines += ["", f"[signal.{_quoted(name)}]", "cumulative = true  # a guess: it only rises, but for resets"]
     suggestions = [suggestion for own in residuals.values() for suggestion in suggest_groups(own)]
     lines += [line for number, own in enumerate(suggestions, 1) for line in _group(f"group-{number}", own)]
     if unused := [name for name in campaign.signals if name not in used]:
@@ -74,9 +102,9 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
     return "\n".join([*lines, "# [influx]", '# url = "http://127.0.0.1:8086"', '# database = "monitoring"'])
 
 
-def _channel(name: str, choices: list[Choice], campaign: Campaign, is_fitted: bool) -> list[str]:
-    unit, drivers = campaign.signals[name].unit, [choice.driver for choice in choices]
-    readings = {key: campaign.signals[key].readings for key in (name, *drivers)}
+def _channel(name: str, choices: list[Choice], signals: dict[str, Signal], is_fitted: bool) -> list[str]:
+    unit, drivers = signals[name].unit, [choice.driver for choice in choices]
+    readings = {key: signals[key].readings for key in (name, *drivers)}
     return [
         "[[channel]]",
         f"response = {_quoted(name)}  # a guess",

@@ -3,7 +3,7 @@
 import re
 
 _SYMBOLS = (
-    r"[mck\u00b5\u03bcu]?m|in|ft|[°\u00bao]?[CF]|K|deg ?[CF]?|°|[\u00b5\u03bcu]?(?:ε|e|strain|rad)|mrad|[hkM]?Pa"
+    r"[mck\u00b5\u03bcu]?m|in|ft|[°\u00bao]?[CF]|K|deg ?[CF]?|°|gon|[\u00b5\u03bcu]?(?:ε|e|strain|rad)|mrad|[hkM]?Pa"
     r"|m?bar|psi|[kM]?N|t|kg|m?V|volts?|m?A|k?Hz|digits?|%|%RH|m?m/[mshd]|l/(?:s|min)|m3/[sh]|W/m[2²]|masl|s|TS|RN|-"
 )
 _IS_UNIT = re.compile(rf"[(\[].*[)\]]|{_SYMBOLS}", re.I)
@@ -11,7 +11,16 @@ _IN_HEADING = re.compile(
     rf"(?P<name>.+?)\s*(?:[(\[](?P<a>[^()\[\]]*)[)\]]|(?:, | / | in |-in-)(?P<b>{_SYMBOLS})(?: \(.*)?)"
 )
 _SUFFIXES = {"mm": "mm", "m": "m", "cm": "cm", "um": "µm", "c": "°C", "degc": "°C", "hpa": "hPa", "kpa": "kPa"}
-_SUFFIXES |= {"kn": "kN", "mrad": "mrad", "l_min": "l/min", "l_s": "l/s", "hz": "Hz", "v": "V", "deg": "°"}
+_SUFFIXES |= {
+    "kn": "kN",
+    "mrad": "mrad",
+    "l_min": "l/min",
+    "l_s": "l/s",
+    "hz": "Hz",
+    "v": "V",
+    "deg": "°",
+    "gon": "gon",
+}
 
 
 def is_unit(cell: str) -> bool:

@@ -25,8 +25,8 @@ def _colour(name: str) -> Json:
 _BAND = [
     _override("lower|upper", _colour("blue") | {"custom.lineWidth": 0, "custom.showPoints": "never"}),
     _override("upper", {"custom.fillBelowTo": "lower", "custom.fillOpacity": 20}),
-    _override("predicted", _colour("blue")),
-    _override("lowest .*|highest .*|statistic|velocity|irreversible", _colour("text")),
+    _override("predicted|designed", _colour("blue")),
+    _override("lowest .*|highest .*|statistic|velocity|irreversible|movement", _colour("text")),
 ]
 
 
@@ -48,7 +48,10 @@ class Dashboards:
             "title": title,
             "datasource": self._source,
             "gridPos": dict(zip("xywh", place, strict=True)),
-            "targets": [target(self._queries[query], self._source, form, alias)],
+            "targets": [
+                target(self._queries[own], self._source, form, alias) | {"refId": name}
+                for name, own in zip("AB", [query, *rest.pop("beside", ())], strict=False)
+            ],
             "fieldConfig": {"defaults": rest.pop("defaults", {}), "overrides": rest.pop("overrides", [])},
             **rest,
         }
@@ -94,14 +97,15 @@ class Dashboards:
     def channel(self) -> Json:
         variable = {"type": "query", "name": "channel", "datasource": self._source, "refresh": 1}
         panels = [
-            self._panel("timeseries", title, query, place, overrides=_BAND)
-            for title, query, place in (
+            self._panel("timeseries", title, query, place, overrides=_BAND, beside=beside)
+            for title, query, place, *beside in (
                 ("Observed against the healthy structure, with its 95% band", "observed", (0, 0, _WIDTH, 10)),
                 ("Departure: movement that the drivers do not explain", "departure", (0, 10, _WIDTH, 8)),
                 ("Irreversible movement", "irreversible", (0, 18, 12, 8)),
                 ("Its velocity a year, with two standard errors", "velocity", (12, 18, 12, 8)),
-                ("Innovations, in standard deviations", "innovation", (0, 26, 12, 7)),
-                ("Chi-square against its 95% bounds", "compatibility", (12, 26, 12, 7)),
+                ("Movement since the datum, and what the design allows", "movement", (0, 26, _WIDTH, 8), "designed"),
+                ("Innovations, in standard deviations", "innovation", (0, 34, 12, 7)),
+                ("Chi-square against its 95% bounds", "compatibility", (12, 34, 12, 7)),
             )
         ]
         return self._dashboard("channel", panels, "channel alarms", [variable | {"query": self._queries["channels"]}])

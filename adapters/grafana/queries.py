@@ -28,7 +28,7 @@ def queries(site: str) -> dict[str, str]:
     return {
         "channels": f'SHOW TAG VALUES FROM "channel_state" WITH KEY = "channel" WHERE {live}',
         "states": 'SELECT last("state") AS "state", last("level") AS "level", last("alarms") AS "alarms", '
-        'last("velocity") AS "velocity", last("course") AS "course" '
+        'last("velocity") AS "velocity", last("course") AS "course", last("stage") AS "stage" '
         f'FROM "channel_state" WHERE {live} AND time > now() - 5m GROUP BY "channel"',
         "alive": f'SELECT last("connected") FROM "heartbeat" WHERE {live} AND time > now() - 5m',
         "departures": f'SELECT median("departure") FROM "deformation" {now} {by_time}, "channel" fill(none)',
@@ -40,6 +40,8 @@ def queries(site: str) -> dict[str, str]:
         "departure": f'SELECT {extremes("departure")}, -1.96 * mean("sigma") AS "lower", '
         f'1.96 * mean("sigma") AS "upper" FROM "deformation" {one} {by_time} fill(none)',
         "irreversible": f'SELECT mean("irreversible") AS "irreversible" FROM "deformation" {one} {by_time} fill(none)',
+        "movement": f'SELECT median("movement") AS "movement" FROM "deformation" {one} {by_time} fill(none)',
+        "designed": f'SELECT last("designed") AS "designed" FROM "channel_state" {one} {by_time} fill(none)',
         "velocity": f'SELECT mean("velocity") AS "velocity", {doubt} FROM "deformation" {one} {by_time} fill(none)',
         "innovation": f'SELECT {extremes("innovation")} FROM "deformation" {one} {by_time} fill(none)',
         "compatibility": 'SELECT mean("statistic") AS "statistic", mean("lower") AS "lower", mean("upper") AS "upper" '

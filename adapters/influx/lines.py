@@ -77,9 +77,9 @@ class Lines:
     def _predictions(self, rows: Predictions) -> Iterator[str]:
         key = f"deformation,channel={_tag(rows.channel)},{self._tags}"
         columns = (rows.times, rows.observed, rows.predicted, rows.sigma, rows.innovation, rows.flags)
-        motion = (rows.reversible, rows.irreversible, rows.velocity, rows.velocity_error)
+        motion = (rows.reversible, rows.irreversible, rows.velocity, rows.velocity_error, rows.movement)
         for row in zip(*(own.tolist() for own in (*columns, *motion)), strict=True):
-            time, observed, predicted, sigma, innovation, flag, reversible, irreversible, velocity, error = row
+            time, observed, predicted, sigma, innovation, flag, reversible, irreversible, velocity, error, moved = row
             if flag == Flag.FUTURE:
                 continue
             judged = ""
@@ -90,6 +90,8 @@ class Lines:
                 judged += f",reversible={reversible:.14g},irreversible={irreversible:.7g}"
             if math.isfinite(velocity + error):
                 judged += f",velocity={velocity:.7g},velocity_error={error:.7g}"
+            if math.isfinite(moved):
+                judged += f",movement={moved:.7g}"
             yield f'{key} observed={observed!r}{judged},flag="{_FLAGS[flag]}" {time}'
 
     def _alarm(self, change: AlarmChange) -> str:
@@ -116,7 +118,8 @@ class Lines:
             "movement": max((LEVELS.index(level) + 1 for level in moving), default=0),
             "blind": int(status.state == "blind"),
             "alarms": len(status.alarms),
-            **{key: _real(getattr(status, key)) for key in ("departure", "velocity", "velocity_error")},
+            **{key: _real(getattr(status, key)) for key in ("departure", "velocity", "velocity_error", "designed")},
+            "stage": status.stage,
             "course": status.course or "none",
         }
         return self._line("channel_state", status.channel, fields, time)

@@ -13,9 +13,10 @@ from adapters.replay.tasks import Task, tasks_for
 from adapters.site import Site
 from adapters.summary.period import Asked, Period
 from adapters.summary.site import Summary
+from adapters.swaps import swaps_in, with_swaps
 from monitor import Series, Settings
-from monitor.settings import SignalSettings
-from monitor.times import NEVER
+from monitor.settings import SignalSettings, StageSettings
+from monitor.times import NEVER, from_datetime
 
 T = TypeVar("T")
 
@@ -30,16 +31,21 @@ class Plan:
 def plan(site: Site, files: Sequence[Path], asked: Asked, keep_drivers: bool = False) -> Plan:
     campaign = read_campaign(files, site.site, site.file)
     signals = signals_for(site.settings, campaign.find)
-    readings = {
-        name: signal.readings.split(NEVER if asked.end is None else asked.end)[0] for name, signal in signals.items()
-    }
+    swaps = swaps_in(site.action)
+    sources = {own.source: campaign.find(own.source).readings for own in swaps if own.source}
+    whole = with_swaps(swaps, {name: signal.readings for name, signal in signals.items()}, sources)
+    readings = {name: own.split(NEVER if asked.end is None else asked.end)[0] for name, own in whole.items()}
     if asked.end is not None:
         if empty := [name for name, own in readings.items() if len(signals[name].readings) and not len(own)]:
             raise InputError(f'"{empty[0]}" has no reading before --until')
         taken = tuple(own for own in site.action if min(own.first, own.due) < asked.end)
-        site = site.model_copy(update={"action": taken})
+        stages = [
+            own if not own.start or from_datetime(own.start) < asked.end else StageSettings(name=own.name)
+            for own in site.stage
+        ]
+        site = site.model_copy(update={"action": taken, "stage": tuple(stages)})
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")
-    settings, baselines = with_baselines(settings, {name: own.readings for name, own in signals.items()})
+    settings, baselines = with_baselines(settings, whole)
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
     notes = {name: own + units[name] for name, own in baselines.items()}
     tasks, period = tasks_for(settings, readings, keep_drivers), period_of(settings, readings, asked, site.site.zone)
@@ -81,7 +87,7 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
                     f"{source} states no unit, so {channel.unit} is assumed; set unit to change that."
                 ]
         try:
-            channel.limits.rate.in_unit(channel.unit)
+            channel.require_convertible_rates()
         except ValueError as error:
             raise InputError(f"{channel.name}: {error}") from None
         channels.append(channel)

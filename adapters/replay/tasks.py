@@ -49,7 +49,8 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: 
         decided = tuple(
             settings.aimed(own)
             for own in settings.actions
-            if settings.owner_of(own) in told or (own.corrects and settings.concerns(own, part))
+            if settings.owner_of(own) in told
+            or ((own.corrects or own.kind == "stage") and settings.concerns(own, part))
         )
         series = {name: readings[name] for name in part.signal_names}
         tasks.append(Task(part.model_copy(update={"actions": decided}), series, end, owned, keep_drivers))

@@ -13,6 +13,7 @@ from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
 from adapters.summary.outages import EXCLUDED
 from adapters.summary.review import zeros
+from adapters.summary.stages import Phase, phases_of
 from monitor import AlarmChange, Flag, Predictions
 from monitor.alarms.figures import decimals_for
 from monitor.arrays import Floats
@@ -49,11 +50,9 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
         "velocityError": shown.velocity_error,
     }
     unwatched = channel.availability.longest
-    limits = {
-        "observed": settings.limits.value,
-        "departure": settings.limits.departure,
-        "velocity": settings.rate_limit,
-    }
+    phases = phases_of(result)
+    if settings.stages or any(own.movement.is_set for own in settings.all_limits):
+        figures["movement"] = shown.movement
     return {
         "name": settings.name,
         "unit": settings.unit,
@@ -69,10 +68,35 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
         "zeros": [[int(row), offsets[row]] for row in np.flatnonzero(np.diff(offsets, prepend=np.nan) != 0)],
         "sample": _sample(result, rows, centre, most // _FOR_THE_SAMPLE, clock),
         "baseline": [clock.at(own.first), clock.at(own.last)] if (own := result.learned) else None,
-        "limits": {name: own.model_dump(include={"amber", "red"}, exclude_none=True) for name, own in limits.items()},
+        "phases": [
+            _phase(own, rows, clock)
+            for own in phases
+            if len(kept) and own.start <= rows.times[-1] and own.end > rows.times[0]
+        ],
         "levels": _levels(movement, clock),
         "unwatched": [[clock.at(own.start), clock.at(own.end), own.reason == EXCLUDED] for own in unwatched],
         "forecast": _forecast(movement, result, clock),
+    }
+
+
+def _phase(phase: Phase, rows: Predictions, clock: Clock) -> dict[str, Any]:
+    """Its `limits` are by panel."""
+    limits = phase.settings.limits
+    panels = {
+        "observed": (limits.value, limits.peak),
+        "departure": (limits.departure,),
+        "velocity": (phase.settings.rate_limit,),
+        "movement": (limits.movement,),
+    }
+    return {
+        "name": phase.name,
+        "from": clock.at(max(phase.start, int(rows.times[0]))),
+        "to": clock.at(min(phase.end, int(rows.times[-1]))),
+        "envelope": phase.envelope,
+        "limits": {
+            name: [[level, edge] for limit in own for level in ("amber", "red") for edge in getattr(limit, level) or ()]
+            for name, own in panels.items()
+        },
     }
 
 

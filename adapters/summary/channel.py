@@ -90,8 +90,7 @@ class ChannelSummary:
 
     @property
     def has_limits(self) -> bool:
-        settings = self.settings
-        return any(limit.is_set for limit in (settings.limits.value, settings.limits.departure, settings.rate_limit))
+        return any(limits.given for limits in self.settings.all_limits)
 
     def reading(self, value: float) -> str:
         """With the decimals that its noise deserves."""

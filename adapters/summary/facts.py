@@ -19,12 +19,13 @@ _ADVICE = {
     "stuck": "Check the sensor.",
     "range": "Check the sensor.",
     "noise": "Check the cable, the mounting and for moisture.",
+    "leap": "Check the driver's unit and its logger. Exclude its faulty readings, or relearn.",
     "patchy": "Check the power, the cable and the connectors.",
     "file": "Mend the file, or say in the site file how it is read.",
     "restored": "Seed the missing readings, and then acknowledge this.",
     "refit": "Report it to deformon's makers.",
     "failed": "Report it to deformon's makers.",
-    "history": "Report it to deformon's makers.",
+    "history": "Check the dates of late readings, or report it to deformon's makers.",
 }
 DONE = {
     "ack": "acknowledged",
@@ -38,9 +39,18 @@ DONE = {
     "include": "readings restored",
     "replace": "reading corrected",
     "note": "note",
+    "stage": "stage begun",
+    "swap": "logger swapped",
 }
 _OUTCOMES = {"taken over": "taken over by a further alarm", "rezeroed": "ended by a rezero"}
-_LIMITS = {"value": "{} on the reading", "departure": "{} on the departure", "rate": "{} a year on the rate"}
+_LIMITS = {
+    "value": "{} on the reading",
+    "departure": "{} on the departure",
+    "rate": "{} a year on the rate",
+    "movement": "{} on the movement",
+    "change": "{} on the change",
+    "peak": "{} on a peak",
+}
 _URGENT = "Inspect now, and keep people clear until then."
 _KINDS = {"step": "a step", "drift": "a drift", "response": "a changed response", "limit": "past a limit"}
 _COURSES = {

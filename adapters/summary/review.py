@@ -7,10 +7,11 @@ import numpy as np
 from adapters.channel_result import ChannelResult
 from adapters.summary.outages import Availability, Outage
 from adapters.summary.period import Period
-from monitor import Flag, Predictions, tuning
+from adapters.summary.stages import phases_of
+from monitor import ChannelSettings, Flag, Predictions, tuning
 from monitor.arrays import Floats, Ints
-from monitor.settings import Limit
-from monitor.times import YEAR
+from monitor.settings import ChangeLimit, Limit
+from monitor.times import YEAR, nanoseconds
 
 _ENOUGH = 0.25  # of a period, that must have been judged to give a rate
 _TO_FOLLOW = 8  # readings
@@ -54,27 +55,30 @@ class Review:
 
     @staticmethod
     def of(result: ChannelResult, outages: list[Outage], period: Period) -> "Review":
-        settings, alarms = result.settings, result.own_alarms
+        alarms = result.own_alarms
         as_read = result.ordered[np.flatnonzero(result.is_sound)]
         rows = replace(as_read, observed=as_read.observed - zeros(result, as_read.times))
         past_a_limit = [
             own for own in alarms if own.cleared is None and own.kind == "limit" and own.limit == "departure"
         ]
         now, before = (_between(rows, *own) for own in ((period.start, period.end), (period.before, period.start)))
-        departures = _between(as_read, period.start, period.end).departure
-        judged = now.flags != Flag.DRIVER_IN_DOUBT
-        limited = (
-            ("reading", settings.limits.value, now.observed, settings.unit),
-            ("departure", settings.limits.departure, departures[judged], settings.unit),
-            ("rate", settings.rate_limit, now.velocity, f"{settings.unit} a year"),
-        )
+        margins = [
+            margin
+            for phase in phases_of(result)
+            for margin in _margins(
+                phase.settings, rows, as_read, max(period.start, phase.start), min(period.end, phase.end)
+            )
+        ]
         return Review(
             _extremes(now),
             _extremes(before),
             _change(rows, period.start, period.end),
             _change(rows, period.before, period.start),
             past_a_limit[-1].size if past_a_limit and len(now.flags) and now.flags[-1] == Flag.OUTLIER else None,
-            [margin for own in limited if (margin := _margin(*own))],
+            [
+                min((own for own in margins if own.of == kind), key=_urgency)
+                for kind in dict.fromkeys(own.of for own in margins)
+            ],
             Availability.of(outages, period.start, period.end),
         )
 
@@ -123,6 +127,35 @@ def _level_at(rows: Predictions, row: int) -> float:
     corrected, estimates = rows.observed[row] - rows.reversible[row], rows.irreversible[row : row + _TO_FOLLOW]
     misfits = np.abs(corrected - estimates)
     return float(estimates[0 if misfits[0] <= tuning.SIGNIFICANT * rows.sigma[row] else misfits.argmin()])
+
+
+def _margins(settings: ChannelSettings, rows: Predictions, as_read: Predictions, start: int, end: int) -> list[Margin]:
+    """To the limits that were in force for that time."""
+    now, limits, unit = _between(rows, start, end), settings.limits, settings.unit
+    limited = (
+        ("reading", limits.value, now.observed, unit),
+        (
+            "departure",
+            limits.departure,
+            _between(as_read, start, end).departure[now.flags != Flag.DRIVER_IN_DOUBT],
+            unit,
+        ),
+        ("rate", settings.rate_limit, now.velocity, f"{unit} a year"),
+        ("movement", limits.movement, now.movement, unit),
+        ("peak", limits.peak, now.observed, unit),
+        *((f"change in {own.span}", own, _changes(rows, now, own), unit) for own in limits.change),
+    )
+    return [margin for own in limited if (margin := _margin(*own))]
+
+
+def _changes(rows: Predictions, now: Predictions, limit: ChangeLimit) -> Floats:
+    if not len(now.times):
+        return now.observed
+    return now.observed - np.interp(now.times - nanoseconds(limit.over), rows.times, rows.observed)
+
+
+def _urgency(margin: Margin) -> tuple[bool, float]:
+    return not (margin.level == "red" and margin.margin < 0), margin.margin
 
 
 def _margin(name: str, limit: Limit, values: Floats, unit: str) -> Margin | None:

@@ -63,7 +63,7 @@ def test_a_channel_still_learning_at_the_end_says_so(tmp_path):
         (("--response", "deflektion"), 'named "deflektion". Did you mean "deflection"?'),
         ((*WATCH, "--learn-until", "2025-03-01T06:00"), "the baseline is too short: it holds 6 readings"),
         ((*WATCH, "--learn-until", "soon"), "'soon' is no time"),
-        ((*WATCH, "--driver", "still"), 'the driver "still" is constant (7)'),
+        (("--response", "still"), '"still" is constant (7)'),
         ((*WATCH, "--driver", "deflection"), "cannot drive itself"),
         ((*WATCH, "--learner", "sgd"), "'ekf' or 'lm'"),
         ((*WATCH, "--timezone", "Europe/Wien"), 'Did you mean "Europe/Vienna"'),

@@ -57,6 +57,7 @@ class Channel {
     Object.assign(this, data, { number: script.dataset.channel, time: doubles(data.time), flag: bytesOf(data.flag) });
     const own = Object.fromEntries(Object.entries(data.figures).map(([name, text]) => [name, singles(text)]));
     for (const name of ["departure", "sigma", "irreversible", "velocity", "velocityError"]) this[name] = (row) => own[name][row];
+    if (own.movement) this.movement = (row) => own.movement[row];
     this.observed = (row) => +(this.centre + own.observed[row]).toFixed(this.decimals);
     this.reversible = (row) => this.centre + own.reversible[row];
     this.predicted = (row) => this.observed(row) - own.departure[row];
@@ -89,6 +90,7 @@ class Channel {
   read(row) {
     const { time, observed, predicted, band, departure, irreversible, flag } = this.cells(row), parts = [`observed ${observed} ${this.unit}`];
     if (predicted) parts.push(`predicted ${predicted} ${band}`, `departure ${departure}`);
+    if (Number.isFinite(this.movement?.(row))) parts.push(`movement ${+this.movement(row).toPrecision(3)}`);
     if (irreversible) parts.push(`irreversible ${irreversible}`);
     if (Number.isFinite(this.velocity(row))) parts.push(`velocity ${+this.velocity(row).toPrecision(2)} a year`);
     return `${this.name}, ${time}: ${parts.join(", ")}${flag && ` (${flag})`}`;

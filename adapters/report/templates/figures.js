@@ -63,12 +63,30 @@ function scale(sound, odd, limits, isWide) {
   return [low - margin, high + margin];
 }
 
+/** Those in force in each phase. A limit on the reading moves with the sensor's zero. */
 function limitLines(channel, name) {
   const { time } = channel, zeros = name === "observed" ? channel.zeros : [[0, 0]];
-  return Object.entries(channel.limits[name] ?? {}).flatMap(([level, edges]) => edges.map((edge) => ({
-    name: `${level} limit`, mode: "lines", line: { color: colour(`${level}-ink`), width: 1.3, dash: "dash", shape: "hv" },
-    x: [...zeros.map(([row]) => time[row]), time.at(-1)], y: [...zeros, zeros.at(-1)].map(([, zero]) => edge + zero),
-  })));
+  return channel.phases.flatMap(({ from, to, limits }) => (limits[name] ?? []).map(([level, edge]) => {
+    const first = zeros.findLast(([row]) => time[row] <= from) ?? zeros[0], later = zeros.filter(([row]) => time[row] > from && time[row] <= to);
+    return {
+      name: `${level} limit`, mode: "lines", line: { color: colour(`${level}-ink`), width: 1.3, dash: "dash", shape: "hv" },
+      x: [from, ...later.map(([row]) => time[row]), to], y: [first, ...later, later.at(-1) ?? first].map(([, zero]) => edge + zero),
+    };
+  }));
+}
+
+/** Over what the design allows in each stage. */
+function movementPanel(channel, sound, odd) {
+  const { time, gap, unit } = channel, designed = channel.phases.filter((own) => own.envelope);
+  const boxes = designed.map(({ from, to, envelope: [low, high] }) => ({
+    name: "design", x: [from, to, to, from, from], y: [low, low, high, high, low], mode: "lines", fill: "toself",
+    fillcolor: colour("band"), line: { color: colour("blue"), width: 1 },
+  }));
+  return {
+    name: "movement", title: `Movement since the datum${boxes.length ? ", and the design's" : ""} (${unit})`, height: 170,
+    sound: [0, ...sound.map(channel.movement), ...designed.flatMap((own) => own.envelope)], odd: odd.map(channel.movement),
+    traces: [...boxes, line("movement", time, sound, channel.movement, gap, colour("ink")), dots("odd", time, odd, channel.movement, colour("odd"))],
+  };
 }
 
 function fitOf(channel, view) {
@@ -99,6 +117,7 @@ function panelsOf(channel, view) {
       dots("odd", time, odd, channel.observed, colour("odd")),
     ],
   }];
+  if (channel.movement) panels.push(movementPanel(channel, sound, odd));
   if (!channel.baseline) return panels;
   const typicalDoubt = rows.map(doubt).filter(Number.isFinite).sort((a, b) => a - b), usual = typicalDoubt[typicalDoubt.length >> 1];
   panels.push({

@@ -1,0 +1,27 @@
+"""A logger that was swapped sends a signal's readings under another name."""
+
+from collections.abc import Iterable, Mapping
+
+from monitor import Action, Series
+
+
+def diverted(swaps: Iterable[Action], spare: Mapping[str, Series]) -> tuple[dict[str, Series], dict[str, Series]]:
+    """Of readings that no channel uses: those that swaps give to a signal, by its name; and the rest."""
+    taken, rest = dict[str, Series](), dict(spare)
+    for swap in reversed(list(swaps)):
+        if swap.source and swap.source in rest:
+            rest[swap.source], own = rest[swap.source].split(swap.due)
+            taken |= {swap.target: Series.join([own, taken.get(swap.target, Series())]).in_order()} if len(own) else {}
+    return taken, rest
+
+
+def with_swaps(swaps: Iterable[Action], used: Mapping[str, Series], spare: Mapping[str, Series]) -> dict[str, Series]:
+    """Where both loggers have a reading at one time, the old one's counts."""
+    taken, _ = diverted(swaps, spare)
+    return {**used} | {
+        name: Series.join([used.get(name, Series()), own]).without_repeats() for name, own in taken.items()
+    }
+
+
+def swaps_in(actions: Iterable[Action]) -> list[Action]:
+    return sorted((action for action in actions if action.kind == "swap"), key=lambda action: action.due)
