@@ -198,7 +198,8 @@ class Armed:
         usable = (paced.driven | has_other_rate) & (part.responses.verdicts == GOOD)
         count = int(usable.cumsum().searchsorted(most)) + 1
         part, usable = part[:count], usable[:count]
-        return part.unjudged(self.settings.name, Flag.REZERO), self.unexplained(part[usable]).tolist()
+        offsets = self.unexplained(part[usable]) - self.detector.wandered
+        return part.unjudged(self.settings.name, Flag.REZERO), offsets.tolist()
 
     def unexplained(self, part: Aligned) -> Floats:
         """Of those readings that have their drivers. Nothing is learned from them."""

@@ -231,6 +231,11 @@ class Detector:
         table, predicted, _ = self._table(inputs)
         return inputs.values - predicted - self.tracker.levels(inputs.days, table[:, SWING])
 
+    @property
+    def wandered(self) -> float:
+        """How far the latest readings lie from the estimate, while it is at rest. The next are likely to, too."""
+        return 0.0 if self.tracker.event else float(np.median(self.tail.departures)) - self.tracker.departure.level
+
     def accept(self) -> float:
         """Make the departure the new normal, and return its size. Mere wander is left as it is."""
         self._interrupt()

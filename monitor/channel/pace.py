@@ -24,10 +24,10 @@ class Paced(NamedTuple):
 def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous: int) -> Paced:
     """`previous` is the time of the reading before these."""
     usual, model = healthy.driver_intervals, healthy.model
-    is_old, is_slower = part.ages > reach_of(usual), part.intervals > usual + reach_of(usual)
-    is_faster = np.zeros(len(part), bool)
-    if model.features and model.interval >= BLIND_TO_THE_DAY:
-        is_faster = np.diff(part.responses.times, prepend=previous) <= SEES_THE_DAY
+    waits, is_slower = np.diff(part.responses.times, prepend=previous), part.intervals > usual + reach_of(usual)
+    is_left_behind = is_slower & (part.intervals > reach_of(waits)[:, None])  # by a response that has not slowed
+    is_old = (part.ages > reach_of(usual)) | is_left_behind
+    is_faster = (waits <= SEES_THE_DAY) & bool(model.features and model.interval >= BLIND_TO_THE_DAY)
     has_other_rate = is_slower.any(axis=1) | is_faster
     if not (is_old.any() or has_other_rate.any()):
         return Paced(part, has_other_rate, has_other_rate)

@@ -38,15 +38,16 @@ class Evidence:
                 "Choose a new one with relearn"
             )
         found = revised.alarms.of_family("movement")
+        left = revised.armed.detector.tracker.departure.amplitude if revised.armed else 0.0
         for told in live.alarms.of_family("movement"):
-            if not any(_is_as_large(alarm, told) for alarm in found) and not self._accounts_for(told):
+            if not any(_is_as_large(alarm, told) for alarm in found) and not self._accounts_for(told, left):
                 yield (
                     f"{told.id} would not be found again, though the readings that showed it are as they were. "
                     "It stands until the structure comes back, or a person accepts it"
                 )
 
-    def _accounts_for(self, told: Alarm) -> bool:
-        """Whether there is a reason, beside another model, why that alarm is gone."""
+    def _accounts_for(self, told: Alarm, left: float) -> bool:
+        """Whether there is a reason, beside another model, why that alarm is gone. So much departure is `left`."""
         occasion, earliest = self.occasion, told.onset_earliest or told.onset
         if told.raised > self.reached:  # its readings were dated by a clock that ran ahead
             return True
@@ -56,8 +57,9 @@ class Evidence:
             return False
         same = (alarm for alarm in self.ended if (alarm.channel, alarm.family) == (told.channel, told.family))
         has_come_back = any(overlap(alarm, told) and _is_as_large(alarm, told) for alarm in same)
-        judged_after = [own for own in self.elsewhere if own.kind != "exclude" or own.last < self.reached]
-        is_corrected = any(_touches(action, earliest, told.raised) for action in (*self.decisions, *judged_after))
+        is_merely_blind = left >= _SHRUNK * told.amplitude  # as without a driver, where little calls
+        elsewhere = [own for own in self.elsewhere if not (own.kind == "exclude" and is_merely_blind)]
+        is_corrected = any(_touches(action, earliest, told.raised) for action in (*self.decisions, *elsewhere))
         return has_come_back or is_corrected or ("late" in occasion.causes and occasion.until >= earliest)
 
     def _settles(self, action: Action, told: Alarm) -> bool:

@@ -28,7 +28,8 @@ def queries_in(node):
 
 def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, database, tmp_path):
     rest = f'[influx]\nurl = "{influx.url}"\ndatabase = "{database}"'
-    site = site_file(tmp_path, broker.port, rest=rest, name=SITE, channel=CHANNEL.replace("tip", NAME))
+    staged = 'stages.jacking.expected = 0.5\n[[stage]]\nname = "jacking"\nfrom = 2025-03-25\n'
+    site = site_file(tmp_path, broker.port, rest=rest, name=SITE, channel=CHANNEL.replace("tip", NAME) + staged)
     with Daemon(site) as daemon:
         daemon.wait_online(broker)
         readings = messages(tmp_path)
@@ -54,7 +55,7 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
         (rows,) = [rows for query, rows in found.items() if part in query]
         return rows
 
-    assert len(found) == 18
+    assert len(found) == 20
     assert [row["value"] for row in rows_of("SHOW TAG VALUES")] == [NAME]
     assert [(row["state"], row["level"]) for row in rows_of('last("state")')] == [("alarm", 1)]
     assert (

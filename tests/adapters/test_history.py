@@ -327,7 +327,7 @@ def test_an_exclusion_withdraws_the_alarm_that_rested_on_it_and_can_be_undone(tm
 def test_a_period_to_come_and_a_drivers_period_can_be_excluded(tmp_path, gauges):
     gauges.move(6, 150, ["g0"])
     gauges.move(-6, 156, ["g0"])
-    gauges.columns["air"][170:] += 25
+    gauges.columns["air"] += 25 * np.clip((gauges.days - 169) / 5, 0, 1)
     gateway, readings = watching(tmp_path, gauges, 140, names=("g0", "g1")), gauges.readings()
     gateway.decide("exclude", "g0", 150, 155).send(days(readings, 140, 190)).settle()
     assert [own.alarm.onset >= on(165) for own in gateway.changes if own.change == "raised"] == [True, True]

@@ -95,7 +95,7 @@ def test_each_incident_has_its_channels_level_and_dates(site):
         ("steps", "yellow"): [soon(day + 12), None],  # it took over from the first, which has the same key
         ("back", "yellow"): [day, None],
         ("beside", "yellow"): [soon(day + 35), None],
-        ("last", "red"): [598, None],
+        ("last", "red"): [599, None],
     }
     assert site.summary["verdict"].startswith("Unusual movement stands on 5 of 11 channels, in 5 incidents.")
 

@@ -28,7 +28,7 @@ def test_the_demo_finds_its_damage_and_writes_every_file(tmp_path):
     }
     assert headings == {
         "predictions": "time,channel,observed,predicted,sigma,departure,innovation,flag,"
-        "reversible,irreversible,velocity,velocity_error",
+        "reversible,irreversible,velocity,velocity_error,movement",
         "batches": "time,channel,statistic,dof,lower,upper,verdict,outliers",
         "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message,"
         "size_error,rate_error,onset_earliest,onset_latest,course,failure,incident,"

@@ -332,7 +332,7 @@ def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_step
         values[20_011:] += 30
         values[[1234, 8765]] = 77, -55
         rows = Predictions(
-            settings.name, times, values, 0 * values, 1 + 0 * values, noise, noise, 0 * times, *[noise] * 4
+            settings.name, times, values, 0 * values, 1 + 0 * values, noise, noise, 0 * times, *[noise] * 5
         )
         channel = replace(result, settings=settings, predictions=rows)
         report.add(summary.add(channel, []), channel)

@@ -92,7 +92,7 @@ def test_a_driver_that_slows_down_is_not_held_for_longer_than_in_the_baseline():
         columns["t_top"][(days > 150) & (np.arange(len(days)) % 3 > 0)] = np.nan
 
     run = watch(230, change)
-    assert np.count_nonzero(run.rows.flags[-60:] == Flag.DRIVER_IN_DOUBT) == 20
+    assert (run.rows.flags[-60:] == Flag.DRIVER_IN_DOUBT).all()
     assert run.movement == []
 
 
