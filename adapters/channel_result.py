@@ -95,7 +95,9 @@ class ChannelResult:
         state: ChannelState = "blind" if not len(rows.flags) or rows.flags[-1] in UNJUDGED else "healthy"
         return replace(
             self,
-            status=replace(self.status, state=state, noticed=None, velocity=None, velocity_error=None, course=None),
+            status=replace(
+                self.status, state=state, noticed=None, movement=None, velocity=None, velocity_error=None, course=None
+            ),
             learned=self.learned if self.learned and np.isfinite(rows.predicted).any() else None,
             predictions=rows,
             batches=[own for own in self.batches if own.time < end],

@@ -95,8 +95,11 @@ class Facts:
     def size(self) -> str:
         """While it stands, the latest; and once it has ended, the largest."""
         alarm = self.member.shown
-        if alarm.category != "movement":
+        if alarm.category != "movement" or alarm.limit in ("peak", "change"):
             return ""
+        if alarm.limit == "movement":
+            moved = self.channel.status.movement if self.channel and self.member.stands else None
+            return "" if moved is None else f"{figure(moved, '+')} {self._unit} from its datum"
         if alarm.size is None:
             last = self.channel.last if self.channel and self.member.stands else None
             return f"reads {self.channel.reading(last[1])} {self._unit}" if self.channel and last else ""

@@ -29,10 +29,8 @@ from monitor.readings import Series
 from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID
 from monitor.settings import Action, ChannelSettings
 from monitor.times import DAY, NEVER, from_datetime, spoken
-from monitor.triggers.early import Early
-from monitor.triggers.medians import WIDTH
 from monitor.triggers.stages import Programme
-from monitor.triggers.triggers import Triggers
+from monitor.triggers.triggers import Modelled, Triggers
 
 Outcome = tuple[Predictions, Sequence[Event | Observation]]
 
@@ -61,7 +59,6 @@ class Channel:
     relearnings: list[Relearning] = field(default_factory=list)
     carried: float = 0.0  # the irreversible movement before its present baseline
     triggers: Triggers = field(default_factory=Triggers)
-    early: Early | None = None  # from its first reading
     programme: Programme = field(default_factory=Programme)
 
     def receive(self, readings: Aligned) -> None:
@@ -131,29 +128,16 @@ class Channel:
         return [rows, *events] if done else events
 
     def _trigger(self, rows: Predictions, observed: Sequence[Event | Observation], part: Aligned) -> Outcome:
-        """Adds each reading's movement, and what is observed without the model. An alarm of that ends the `early`."""
-        valid, armed = part.responses.verdicts < INVALID, self.armed
-        if not valid.any():
+        """Adds each reading's movement, and what is observed without the model."""
+        if not (valid := part.responses.verdicts < INVALID).any():
             return rows, observed
-        part, datum = part if valid.all() else part[valid], self.triggers.datum
-        resting = armed.detector.resting - self.carried if armed else 0.0
-        if armed and datum.value is None:  # its first readings were not its own to see
-            datum.value = resting - self.zero
-        early = self.early = self.early or (None if armed else Early.new(self.settings))
-        readings, swings = (
-            Series(part.responses.times, part.responses.values - self.zero),
-            rows.reversible[valid] - resting,
-        )
-        rows.movement[valid], medians, seen = self.triggers.take(
-            self.settings, readings, swings, early.columns(part) if early else None
-        )
-        if early:
-            called = (own.time for own in observed if isinstance(own, Seen) and own.family == "movement")
-            count = int(readings.times.searchsorted(taken_over := min(called, default=NEVER)))
-            seen += early.take(
-                readings.times[:count], medians[:count], self.programme.envelope(self.settings), not armed
-            )
-            self.early = None if taken_over < NEVER or (armed and not early.movement.standing) else early
+        modelled = None
+        if self.armed:
+            calls = (own.time for own in observed if isinstance(own, Seen) and own.family == "movement")
+            resting = self.armed.detector.resting - self.carried
+            modelled = Modelled(resting - self.zero, rows.reversible[valid] - resting, min(calls, default=NEVER))
+        sound, envelope = part if valid.all() else part[valid], self.programme.envelope(self.settings)
+        rows.movement[valid], seen = self.triggers.take(self.settings, sound, self.zero, modelled, envelope)
         return rows, [*seen, *observed]
 
     def _moving(self, events: Sequence[Event] = ()) -> list[Alarm]:
@@ -192,7 +176,7 @@ class Channel:
 
     def _recover(self, time: int, error: Exception) -> list[Event]:
         if self.armed:
-            self.armed.recover(None if self.early else self._told)
+            self.armed.recover(None if self.triggers.early else self._told)
         return self.failure(time, error)
 
     def failure(self, time: int, error: Exception) -> list[Event]:
@@ -294,18 +278,12 @@ class Channel:
         else:
             self.period.close(fit.healthy.baseline.last, time)
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
-            self.early = self.early if self.early and self.early.movement.standing else None
+            self.triggers.drop_early()
             if self.zero:
                 self.triggers.change_sensor(is_measured=True)
-        self._note_swing(fit)
+        self.triggers.datum.note(fit.healthy)
         mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
         return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])
-
-    def _note_swing(self, fit: Fitted) -> None:
-        """The datum's, if the fit began with its readings."""
-        healthy, datum = fit.healthy, self.triggers.datum
-        if 0 <= datum.time - healthy.baseline.first <= 2 * WIDTH * healthy.model.interval:
-            datum.swing = healthy.first_swing
 
     def _relearn(self, relearning: Relearning, fit: Fitted | BaselineError, time: int) -> list[Event]:
         action, unit = relearning.action, self.settings.unit
@@ -326,7 +304,7 @@ class Channel:
             if isinstance(fit, BaselineError):
                 raise fit
             text, observed = armed.refit(fit), Over("refit", time, endings.MENDED)
-            self._note_swing(fit)
+            self.triggers.datum.note(fit.healthy)
         except FAILURES as error:
             text = f"the model could not be refitted, and stays as it is: {error}."
             observed = system_fault("refit", time, text, "yellow")
@@ -377,8 +355,7 @@ class Channel:
         return [entry]
 
     def _end_early(self, action: Action) -> list[Event]:
-        early, self.early = self.early, None
-        return self.alarms.take(early.movement.forgive(action.due, endings.accepted(action.by))) if early else []
+        return self.alarms.take(self.triggers.accept(action.due, endings.accepted(action.by)))
 
     def _accept(self, armed: Armed, action: Action) -> tuple[float, list[Event]]:
         self.programme.accept(self.irreversible)
@@ -421,8 +398,6 @@ class Channel:
         """Take other settings. A limit that is gone, or has lost the level that stood, holds no alarm."""
         self.settings = settings = settings.after(self.programme.begun)
         self.alarms.location, observed = settings.location, self.triggers.adopt(settings, time)
-        if self.early:
-            self.early.movement.adopt(settings)
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
             observed.append(of_value(Crossing(time, time, INSIDE, 0), settings))

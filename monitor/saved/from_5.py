@@ -95,8 +95,7 @@ def _unwatched() -> Plain:
     )
     medians = {"last": None, "rows": array_to_plain(np.empty((0, 0)))}
     return {
-        "triggers": {"datum": datum, "medians": medians, "limiters": {}, "samples": {}},
-        "early": None,
+        "triggers": {"datum": datum, "medians": medians, "limiters": {}, "samples": {}, "early": None},
         "programme": {"begun": [], "reached": [], "inside_at": 0, "excess": None},
     }
 

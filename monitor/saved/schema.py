@@ -693,13 +693,6 @@ class RunningMedian(Record):
     rows: Floats
 
 
-class Triggers(Record):
-    datum: Datum
-    medians: RunningMedian
-    limiters: dict[str, Limiter]
-    samples: dict[str, Series]
-
-
 class Early(Record):
     movement: Movement
     origin: int
@@ -711,6 +704,14 @@ class Early(Record):
     estimated: float
     finding: Finding | None
     called: float
+
+
+class Triggers(Record):
+    datum: Datum
+    medians: RunningMedian
+    limiters: dict[str, Limiter]
+    samples: dict[str, Series]
+    early: Early | None
 
 
 class Programme(Record):
@@ -739,7 +740,6 @@ class Channel(Record):
     relearnings: list[Relearning]
     carried: float
     triggers: Triggers
-    early: Early | None
     programme: Programme
 
 

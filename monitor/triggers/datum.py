@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.learning.fitted import Healthy
+from monitor.triggers.medians import WIDTH
 
 
 @dataclass
@@ -26,6 +28,11 @@ class Datum:
         filled = held[np.maximum.accumulate(np.isfinite(held) * np.arange(len(held)))][1:]
         self.latest_swing = None if np.isnan(filled[-1]) else float(filled[-1])
         return np.where(np.isnan(filled), 0.0, filled - then)
+
+    def note(self, healthy: Healthy) -> None:
+        """A fit knows its swing, if it began with the same readings."""
+        if 0 <= self.time - healthy.baseline.first <= 2 * WIDTH * healthy.model.interval:
+            self.swing = healthy.first_swing
 
     @property
     def is_pending(self) -> bool:

@@ -1,20 +1,33 @@
-"""The limits on a single peak, on the movement since the datum, and on the change over a stated time."""
+"""The limits that need no model: on a peak, the movement since the datum, a change in a stated time, and `early`."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
+from monitor.alarms.endings import End
 from monitor.alarms.observations import Observation
 from monitor.alarms.value_limit import Trigger, of_crossing, triggers_of
 from monitor.arrays import Floats
 from monitor.channel.limits import AT_ONCE, INSIDE, Crossing, Limiter
+from monitor.intake.alignment import Aligned
 from monitor.readings import Series
 from monitor.settings import ChannelSettings
-from monitor.times import nanoseconds
+from monitor.times import NEVER, nanoseconds
 from monitor.triggers.datum import Datum
+from monitor.triggers.early import Early
 from monitor.triggers.medians import RunningMedian
+from monitor.triggers.stages import Envelope
 
 _SAMPLES = 32  # that are kept of the time over which a change counts
+
+
+class Modelled(NamedTuple):
+    """What a model says of some readings."""
+
+    resting: float  # what the first sensor would read at average weather and load, had nothing moved
+    swings: Floats  # NaN where they are not known
+    called: int  # when it first raised or revised an alarm on them, which takes over from the early one
 
 
 @dataclass
@@ -23,6 +36,7 @@ class Triggers:
     medians: RunningMedian = field(default_factory=RunningMedian)  # of the value, the same less its swing, and the rest
     limiters: dict[str, Limiter] = field(default_factory=dict)  # by their alarms' families
     samples: dict[str, Series] = field(default_factory=dict)  # of the medians, by the span of a change
+    early: Early | None = None
 
     def check_peaks(self, settings: ChannelSettings, readings: Series) -> list[Observation]:
         """They may have come before."""
@@ -32,12 +46,46 @@ class Triggers:
         return self._check(settings, trigger, readings if last is None else readings.split(last + 1)[1])
 
     def take(
+        self,
+        settings: ChannelSettings,
+        part: Aligned,
+        zero: float,
+        modelled: Modelled | None,
+        envelope: Envelope | None,
+    ) -> tuple[Floats, list[Observation]]:
+        """Returns each reading's movement, and what is observed. Rezeroing has added the `zero` to them."""
+        readings = Series(part.responses.times, part.responses.values - zero)
+        if not modelled:
+            self.early = self.early or Early.new(settings)
+        elif self.datum.value is None:  # it has not seen the first readings, as in a group
+            self.datum.value = modelled.resting
+        swings, called = (modelled.swings, modelled.called) if modelled else (np.full(len(part), np.nan), NEVER)
+        movements, medians, observed = self._follow(
+            settings, readings, swings, self.early.columns(part) if self.early else None
+        )
+        if self.early:
+            count = int(readings.times.searchsorted(called))
+            observed += self.early.take(readings.times[:count], medians[:count], envelope, is_needed=not modelled)
+        if called < NEVER:
+            self.early = None
+        elif modelled:
+            self.drop_early()
+        return movements, observed
+
+    def drop_early(self) -> None:
+        """There is a model, so it is needed only while its alarm stands."""
+        if self.early and not self.early.movement.standing:
+            self.early = None
+
+    def accept(self, time: int, end: End) -> list[Observation]:
+        """The datum stays where it is."""
+        early, self.early = self.early, None
+        return early.movement.forgive(time, end) if early else []
+
+    def _follow(
         self, settings: ChannelSettings, readings: Series, swings: Floats, beside: Floats | None
     ) -> tuple[Floats, Floats, list[Observation]]:
-        """Returns each one's movement, the medians of its value and of the columns `beside` it, and what is observed.
-
-        The values are by the first sensor's zero, and the `swings` are NaN where they are not known.
-        """
+        """Returns each one's movement, the medians of its value and of the columns `beside` it, and any crossings."""
         datum, times, values = self.datum, readings.times, readings.values
         spans = {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
         corrected = values - datum.swings(swings, is_given=settings.datum is not None)
@@ -91,6 +139,8 @@ class Triggers:
     def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""
         triggers, observed = triggers_of(settings), []
+        if self.early:
+            self.early.movement.adopt(settings)
         for family, limiter in list(self.limiters.items()):
             if family not in triggers or not limiter.fits(triggers[family].limit):
                 del self.limiters[family]

@@ -214,7 +214,7 @@ def test_no_verdict_depends_on_a_later_reading():
 def test_the_state_of_limits_is_bounded_while_it_learns():
     def size(length):
         saved = Point(length, hours=1).run(learn="2y", limits=ALL).monitor.save()[1]["channel"]
-        return len(json.dumps([saved["triggers"], saved["early"]]))
+        return len(json.dumps(saved["triggers"]))
 
     assert size(400) < 1.3 * size(50)
 
