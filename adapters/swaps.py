@@ -3,14 +3,18 @@
 from collections.abc import Iterable, Mapping
 
 from monitor import Action, Series
+from monitor.times import NEVER
 
 
 def diverted(swaps: Iterable[Action], spare: Mapping[str, Series]) -> tuple[dict[str, Series], dict[str, Series]]:
     """Of readings that no channel uses: those that swaps give to a signal, by its name; and the rest."""
-    taken, rest = dict[str, Series](), dict(spare)
-    for swap in reversed(list(swaps)):
+    taken, rest, ends = dict[str, Series](), dict(spare), dict[str, int]()
+    for swap in reversed(list(swaps)):  # each holds until its signal's next
+        end, ends[swap.target] = ends.get(swap.target, NEVER), swap.due
         if swap.source and swap.source in rest:
-            rest[swap.source], own = rest[swap.source].split(swap.due)
+            before, later = rest[swap.source].split(swap.due)
+            own, after = later.split(end)
+            rest[swap.source] = Series.join([before, after])
             taken |= {swap.target: Series.join([own, taken.get(swap.target, Series())]).in_order()} if len(own) else {}
     return taken, rest
 

@@ -11,7 +11,7 @@ from adapters.journal import Entry, trouble_entry
 from adapters.store.deliveries import Deliveries
 from adapters.swaps import diverted, with_swaps
 from monitor import Action, ActionTaken, AlarmChange, Series
-from monitor.times import iso
+from monitor.times import NEVER, iso
 
 
 class Entered(BaseModel):
@@ -58,10 +58,13 @@ def decide(engine: Engine, action: Action, now: int) -> tuple[bool, str]:
     events = engine.record(Entry("action", now, action.model_dump(mode="json")))
     if action.kind == "swap":
         engine.catch_up_on_swaps()
+        engine.record(Entry("seeded", now))
     known = [own.alarm.kind for own in events if isinstance(own, AlarmChange) and own.change == "acknowledged"]
     for subject in engine.monitor.troubles(RESTORED) if RESTORED in known else ():  # nothing else could end it
         engine.record(trouble_entry(now, RESTORED, subject, None))
     told = [event.message for event in events if isinstance(event, ActionTaken)]
+    if action.source and engine.past.archive.last(action.source) == -NEVER:
+        told.append(f'No reading has come as "{action.source}" yet. Check the name, if one should have.')
     return True, "\n".join(told) or "Recorded. It takes effect with the next readings."
 
 

@@ -19,6 +19,7 @@ class End:
 CAME_BACK = End("came back", "Cleared: The structure has come back.")
 INSIDE_THE_LIMIT = End("came back", "Cleared: It is back inside the limit.")
 AS_DESIGNED = End("came back", "Cleared: It is within what the design allows.")
+LIMIT_IS_GONE = End("judged anew", "Cleared: That limit no longer applies.")
 WORKS_AGAIN = End("mended", "Cleared: It works again.")
 WATCHED_AGAIN = End("mended", "Cleared: It is judged again.")
 MENDED = End("mended", "Cleared.")

@@ -1,5 +1,6 @@
 """What is observed of the limits that need no model."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from monitor.alarms import endings
@@ -13,8 +14,8 @@ from monitor.settings import ChannelSettings, Limit
 
 class Trigger(NamedTuple):
     family: str  # of its alarms
-    on: LimitOn = "value"
-    limit: Limit = Limit()
+    on: LimitOn
+    limit: Limit
     words: str = "reads {value:g} {unit}"
 
 
@@ -34,6 +35,12 @@ def triggers_of(settings: ChannelSettings) -> dict[str, Trigger]:
 
 def of_value(crossing: Crossing, settings: ChannelSettings, found_late: bool = False) -> Observation:
     return of_crossing(crossing, Trigger("limit", "value", settings.limits.value), settings, found_late)
+
+
+def of_peak(crossing: Crossing, trigger: Trigger, settings: ChannelSettings, excess: float) -> Observation:
+    """It calls again when a further one passes the limit by half as much more."""
+    seen = of_crossing(crossing, trigger, settings)
+    return replace(seen, facts=seen.facts | {"amplitude": excess})
 
 
 def of_crossing(

@@ -26,7 +26,6 @@ from monitor.events import Alarm, BatchTest, Flag, Predictions
 from monitor.intake.alignment import Aligned
 from monitor.learning.fitted import Fitted
 from monitor.model.calendar import fading
-from monitor.motion.pyramid import SWING
 from monitor.readings import Series
 from monitor.sensors.noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
@@ -121,10 +120,10 @@ class Armed:
         return 1
 
     def _under_a_leap(self, part: Aligned, sound: Ints) -> tuple[Predictions, Observed]:
-        misses = self.detector.unexplained(self._inputs(part[sound])) if len(sound) else no_floats()
-        count, observed = self.leaps.follow(
-            part.responses.times[sound].tolist(), misses, self.detector.healthy.null.band
-        )
+        if not len(sound):
+            return part.unjudged(self.settings.name, Flag.NO_DRIVER), []
+        misses = self.detector.unexplained(self._inputs(part[sound]))
+        count, observed = self.leaps.follow(part[sound], self.settings.drivers, misses, self.detector.healthy.null.band)
         part = part if self.leaps.doubted else part[: sound[count - 1] + 1]
         return part.unjudged(self.settings.name, Flag.NO_DRIVER), [*observed]
 
@@ -214,7 +213,7 @@ class Armed:
         since, error = jump.onset if jump else rezero.time, detector.healthy.null.band / len(rezero.offsets) ** 0.5
         offset = detector.shift_zero(since, median(rezero.offsets), error, jump)
         if rezero.action.kind == "recalibrate":
-            detector.regauge(since, 0.0, float(detector.tracker.pyramid.rows[-1, SWING]))
+            detector.regauge(since, 0.0, detector.swing)
         text = f"{figure(offset, '+')} {self.settings.unit} taken as the new sensor's zero"
         text += f", from the jump of {spoken(jump.onset)}." if jump else "."
         if detector.tracker.event:

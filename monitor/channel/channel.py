@@ -15,13 +15,13 @@ from monitor.arrays import no_floats
 from monitor.channel.armed import Armed
 from monitor.channel.exclusion import Exclusion
 from monitor.channel.leaps import LEAP
-from monitor.channel.limits import INSIDE, OF_A_VALUE, Crossing, Limiter
+from monitor.channel.limits import INSIDE, OF_A_VALUE, Limiter
 from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
 from monitor.events import LEVELS, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Flag, Predictions, Refitted
 from monitor.intake.alignment import Aligned, Responses
-from monitor.learning.baseline import FitJob
+from monitor.learning.baseline import FEWEST_READINGS, FitJob
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.learning.period import BaselinePeriod
@@ -271,17 +271,18 @@ class Channel:
         return self.alarms.take([BaselineEnded(name, time, str(fit)), system_fault("baseline", time, text)])
 
     def _arm(self, fit: Fitted, time: int) -> list[Event]:
-        before, self.armed = self.armed, Armed.start(self.settings, fit)
+        before, self.armed, shift = self.armed, Armed.start(self.settings, fit), None
         self.armed.plan_refit(time)
         if before:
             self.armed.noise, self.armed.blindness = before.noise, before.blindness
+            shift = self.armed.detector.swing - before.detector.swing
         else:
             self.period.close(fit.healthy.baseline.last, time)
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
             self.triggers.drop_early()
             if self.zero:
-                self.triggers.change_sensor(is_measured=True)
-        self.triggers.datum.note(fit.healthy)
+                self.triggers.take_zero(time)
+        self.triggers.datum.note(fit, self.history.names, shift)
         mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
         return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])
 
@@ -300,11 +301,12 @@ class Channel:
     def _refit(self, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
         armed.plan_refit(time)
         observed: Observation
+        resting = armed.detector.resting
         try:
             if isinstance(fit, BaselineError):
                 raise fit
             text, observed = armed.refit(fit), Over("refit", time, endings.MENDED)
-            self.triggers.datum.note(fit.healthy)
+            self.triggers.datum.note(fit, self.history.names, resting - armed.detector.resting)
         except FAILURES as error:
             text = f"the model could not be refitted, and stays as it is: {error}."
             observed = system_fault("refit", time, text, "yellow")
@@ -335,8 +337,17 @@ class Channel:
         expected, kinds = settings.stages[name].expected, list(settings.stages[name].limits.given)
         text = f"{name} begins."
         text += "" if expected is None else f" The design allows {expected:+g} {settings.unit} in all."
+        if expected and not self.armed:
+            text += self._end_baseline_for_works(action.due)
         text += f" It has its own limits on the {listed(kinds)}." if kinds else ""
         return [self._ledger(action, text, None), *self.adopt(settings, action.due)]
+
+    def _end_baseline_for_works(self, time: int) -> str:
+        """Or their movement would be learned as noise."""
+        if self.history.seen < FEWEST_READINGS:
+            return " The baseline will hold that movement, so only your limits watch it closely."
+        self.fit_due = time
+        return " The baseline ends here."
 
     @property
     def irreversible(self) -> float:
@@ -351,7 +362,7 @@ class Channel:
         entry = self._ledger(action, "still learning, so the baseline allows for a step at that time.", None)
         if action.kind == "rebaseline":
             return [entry, *self._end_early(action)]
-        self.triggers.change_sensor(is_measured=False)
+        self.triggers.change_sensor()
         return [entry]
 
     def _end_early(self, action: Action) -> list[Event]:
@@ -383,7 +394,7 @@ class Channel:
         if rezero.needed:
             return rows, []
         offset, since, text, observed = armed.take_zero(rezero, self.carried, self.programme)
-        self.triggers.change_sensor(is_measured=True)
+        self.triggers.take_zero(since)
         self.history.breaks.append(since)
         if rezero.action.kind == "recalibrate":
             self.history.regauged.append(since)
@@ -400,7 +411,7 @@ class Channel:
         self.alarms.location, observed = settings.location, self.triggers.adopt(settings, time)
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
-            observed.append(of_value(Crossing(time, time, INSIDE, 0), settings))
+            observed.append(Over("limit", time, endings.LIMIT_IS_GONE))
         return self.alarms.take(observed + (self.armed.adopt(settings, time) if self.armed else []))
 
     def uphold(self, ledger: list[ActionTaken]) -> None:

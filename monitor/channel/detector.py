@@ -85,6 +85,11 @@ class Detector:
         )
 
     @property
+    def swing(self) -> float:
+        """The reversible part about that, at the latest reading."""
+        return float((self.tail.waiting if len(self.tail.waiting) else self.tracker.pyramid.rows)[-1, SWING])
+
+    @property
     def irreversible(self) -> float:
         return float(self.tracker.normal(self.healthy, np.array(self.context.day))) + self.tracker.departure.level
 

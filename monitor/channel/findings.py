@@ -31,4 +31,5 @@ class Review:
     finding: Finding | None = None
     is_new: bool = False  # the finding
     normal: float = 0.0  # the irreversible movement that is no part of the departure
-    tolerance: float = 0.0  # the least lasting departure that calls
+    tolerance: float = 0.0  # the least excess over a design that calls
+    as_read: float = 0.0  # the departure in the latest readings. The estimate overshoots where a ramp ends

@@ -14,13 +14,14 @@ from monitor.alarms.observations import Observation, Over, Seen
 from monitor.arrays import Floats, no_floats
 from monitor.intake.alignment import Aligned
 from monitor.model.features import Feature
-from monitor.times import spoken
+from monitor.times import NEVER, spoken
 
 LEAP = "leap"  # the family and kind of its alarms
 
 _FURTHER = 2.0  # times the largest change that the fit has seen
 _FOLLOWED = 1 / 3  # of what the model then misses by: a response that changes by more did not stay
 _TOLD, _AGREED = 3, 12  # readings in a row that raise the alarm, and that end it
+_FORGETS = 3  # times as long as it was away
 _AGREES = 2.0  # standard deviations
 
 
@@ -30,6 +31,9 @@ class Leaps:
     time: int = 0  # of those
     doubted: str = ""  # what leapt, while it is in doubt
     since: int = 0
+    driver: int = 0  # its column
+    size: float = 0.0
+    until: int = NEVER  # at the latest, once it has leapt back
     missed: int = 0  # readings since
     agreed: int = 0  # of the latest, in a row
 
@@ -57,20 +61,26 @@ class Leaps:
         if abs(miss) > tuning.WILD * band and changes[0] < _FOLLOWED * abs(miss):
             column = int(np.argmax(changes[1:] / np.where(largest > 0, largest, np.inf))) + 1
             self.doubted = f"{drivers[column - 1]} leapt from {before[column]:g} to {self.last[column]:g}"
+            self.driver, self.size, self.until = column, float(self.last[column] - before[column]), NEVER
             self.since, self.missed, self.agreed = self.time, 0, 0
 
-    def follow(self, times: list[int], misses: Floats, band: float) -> tuple[int, list[Observation]]:
+    def follow(
+        self, part: Aligned, drivers: Sequence[str], misses: Floats, band: float
+    ) -> tuple[int, list[Observation]]:
         """Sound readings under a doubt. Returns how many it took for that to end, or all."""
-        observed: list[Observation] = []
-        for count, (time, miss) in enumerate(zip(times, misses.tolist(), strict=True), 1):
+        observed, table = list[Observation](), self._table(part, drivers)
+        self.last, is_back = table[-1], np.diff(table[:, self.driver]) / self.size < -1 / 2
+        for count, (time, miss) in enumerate(zip(part.responses.times.tolist(), misses.tolist(), strict=True), 1):
+            if is_back[count - 1]:  # its lags need a while to forget
+                self.until = min(self.until, time + _FORGETS * (time - self.since))
             agrees = abs(miss) < _AGREES * band
             self.missed, self.agreed = self.missed + (not agrees), (self.agreed + 1) * agrees
             if self.missed == _TOLD and not agrees:
                 observed.append(self._seen(time))
-            if self.agreed >= (_AGREED if self.missed >= _TOLD else 1):
+            if self.agreed >= (_AGREED if self.missed >= _TOLD else 1) or time >= self.until:
                 self.doubted, self.last = "", no_floats()
                 return count, [*observed, Over(LEAP, time, endings.WATCHED_AGAIN)]
-        return len(times), observed
+        return len(part), observed
 
     def _seen(self, time: int) -> Seen:
         text = (

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import numpy as np
 
@@ -70,12 +71,10 @@ class Tracker:
             self.event.called = self.departure.level
         elif self.event and self.event.is_over(context, self.pyramid, self.departure, self.gain):
             self._end(context, accepted=None)
-        finding, latest = self.event.finding if self.event else None, self.pyramid.rows[-1]
-        normal, tolerance = (
-            self.normal(context.healthy, latest[DAY]),
-            context.rule.tolerance(latest[SCALE], latest[UNSEEN] ** 2),
-        )
-        return Review(context.time, self.departure, self.motion, finding, is_new, float(normal), tolerance)
+        finding, latest, healthy = self.event.finding if self.event else None, self.pyramid.rows[-1], context.healthy
+        tolerance = max(context.rule.tolerance(latest[SCALE], latest[UNSEEN] ** 2), STATED * healthy.null.band)
+        normal, as_read = float(self.normal(healthy, latest[DAY])), median(self.pyramid.rows[-3:, DEPARTURE].tolist())
+        return Review(context.time, self.departure, self.motion, finding, is_new, normal, tolerance, as_read)
 
     def normal(self, healthy: Healthy, days: Floats) -> Floats:
         """The irreversible movement that is expected, was in the baseline, or has been accepted."""

@@ -85,6 +85,9 @@ class Intake:
             unit = next((self._channels[own].unit for own in self.channels_of[name]), "")
             for sensor in sensors:
                 sensor.settings = self.settings.signals.get(name, _PLAIN).with_turn(unit)
+        for name, channel in self._channels.items():  # an angle is taken near its datum
+            if (conversion := self.responses[name].sensor.conversion).reported is None:
+                conversion.bearing = channel.datum
         moving = set(self.sources(own.response for own in self._channels.values()))
         for name, own in self.inputs.items():  # what may really move must have every benefit of doubt
             own.sensor.role = "input" if name in moving else "driver"

@@ -79,7 +79,7 @@ def _channel(old: Plain) -> Plain:
         "detector": _detector(armed["detector"], old["settings"], movement, stretches, _zeroes(old)),
         "movement": movement,
         "departure_limiter": _limiter(armed["departure_limiter"]),
-        "leaps": {"last": array_to_plain(np.empty(0)), "time": 0, "doubted": "", "since": 0, "missed": 0, "agreed": 0},
+        "leaps": _no_leap(),
         "refit_at": 0 if history["seen"] else _NEVER,
         "jumps": [_finding(own | {"kind": "step"}, _level_of(own["before"]) or None) for own in armed["jumps"]],
     }
@@ -90,14 +90,20 @@ def _channel(old: Plain) -> Plain:
 
 def _unwatched() -> Plain:
     """With no datum and no stage."""
-    datum = {"time": 0, "swing": 0.0, "is_resuming": False, "offset": 0.0} | dict.fromkeys(
+    datum: Plain = {"time": 0, "features": array_to_plain(np.empty(0)), "is_resuming": False}
+    datum |= dict.fromkeys(("swing", "shift", "step", "offset"), 0.0) | dict.fromkeys(
         ("value", "latest_swing", "level")
     )
-    medians = {"last": None, "rows": array_to_plain(np.empty((0, 0)))}
+    medians = {"times": array_to_plain(np.empty(0, "<i8")), "rows": array_to_plain(np.empty((0, 0)))}
     return {
-        "triggers": {"datum": datum, "medians": medians, "limiters": {}, "samples": {}, "early": None},
+        "triggers": {"datum": datum, "medians": medians, "limiters": {}, "samples": {}, "peak": 0.0, "early": None},
         "programme": {"begun": [], "reached": [], "inside_at": 0, "excess": None},
     }
+
+
+def _no_leap() -> Plain:
+    counts = dict.fromkeys(("time", "since", "driver", "missed", "agreed"), 0)
+    return counts | {"last": array_to_plain(np.empty(0)), "doubted": "", "size": 0.0, "until": _NEVER}
 
 
 def _level_of(departure: Plain | None) -> float | None:

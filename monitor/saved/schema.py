@@ -643,6 +643,9 @@ class Leaps(Record):
     time: int
     doubted: str
     since: int
+    driver: int
+    size: float
+    until: int
     missed: int
     agreed: int
 
@@ -682,14 +685,17 @@ class Datum(Record):
     value: float | None
     time: int
     swing: float
+    features: Floats
+    shift: float
     latest_swing: float | None
     level: float | None
     is_resuming: bool
+    step: float
     offset: float
 
 
 class RunningMedian(Record):
-    last: int | None
+    times: Ints
     rows: Floats
 
 
@@ -711,6 +717,7 @@ class Triggers(Record):
     medians: RunningMedian
     limiters: dict[str, Limiter]
     samples: dict[str, Series]
+    peak: float
     early: Early | None
 
 

@@ -8,6 +8,8 @@ from monitor.arrays import Floats, Mask
 from monitor.sensors.codes import LOGGER_CODES
 from monitor.settings import SignalSettings
 
+_BACK = 1.25  # times a total before it fell, up to which it has come back to that
+
 
 @dataclass
 class Conversion:
@@ -36,13 +38,13 @@ class Conversion:
         """A gauge that has fallen by half counts from nothing. One that is back at once had only dropped out."""
         if (value in LOGGER_CODES and value > 2 * (self.total or 0)) or value < 0:
             return value
-        last, earlier, self.total, self.before_reset = self.total, self.before_reset, value, None
-        if last is None:
+        last, earlier, self.total = self.total, self.before_reset, value
+        if last is None or value == last:
             return 0.0
-        if value < last / 2:
-            self.before_reset = last
-            return value
-        return max(value - (earlier if earlier is not None and value >= earlier else last), 0.0)
+        self.before_reset = last if value < last else None
+        if value < last:
+            return value if value < last / 2 else 0.0
+        return value - (earlier if earlier is not None and earlier <= value <= _BACK * earlier else last)
 
 
 def _are_angles(values: Floats, turn: float) -> Mask:

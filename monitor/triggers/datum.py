@@ -1,11 +1,12 @@
 """What a channel's movement is counted from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
-from monitor.learning.fitted import Healthy
+from monitor.arrays import Floats, Ints, no_floats
+from monitor.learning.fitted import Fitted
+from monitor.model.features import Feature
 from monitor.triggers.medians import WIDTH
 
 
@@ -16,23 +17,38 @@ class Datum:
     value: float | None = None  # the median of the first readings
     time: int = 0  # when it was taken
     swing: float = 0.0  # then, once a model can tell
+    features: Floats = field(default_factory=no_floats)  # the drivers' then
+    shift: float = 0.0  # by which later fits have raised all swings, as their means are of other weather
     latest_swing: float | None = None
     level: float | None = None  # the latest median
     is_resuming: bool = False  # from that level, with a new sensor
+    step: float = 0.0  # by which the old one moved with each reading
     offset: float = 0.0  # what new sensors have added, until a fit measures that
 
     def swings(self, known: Floats, is_given: bool) -> Floats:
         """Since the datum. Where one is NaN the last holds. A datum that the user gives is for average conditions."""
-        then = 0.0 if is_given else self.swing
+        then = self.shift + (0.0 if is_given else self.swing)
         held = np.append(np.nan if self.latest_swing is None else self.latest_swing, known)
         filled = held[np.maximum.accumulate(np.isfinite(held) * np.arange(len(held)))][1:]
         self.latest_swing = None if np.isnan(filled[-1]) else float(filled[-1])
         return np.where(np.isnan(filled), 0.0, filled - then)
 
-    def note(self, healthy: Healthy) -> None:
-        """A fit knows its swing, if it began with the same readings."""
+    def note(self, fit: Fitted, names: list[Feature], shift: float | None) -> None:
+        """A fit knows the datum's swing, if it began with the same readings. The first has no `shift`."""
+        healthy = fit.healthy
+        self.shift += shift or 0.0
+        self.latest_swing = None if self.latest_swing is None else self.latest_swing + (shift or 0.0)
         if 0 <= self.time - healthy.baseline.first <= 2 * WIDTH * healthy.model.interval:
-            self.swing = healthy.first_swing
+            self.swing = healthy.first_swing - self.shift
+        elif shift is None and len(self.features):
+            features = self.features[[names.index(name) for name in healthy.model.features]]
+            self.swing = float(fit.normal(np.zeros(1), features[None])[0]) - healthy.middle
+
+    def resume(self, latest: Floats) -> None:
+        """With a new sensor. It goes on as surely as the old one's `latest` readings were moving."""
+        changes = np.diff(latest)
+        is_steady = len(changes) > 2 and abs(np.sign(changes).sum()) == len(changes)
+        self.is_resuming, self.step = self.level is not None, float(min(changes, key=abs)) if is_steady else 0.0
 
     @property
     def is_pending(self) -> bool:
@@ -40,7 +56,10 @@ class Datum:
 
     def follow(self, times: Ints, levels: Floats) -> int:
         """Returns the index of the first of those medians from which the datum and the `offset` are known."""
-        if not len(known := np.flatnonzero(np.isfinite(levels))):
+        known = np.flatnonzero(np.isfinite(levels))
+        if self.is_resuming:
+            self.level = (self.level or 0.0) + self.step * (int(known[0]) + 1 if len(known) else len(levels))
+        if not len(known):
             return len(levels) if self.is_pending else 0
         first = int(known[0]) if self.is_pending else 0
         if self.value is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, no_ints
 from monitor.channel.limits import SPARSE
 
 WIDTH, _WHEN_SPARSE = 5, 3  # readings
@@ -13,21 +13,22 @@ WIDTH, _WHEN_SPARSE = 5, 3  # readings
 
 @dataclass
 class RunningMedian:
-    last: int | None = None
+    times: Ints = field(default_factory=no_ints)  # of the last two
     rows: Floats = field(default_factory=lambda: np.empty((0, 0)))  # the latest
 
     def take(self, times: Ints, rows: Floats) -> Floats:
         """For each row, the median of each column over the latest readings; NaN while those are too few."""
         known = np.full((WIDTH - 1 - len(self.rows), rows.shape[1]), np.nan)
         windows = sliding_window_view(np.concatenate((known, self._joined(rows))), WIDTH, axis=0)
-        is_sparse = np.diff(times, prepend=self.last or times[0]) >= SPARSE
+        is_long = np.diff(np.pad(np.append(self.times, times), (2 - len(self.times), 0), "edge")) >= SPARSE
+        is_sparse = is_long[1:] | is_long[:-1]  # a reading by hand may be taken again at once
         medians: Floats = np.where(is_sparse[:, None], _middles(windows[..., -_WHEN_SPARSE:]), _middles(windows))
         self.keep(times, rows)
         return medians
 
     def keep(self, times: Ints, rows: Floats) -> None:
         """Where nobody needs their medians."""
-        self.last, self.rows = int(times[-1]), self._joined(rows[1 - WIDTH :])[1 - WIDTH :]
+        self.times, self.rows = np.append(self.times, times[-2:])[-2:], self._joined(rows[1 - WIDTH :])[1 - WIDTH :]
 
     def _joined(self, rows: Floats) -> Floats:
         return np.concatenate((self.rows[:, : rows.shape[1]], rows)) if len(self.rows) else rows

@@ -48,7 +48,8 @@ class Programme:
         if not excess:
             self.inside_at = review.time
         least = max(review.tolerance, tuning.SIGNIFICANT * now.level_error) * (tuning.BACK if self.excess else 1)
-        if abs(excess) <= least and not now.gain:
+        is_borne_out = self.excess or abs(outside(envelope, review.normal + carried + review.as_read)) > least
+        if (abs(excess) <= least or not is_borne_out) and not now.gain:
             self.excess = None
             return replace(review, departure=Departure(), finding=None, is_new=False)
         is_new = not self.excess or review.is_new

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alarms.endings import End
-from monitor.alarms.observations import Observation
-from monitor.alarms.value_limit import Trigger, of_crossing, triggers_of
+from monitor.alarms.endings import LIMIT_IS_GONE, End
+from monitor.alarms.observations import Observation, Over
+from monitor.alarms.value_limit import Trigger, of_crossing, of_peak, triggers_of
 from monitor.arrays import Floats
-from monitor.channel.limits import AT_ONCE, INSIDE, Crossing, Limiter
+from monitor.channel.limits import AT_ONCE, Crossing, Limiter
 from monitor.intake.alignment import Aligned
 from monitor.readings import Series
 from monitor.settings import ChannelSettings
@@ -17,6 +17,7 @@ from monitor.times import NEVER, nanoseconds
 from monitor.triggers.datum import Datum
 from monitor.triggers.early import Early
 from monitor.triggers.medians import RunningMedian
+from monitor.triggers.rough_fit import FEATURES
 from monitor.triggers.stages import Envelope
 
 _SAMPLES = 32  # that are kept of the time over which a change counts
@@ -36,14 +37,28 @@ class Triggers:
     medians: RunningMedian = field(default_factory=RunningMedian)  # of the value, the same less its swing, and the rest
     limiters: dict[str, Limiter] = field(default_factory=dict)  # by their alarms' families
     samples: dict[str, Series] = field(default_factory=dict)  # of the medians, by the span of a change
+    peak: float = 0.0  # the most by which one has passed its limit, while that alarm stands
     early: Early | None = None
 
     def check_peaks(self, settings: ChannelSettings, readings: Series) -> list[Observation]:
         """They may have come before."""
         if not (trigger := triggers_of(settings).get("peak")):
             return []
-        last = self.limiters.setdefault("peak", Limiter()).last
-        return self._check(settings, trigger, readings if last is None else readings.split(last + 1)[1])
+        limiter, (low, high) = self.limiters.setdefault("peak", Limiter()), trigger.limit.inner
+        readings = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
+        excesses, observed, done = np.maximum(readings.values - high, low - readings.values), [], 0
+        for row in np.flatnonzero(excesses > 0).tolist():
+            observed += self._check(settings, trigger, readings[done:row])
+            self.peak, time, done = self.peak if limiter.level else 0.0, int(readings.times[row]), row + 1
+            told = self._check(settings, trigger, readings[row:done])
+            if excesses[row] > self.peak:
+                self.peak, crossing = (
+                    float(excesses[row]),
+                    Crossing(time, time, limiter.level, float(readings.values[row])),
+                )
+                told = [of_peak(crossing, trigger, settings, self.peak)]
+            observed += told
+        return observed + self._check(settings, trigger, readings[done:])
 
     def take(
         self,
@@ -64,6 +79,8 @@ class Triggers:
             settings, readings, swings, self.early.columns(part) if self.early else None
         )
         if self.early:
+            if len(row := np.flatnonzero(readings.times == self.datum.time)) and len(self.early.features):
+                self.datum.features = self.early.features + medians[row[0], FEATURES]
             count = int(readings.times.searchsorted(called))
             observed += self.early.take(readings.times[:count], medians[:count], envelope, is_needed=not modelled)
         if called < NEVER:
@@ -79,8 +96,10 @@ class Triggers:
 
     def accept(self, time: int, end: End) -> list[Observation]:
         """The datum stays where it is."""
-        early, self.early = self.early, None
-        return early.movement.forgive(time, end) if early else []
+        if not (early := self.early):
+            return []
+        self.early = Early(early.movement, early.origin, early.last, early.features)
+        return early.movement.forgive(time, end)
 
     def _follow(
         self, settings: ChannelSettings, readings: Series, swings: Floats, beside: Floats | None
@@ -130,19 +149,23 @@ class Triggers:
         crossings = self.limiters.setdefault(trigger.family, Limiter()).advance(trigger.limit, values, AT_ONCE)
         return [of_crossing(own, trigger, settings) for own in crossings]
 
-    def change_sensor(self, is_measured: bool) -> None:
-        """Unless a model has measured its zero, the new one goes on from where the old one was."""
-        self.medians, self.datum.is_resuming = RunningMedian(), not is_measured and self.datum.level is not None
-        if is_measured:
-            self.datum.offset, self.samples = 0.0, {}
+    def change_sensor(self) -> None:
+        """With no model to measure its zero, the new one goes on from where the old one was."""
+        self.datum.resume(self.medians.rows[:, :1].ravel())
+        self.medians = RunningMedian()
+
+    def take_zero(self, since: int) -> None:
+        """A model has measured the sensor's, which holds from that time."""
+        self.medians, self.datum.is_resuming, self.datum.offset = RunningMedian(), False, 0.0
+        self.samples = {span: own.split(since)[0] for span, own in self.samples.items()}
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""
-        triggers, observed = triggers_of(settings), []
+        triggers, observed = triggers_of(settings), list[Observation]()
         if self.early:
             self.early.movement.adopt(settings)
         for family, limiter in list(self.limiters.items()):
             if family not in triggers or not limiter.fits(triggers[family].limit):
                 del self.limiters[family]
-                observed.append(of_crossing(Crossing(time, time, INSIDE, 0), Trigger(family), settings))
+                observed.append(Over(family, time, LIMIT_IS_GONE))
         return observed

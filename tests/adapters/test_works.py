@@ -116,6 +116,19 @@ def test_a_logger_is_swapped(tmp_path):
     np.testing.assert_allclose(pd.read_csv(tmp_path / "out/predictions.csv").observed, tilt, atol=1e-4)
 
 
+def test_a_swap_to_the_wrong_name_is_put_right_by_another_and_needs_no_daemon(tmp_path):
+    pier, tilt = Example(tmp_path, "A logger is swapped"), np.random.default_rng(0).normal(3, 0.1, 260)
+    deformon("seed", pier.site, pier.file("old.csv", "2026-03-01", "6h", tilt=tilt[:200]))
+    assert 'No reading has come as "spare"' in deformon("swap", pier.site, "tilt", "spare", "--reason", "new").out
+    deformon("seed", pier.site, pier.file("new.csv", "2026-04-20", "6h", **{"CR6.tilt": tilt[200:230] + 2}))
+    pier.run()
+    assert [round(own["size"]) for own in pier.movement] == [2]
+    deformon(
+        "seed", pier.site, pier.file("more.csv", "2026-04-28", "6h", spare=tilt[230:], **{"CR6.tilt": tilt[230:] + 2})
+    )
+    assert [round(own["size"]) for own in pier.movement] == [2]
+
+
 def test_init_recognises_a_rain_gauges_running_total(tmp_path):
     example, rng = Example(tmp_path, "Traffic peaks"), np.random.default_rng(0)
     rain = (rng.random(600) < 0.2) * rng.exponential(5, 600).round(1)

@@ -41,11 +41,12 @@ def test_an_angle_is_taken_within_half_a_turn_of_its_first_reading(unit, turn):
     angles = np.array([0.01, -0.02, 0.03, -0.5])
     np.testing.assert_allclose(observed(site(unit=unit), angles % turn, [1, 3]), angles)
     np.testing.assert_allclose(observed(site({"y": {"wraps": 0}}, unit=unit), angles % turn), angles % turn)
+    assert observed(site(unit=unit, datum=0.01), [turn - 1]) == pytest.approx([-1])
     assert observed(site(unit=unit), [-9999, 0.01, -9999, turn - 1]).tolist() == [-9999, 0.01, -9999, -1]
 
 
 def test_a_running_total_gives_its_increments_through_a_reset_a_dropout_and_a_code():
-    totals, increments = [50, 52, 0, 53, -9999, 55, 54.5, 56, 1, 4], [0, 2, 0, 1, -9999, 2, 0, 1.5, 1, 3]
+    totals, increments = [50, 52, 0, 0, 53, -9999, 55, 40, 56, 1, 4, 0, 6], [0, 2, 0, 0, 1, -9999, 2, 0, 1, 1, 3, 0, 6]
     assert observed(site({"y": {"cumulative": True}}), totals, [3, 9]).tolist() == increments
 
 
@@ -82,6 +83,15 @@ def test_a_driver_that_changes_its_unit_is_blamed_until_it_is_put_right():
     assert (leap.category, leap.onset, leap.cleared < on(110)) == ("sensor", on(90), True)
     assert [(own.raised > on(120), round(own.size)) for own in told.movement] == [(True, 3)]
     assert replayed(site(drivers=["air"]), readings, map(on, (90, 90.05, 95, 100.2)), restore=True).said == told.said
+
+
+def test_what_moved_while_a_driver_had_leapt_is_found_once_that_is_back():
+    times, days, air, noise = weather(100)
+    readings = {
+        "y": Series(times, 0.3 * air + noise + 3 * (days > 90.5)),
+        "air": Series(times, air + 25 * (days // 1 == 90)),
+    }
+    assert [own.kind for own in replayed(site(drivers=["air"]), readings).alarms if not own.cleared] == ["step"]
 
 
 def test_a_driver_that_leaps_with_the_structure_is_not():

@@ -112,6 +112,49 @@ def test_a_new_sensor_passes_no_limit_and_keeps_the_movement(day):
     assert (told.movement, told.rows("tip").movement[-50:].mean()) == ([], pytest.approx(3, abs=0.8))
 
 
+def test_the_early_limits_go_on_after_movement_is_accepted():
+    told = Point(25).ramp(15, 20, 25).run(limits={"departure": {"red": 5}}, actions=[did("rebaseline", 15)])
+    assert 21 < day_of(told.movement[0].raised) < 23
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"learn_from": to_datetime(on(40))},
+        {"actions": [did("relearn", 75).model_copy(update={"start": to_datetime(on(50))})]},
+        {"datum": 210},
+    ],
+)
+def test_a_fit_on_warmer_weather_leaves_the_movement_as_it_is(keys):
+    moved = Point(120, thermal=1.0).run(learn="30d", **keys).rows("tip").movement
+    assert moved[-60:].mean() == pytest.approx(moved[190:230].mean() if "datum" in keys else 0, abs=1)
+
+
+def test_a_new_sensor_loses_none_of_a_slide():
+    weekly = Point(140, hours=168).ramp(40, 0, 140).ramp(50, 60, 61).run(learn="2y", actions=[did("rezero", 60)])
+    assert weekly.rows("tip").movement[-1] == pytest.approx(2 * 18, abs=2)
+    told = Point(60).ramp(25, 35, 60).run(learn="30d", limits={"change": ALL["change"]}, actions=[did("rezero", 52)])
+    assert [own.cleared for own in told.movement if own.limit] == [None]
+
+
+def test_a_reading_by_hand_is_borne_out_by_one_that_is_taken_again_at_once():
+    times, values = on(0) + np.append(7 * DAY * np.arange(6), 35 * DAY + HOUR), np.array([5.7] * 5 + [8, 8])
+    told = replayed(
+        {"channels": [{"response": "tip", "limits": {"movement": {"red": 1}}}]}, {"tip": Series(times, values)}
+    )
+    assert [own.raised for own in told.movement] == [times[-1]]
+
+
+def test_a_far_larger_peak_calls_again():
+    point = Point(5)
+    point.tip[[10, 12, 14]] = 230, 226, 300
+    told = point.run(limits={"peak": {"red": [0, 225]}})
+    assert [(own.change, "300" in own.alarm.message) for own in told.changes][:2] == [
+        ("raised", False),
+        ("worsened", True),
+    ]
+
+
 def staged(*ramps, **keys):
     point = Point(80, thermal=0.1)
     for ramp in ramps:
@@ -139,6 +182,12 @@ def test_movement_beyond_the_design_or_against_it_calls_with_the_excess(further,
     assert day_of(first.raised) > 47
     assert (alarm.size, alarm.cleared) == (pytest.approx(excess, abs=0.6), None)
     assert "the design" in alarm.message
+
+
+def test_works_that_begin_in_the_baseline_end_it():
+    stages = {"one": {"expected": -10}}
+    told = replayed(*staged((-10, 5, 12), (-5, 40, 42), learn="20d", stages=stages, dates={"one": 5}))
+    assert (day_of(told.movement[0].raised) > 40, told.movement[-1].size) == (True, pytest.approx(-5, abs=1))
 
 
 def test_a_stage_without_a_date_waits_for_a_person():

@@ -26,7 +26,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "e4eea4500d0d4bbe",
+    ("state", 6): "ecb54c63421ed1fd",
     ("store", 4): "627a4286438fa634",
 }
 
