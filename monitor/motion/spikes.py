@@ -28,6 +28,6 @@ def cleaned(values: Floats, middles: Floats, noise: float) -> Floats:
 
 
 def without_spikes(values: Floats, noise: float, step: float) -> Floats:
-    """Of a whole record. Its ends share the nearest median: mirrored, a spike beside one would count twice."""
-    reach = min(delay(step), (len(values) - 1) // 2)
-    return cleaned(values, np.pad(medians(values, 2 * reach + 1), reach, "edge"), noise)
+    """Of a whole record. Each end has its neighbour's median: mirrored, a spike beside it would count twice."""
+    middles = medians(np.pad(values, delay(step), "reflect"), 2 * delay(step) + 1)
+    return cleaned(values, np.pad(middles[1:-1], 1, "edge"), noise)

@@ -130,7 +130,10 @@ def _speeds_up(values: Floats) -> bool:
         return False
     oldest, older, old, now = values[-1 - 3 * _RUN :: _RUN].tolist()
     side = math.copysign(1, now - old)
-    return bool(0 < side * (older - oldest) < side * (old - older) < side * (now - old))
+    if not 0 < side * (older - oldest) < side * (old - older) < side * (now - old):
+        return False
+    path = np.abs(np.diff(values[-1 - 3 * _RUN :])).sum()
+    return bool(2 * abs(now - oldest) > path)  # more than its to and fro
 
 
 def _is_sure_to_fail(curve: Curve, level: float, noise: float) -> bool:

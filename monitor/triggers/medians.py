@@ -20,9 +20,12 @@ class RunningMedian:
         """For each row, the median of each column over the latest readings; NaN while those are too few."""
         known = np.full((WIDTH - 1 - len(self.rows), rows.shape[1]), np.nan)
         windows = sliding_window_view(np.concatenate((known, self._joined(rows))), WIDTH, axis=0)
-        is_long = np.diff(np.pad(np.append(self.times, times), (2 - len(self.times), 0), "edge")) >= SPARSE
+        moments = np.concatenate((self.times, times))
+        is_long = np.concatenate((np.zeros(2 - len(self.times), bool), moments[1:] - moments[:-1] >= SPARSE))
         is_sparse = is_long[1:] | is_long[:-1]  # a reading by hand may be taken again at once
-        medians: Floats = np.where(is_sparse[:, None], _middles(windows[..., -_WHEN_SPARSE:]), _middles(windows))
+        medians = _middles(windows)
+        if is_sparse.any():
+            medians[is_sparse] = _middles(windows[is_sparse][..., -_WHEN_SPARSE:])
         self.keep(times, rows)
         return medians
 
