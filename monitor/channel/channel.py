@@ -280,8 +280,7 @@ class Channel:
             self.period.close(fit.healthy.baseline.last, time)
             self.zero += sum(shift.size for shift in fit.healthy.baseline.shifts if shift.declared)
             self.triggers.drop_early()
-            if self.zero:
-                self.triggers.take_zero(time)
+            self.triggers.disregard(self.zero)
         self.triggers.datum.note(fit, self.history.names, shift)
         mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
         return self.alarms.take([BaselineEnded(self.settings.name, time), *mended])

@@ -31,8 +31,8 @@ class Evidence:
         if any(action.kind == "relearn" for action in self.decisions):
             return
         end = live.period.ended
-        has_ended = live.armed and end and end <= self.reached  # and not by a clock that ran ahead
-        if has_ended and end and (not revised.armed or (revised.period.ended or NEVER) > end):
+        end = end if end and end <= self.reached else None  # or it was set by a clock that ran ahead
+        if live.armed and end and (not revised.armed or (revised.period.ended or NEVER) > end):
             yield (
                 f"too few readings would be left of the baseline that ended on {spoken(end)}. "
                 "Choose a new one with relearn"

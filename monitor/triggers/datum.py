@@ -23,7 +23,7 @@ class Datum:
     level: float | None = None  # the latest median
     is_resuming: bool = False  # from that level, with a new sensor
     step: float = 0.0  # by which the old one moved with each reading
-    offset: float = 0.0  # what new sensors have added, until a fit measures that
+    offset: float = 0.0  # what new sensors have added, beyond the channel's zero
 
     def swings(self, known: Floats, is_given: bool) -> Floats:
         """Since the datum. Where one is NaN the last holds. A datum that the user gives is for average conditions."""

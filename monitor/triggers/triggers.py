@@ -52,10 +52,8 @@ class Triggers:
             self.peak, time, done = self.peak if limiter.level else 0.0, int(readings.times[row]), row + 1
             told = self._check(settings, trigger, readings[row:done])
             if excesses[row] > self.peak:
-                self.peak, crossing = (
-                    float(excesses[row]),
-                    Crossing(time, time, limiter.level, float(readings.values[row])),
-                )
+                self.peak = float(excesses[row])
+                crossing = Crossing(time, time, limiter.level, float(readings.values[row]))
                 told = [of_peak(crossing, trigger, settings, self.peak)]
             observed += told
         return observed + self._check(settings, trigger, readings[done:])
@@ -154,9 +152,14 @@ class Triggers:
         self.datum.resume(self.medians.rows[:, :1].ravel())
         self.medians = RunningMedian()
 
+    def disregard(self, zero: float) -> None:
+        """That of the first fit, which also holds any movement that was accepted in the baseline."""
+        self.datum.offset -= zero
+        self.medians.rows[:, :2] -= zero
+
     def take_zero(self, since: int) -> None:
         """A model has measured the sensor's, which holds from that time."""
-        self.medians, self.datum.is_resuming, self.datum.offset = RunningMedian(), False, 0.0
+        self.medians, self.datum.is_resuming = RunningMedian(), False
         self.samples = {span: own.split(since)[0] for span, own in self.samples.items()}
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:

@@ -112,6 +112,13 @@ def test_a_new_sensor_passes_no_limit_and_keeps_the_movement(day):
     assert (told.movement, told.rows("tip").movement[-50:].mean()) == ([], pytest.approx(3, abs=0.8))
 
 
+def test_movement_that_was_accepted_in_the_baseline_still_counts_from_the_datum():
+    point = Point(50).ramp(10, 12, 12.01)
+    told = point.run(learn="30d", limits={"movement": {"red": 5}}, actions=[did("rebaseline", 12.1)])
+    assert [own.cleared for own in told.movement] == [None]
+    np.testing.assert_allclose(told.rows("tip").movement[100:], 10, atol=1.5)
+
+
 def test_the_early_limits_go_on_after_movement_is_accepted():
     told = Point(25).ramp(15, 20, 25).run(limits={"departure": {"red": 5}}, actions=[did("rebaseline", 15)])
     assert 21 < day_of(told.movement[0].raised) < 23
