@@ -238,8 +238,11 @@ class Detector:
 
     @property
     def wandered(self) -> float:
-        """How far the latest readings lie from the estimate, while it is at rest. The next are likely to, too."""
-        return 0.0 if self.tracker.event else float(np.median(self.tail.departures)) - self.tracker.departure.level
+        """How far the latest readings plainly lie from an estimate that is at rest. The next are likely to, too."""
+        latest = self.tail.departures
+        apart = float(np.median(latest)) - self.tracker.departure.level
+        is_plain = abs(apart) > tuning.SIGNIFICANT * self._noise / math.sqrt(len(latest))
+        return apart if is_plain and not self.tracker.event else 0.0
 
     def accept(self) -> float:
         """Make the departure the new normal, and return its size. Mere wander is left as it is."""

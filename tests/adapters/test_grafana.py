@@ -63,7 +63,11 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
         rows_of('last("blind")')[-1]["last"],
         rows_of('last("problems")')[0]["last"],
     ) == (1, 0, 0)
-    assert [round(row["median"] / 6) for row in rows_of("median(")] == [0] * 10 + [1] * 10
+    assert [round(row["median"] / 6) for row in rows_of('median("departure")')] == [0] * 10 + [1] * 10
+    assert (round(rows_of('median("movement")')[-1]["movement"] / 6), rows_of('last("designed")')[-1]["designed"]) == (
+        1,
+        0.5,
+    )
     assert all(row["lower"] < row["predicted"] < row["upper"] for row in rows_of('mean("predicted")'))
     assert len(rows_of('FROM "driver"')) == 40
     assert "moved +" in rows_of("LIMIT 200")[0]["message"]
