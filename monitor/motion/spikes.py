@@ -28,6 +28,8 @@ def cleaned(values: Floats, middles: Floats, noise: float) -> Floats:
 
 
 def without_spikes(values: Floats, noise: float, step: float) -> Floats:
-    """Of a whole record. Each end has its neighbour's median: mirrored, a spike beside it would count twice."""
+    """Of a whole record, which is mirrored at its ends. Among only three, a spike's image would outvote the end."""
     middles = medians(np.pad(values, delay(step), "reflect"), 2 * delay(step) + 1)
-    return cleaned(values, np.pad(middles[1:-1], 1, "edge"), noise)
+    if delay(step) == 1:
+        middles[[0, -1]] = middles[[1, -2]]
+    return cleaned(values, middles, noise)
