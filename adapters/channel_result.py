@@ -1,7 +1,7 @@
 """A `Monitor`'s events, gathered by channel: what result files, reports and notebooks are made from."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,17 +20,16 @@ from monitor import (
     Monitor,
     Predictions,
     Refitted,
-    Series,
     Settings,
 )
 from monitor.arrays import Mask
 from monitor.events import UNJUDGED, Superseded
 from monitor.learned import Learned
+from monitor.learning.earnings import Earnings
 from monitor.sample import Sample
 from monitor.status import ChannelState, Status
 from monitor.times import NEVER
 
-_COLUMNS = [column.name for column in fields(Predictions) if column.name != "channel"]
 _SMALL_PARTS = 256  # single readings are joined once there are this many
 
 
@@ -53,6 +52,8 @@ class ChannelResult:
     uncalculated: dict[str, int] = field(default_factory=dict)  # the site's readings that formulas left out, by reason
     sample: Sample | None = None
     is_current: bool = True  # its standing alarms have the figures of its latest reading
+    datum: float | None = None  # of a point's axis, in the unit of its signal
+    earnings: Earnings | None = None
 
     def since(self, start: int) -> "ChannelResult":
         """With the alarms that stood at that time or later."""
@@ -115,11 +116,6 @@ def _is_known(change: AlarmChange, end: int) -> bool:
     return change.time < end or (alarm.raised < end and (is_found or change.change == "withdrawn"))
 
 
-def joined(channel: str, parts: list[Predictions]) -> Predictions:
-    parts = parts or [Predictions.unjudged(channel, Series(), Flag.LEARNING)]
-    return Predictions(channel, *(np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS))
-
-
 def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list[Alarm]:
     """Each alarm as it was last heard of, in the order raised."""
     alarms = {change.alarm.id: change.alarm for change in changes}
@@ -139,8 +135,9 @@ def owned_by(settings: Settings) -> dict[str, set[str]]:
 
 
 class Collector:
-    def __init__(self, keep_drivers: bool = False) -> None:
-        self._keep_drivers = keep_drivers
+    def __init__(self, keep_drivers: bool = False, weighs_drivers: bool = False) -> None:
+        """To weigh a channel's drivers takes a fit for each, so that is done only for a report."""
+        self._keep_drivers, self._weighs_drivers = keep_drivers, weighs_drivers
         self._predictions: dict[str, list[Predictions]] = {}
         self._batches: dict[str, list[BatchTest]] = {}
         self._problems: dict[str, str] = {}
@@ -156,7 +153,7 @@ class Collector:
                     parts = self._predictions.setdefault(event.channel, [])
                     parts.append(event)
                     if len(parts) >= _SMALL_PARTS and len(parts[-_SMALL_PARTS].times) < _SMALL_PARTS:
-                        parts[-_SMALL_PARTS:] = [joined(event.channel, parts[-_SMALL_PARTS:])]
+                        parts[-_SMALL_PARTS:] = [Predictions.join(event.channel, parts[-_SMALL_PARTS:])]
                 case Superseded(channel, since):
                     self._remove(channel, since)
                 case BatchTest():
@@ -173,7 +170,7 @@ class Collector:
                     self._drivers.append(event)
 
     def _remove(self, channel: str, since: int) -> None:
-        rows = joined(channel, self._predictions.get(channel, []))
+        rows = Predictions.join(channel, self._predictions.get(channel, []))
         self._problems.pop(channel, None)
         self._predictions[channel] = [rows[np.flatnonzero(rows.times < since)]]
         self._batches[channel] = [own for own in self._batches.get(channel, []) if own.time < since]
@@ -181,13 +178,13 @@ class Collector:
 
     def result(self, monitor: Monitor, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
         """With `current`, standing alarms have the figures of the latest reading."""
-        name = status.channel
+        name, settings = status.channel, monitor.settings_of(status.channel)
         changes = [change for change in self._changes if change.alarm.channel in owners]
         return ChannelResult(
-            monitor.settings_of(name),
+            settings,
             status,
             monitor.learned(name),
-            joined(name, self._predictions.pop(name, [])),
+            Predictions.join(name, self._predictions.pop(name, [])).with_parts(len(settings.drivers) + 1),
             self._batches.pop(name, []),
             changes,
             latest_alarms(changes, (alarm for alarm in monitor.alarms() if current and alarm.channel in owners)),
@@ -199,4 +196,6 @@ class Collector:
             monitor.uncalculated,
             monitor.sample(name),
             current,
+            monitor.datum_of(name),
+            monitor.earnings(name) if self._weighs_drivers else None,
         )

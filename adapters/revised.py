@@ -26,21 +26,23 @@ _SUBJECTS: dict[type, Subject] = {
 
 def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event], void_from: int) -> dict[str, Any]:
     """Earlier results go from each channel's first new one on, or from `void_from` if that is before."""
-    rows: dict[str, list[np.ndarray]] = {}
+    rows: dict[str, list[Predictions]] = {}
     records = []
     for event in events:
         if isinstance(event, Predictions):
-            rows.setdefault(event.channel, []).append(as_rows(event))
+            rows.setdefault(event.channel, []).append(event)
         elif subject := _SUBJECTS.get(type(event)):
             records.append([subject, to_plain(subject, event)])
     superseded = dict.fromkeys(scope.names if void_from < NEVER else (), void_from)
-    superseded |= {name: min(int(own[0]["times"][0]), void_from) for name, own in rows.items()}
+    superseded |= {name: min(int(own[0].times[0]), void_from) for name, own in rows.items()}
     return {
         "names": sorted(scope.names),
         "signals": sorted(scope.signals),
         "state": state,
         "superseded": superseded,
-        "predictions": {name: b64encode(np.concatenate(own).tobytes()).decode() for name, own in rows.items()},
+        "predictions": {
+            name: b64encode(as_rows(Predictions.join(name, own)).tobytes()).decode() for name, own in rows.items()
+        },
         "records": records,
     }
 
@@ -48,7 +50,7 @@ def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event], 
 def apply_revision(monitor: Monitor, body: dict[str, Any], version: int) -> list[Event]:
     events: list[Event] = [Superseded(name, since) for name, since in body["superseded"].items()]
     for name, text in body["predictions"].items():
-        rows = np.frombuffer(b64decode(text), row_of(version))
+        rows = np.frombuffer(packed := b64decode(text), row_of(version, packed))
         events += [as_predictions(name, rows[start : start + 1000]) for start in range(0, len(rows), 1000)]
     records = [from_plain(subject, plain, version) for subject, plain in body["records"]]
     return events + monitor.graft(body["state"], Scope(body["names"], body["signals"]), records)

@@ -20,18 +20,23 @@ from monitor.settings import (
     Duration,
     GroupSettings,
     Name,
+    PointSettings,
+    ProfileSettings,
     Section,
     Settings,
     SignalSettings,
     StageSettings,
     nearest,
 )
+from monitor.settings.channel import Position
 
 T = TypeVar("T")
 
 LARGEST_SITE_FILE = 4 * 2**20
 _MOMENTS = {
     "channel": ("learn_from", "learn_until"),
+    "point": ("learn_from", "learn_until"),
+    "profile": ("learn_from", "learn_until"),
     "action": ("time", "from", "until"),
     "recalibration": ("time",),
     "stage": ("from",),
@@ -197,9 +202,33 @@ class StoreSection(Section):
     max_size_mb: float = Field(4000, ge=1)
 
 
+class PlanSection(Section):
+    """The site's own drawing, with north up, and the positions of two of its corners."""
+
+    drawing: Place
+    south_west: Position
+    north_east: Position
+
+    @model_validator(mode="after")
+    def _upright(self) -> Self:
+        if any(low >= high for low, high in zip(self.south_west, self.north_east, strict=True)):
+            raise ValueError("each corner is [east, north], and north_east must be the larger in both")
+        return self
+
+
+class ConsoleSection(Section):
+    """Where people reach `deformon serve`, for the links in notifications."""
+
+    url: Annotated[str, AfterValidator(_server)]
+
+
 class Site(Section):
     site: SiteSection
-    channel: tuple[ChannelSettings, ...] = Field(min_length=1)
+    channel: tuple[ChannelSettings, ...] = ()
+    point: tuple[PointSettings, ...] = ()
+    profile: tuple[ProfileSettings, ...] = ()
+    plan: PlanSection | None = None
+    console: ConsoleSection | None = None
     signal: dict[str, SignalSettings] = Field(default_factory=dict)
     group: tuple[GroupSettings, ...] = ()
     stage: tuple[StageSettings, ...] = ()
@@ -215,15 +244,9 @@ class Site(Section):
     @property
     def settings(self) -> Settings:
         waits = {"reorder": self.mqtt.reorder, "driver_wait": self.mqtt.driver_wait} if self.mqtt else {}
-        return Settings(
-            site=self.site.name,
-            channels=tuple(map(self._with_unit, self.channel)),
-            signals=self.signal,
-            groups=self.group,
-            stages=self.stage,
-            actions=self.action,
-            **waits,
-        )
+        tables = {"signals": self.signal, "groups": self.group, "stages": self.stage, "actions": self.action}
+        watched = {"channels": [*map(self._with_unit, self.channel)], "points": self.point, "profiles": self.profile}
+        return Settings.model_validate({"site": self.site.name} | watched | tables | waits)
 
     def _with_unit(self, channel: ChannelSettings) -> ChannelSettings:
         """A calculated response has the unit of its signal."""
@@ -234,6 +257,8 @@ class Site(Section):
 
     @model_validator(mode="after")
     def _agrees(self) -> Self:
+        if not (self.channel or self.point or self.profile):
+            raise ValueError("there is nothing to watch: add a [[channel]], a [[point]] or a [[profile]]")
         try:
             signals = self.settings.signal_names
         except ValidationError as error:

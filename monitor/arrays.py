@@ -32,3 +32,14 @@ def inverse_root(covariance: Floats) -> Floats:
         raise np.linalg.LinAlgError("a covariance is not positive definite")
     inverse: Floats = dtrtri(factor, lower=0, overwrite_c=1)[0].T
     return inverse
+
+
+def held(values: Floats, before: float) -> Floats:
+    """With the last finite one, or that from `before`, in place of each NaN.
+
+    >>> held(np.array([np.nan, 2, np.nan]), 1).tolist()
+    [1.0, 2.0, 2.0]
+    """
+    known = np.append(before, values)
+    filled: Floats = known[np.maximum.accumulate(np.isfinite(known) * np.arange(len(known)))][1:]
+    return filled

@@ -1,6 +1,6 @@
 """What comes out of a `Monitor`. Quantities are in the response's unit, and times in nanoseconds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Literal
 
@@ -53,6 +53,8 @@ class Predictions:
     `plain` is what a least-squares line on the same features would predict, for comparison only.
     `predicted` is `reversible` plus the irreversible movement that is expected, designed or accepted.
     `velocity` is a year. `movement` is the reading less its datum, and less the reversible part once that is known.
+    `parts` has a column for each driver and one for the season, or none where nothing was predicted. They are what
+    `reversible` has beyond its value at the reference conditions.
     """
 
     channel: str
@@ -68,6 +70,7 @@ class Predictions:
     velocity: Floats
     velocity_error: Floats
     movement: Floats
+    parts: Floats
 
     @property
     def departure(self) -> Floats:
@@ -81,12 +84,21 @@ class Predictions:
             column[rows] = values
 
     @staticmethod
-    def unjudged(channel: str, readings: Series, flag: Flag) -> "Predictions":
+    def unjudged(channel: str, readings: Series, flag: Flag, parts: int = 0) -> "Predictions":
         predicted, sigma, innovation, plain, *motion = np.full((9, len(readings)), np.nan)
-        flags = np.full(len(readings), int(flag), np.int8)
-        return Predictions(
-            channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags, *motion
-        )
+        flags, later = np.full(len(readings), int(flag), np.int8), [*motion, np.full((len(readings), parts), np.nan)]
+        return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags, *later)
+
+    @staticmethod
+    def join(channel: str, runs: "list[Predictions]") -> "Predictions":
+        runs = runs or [Predictions.unjudged(channel, Series(), Flag.LEARNING)]
+        count = next((run.parts.shape[1] for run in reversed(runs) if run.parts.shape[1]), 0)
+        columns = zip(*(list(vars(run.with_parts(count)).values())[1:] for run in runs), strict=True)
+        return Predictions(channel, *map(np.concatenate, columns))
+
+    def with_parts(self, count: int) -> "Predictions":
+        """Any other number of them is of other drivers, and says nothing."""
+        return self if self.parts.shape[1] == count else replace(self, parts=np.full((len(self.times), count), np.nan))
 
 
 @dataclass(frozen=True)
@@ -165,6 +177,7 @@ class Alarm:
     family: str = ""  # the alarms of one owner and family follow each other
     number: int = 0  # within its family
     account: str = ""  # the message's words for what was observed
+    together: str = ""  # for what its whole point or profile did
     remark: str = ""  # and for how it ended
 
 

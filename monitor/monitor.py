@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike
 
 from monitor.alarms.reconciling import Occasion
 from monitor.events import ActionTaken, Alarm, Event
+from monitor.forecast import Forecast, forecast
 from monitor.intake.calculation import not_calculated, reasons_of
 from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import FitJob
+from monitor.learning.earnings import Earnings, earnings_of
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
@@ -113,6 +115,11 @@ class Monitor:
         """The latest sound reading of a channel, driver or input."""
         return self._pipeline.intake.last_value(owner)
 
+    def datum_of(self, channel: str) -> float | None:
+        """What a point's axis or a profile's station counts its own signal from, once its first readings have told."""
+        calculation = self._pipeline.intake.calculations.get(channel)
+        return next((own.datum for own in calculation.references.values()), None) if calculation else None
+
     def settings_of(self, channel: str) -> ChannelSettings:
         """Of a channel as they were given, or of a group as a whole."""
         return next(
@@ -145,6 +152,24 @@ class Monitor:
         """What it keeps to learn from. Any rows that its history has handed over must have been taken back."""
         own = self._pipeline.judged[channel]
         return sample_of(own.history, own.settings.drivers, own.armed.detector.fitted if own.armed else None)
+
+    def predict(self, channel: str, times: Any, drivers: Mapping[str, Series | float]) -> Forecast:
+        """What the channel will read at those times. It changes nothing, and raises ValueError if it cannot say.
+
+        A driver is given as its readings to come, or as one value that is held until its lags have settled. One that
+        is left out is taken at its mean in the baseline, and its usual range widens the band.
+        """
+        if channel not in self._pipeline.channels:
+            raise ValueError(f'no channel is named "{channel}".{nearest(channel, [*self._pipeline.channels])}')
+        return forecast(self._pipeline.channels[channel], self._pipeline.intake.drivers, as_times(times), drivers)
+
+    def last_reading(self, signal: str) -> int | None:
+        return self._pipeline.intake.last(signal)
+
+    def earnings(self, channel: str) -> Earnings | None:
+        """What its drivers and hidden units are worth. That takes several fits, on a history that is whole."""
+        own = self._pipeline.judged[channel]
+        return earnings_of(own.settings, own.history, own.armed.detector.fitted) if own.armed else None
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
         """One reading or arrays of them, for any of the signals. NaN is no reading."""
@@ -191,7 +216,9 @@ class Monitor:
         known, what = list(dict.fromkeys(self.settings.targets_of(action))), action.target_kind
         if action.handles_alarms:
             known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
-            known = list(dict.fromkeys([*known, *self._pipeline.open_incidents, self.settings.site]))
+            known = list(
+                dict.fromkeys([*known, *self._pipeline.open_incidents, *self._pipeline.shapes, self.settings.site])
+            )
             what = "channel, driver or standing alarm"
         if action.target not in known:
             raise ValueError(f'no {what} is named "{action.target}".{nearest(action.target, known)}')

@@ -9,7 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
-from monitor.times import NEVER, from_datetime
+from monitor.times import HOUR, NEVER, from_datetime
+
+SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait long to be confirmed
+FOR_A_MEDIAN, FOR_A_SPARSE_MEDIAN = 5, 3  # readings, whose median is taken to be no spike
 
 
 @dataclass(frozen=True)

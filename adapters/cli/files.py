@@ -35,8 +35,8 @@ def init(files: Files, *, reading: dict[str, Any]) -> None:
     """Print a commented site file to start from."""
     from adapters.files.campaign import read_campaign
     from adapters.files.options import ReadOptions
-    from adapters.files.starter import site_file
     from adapters.site import validated
+    from adapters.starter.site_file import site_file
 
     options = validated(ReadOptions, reading)
     print(site_file(read_campaign(files, options), files, options))

@@ -88,9 +88,12 @@ def site_reading_so(path: Path, reading: dict[str, Any], channel: dict[str, Any]
         tables = read_site(path)
         parse_site(tables, path.parent)
     replaced = {"learn_for"} if "learn_until" in (channel or {}) else set()
-    channels = [{key: own[key] for key in own.keys() - replaced} | (channel or {}) for own in tables["channel"]]
+    watched = {
+        kind: [{key: own[key] for key in own.keys() - replaced} | (channel or {}) for own in tables.get(kind, ())]
+        for kind in ("channel", "point", "profile")
+    }
     files = [own | reading for own in tables.get("file", ())]
-    return parse_site(tables | {"site": tables["site"] | reading, "file": files, "channel": channels}, path.parent)
+    return parse_site(tables | {"site": tables["site"] | reading, "file": files} | watched, path.parent)
 
 
 def given(**options: Any) -> dict[str, Any]:

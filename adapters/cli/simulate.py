@@ -60,7 +60,7 @@ def simulate(
 
     from adapters import cantilever
     from adapters.files.options import ReadOptions
-    from adapters.files.results import stamps
+    from adapters.replay.tables import stamps
     from monitor.times import from_datetime
 
     utc, span, interval = ReadOptions(), nanoseconds(length, "--length"), nanoseconds(every, "--every")

@@ -30,7 +30,7 @@ class Broker:
         self._greeted: Connection | None = None
         self._polled = 0.0
         self.connect()
-        self.inbox = Inbox(self._link.connection, len(site.channel), commands)
+        self.inbox = Inbox(self._link.connection, len(engine.monitor.settings.channels), commands)
 
     def connect(self) -> None:
         self._link = Link(self._settings, self._engine.site.site.name, self._announcer.will)

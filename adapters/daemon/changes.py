@@ -79,7 +79,7 @@ def relearnable(monitor: Monitor, site: Site, archive: Archive) -> set[str]:
         alarmed |= together if group.name in losses and together & alarmed else set()
     names = set()
     for name in losses.keys() & set(settings.watched) - alarmed:
-        channels = settings.parts.get(name) or [own for own in settings.channels if own.name == name]
+        channels = [own for own in settings.channels if own.name in settings.owners_in(name)]
         spans = [kept.get(renamed.get(own, own) or "") for own in settings.only(channels).signal_names]
         end = monitor.baseline_end(name) if channels[0].name in stay else None
         if all(spans) and _covers(monitor.learned_for(name), end, channels[0], [own for own in spans if own]):

@@ -34,7 +34,7 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
     steps |= {"influx": partial(_influx, site.influx, name)} if site.influx else {}
     steps |= {f"notify {own.name}": partial(_notify, own, name, notice if test_alarm else None) for own in site.notify}
     steps |= {"heartbeat": partial(_heartbeat, site.heartbeat)} if site.heartbeat else {}
-    yield "settings", f"{len(site.channel)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
+    yield "settings", f"{len(site.settings.channels)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
     for part, step in steps.items():
         try:
             yield part, step()

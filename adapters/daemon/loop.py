@@ -65,7 +65,7 @@ class Daemon:
         for courier in self._couriers:
             courier.start()
         host.tell_systemd("READY=1")
-        log.info("watching %s: %d channel(s)", self._engine.site.site.name, len(self._engine.site.channel))
+        log.info("watching %s: %d channel(s)", self._engine.site.site.name, len(self._engine.monitor.settings.channels))
         while not self._stop.is_set():
             try:
                 self._step()

@@ -46,7 +46,7 @@ class Past:
         """The monitor's settings."""
         settings = self._monitor.settings
         self._part_of = {own.name: part for part, channels in settings.parts.items() for own in channels}
-        self._part_of |= {group.name: group.name for group in settings.groups}
+        self._part_of |= {own.name: self._part_of[own.channels[0]] for own in settings.joints}
         self._spare = {name for name in self.archive.kept() if name.isprintable()} - set(settings.signal_names)
         self._settings_of: dict[str, Settings] = {}
         self._users_of: dict[str, set[str]] = {}

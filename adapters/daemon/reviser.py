@@ -52,6 +52,11 @@ class Job:
     whole_from: int
     end: int  # about that of its readings
 
+    @property
+    def names(self) -> list[str]:
+        """All under which it may have been asked for."""
+        return [self.part, *self.brief.settings.watched]
+
     def run(self) -> Outcome:
         """The next late reading is likely to follow one of the checkpoints."""
         since, settings, checkpoints = self.wanted.since, self.brief.settings, {}
@@ -151,7 +156,7 @@ class Reviser:
                 engine.outlet.publish(drivers, is_past=True)
             if fault or job.part in engine.monitor.troubles("history"):
                 engine.record(trouble_entry(now, "history", job.part, fault))
-            engine.past.revisions.answer(job.brief.settings.watched, job.wanted.through, engine.last_entry)
+            engine.past.revisions.answer(job.names, job.wanted.through, engine.last_entry)
             if fault:
                 return set()
             further = engine.past.wanted().get(job.part)
@@ -165,7 +170,7 @@ class Reviser:
     def _refuse(self, job: Job, objection: str, now: int) -> None:
         """The live monitor goes on as it is, and the ledger says why, once. No later revision fails for that cause."""
         engine, wanted, ledger = self._engine, job.wanted, Results(self._engine.database).ledger()
-        engine.past.revisions.give_up(job.brief.settings.watched, wanted.through)
+        engine.past.revisions.give_up(job.names, wanted.through)
         standing = {alarm.id for alarm in engine.monitor.alarms()}
         engine.notes.state(_DISPUTED, sorted(standing & {*(engine.notes.fact(_DISPUTED) or ()), *self._alarms_of(job)}))
         done = [entry.action for entry in ledger if entry.action.due <= job.end]

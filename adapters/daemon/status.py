@@ -19,7 +19,7 @@ from monitor.times import iso, spoken
 _LOW_DISK_MB = 20
 
 RESTORED = "restored"  # the kind of the alarm
-_INTERNAL = ("amplitude", "family", "number", "account", "remark")  # of an alarm
+_INTERNAL = ("amplitude", "family", "number", "account", "together", "remark")  # of an alarm
 
 
 def _iso(time: int | None) -> str | None:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -46,8 +46,11 @@ class Job:
         if not (files := self.files or list(site.site.files)):
             raise InputError(f'{self.name} names no readings. Add files = ["campaign.csv"] under [site]')
         send = self.sender(site) if self.sender else None
-        planned = plan(site, files, self.period(site), keep_drivers=bool(send))
-        return planned, Output(self.folder, planned.summary, self.report, send, self.index)
+        planned = plan(site, files, self.period(site))
+        tasks = [replace(task, keep_drivers=bool(send), weighs_drivers=self.report) for task in planned.tasks]
+        return replace(planned, tasks=tasks), Output(
+            self.folder, planned.summary, self.report, send, self.index, site.plan
+        )
 
     def fail(self, error: Exception) -> None:
         if not isinstance(error, InputError | OSError):

@@ -53,7 +53,7 @@ def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[
 
 
 def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, asked: Asked, zone: tzinfo) -> Summary:
-    entries, collector = read_journal(path), Collector(keep_drivers=bool(send))
+    entries, collector = read_journal(path), Collector(bool(send), weighs_drivers=report)
     earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
     other_method_until = None
     with _reading(path):

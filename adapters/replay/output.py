@@ -6,7 +6,8 @@ from pathlib import Path
 
 from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
-from adapters.files.results import add_results, begin_results, write_alarms
+from adapters.replay.tables import add_results, begin_results, write_alarms
+from adapters.site import PlanSection
 from adapters.summary.plain import as_json
 from adapters.summary.site import Summary
 from monitor import Event
@@ -20,14 +21,20 @@ class Output:
     """Nothing of an earlier replay is left beside this one's results."""
 
     def __init__(
-        self, folder: Path, summary: Summary, report: bool, send: Send | None, index: str | None = None
+        self,
+        folder: Path,
+        summary: Summary,
+        report: bool,
+        send: Send | None,
+        index: str | None = None,
+        plan: PlanSection | None = None,
     ) -> None:
         self.folder, self.summary, self._send = folder, summary, send
         self._report = None
         if report:
             from adapters.report.page import Report
 
-            self._report = Report(summary, index)
+            self._report = Report(summary, index, plan)
         inputs = {Path(account.name).resolve() for account in summary.accounts}
         if clash := [name for name in _FILES if (folder / name).resolve() in inputs]:
             raise InputError(f"{folder / clash[0]} is an input, and would be overwritten. Choose another --out")
@@ -35,13 +42,13 @@ class Output:
             folder.mkdir(parents=True, exist_ok=True)
             for name in _FILES:
                 (folder / name).unlink(missing_ok=True)
-            begin_results(folder)
+            begin_results(folder, summary.settings)
         except OSError as error:
             raise InputError(f"{folder}: cannot be written: {error.strerror}. Choose another --out") from None
 
     def add(self, result: ChannelResult, notes: list[str]) -> None:
         channel = self.summary.add(result, notes)
-        add_results(self.folder, result)
+        add_results(self.folder, result, self.summary.settings)
         if self._report:
             self._report.add(channel, result)
         if self._send:

@@ -16,6 +16,7 @@ from adapters.summary.site import Summary
 from adapters.swaps import swaps_in, with_swaps
 from monitor import Series, Settings
 from monitor.settings import SignalSettings, StageSettings
+from monitor.settings.limits import METRES
 from monitor.times import NEVER, from_datetime
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ class Plan:
     notes: dict[str, list[str]]  # by channel: what was chosen for the user
 
 
-def plan(site: Site, files: Sequence[Path], asked: Asked, keep_drivers: bool = False) -> Plan:
+def plan(site: Site, files: Sequence[Path], asked: Asked) -> Plan:
     campaign = read_campaign(files, site.site, site.file)
     signals = signals_for(site.settings, campaign.find)
     swaps = swaps_in(site.action)
@@ -48,7 +49,7 @@ def plan(site: Site, files: Sequence[Path], asked: Asked, keep_drivers: bool = F
     settings, baselines = with_baselines(settings, whole)
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
     notes = {name: own + units[name] for name, own in baselines.items()}
-    tasks, period = tasks_for(settings, readings, keep_drivers), period_of(settings, readings, asked, site.site.zone)
+    tasks, period = tasks_for(settings, readings), period_of(settings, readings, asked, site.site.zone)
     return Plan(Summary(settings, period, campaign.accounts, counts), tasks, notes)
 
 
@@ -95,6 +96,10 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
         own = signals.get(name, SignalSettings())
         if not own.unit and (unit := stated_unit(name)):
             signals[name] = own.model_copy(update={"unit": unit})
+    for shape in (own for own in settings.shapes if own.unit in METRES):
+        for name in (settings.signals[own].first_signal for own in shape.channels):
+            if (unit := stated_unit(name)) in METRES and unit != shape.unit:
+                raise InputError(f'{source} gives "{name}" in {unit}, but {shape.name} has unit = "{shape.unit}"')
     for group in settings.groups:
         if fault := group.unit_fault({own.unit for own in channels if own.name in group.channels}):
             raise InputError(fault)

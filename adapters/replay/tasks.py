@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
-from monitor import ChannelSettings, Monitor, Series, Settings
+from monitor import ChannelSettings, Event, Monitor, Series, Settings
 from monitor.readings import in_stretches
 
 
@@ -18,6 +18,7 @@ class Task:
     end: int  # of the whole campaign, which tells whether a sensor fell silent
     owners: dict[str, set[str]]  # by channel: whose alarms it reports
     keep_drivers: bool = False
+    weighs_drivers: bool = False
 
     @property
     def size(self) -> int:
@@ -28,16 +29,27 @@ class Task:
 
     def run(self, progress: Callable[[int], object] = int) -> list[ChannelResult]:
         """`progress` is told how many more of the responses' readings are done."""
-        monitor, collector = Monitor(self.settings), Collector(self.keep_drivers)
+        return self.run_keeping(progress)[1]
+
+    def run_keeping(self, progress: Callable[[int], object] = int) -> tuple[Monitor, list[ChannelResult]]:
+        """The same, with the monitor as it ends."""
+        collector = Collector(self.keep_drivers, self.weighs_drivers)
         with threadpool_limits(1):  # threads only slow down matrices this small
-            for part in in_stretches(self.readings):
-                collector.add(monitor.take(part))
-                progress(self._responses_in(part))
-            collector.add(monitor.finish(self.end))
-        return [collector.result(monitor, status, self.owners[status.channel]) for status in monitor.status()]
+            monitor = self.replayed(collector.add, progress)
+            return monitor, [collector.result(monitor, own, self.owners[own.channel]) for own in monitor.status()]
+
+    def replayed(
+        self, collect: Callable[[list[Event]], object] = len, progress: Callable[[int], object] = int
+    ) -> Monitor:
+        monitor = Monitor(self.settings)
+        for part in in_stretches(self.readings):
+            collect(monitor.take(part))
+            progress(self._responses_in(part))
+        collect(monitor.finish(self.end))
+        return monitor
 
 
-def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: bool = False) -> list[Task]:
+def tasks_for(settings: Settings, readings: Mapping[str, Series]) -> list[Task]:
     for name in settings.signal_names:
         if not len(readings[name]):
             raise InputError(f'"{name}" has no valid reading')
@@ -45,7 +57,7 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: 
     tasks = []
     for part in map(settings.only, _together(settings)):
         owned = {name: owners[name] for name in part.watched}
-        told = set().union(*owned.values())
+        told = {shape.name for shape in part.shapes}.union(*owned.values())
         decided = tuple(
             settings.aimed(own)
             for own in settings.actions
@@ -53,7 +65,7 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series], keep_drivers: 
             or ((own.corrects or own.kind == "stage") and settings.concerns(own, part))
         )
         series = {name: readings[name] for name in part.signal_names}
-        tasks.append(Task(part.model_copy(update={"actions": decided}), series, end, owned, keep_drivers))
+        tasks.append(Task(part.model_copy(update={"actions": decided}), series, end, owned))
     return tasks
 
 

@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from adapters.channel_result import ChannelResult
+from adapters.report.plan import VIEWS, Arrows, Plan, read_drawing
+from adapters.report.profiles import profile_data
 from adapters.report.series import plot_data
+from adapters.site import PlanSection
 from adapters.summary.channel import STATES, ChannelSummary
 from adapters.summary.clock import Clock
 from adapters.summary.facts import DONE, Facts
@@ -36,15 +39,16 @@ def _plotly() -> str:
     return b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
 
 
-def _render(template: str, path: Path, **values: Any) -> None:
+def environment(*packages: str) -> Environment:
+    """With the report's templates, after those of any other `packages`."""
     pages = Environment(
-        loader=PackageLoader(__package__, "templates"),
+        loader=ChoiceLoader([PackageLoader(name, "templates") for name in (*packages, __package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.globals |= {"Facts": Facts}
+    pages.globals |= {"Facts": Facts, "profile_data": profile_data, "version": version("deformon"), "done": DONE}
     pages.filters |= {
         "figure": figure,
         "listed": listed,
@@ -55,7 +59,7 @@ def _render(template: str, path: Path, **values: Any) -> None:
         "days": lambda days: spoken_duration(days * DAY),
         "percent": lambda share: f"{share:.0%}" if not 0.99 < share < 0.9995 else f"{share:.1%}",
     }
-    path.write_text(pages.get_template(template).render(version=version("deformon"), **values), "utf-8")
+    return pages
 
 
 @dataclass(frozen=True)
@@ -70,7 +74,8 @@ class Section:
 class Report:
     """`index` is the address of its fleet's."""
 
-    def __init__(self, summary: Summary, index: str | None = None) -> None:
+    def __init__(self, summary: Summary, index: str | None = None, plan: PlanSection | None = None) -> None:
+        self._drawing = read_drawing(plan)
         self._summary, self._index, self._clock = summary, index, Clock(summary.period.zone)
         self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.watched), _FEWEST_ROWS), _MOST_ROWS)
         self._sections: dict[str, Section] = {}
@@ -82,15 +87,24 @@ class Report:
 
     def _marks(self, section: Section) -> list[ActionTaken]:
         """The decisions and notes that bear on a channel."""
+        if not self._summary.ledger:
+            return []
         settings, (first, _) = self._summary.settings, section.channel.span or (NEVER, 0)
         own = section.channel.settings
-        groups = [group.name for group in settings.groups if own.name in group.channels]
+        groups = [group.name for group in settings.joints if own.name in group.channels]
         inputs = settings.only([own]).input_names if own in settings.channels else []
         names = {own.name, own.response, *own.drivers, *inputs, *groups, settings.site}
         entries = (entry for entry in self._summary.ledger if entry.channel in names and entry.action.due >= first)
         return sorted(entries, key=_place)[-_MOST_MARKS:]
 
     def write(self, path: Path) -> None:
+        path.write_text(self.html(), "utf-8")
+
+    def html(self) -> str:
+        return environment().get_template("report.html").render(self.context() | {"plotly": _plotly()})
+
+    def context(self) -> dict[str, Any]:
+        """What the templates are given."""
         summary, clock, period = self._summary, self._clock, self._summary.period
         sections = list(self._sections.values())
         marks = {section.number: self._marks(section) for section in sections}
@@ -101,26 +115,26 @@ class Report:
                 [clock.at(_place(own)), clock.at(own.action.last) if own.action.until else None]
                 for own in marks[section.number]
             ]
-        _render(
-            "report.html",
-            path,
-            summary=summary,
-            verdict=Verdict.of(summary),
-            sections=[self._sections[channel.name] for channel in summary.ranked],
-            in_order=sections,
-            numbers={name: section.number for name, section in self._sections.items()},
-            marks=marks,
-            place=_place,
-            clock=clock,
-            page={
+        numbers = {name: section.number for name, section in self._sections.items()}
+        return {
+            "summary": summary,
+            "verdict": Verdict.of(summary),
+            "sections": [self._sections[channel.name] for channel in summary.ranked],
+            "in_order": sections,
+            "numbers": numbers,
+            "link": lambda name: f"#channel-{numbers[name]}",
+            "marks": marks,
+            "place": _place,
+            "clock": clock,
+            "page": {
                 "flags": FLAG_NAMES.tolist(),
                 "period": [clock.at(own) for own in (max(period.before, 0), period.start, period.end)],
             },
-            done=DONE,
-            index=self._index,
-            plotly=_plotly(),
-            settings=summary.settings.model_dump_json(indent=2, exclude_none=True),
-        )
+            "plan": Plan.of(summary, self._drawing),
+            "arrows": {view: Arrows.of(summary.points, view) for view in VIEWS},
+            "index": self._index,
+            "settings": summary.settings.model_dump_json(indent=None if sections[100:] else 2, exclude_none=True),
+        }
 
 
 def _place(entry: ActionTaken) -> int:
@@ -163,4 +177,5 @@ class Entry:
 def write_index(path: Path, entries: list[Entry], page: str) -> None:
     """`page` is the file in each site's folder that its name links to."""
     ranked = sorted(entries, key=lambda entry: entry.rank, reverse=True)
-    _render("index.html", path, entries=[(entry, f"{quote(entry.folder)}/{page}") for entry in ranked])
+    linked = [(entry, f"{quote(entry.folder)}/{page}") for entry in ranked]
+    path.write_text(environment().get_template("index.html").render(entries=linked), "utf-8")

@@ -11,6 +11,7 @@ from adapters.channel_result import ChannelResult
 from adapters.report.thinning import kept_rows
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
+from adapters.summary.heading import Heading
 from adapters.summary.outages import EXCLUDED
 from adapters.summary.review import zeros
 from adapters.summary.stages import Phase, phases_of
@@ -49,9 +50,12 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
         "velocity": shown.velocity,
         "velocityError": shown.velocity_error,
     }
+    if settings.drivers and result.learned:
+        figures |= {f"part{index}": part for index, part in enumerate(shown.parts.T)}
+    headings = filter(None, (Heading.of(alarm, channel) for alarm in channel.standing))
     unwatched = channel.availability.longest
     phases = phases_of(result)
-    if settings.stages or any(own.movement.is_set for own in settings.all_limits):
+    if settings.stages or settings.position or any(own.movement.is_set for own in settings.all_limits):
         figures["movement"] = shown.movement
     return {
         "name": settings.name,
@@ -75,8 +79,14 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
         ],
         "levels": _levels(movement, clock),
         "unwatched": [[clock.at(own.start), clock.at(own.end), own.reason == EXCLUDED] for own in unwatched],
+        "parts": [*settings.drivers, "the season"] if "part0" in figures else [],
+        "heading": next((_heading(own, clock) for own in headings), None),
         "forecast": _forecast(movement, result, clock),
     }
+
+
+def _heading(heading: Heading, clock: Clock) -> dict[str, Any]:
+    return {"time": [clock.at(time) for time in heading.times], "size": heading.sizes, "error": heading.errors}
 
 
 def _phase(phase: Phase, rows: Predictions, clock: Clock) -> dict[str, Any]:
@@ -111,7 +121,7 @@ def _sample(result: ChannelResult, rows: Predictions, centre: float, most: int, 
     fitted = fitted[:: len(fitted) // most + 1]
     spread = np.unique(np.linspace(0, len(sample.times) - 1, most // 2).astype(int))
     spread = np.union1d(spread, shown[-most // 10 :])
-    spread = spread[sample.times[spread] <= rows.times[-1]]
+    spread = spread[(sample.times[spread] <= rows.times[-1]) & bool(sample.drivers)]
     return {
         "fitTime": _packed(clock.plotted(sample.times[fitted]), "<f8"),
         "fit": _packed(sample.fit[fitted] - centre),

@@ -24,7 +24,7 @@ def write_report(site: Site, asked: Asked, path: Path) -> Summary:
         period = Period.of(asked, first, last_news(last, monitor.alarms()), site.site.zone)
         notes = ["`deformon export` writes the journal from which `replay` repeats it."]
         summary = Summary(monitor.settings, period, notes=notes)
-        report, checksum, count = Report(summary), hashlib.sha256(), 0
+        report, checksum, count = Report(summary, plan=site.plan), hashlib.sha256(), 0
         start, before = (-NEVER, -NEVER) if asked.start is None else (period.start, period.before)
         for result in channel_results(database, monitor, before, NEVER if asked.end is None else asked.end):
             report.add(summary.add(result, [], start), result)

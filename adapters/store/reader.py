@@ -47,7 +47,7 @@ def require_own_store(stored: Settings, site: Site) -> None:
 
 def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
     """Each channel's readings from `start` to before `end`, and its alarms as they stood then."""
-    stored, collector, owners = Results(database), Collector(), owned_by(monitor.settings)
+    stored, collector, owners = Results(database), Collector(weighs_drivers=True), owned_by(monitor.settings)
     histories = Histories(database)
     collector.add([*stored.changes(), *stored.ledger()])
     for status in monitor.status():

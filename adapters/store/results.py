@@ -54,7 +54,7 @@ class Results:
         run("DELETE FROM predictions WHERE channel = ?1 AND last >= ?2 AND first >= ?2", (channel, since))
         straddling = run("SELECT rowid, entry, body FROM predictions WHERE channel = ? AND last >= ?", (channel, since))
         for row, entry, body in straddling.fetchall():
-            rows = np.frombuffer(body, row_of(versions.of(entry).format))
+            rows = np.frombuffer(body, row_of(versions.of(entry).format, body))
             rows = rows[rows["times"] < since]
             run(
                 "UPDATE predictions SET last = ?, body = ? WHERE rowid = ?",
@@ -85,7 +85,7 @@ class Results:
         query = "SELECT entry, body FROM {} WHERE channel = ? AND last >= ? AND first < ? ORDER BY rowid"
         versions, tables = Versions(self._database), _PREDICTIONS
         stored = (row for table in tables for row in self._database.execute(query.format(table), (channel, start, end)))
-        for layout, run in groupby(stored, lambda row: row_of(versions.of(row[0]).format)):
+        for layout, run in groupby(stored, lambda row: row_of(versions.of(row[0]).format, row[1])):
             rows = np.frombuffer(b"".join(body for _, body in run), layout)
             if len(rows := rows[(rows["times"] >= start) & (rows["times"] < end)]):
                 yield as_predictions(channel, rows)

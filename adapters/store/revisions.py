@@ -79,7 +79,10 @@ class Revisions:
         """The requests and checkpoints of whatever those settings no longer have."""
         run, others = self._database.execute, "NOT IN (SELECT value FROM json_each(?))"
         run(f"DELETE FROM checkpoints WHERE part {others}", (json.dumps([_SITE, *settings.parts]),))
-        run(f"DELETE FROM revisions WHERE done IS NULL AND name {others}", (json.dumps(settings.watched),))
+        run(
+            f"DELETE FROM revisions WHERE done IS NULL AND name {others}",
+            (json.dumps([*settings.watched, *settings.parts]),),
+        )
 
     def starts(self, part: str, settings: Settings, whole_from: int) -> list[Start]:
         """In order of time: those that today's method made, and after which the archive is whole."""

@@ -13,6 +13,8 @@ from monitor.alarms.figures import decimals_for
 from monitor.arrays import Mask
 from monitor.events import FLAG_NAMES, LEVELS
 from monitor.learned import Learned
+from monitor.learning.earnings import Earnings
+from monitor.sample import Entangled
 from monitor.status import Status
 from monitor.times import NEVER
 
@@ -51,6 +53,10 @@ class ChannelSummary:
     availability: Availability  # over its `span`, to the period's end
     review: Review  # of the period
     falls_silent: bool  # only after the period
+    datum: float | None  # of a point's axis
+    earnings: Earnings | None
+    reference: dict[str, float]  # each driver's value at the reference conditions
+    entangled: list[Entangled]
 
     @staticmethod
     def of(result: ChannelResult, whole: ChannelResult, period: Period, notes: list[str]) -> "ChannelSummary":
@@ -78,6 +84,10 @@ class ChannelSummary:
             Availability.of(outages, first, period.end),
             Review.of(whole, outages, period),
             any(own.kind == "silent" and own.raised >= period.end for own in result.own_alarms),
+            result.datum,
+            result.earnings,
+            result.sample.reference if result.sample else {},
+            result.sample.entangled if result.sample else [],
         )
 
     @property

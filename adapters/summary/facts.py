@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
+from adapters.summary.heading import Heading
 from adapters.summary.incident import Member
 from monitor import Alarm
 from monitor.alarms.alarm_list import APART
 from monitor.alarms.figures import amount, figure
+from monitor.alarms.value_limit import RESULTANT
 from monitor.times import DAY, DAYS_A_YEAR
 
 _ADVICE = {
@@ -85,7 +87,9 @@ class Facts:
 
     @property
     def among_others(self) -> str:
-        """What its group says of where the cause lies."""
+        """What its group says of where the cause lies, or what its whole point or profile did."""
+        if self.alarm.together and self.alarm.family != APART:
+            return self.alarm.together
         if self.alarm.family == APART:
             return "Its neighbours did not move with it, and the size is against them."
         is_group = self.alarm.category == "movement" and self.member.is_of_a_group
@@ -95,7 +99,7 @@ class Facts:
     def size(self) -> str:
         """While it stands, the latest; and once it has ended, the largest."""
         alarm = self.member.shown
-        if alarm.category != "movement" or alarm.limit in ("peak", "change"):
+        if alarm.category != "movement" or alarm.limit in ("peak", "change") or self._is_of_a_resultant:
             return ""
         if alarm.limit == "movement":
             moved = self.channel.status.movement if self.channel and self.member.stands else None
@@ -133,7 +137,16 @@ class Facts:
         alarm = self.alarm
         if not alarm.limit:
             return ""
-        return f"Past the {alarm.level} limit of " + _LIMITS[alarm.limit].format(f"{alarm.limit_value:g} {self._unit}")
+        passed = _LIMITS[alarm.limit].format(f"{alarm.limit_value:g} {self._unit}")
+        return f"{'Its resultant is past' if self._is_of_a_resultant else 'Past'} the {alarm.level} limit of {passed}"
+
+    @property
+    def _is_of_a_resultant(self) -> bool:
+        return self.alarm.family.startswith(RESULTANT)
+
+    @property
+    def heading(self) -> Heading | None:
+        return Heading.of(self.alarm, self.channel) if self.channel else None
 
     @property
     def was_graver(self) -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.incident import Incident
 from adapters.summary.review import Reading, Review
+from adapters.summary.shapes import PointSummary, ProfileSummary
 from adapters.summary.site import Summary
 from adapters.summary.verdict import Verdict
 from monitor.site.incidents import by_incident
@@ -38,12 +39,31 @@ def as_json(summary: Summary) -> dict[str, Any]:
         "period": _period(summary),
         "notes": summary.notes,
         "channels": {channel.settings.name: _channel(channel) for channel in summary.channels},
+        "points": {point.name: _point(point) for point in summary.points},
+        "profiles": {profile.name: _profile(profile) for profile in summary.profiles},
         "actions": [
             entry.action.model_dump(mode="json", exclude_none=True)
             | {"forgiven": entry.forgiven, "accepted": entry.accepted, "message": entry.message}
             for entry in summary.ledger
         ],
         "settings": summary.settings.model_dump(mode="json"),
+    }
+
+
+def _point(point: PointSummary) -> dict[str, Any]:
+    vectors = {"moved": point.moved, "since_datum": point.total}
+    plain = {key: own.by_axis | {"resultant": own.resultant, "bearing": own.bearing} for key, own in vectors.items()}
+    return {"position": point.position, "state": point.state} | plain
+
+
+def _profile(profile: ProfileSummary) -> dict[str, Any]:
+    latest = profile.table[-1].tolist() if len(profile.dates) else []
+    return {
+        "at": profile.shape.at,
+        "time": iso(int(profile.dates[-1])) if latest else None,
+        "since_datum": [value if value == value else None for value in latest],
+        "zone": profile.zone and profile.zone._asdict(),
+        "failed": [place for place, _ in profile.failed],
     }
 
 
@@ -116,6 +136,9 @@ def _channel(channel: ChannelSummary) -> dict[str, Any]:
             "unseen": model.pop("unseen_error"),
             "after": channel.accuracy and asdict(channel.accuracy),
         },
+        "reference": channel.reference,
+        "entangled": [asdict(pair) for pair in channel.entangled],
+        "earnings": channel.earnings and asdict(channel.earnings) | {"first": iso(channel.earnings.first)},
         "smallest_step": model.pop("smallest_step"),
         "smallest_step_apart": channel.apart and asdict(channel.apart.smallest_step),
         "smallest_drift": model.pop("smallest_drift"),

@@ -10,6 +10,7 @@ from adapters.summary.period import Period
 from adapters.summary.stages import phases_of
 from monitor import ChannelSettings, Flag, Predictions, tuning
 from monitor.arrays import Floats, Ints
+from monitor.readings import FOR_A_SPARSE_MEDIAN
 from monitor.settings import ChangeLimit, Limit
 from monitor.times import YEAR, nanoseconds
 
@@ -52,6 +53,8 @@ class Review:
     unconfirmed: float | None  # a departure past a limit, in last readings that may yet prove to be spikes
     margins: list[Margin]
     availability: Availability
+    moved: float | None  # in the period: its `change` or, if it was not judged from the start, that of its movement
+    total: float | None  # its movement since the datum, at the period's end
 
     @staticmethod
     def of(result: ChannelResult, outages: list[Outage], period: Period) -> "Review":
@@ -69,10 +72,13 @@ class Review:
                 phase.settings, rows, as_read, max(period.start, phase.start), min(period.end, phase.end)
             )
         ]
+        change, total = _change(rows, period.start, period.end), _movement_before(rows, period.end)
+        was_judged = np.isfinite(_between(rows, period.before, period.start).irreversible[-1:]).any()
+        moved = None if total is None or not len(now.times) else total - (_movement_before(rows, period.start) or 0.0)
         return Review(
             _extremes(now),
             _extremes(before),
-            _change(rows, period.start, period.end),
+            change,
             _change(rows, period.before, period.start),
             past_a_limit[-1].size if past_a_limit and len(now.flags) and now.flags[-1] == Flag.OUTLIER else None,
             [
@@ -80,6 +86,8 @@ class Review:
                 for kind in dict.fromkeys(own.of for own in margins)
             ],
             Availability.of(outages, period.start, period.end),
+            change.size if change and was_judged else moved,
+            total,
         )
 
 
@@ -96,6 +104,13 @@ def zeros(result: ChannelResult, times: Ints) -> Floats:
 
 def _between(rows: Predictions, start: int, end: int) -> Predictions:
     return rows[slice(*rows.times.searchsorted([start, end]))]
+
+
+def _movement_before(rows: Predictions, time: int) -> float | None:
+    """Without a spike."""
+    movements = rows.movement[: rows.times.searchsorted(time)]
+    latest = movements[np.isfinite(movements)][-FOR_A_SPARSE_MEDIAN:]
+    return float(np.median(latest)) if len(latest) else None
 
 
 def _extremes(rows: Predictions) -> tuple[Reading, Reading] | None:

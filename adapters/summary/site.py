@@ -4,13 +4,17 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
+
 from adapters.channel_result import ChannelResult
 from adapters.files.account import Account, Signal
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.incident import Incident, Member
 from adapters.summary.period import Period
-from monitor import ActionTaken, Alarm, AlarmChange, Settings
+from adapters.summary.shapes import PointSummary, ProfileSummary, faults_by_station
+from monitor import ActionTaken, Alarm, AlarmChange, Series, Settings
 from monitor.alarms.figures import few, figure
+from monitor.settings import Shape
 from monitor.site.incidents import Incidents, by_incident
 from monitor.times import NEVER, from_datetime
 
@@ -41,6 +45,7 @@ class Summary:
     changes: list[AlarmChange] = field(default_factory=list)
     ledger: list[ActionTaken] = field(default_factory=list)
     uncalculated: dict[str, int] = field(default_factory=dict)  # readings, by signal and reason
+    tracks: dict[str, Series] = field(default_factory=dict)  # the movement of each profile's stations
 
     def add(self, result: ChannelResult, notes: list[str], start: int = -NEVER) -> ChannelSummary:
         """What lies before `start` serves only to compare the period with the one before."""
@@ -50,7 +55,42 @@ class Summary:
         self.changes = sorted([*self.changes, *shown.changes], key=lambda change: change.time)
         self.ledger = sorted([*self.ledger, *shown.ledger], key=lambda entry: entry.action.time.timestamp())
         self.uncalculated |= result.uncalculated
+        if result.settings.name in self._stations:
+            rows = result.ordered
+            self.tracks[result.settings.name] = Series(rows.times, rows.movement)[
+                result.is_sound & np.isfinite(rows.movement)
+            ]
         return self.channels[-1]
+
+    @cached_property
+    def _stations(self) -> set[str]:
+        return {name for shape in self.settings.shapes if not shape.is_point for name in shape.channels}
+
+    @cached_property
+    def by_name(self) -> dict[str, ChannelSummary]:
+        return {channel.name: channel for channel in self.channels}
+
+    def _shapes(self, are_points: bool) -> list[tuple[Shape, list[ChannelSummary]]]:
+        shapes = (own for own in self.settings.shapes if own.is_point == are_points and own.channels[0] in self.by_name)
+        return [(shape, [self.by_name[name] for name in shape.channels]) for shape in shapes]
+
+    @cached_property
+    def points(self) -> list[PointSummary]:
+        """The gravest first, and then those that moved most."""
+        points = [PointSummary(*own) for own in self._shapes(are_points=True)]
+        return sorted(points, key=lambda point: (point.urgency, point.moved.resultant), reverse=True)
+
+    @cached_property
+    def profiles(self) -> list[ProfileSummary]:
+        return [
+            ProfileSummary.of(
+                shape,
+                channels,
+                [self.tracks[name] for name in shape.channels],
+                faults_by_station(self.settings, shape, self.alarms),
+            )
+            for shape, channels in self._shapes(are_points=False)
+        ]
 
     def gather_incidents(self) -> None:
         """Each task knew only the incidents among its own channels."""
@@ -61,7 +101,7 @@ class Summary:
     @cached_property
     def incidents(self) -> list[Incident]:
         """In the order raised."""
-        channels, groups = {own.name: own for own in self.channels}, {own.name for own in self.settings.groups}
+        channels, groups = self.by_name, {own.name for own in self.settings.groups}
         changes = defaultdict(list)
         for change in self.changes:
             changes[change.alarm.id].append(change)

@@ -16,6 +16,7 @@ def as_text(summary: Summary) -> str:
         [headline, *(f"  {line}" for line in findings)],
         [line for channel in summary.ranked for line in _channel(channel, summary.movement[channel.name])],
         _together([own for own in summary.incidents if own.is_movement and own.others]),
+        _shapes(summary),
         _faults(summary),
         [entry.message for entry in summary.ledger[-_MOST_LINES:]],
         _sources(summary),
@@ -40,6 +41,15 @@ def _channel(channel: ChannelSummary, alarms: list[Member]) -> list[str]:
 def _together(incidents: list[Incident]) -> list[str]:
     latest = incidents[-_MOST_ALARMS:]
     return [f"Moved together, about {spoken(own.lead.alarm.onset)}: {few(own.channels)}." for own in latest]
+
+
+def _shapes(summary: Summary) -> list[str]:
+    lines = [
+        f"Since its datum, {own.name} has moved {own.total.words}."
+        for own in summary.points[:_MOST_LINES]
+        if own.gravest.standing
+    ]
+    return lines + [f"Since its datum, {own.name} has {own.zone.words}." for own in summary.profiles if own.zone]
 
 
 def _faults(summary: Summary) -> list[str]:

@@ -22,7 +22,7 @@ def updated(alarm: Alarm, **fields: Any) -> Alarm:
     alarm = replace(alarm, **fields)
     now, peak = (alarm.level, alarm.size), (alarm.peak_level, alarm.peak_size)
     level, size = max(now, peak, key=lambda state: graveness(*state))
-    parts = alarm.account, "It was found late." * alarm.found_late, alarm.remark
+    parts = alarm.account, alarm.together, "It was found late." * alarm.found_late, alarm.remark
     return replace(alarm, peak_level=level, peak_size=size, message=" ".join(filter(None, parts)))
 
 
@@ -45,6 +45,9 @@ class AlarmList:
     shelves: dict[str, int] = field(default_factory=dict)  # until when an alarm, or the whole owner, is shelved
     location: str = ""
     heard: dict[str, Heard] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.consequence = ""  # of a failure of its sensor, which the settings give anew
 
     def of_family(self, family: str) -> list[Alarm]:
         """Those that stand, the oldest first."""
@@ -83,6 +86,7 @@ class AlarmList:
         is_shelved = self.owner in self.shelves and level != "red"
         bare = Alarm(name, self.owner, seen.category, kind, level, "raised", seen.time, seen.onset, "")
         known = {"family": seen.family, "number": number, "incident": name, "first_onset": first_onset}
+        known["together"] = self.consequence
         told = {"state": "shelved" if is_shelved else "raised", "found_late": seen.found_late}
         alarm = self.standing[name] = self._updated(bare, known | told | seen.facts)
         self.heard[name] = Heard(alarm.amplitude, alarm.size or 0.0)

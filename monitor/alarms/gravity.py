@@ -28,7 +28,11 @@ class Approach:
 
     @staticmethod
     def of(settings: ChannelSettings, now: Departure, motion: Motion) -> "Approach | None":
-        limit, rate, error = settings.limits.departure, motion.rate or 0.0, motion.rate_error or 0.0
+        return Approach.to(settings.limits.departure, now, motion)
+
+    @staticmethod
+    def to(limit: Limit, now: Departure, motion: Motion) -> "Approach | None":
+        rate, error = motion.rate or 0.0, motion.rate_error or 0.0
         if rate * now.level <= 0 or abs(rate) <= tuning.SIGNIFICANT * error:
             return None
         for level in range(level_of(limit, now.level) + 1, RED + 1):

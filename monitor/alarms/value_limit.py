@@ -11,6 +11,8 @@ from monitor.channel.limits import Crossing, edge_of
 from monitor.events import LEVELS, LimitOn
 from monitor.settings import ChannelSettings, Limit
 
+RESULTANT = "resultant"  # how the families of its alarms begin
+
 
 class Trigger(NamedTuple):
     family: str  # of its alarms
@@ -33,6 +35,23 @@ def triggers_of(settings: ChannelSettings) -> dict[str, Trigger]:
     return {own.family: own for own in triggers if own.limit.is_set}
 
 
+def resultant_triggers(settings: ChannelSettings, point: str) -> dict[str, Trigger]:
+    """The limits of a point's axis as they hold for its resultant: each at the farther of its two sides."""
+    of_axis = [
+        *triggers_of(settings).values(),
+        Trigger("value", "value", settings.limits.value),
+        Trigger("departure", "departure", settings.limits.departure, "lies {moved} {unit} from what was expected"),
+        Trigger("rate", "rate", settings.rate_limit, "moves by at least {moved} {unit} a year"),
+    ]
+    named = f"the resultant of {point.replace('{', '{{').replace('}', '}}')}"
+    triggers = [
+        Trigger(f"{RESULTANT}{own.family}", own.on, own.limit.both_ways, f"{named} {own.words}")
+        for own in of_axis
+        if own.limit.is_set
+    ]
+    return {own.family: own for own in triggers}
+
+
 def of_value(crossing: Crossing, settings: ChannelSettings, found_late: bool = False) -> Observation:
     return of_crossing(crossing, Trigger("limit", "value", settings.limits.value), settings, found_late)
 
@@ -50,7 +69,9 @@ def of_crossing(
         return Over(trigger.family, crossing.time, endings.INSIDE_THE_LIMIT)
     edge, unit, value = edge_of(trigger.limit, crossing.level, crossing.value), settings.unit, crossing.value
     moved = figure(value, "+") if abs(value) >= 100 else f"{value:+.3g}"
+    moved = moved.removeprefix("+") if trigger.family.startswith(RESULTANT) else moved
     text = trigger.words.format(value=value, moved=moved, unit=unit)
-    text = f"{text}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}. {settings.instruction}".rstrip()
+    per = " a year" * (trigger.on == "rate")
+    text = f"{text}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}{per}. {settings.instruction}".rstrip()
     facts = {"kind": "limit", "level": LEVELS[crossing.level], "limit": trigger.on, "limit_value": edge, "text": text}
     return Seen(trigger.family, crossing.time, "movement", crossing.onset, facts, found_late=found_late)

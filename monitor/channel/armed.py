@@ -138,6 +138,10 @@ class Armed:
         z, is_in_doubt = model.standardised(days, features), ~used.driven
         return Inputs(responses.times, days, z, responses.values, outages, is_in_doubt, is_in_doubt & used.repeating)
 
+    def predict(self, part: Aligned, rows: Predictions) -> None:
+        """Fills `rows`, and changes nothing."""
+        self.detector.predict(self._inputs(part), rows)
+
     def has_its_weather(self, part: Aligned) -> Mask:
         """Which readings' lags have outlived any outage. A refit would take the others' error for movement."""
         return self._inputs(part).outages < self.detector.healthy.null.band / 2

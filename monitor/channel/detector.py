@@ -24,6 +24,7 @@ from monitor.learning.learners import Learner, learner_for
 from monitor.learning.past import Shift
 from monitor.learning.record import REGAUGED
 from monitor.model.model import Regauging
+from monitor.model.parts import Parts
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, correct
 from monitor.settings import ChannelSettings
 
@@ -73,6 +74,10 @@ class Detector:
     def rule(self) -> Rule:
         return self.healthy.rule(self.settings)
 
+    @cached_property
+    def parts(self) -> Parts:
+        return self.healthy.parts(self.settings.drivers)
+
     @property
     def context(self) -> Context:
         return Context(self.healthy, self.rule, self.estimate.covariance, self.time)
@@ -104,7 +109,7 @@ class Detector:
             batch = self.batch = self.batch or self._open_batch(float(inputs.days[done]))
             end = min(end, done + batch.size - len(batch), int(inputs.days.searchsorted(batch.deadline, "right")))
             part, own = inputs[done:end], rows[done:end]
-            table = self._predict(part, own)
+            table = self.predict(part, own)
             if is_frozen[done]:
                 own.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
                 continue
@@ -138,12 +143,14 @@ class Detector:
         table[:, DOUBT] = np.where(part.is_repeating & self.trust.stands_still, 0.0, part.outages * part.is_in_doubt)
         return table, predicted, beyond > 0
 
-    def _predict(self, part: Inputs, rows: Predictions) -> Floats:
+    def predict(self, part: Inputs, rows: Predictions) -> Floats:
+        """Fills `rows`, and returns the pyramid's. It changes nothing."""
         healthy, tracker = self.healthy, self.tracker
         table, rows.predicted[:], is_novel = self._table(part)
         design, noise = table[:, DESIGN], healthy.null.band * table[:, SCALE]
         of_weights = tuning.OVERSURE**2 * np.vecdot(design @ self.estimate.covariance, design)
         rows.sigma[:] = np.sqrt(noise**2 + of_weights + table[:, UNSEEN] ** 2 + table[:, DOUBT] ** 2)
+        rows.parts[:] = self.parts.of(healthy.model, self.estimate.mean, part.days, part.z)
         rows.plain[:] = healthy.plain[0] + part.z @ healthy.plain[1:]
         normal, levels = tracker.normal(healthy, part.days), tracker.levels(part.days, table[:, SWING])
         rows.reversible[:], rows.irreversible[:] = rows.predicted - normal, normal + levels

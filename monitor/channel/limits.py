@@ -3,15 +3,14 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from monitor.readings import Series
+from monitor.readings import SPARSE, Series
 from monitor.settings import Limit
-from monitor.times import DAY, HOUR
+from monitor.times import DAY
 
 INSIDE, AMBER, RED = range(3)
 
 _DEADBAND = 0.05  # of the band's width, or of the limit itself if that is less
 _IN_A_ROW = 3
-SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait long to be confirmed
 _OFF_DELAY = DAY  # or the daily cycle would raise and clear the alarm each day
 
 

@@ -29,6 +29,12 @@ class Responses:
     def __getitem__(self, rows: slice | Mask | Ints) -> "Responses":
         return Responses(*(column[rows] for column in vars(self).values()))
 
+    @staticmethod
+    def sound(readings: Series) -> "Responses":
+        """Those that no sensor's check has doubted."""
+        verdicts, zeros = np.full(len(readings), GOOD), np.zeros(len(readings), np.int64)
+        return Responses(readings.times, readings.values, verdicts, zeros, zeros)
+
     def then(self, later: "Responses") -> "Responses":
         if not len(self):
             return later
@@ -99,7 +105,9 @@ class Aligned:
 
     def unjudged(self, channel: str, otherwise: Flag) -> Predictions:
         """Rows with no prediction, flagged for a missing driver or a faulty sensor, or else as `otherwise`."""
-        rows = Predictions.unjudged(channel, Series(self.responses.times, self.responses.values), otherwise)
+        rows = Predictions.unjudged(
+            channel, Series(self.responses.times, self.responses.values), otherwise, self.ages.shape[1] + 1
+        )
         rows.flags[~self.driven] = Flag.NO_DRIVER
         rows.flags[self.responses.verdicts != GOOD] = Flag.SENSOR
         rows.flags[self.responses.verdicts == EXCLUDED] = Flag.EXCLUDED

@@ -12,6 +12,7 @@ from monitor.arrays import Floats, Ints, Mask
 from monitor.intake.blocks import Block, summarised
 from monitor.intake.inputs import Input, Partners
 from monitor.intake.recipes import Recipe
+from monitor.intake.reference import Reference
 from monitor.readings import Series
 from monitor.times import NEVER
 
@@ -58,6 +59,7 @@ class Calculation:
     jumps: float = 0.0  # the sum of those of recalibrations
     period: int = 0  # how many of them the latest result came after
     block: Block | None = None  # that is open
+    references: dict[str, Reference] = field(default_factory=dict)  # of a relative formula's signals
 
     def advance(self, recipe: Recipe, inputs: Mapping[str, Input], wait: Wait) -> Calculated:
         """On a clock only a later reading ends a block, since its logger may be behind the others."""
@@ -88,10 +90,10 @@ class Calculation:
 
     def _results(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Calculated:
         left_out, usable = Counter[str](), np.ones(len(times), bool)
-        for name, column in columns.items():
-            left_out[_missing(name)] = int(np.sum(usable & np.isnan(column)))
-            usable &= ~np.isnan(column)
-        values = recipe.values(times, columns)
+        for name in recipe.inputs[: 1 if recipe.steps[-1].bridges else None]:
+            left_out[_missing(name)] = int(np.sum(usable & np.isnan(columns[name])))
+            usable &= ~np.isnan(columns[name])
+        values = self._values(recipe, times, columns)
         left_out[_NO_RESULT] = int(np.sum(usable & np.isnan(values)))
         rows = np.flatnonzero(usable & ~np.isnan(values))
         is_new = times[rows] > np.maximum.accumulate(np.append(self.time, times[rows]))[:-1]
@@ -103,6 +105,14 @@ class Calculation:
         self.time, self.value, self.jumps = int(readings.times[-1]), float(readings.values[-1]), float(jumps[-1])
         self.period = bisect_right(recipe.recalibrated, self.time)
         return Calculated(readings, Series(readings.times, readings.values - jumps), +left_out)
+
+    def _values(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Floats:
+        step, operands = recipe.steps[-1], recipe.operands(times, columns)
+        for place, name in enumerate(step.names if step.is_relative else ()):
+            reference = self.references.setdefault(name, Reference())
+            moved = reference.relative(times, operands[name])
+            operands[name] = reference.bridged(moved) if place and step.bridges else moved
+        return step.values(times, operands)
 
     def _jumps(self, recipe: Recipe, readings: Series, columns: dict[str, Floats]) -> Floats:
         """What each recalibration added. With a new sensor it is the old formula that jumps, so it added nothing."""

@@ -59,14 +59,28 @@ class Driver:
             rows = np.stack(self.averages.advance(sound.times, sound.values, reach[used]), axis=1)
             rows[:, 1, 0] = checked.drift[used]
             until = sound.times + (reach[used] if stale is None else nanoseconds(stale))
-            self.times, self.rows = np.concatenate((self.times, sound.times)), np.concatenate((self.rows, rows))
-            self.fresh_until = np.concatenate((self.fresh_until, until))
-            self.repeated_until = np.concatenate((self.repeated_until, sound.times))
-            self.intervals = np.concatenate((self.intervals, checked.intervals[used]))
+            self._add(sound.times, rows, until, checked.intervals[used])
         if len(sound) < len(readings):
             repeats = (checked.verdicts == SUSPECT) & (checked.repeats > 0)
             self._note_faulty(readings.times[~good], np.where(repeats, readings.times + reach, 0)[~good])
         return sound, checked.conditions
+
+    def suppose(self, readings: Series) -> None:
+        """Readings to come, which no sensor's check doubts. They may come at any rate."""
+        last = -NEVER if self.averages.time is None else self.averages.time
+        if not len(readings := readings.without_repeats().split(last + 1)[1]):
+            return
+        values = self.sensor.converted(readings, np.zeros(len(readings), bool)).values
+        usual = int(np.median(np.diff(readings.times))) if len(readings) > 1 else self.sensor.interval
+        intervals = np.full(len(readings), usual)
+        rows = np.stack(self.averages.advance(readings.times, values, reach_of(intervals)), axis=1)
+        self._add(readings.times, rows, readings.times + reach_of(intervals), intervals)
+
+    def _add(self, times: Ints, rows: Floats, fresh_until: Ints, intervals: Ints) -> None:
+        self.times, self.rows = np.concatenate((self.times, times)), np.concatenate((self.rows, rows))
+        self.fresh_until = np.concatenate((self.fresh_until, fresh_until))
+        self.repeated_until = np.concatenate((self.repeated_until, times))
+        self.intervals = np.concatenate((self.intervals, intervals))
 
     def _note_faulty(self, times: Ints, repeated_until: Ints) -> None:
         before = self.times.searchsorted(times) - 1

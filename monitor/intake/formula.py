@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 
-LONGEST, DEEPEST = 4000, 100  # characters, and operations inside one another
+LONGEST, DEEPEST = 20_000, 100  # characters, and operations inside one another
 
 _OF_ONE = {
     "sqrt": np.sqrt,
@@ -31,6 +31,7 @@ _OF_TWO = {"atan2": np.arctan2}
 _OF_SEVERAL: dict[str, Callable[..., Floats]] = {
     "min": lambda *values: np.min(values, axis=0),
     "max": lambda *values: np.max(values, axis=0),
+    "sum": lambda *values: np.sum(values, axis=0),
     "mean": lambda *values: np.mean(values, axis=0),
     "median": lambda *values: np.median(values, axis=0),
     "hypot": lambda *values: reduce(np.hypot, values),

@@ -22,6 +22,8 @@ class Step:
     recalibrated: tuple[int, ...]
     range: tuple[float, float] | None
     blocks: tuple[int, Take] | None  # their length, and what is taken of each
+    is_relative: bool
+    bridges: bool
 
     @property
     def names(self) -> list[str]:
@@ -47,18 +49,22 @@ class Recipe:
         return sorted({time for step in self.steps for time in step.recalibrated})
 
     def values(self, times: Ints, inputs: Mapping[str, Floats]) -> Floats:
+        return self.steps[-1].values(times, self.operands(times, inputs))
+
+    def operands(self, times: Ints, inputs: Mapping[str, Floats]) -> dict[str, Floats]:
+        """The signals that its own formula names."""
         signals = dict(inputs)
         for step in self.steps[:-1]:  # the last one's range is checked by its own sensor, which says so
             values, (low, high) = step.values(times, signals), step.range or (-np.inf, np.inf)
             signals[step.name] = np.where((low <= values) & (values <= high), values, np.nan)
-        return self.steps[-1].values(times, signals)
+        return {name: signals[name] for name in self.steps[-1].names}
 
     def continues(self, earlier: "Recipe") -> bool:
         """Whether it is that one, with at most further recalibrations."""
         return len(self.steps) == len(earlier.steps) and all(
             new.formulas[: len(old.formulas)] == old.formulas
             and new.recalibrated[: len(old.recalibrated)] == old.recalibrated
-            and new.blocks == old.blocks
+            and (new.blocks, new.is_relative, new.bridges) == (old.blocks, old.is_relative, old.bridges)
             for old, new in zip(earlier.steps, self.steps, strict=True)
         )
 
@@ -77,6 +83,11 @@ def recipes_of(steps: Mapping[str, Step]) -> dict[str, Recipe]:
         inputs = dict.fromkeys(name for part in parts for name in part.inputs)
         if blocked := next((own.name for own in earlier.values() if own.blocks), None):
             raise ValueError(f'signal, {step.name}, formula: "{blocked}" is in blocks, which no formula can use')
+        if relative := next((own.name for own in earlier.values() if own.is_relative), None):
+            raise ValueError(
+                f'signal, {step.name}, formula: "{relative}" counts from its first readings, so no formula can use it. '
+                "Use the signals that it is made of, with relative = true"
+            )
         if len(earlier) >= MOST_STEPS or len(inputs) > MOST_INPUTS:
             raise ValueError(
                 f"signal, {step.name}, formula: it may rest on {MOST_STEPS} formulas and {MOST_INPUTS} measured signals"

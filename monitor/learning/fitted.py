@@ -15,6 +15,7 @@ from monitor.learning.past import Shift, Stretch
 from monitor.learning.significance import Significance, sure_sizes
 from monitor.model.features import Feature
 from monitor.model.model import Model
+from monitor.model.parts import Parts
 from monitor.motion.expected import Expected
 from monitor.motion.noise import Noise
 from monitor.motion.pyramid import Pyramid
@@ -62,6 +63,7 @@ class Healthy:
     latest_intervals: Ints
     slow_error: float | None  # of the latest readings, if they came more slowly than the baseline's drivers
     driver_leaps: Floats  # each one's largest change between readings; 0 where that is not known
+    reference: Floats  # each one's mean in the baseline, from which its part counts. Empty in an inherited model
     first_swing: float  # the reversible part at the first readings, about its mean
     least: float  # no smaller departure can be told: by a coarse sensor, or within a group
     error: float  # root mean square, in the healthy past
@@ -74,6 +76,9 @@ class Healthy:
         under_triggers = min(settings.limits.least_trigger / 2, tuning.SIGNIFICANT * self.null.band)
         least = max(settings.tolerance or 0.0, self.least, under_triggers)
         return Rule(self.null, self.model.step, settings.false_alarms_per_year, least, self.conditions.spread)
+
+    def parts(self, drivers: tuple[str, ...]) -> Parts:
+        return Parts.of_model(self.model, drivers, self.reference, self.slopes)
 
     def unseen(self, days: Floats, beyond: Floats, zeroes: list[Shift]) -> Floats:
         """The error that time, new weather and new zeroes may add. `beyond` is `Conditions.beyond`."""

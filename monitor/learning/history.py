@@ -87,6 +87,22 @@ class History:
         self.values = np.concatenate([part.values for part in (*parts, self)])
         self.features, self.away = np.concatenate([part.features for part in (*parts, self)]), 0
 
+    def rows(self, start: int, end: int) -> "History":
+        part = replace(self, seen=(end - start) * self.stride, first=int(self.times[start]))
+        part._keep(np.arange(start, end))
+        return replace(part, breaks=[own for own in self.breaks if own <= part.times[-1]], regauged=[])
+
+    def thinned_to(self, most: int) -> "History":
+        thinned = replace(self)
+        while len(thinned.times) > most:
+            thinned._thin()
+        return thinned
+
+    def of_drivers(self, drivers: Sequence[str]) -> "History":
+        columns = [index for index, feature in enumerate(self.names) if feature.driver in drivers]
+        names, features = [self.names[index] for index in columns], self.features[:, columns]
+        return replace(self, names=names, features=features, reference=self.reference[columns], cold=self.cold[columns])
+
     def of_column(self, values: Floats, is_read: Mask) -> "History":
         """That of another response, which has `values` in those rows."""
         rows = slice(None) if is_read.all() else is_read

@@ -25,9 +25,9 @@ from monitor.motion import pyramid
 from monitor.motion.expected import PARTS, Expected
 from monitor.motion.pyramid import Pyramid
 from monitor.motion.spikes import without_spikes
+from monitor.readings import FOR_A_MEDIAN
 from monitor.settings.channel import ModelSettings
 from monitor.times import DAY, DAYS_A_YEAR
-from monitor.triggers.medians import WIDTH
 
 _COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not shown movement
 _ANCHOR = 8  # readings on which two models are compared
@@ -230,12 +230,20 @@ class Settling:
             latest_intervals=intervals,
             slow_error=self._slow_error(departures),
             driver_leaps=np.abs(np.diff(record.driver_values, axis=0)).max(axis=0) * record.varied,
-            first_swing=float(np.median(self._output[:WIDTH]) - self._output[is_settled].mean()),
+            reference=self._reference(),
+            first_swing=float(np.median(self._output[:FOR_A_MEDIAN]) - self._output[is_settled].mean()),
             least=_COARSE_STEPS * _resolution(record.values[is_settled]),
             error=float(np.sqrt(np.mean(departures[is_settled] ** 2))),
             tests=self._reversible.tests,
             plain=self._plain_regression(),
         )
+
+    def _reference(self) -> Floats:
+        """It stays as the first fit had it, or a refit would move the corrected readings."""
+        if self._earlier and len(known := self._earlier.healthy.reference):
+            return known
+        means: Floats = self._record.driver_values[self._in_baseline].mean(axis=0)
+        return means
 
     def _plain_regression(self) -> Floats:
         """Common practice, for comparison: one least-squares line on the baseline, with the lags that it shows."""

@@ -83,7 +83,7 @@ class Model:
         return z
 
     def predict(self, weights: Floats, days: Floats, z: Floats) -> Floats:
-        own, dated, gains = self._split(weights)
+        own, dated, gains = self.split(weights)
         output = self.unit * (self.network.predict(own, z) + self.calendar.terms(days) @ dated)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             output += gain * (days >= regauging.day) * (output - regauging.pivot)
@@ -91,7 +91,7 @@ class Model:
 
     def linearise(self, weights: Floats, days: Floats, z: Floats) -> tuple[Floats, Floats]:
         """The output, (n,), and its derivative by the weights, (n, weights)."""
-        own, dated, gains = self._split(weights)
+        own, dated, gains = self.split(weights)
         (output, jacobian), terms = self.network.linearise(own, z), self.calendar.terms(days)
         output, jacobian = self.unit * (output + terms @ dated), self.unit * np.concatenate((jacobian, terms), axis=1)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
@@ -103,7 +103,7 @@ class Model:
             )
         return output, jacobian
 
-    def _split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:
         first_dated = self.network.size
         first_gain = first_dated + self.calendar.size
         return weights[:first_dated], weights[first_dated:first_gain], weights[first_gain:]

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
+import numpy as np
+
 from monitor import tuning
-from monitor.events import Course
+from monitor.arrays import Floats
+from monitor.events import Alarm, Course
 from monitor.motion.curves import Curve
 from monitor.times import DAYS_A_YEAR
 
@@ -109,3 +112,9 @@ def _ratchet(steps: list[tuple[float, float]], day: float, level: float) -> tupl
     if day - latest > _OVERDUE * days / len(sizes):
         return None
     return sum(sizes) / days * DAYS_A_YEAR, math.hypot(*sizes) / days * DAYS_A_YEAR
+
+
+def ahead(size: float, error: float, motion: Motion | Alarm, years: Floats) -> tuple[Floats, Floats]:
+    """A departure so much later at its present rate, with its standard error. One that is not growing stays."""
+    rate = 0.0 if motion.course in (None, "still", "unknown") else motion.rate or 0.0
+    return size + rate * years, np.hypot(error, (motion.rate_error or 0.0) * years)

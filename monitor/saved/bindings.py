@@ -25,7 +25,7 @@ from monitor.channel import (
     rezero,
     tracker,
 )
-from monitor.intake import alignment, blocks, calculation, drivers, inputs, intake, sequencer
+from monitor.intake import alignment, blocks, calculation, drivers, inputs, intake, reference, sequencer
 from monitor.learning import contrasts, fitted, history, kalman, learners, past, period, significance
 from monitor.model import calendar, features, model, network
 from monitor.motion import curves, departure, expected, noise, pyramid
@@ -35,7 +35,7 @@ from monitor.sensors import cadence, conversion, on_change, patchy, profile, sen
 from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
 from monitor.sensors.range import RangeCheck
 from monitor.settings import ChannelSettings
-from monitor.site import decisions, group, incidents, rounds, shared
+from monitor.site import decisions, group, incidents, rounds, shapes, shared
 from monitor.triggers import datum, early, medians, stages, triggers
 
 WORKING: dict[type[Record], type] = {
@@ -58,6 +58,7 @@ WORKING: dict[type[Record], type] = {
     schema.Driver: drivers.Driver,
     schema.Input: inputs.Input,
     schema.Block: blocks.Block,
+    schema.Reference: reference.Reference,
     schema.Calculation: calculation.Calculation,
     schema.Responses: alignment.Responses,
     schema.Response: intake.Response,
@@ -124,6 +125,8 @@ WORKING: dict[type[Record], type] = {
     schema.Terms: shared.Terms,
     schema.Shared: shared.Shared,
     schema.Group: group.Group,
+    schema.Track: shapes.Track,
+    schema.ShapeWatch: shapes.ShapeWatch,
     schema.BatchTest: events.BatchTest,
     schema.AlarmChange: events.AlarmChange,
     schema.Refitted: events.Refitted,

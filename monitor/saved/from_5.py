@@ -24,10 +24,10 @@ def site(old: Plain) -> Plain:
     for signal in (*old["drivers"].values(), *old["inputs"].values()):
         _extend_sensor(signal["sensor"])
     for calculation in old["calculations"].values():
-        calculation["block"] = None
+        calculation |= {"block": None, "references": {}}
     for actions in (old["schedule"], old["decisions"]["given"]):
         actions[:] = map(old_settings.action, actions)
-    return old_alarms.of_site(old) | {"settings": old_settings.settings(old["settings"])}
+    return old_alarms.of_site(old) | {"settings": old_settings.settings(old["settings"]), "shapes": {}}
 
 
 def channel(old: Plain) -> Plain:

@@ -32,6 +32,7 @@ def alarm(old: Plain) -> Plain:
     known = {
         "family": family,
         "number": int(number),
+        "together": "",
         "event_size": (event_size := _event_size(old, message)),
         "amplitude": abs((event_size if old["kind"] == "response" else old["size"]) or 0.0),
         **dict.fromkeys(("first_onset", "failure_earliest", "failure_latest", "acknowledged_by")),

@@ -72,6 +72,7 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
         latest_intervals=fitted["driver_intervals"],
         slow_error=None,
         driver_leaps=np.zeros(fitted["driver_intervals"]["shape"]),
+        reference=np.empty(0),
         first_swing=0.0,
         **_errors(model, max(round(length / model["step"]), 8), spread),
     )

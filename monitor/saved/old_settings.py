@@ -14,12 +14,12 @@ def ledger_entry(old: Plain) -> Plain:
 
 
 def signal(old: Plain) -> Plain:
-    return old | {"every": None, "take": None, "cumulative": False, "wraps": None}
+    return old | {"every": None, "take": None, "cumulative": False, "wraps": None, "relative": False, "bridges": False}
 
 
 def channel(old: Plain) -> Plain:
     unset = {kind: {"amber": None, "red": None} for kind in ("movement", "peak")}
-    return old | {"datum": None, "stages": {}, "limits": old["limits"] | unset | {"change": []}}
+    return old | {"datum": None, "position": None, "stages": {}, "limits": old["limits"] | unset | {"change": []}}
 
 
 def settings(old: Plain) -> Plain:
@@ -28,4 +28,5 @@ def settings(old: Plain) -> Plain:
         "signals": {name: signal(own) for name, own in old["signals"].items()},
         "actions": [action(own) for own in old["actions"]],
         "stages": [],
+        "shapes": [],
     }

@@ -189,6 +189,12 @@ class Block(Record):
     sample: Floats
 
 
+class Reference(Record):
+    first: list[tuple[int, float]]
+    datum: float | None
+    last: float
+
+
 class Calculation(Record):
     done: int
     time: int
@@ -196,6 +202,7 @@ class Calculation(Record):
     jumps: float
     period: int
     block: Block | None
+    references: dict[str, Reference]
 
 
 class Responses(Record):
@@ -411,6 +418,7 @@ class Healthy(Record):
     latest_intervals: Ints
     slow_error: float | None
     driver_leaps: Floats
+    reference: Floats
     first_swing: float
     least: float
     error: float
@@ -493,6 +501,7 @@ class Alarm(Record):
     family: str
     number: int
     account: str
+    together: str
     remark: str
 
 
@@ -807,6 +816,18 @@ class Decisions(Record):
     originals: dict[str, float]
 
 
+class Track(Record):
+    medians: RunningMedian
+    samples: dict[str, Series]
+    latest: Floats
+    time: int
+
+
+class ShapeWatch(Record):
+    tracks: list[Track]
+    limiters: dict[str, Limiter]
+
+
 class Site(Record):
     settings: Settings
     drivers: dict[str, Driver]
@@ -822,6 +843,7 @@ class Site(Record):
     set_aside: dict[str, int]
     decisions: Decisions
     site_alarms: Troubles
+    shapes: dict[str, ShapeWatch]
 
 
 class ChannelPart(Record):

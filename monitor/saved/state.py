@@ -92,6 +92,7 @@ def to_parts(live: LiveFeed) -> Iterator[dict[str, Any]]:
         "set_aside": pipeline.set_aside,
         "decisions": pipeline.decisions,
         "site_alarms": pipeline.site_alarms,
+        "shapes": pipeline.shapes,
     }
     yield {"version": VERSION, "site": to_plain("site", site)}
     for name, channel in pipeline.channels.items():
@@ -153,4 +154,5 @@ def _pipeline(site: schema.Site, settings: Settings, parts: Iterator[Any], versi
         working(site.incidents),
         working(site.decisions),
         working(site.site_alarms),
+        working(site.shapes),
     )

@@ -4,6 +4,7 @@ from monitor.settings.action import Action
 from monitor.settings.channel import ChannelSettings, ModelSettings
 from monitor.settings.fields import Duration, Moment, Name, Section, nearest, parse_duration
 from monitor.settings.limits import ChangeLimit, Limit, Limits
+from monitor.settings.shapes import PointSettings, ProfileSettings, Shape
 from monitor.settings.signal import SignalSettings
 from monitor.settings.site import GroupSettings, Settings, StageSettings, redefined
 
@@ -18,8 +19,11 @@ __all__ = [
     "ModelSettings",
     "Moment",
     "Name",
+    "PointSettings",
+    "ProfileSettings",
     "Section",
     "Settings",
+    "Shape",
     "SignalSettings",
     "StageSettings",
     "nearest",

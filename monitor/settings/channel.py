@@ -11,6 +11,8 @@ from monitor.times import from_datetime
 
 MOST_DRIVERS, MOST_STAGES = 16, 200
 
+Position = tuple[float, float]  # east and north, in m
+
 
 class ModelSettings(Section):
     """For specialists. What is left unset is chosen on the baseline."""
@@ -33,11 +35,10 @@ class ChannelStage(Section):
     limits: Limits = Limits()
 
 
-class ChannelSettings(Section):
-    name: Name
-    response: Name
+class Watching(Section):
+    """The keys that a channel shares with points and profiles."""
+
     drivers: tuple[Name, ...] = Field((), max_length=MOST_DRIVERS)
-    unit: str = Field("mm", max_length=20)
     location: str = Field("", max_length=200)
     instruction: str = Field("", max_length=500)
     learn_from: Moment | None = None
@@ -46,10 +47,17 @@ class ChannelSettings(Section):
     learner: Literal["ekf", "lm"] = "ekf"
     tolerance: float | None = Field(None, ge=0)
     false_alarms_per_year: float = Field(0.1, ge=1e-6, le=100)
-    datum: float | None = None
     limits: Limits = Limits()
-    stages: dict[str, ChannelStage] = Field(default_factory=dict, max_length=MOST_STAGES)
     model: ModelSettings = ModelSettings()
+
+
+class ChannelSettings(Watching):
+    name: Name
+    response: Name
+    unit: str = Field("mm", max_length=20)
+    datum: float | None = None
+    position: Position | None = None
+    stages: dict[str, ChannelStage] = Field(default_factory=dict, max_length=MOST_STAGES)
 
     @model_validator(mode="before")
     @classmethod

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from monitor.settings.fields import SECONDS, SPELLINGS, Duration, Section
 
 _PERIODS = SECONDS | {"month": SECONDS["y"] / 12}
-_LENGTHS = {"µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "ft": 0.3048}
+METRES = {"µm": 1e-6, "um": 1e-6, "mm": 1e-3, "cm": 1e-2, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 
 
 def _band(value: Any) -> Any:
@@ -33,6 +33,12 @@ class Limit(Section):
     @property
     def inner(self) -> tuple[float, float]:
         return self.amber or self.red or (-math.inf, math.inf)
+
+    @property
+    def both_ways(self) -> "Limit":
+        """With the farther side of each level on both sides."""
+        amber, red = (band and _band(max(map(abs, band))) for band in (self.amber, self.red))
+        return Limit.model_construct(amber=amber, red=red)
 
     @model_validator(mode="after")
     def _nested(self) -> Self:
@@ -82,11 +88,11 @@ class RateLimit(Limit):
     def in_unit(self, unit: str) -> Limit:
         if self.unit in ("", unit):
             return self
-        if not {self.unit, unit} <= _LENGTHS.keys():
+        if not {self.unit, unit} <= METRES.keys():
             raise ValueError(
                 f"the limit on the rate is in {self.unit}, which cannot be converted to the channel's {unit}"
             )
-        factor = _LENGTHS[self.unit] / _LENGTHS[unit]
+        factor = METRES[self.unit] / METRES[unit]
         amber, red = (band and (band[0] * factor, band[1] * factor) for band in (self.amber, self.red))
         return Limit(amber=amber, red=red)
 

@@ -42,6 +42,13 @@ class SignalSettings(Section):
     take: Take | None = None
     cumulative: bool = False
     wraps: float | None = Field(None, ge=0)
+    relative: bool = False  # its formula's signals count from the median of their first readings
+    bridges: bool = False  # and any but the first, if it fails, goes on with its last sound one
+
+    @property
+    def first_signal(self) -> str:
+        """Of its formula, which gives its times."""
+        return parse(self.formula or "").names[0]
 
     def with_turn(self, unit: str) -> Self:
         """An angle wraps at a full turn, unless the user says otherwise. `unit` is that of its channel."""
@@ -55,6 +62,10 @@ class SignalSettings(Section):
             raise ValueError('blocks need all of formula, every and take, as in "tip", "10min" and "range"')
         if self.every and self.recalibration:
             raise ValueError("blocks take no recalibration: give that to the signal that they are made of")
+        if (self.relative or self.bridges) and not self.formula:
+            raise ValueError("relative and bridges are for a formula")
+        if self.bridges and not self.relative:
+            raise ValueError("bridges needs relative, or a signal that was never read would have no value to keep")
         if self.cumulative and self.wraps:
             raise ValueError("a running total does not wrap: any fall is a reset")
         return self
@@ -79,4 +90,4 @@ class SignalSettings(Section):
         formulas = tuple(parse(text) for text in (formula, *(own.formula for own in self.recalibration)))
         times = tuple(from_datetime(own.time) for own in self.recalibration)
         blocks = (nanoseconds(self.every), self.take) if self.every and self.take else None
-        return Step(name, formulas, times, self.range, blocks)
+        return Step(name, formulas, times, self.range, blocks, self.relative, self.bridges)

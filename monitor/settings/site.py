@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
-from typing import Self
+from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -13,6 +13,7 @@ from monitor.intake.recipes import Recipe, recipes_of
 from monitor.settings.action import Action
 from monitor.settings.channel import MOST_STAGES, ChannelSettings
 from monitor.settings.fields import Duration, Moment, Name, Section, nearest
+from monitor.settings.shapes import Shape, with_shapes
 from monitor.settings.signal import SignalSettings
 from monitor.times import to_datetime
 
@@ -46,21 +47,31 @@ class StageSettings(Section):
 
 
 class Settings(Section):
-    """Everything that a `Monitor` is built from."""
+    """Everything that a `Monitor` is built from. Given `points` and `profiles`, it keeps what they stand for."""
 
     site: Name = "site"
     channels: tuple[ChannelSettings, ...] = Field(min_length=1, max_length=10_000)
     signals: dict[str, SignalSettings] = Field(default_factory=dict)
     groups: tuple[GroupSettings, ...] = ()
+    shapes: tuple[Shape, ...] = ()
     stages: tuple[StageSettings, ...] = Field((), max_length=MOST_STAGES)
     actions: tuple[Action, ...] = ()
     reorder: Duration = timedelta(seconds=5)  # how long a live reading is held for earlier ones to arrive
     driver_wait: Duration = timedelta(seconds=60)  # and how long a response waits for a driver that is due
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_shapes(cls, given: Any) -> Any:
+        return with_shapes(given) if isinstance(given, dict) and given.keys() & {"points", "profiles"} else given
+
     @property
     def watched(self) -> list[str]:
         """The names of the channels and the groups."""
         return [channel.name for channel in self.channels] + [group.name for group in self.groups]
+
+    @property
+    def joints(self) -> list[GroupSettings | Shape]:
+        return [*self.groups, *self.shapes]
 
     @property
     def driver_names(self) -> list[str]:
@@ -110,12 +121,12 @@ class Settings(Section):
 
     def timed_by(self, signal: str) -> str:
         """The measured signal whose times it has."""
-        while signal in self.signals and (formula := self.signals[signal].formula):
-            signal = parse(formula).names[0]
+        while signal in self.signals and self.signals[signal].formula:
+            signal = self.signals[signal].first_signal
         return signal
 
     def only(self, channels: Iterable[ChannelSettings]) -> "Settings":
-        """Those channels, with the signals and whole groups that are theirs, and no actions."""
+        """Those channels, with the signals and the whole groups and shapes that are theirs, and no actions."""
         channels = tuple(channels)
         used = [name for channel in channels for name in (channel.response, *channel.drivers)]
         for name in used:  # it grows by what each formula needs
@@ -126,16 +137,23 @@ class Settings(Section):
             "channels": channels,
             "signals": {name: self.signals[name] for name in used if name in self.signals},
             "groups": tuple(group for group in self.groups if names.issuperset(group.channels)),
+            "shapes": tuple(shape for shape in self.shapes if names.issuperset(shape.channels)),
             "actions": (),
         }
         return self.model_copy(update=own)
 
     @property
     def parts(self) -> dict[str, list[ChannelSettings]]:
-        """The channels that are judged together, by the name of their group or of the one alone."""
-        groups, parts = {name: group.name for group in self.groups for name in group.channels}, defaultdict(list)
+        """The channels that groups and shapes join, by the name of the first of those, or of a channel alone."""
+        part_of = {channel.name: channel.name for channel in self.channels}
+        members = {name: [name] for name in part_of}
+        for joint in reversed(self.joints):
+            joined = [name for part in {part_of[own] for own in joint.channels} for name in members.pop(part)]
+            members[joint.name] = joined
+            part_of |= dict.fromkeys(joined, joint.name)
+        parts = defaultdict(list)
         for channel in self.channels:
-            parts[groups.get(channel.name, channel.name)].append(channel)
+            parts[part_of[channel.name]].append(channel)
         return dict(parts)
 
     def part(self, name: str) -> "Settings":
@@ -161,12 +179,18 @@ class Settings(Section):
             return self.signal_names
         if action.corrects:
             return [*(own.name for own in self.channels), *self.channel_signals, *self.input_names]
-        return self.watched + ([] if action.changes_a_model else [*self.driver_names, *self.input_names, self.site])
+        shapes = [shape.name for shape in self.shapes]
+        return [*self.watched, *shapes] + (
+            [] if action.changes_a_model else [*self.driver_names, *self.input_names, self.site]
+        )
+
+    def channels_in(self, shape: str) -> list[str]:
+        return [name for own in self.shapes if own.name == shape for name in own.channels]
 
     def owners_in(self, target: str) -> list[str]:
-        """Whose alarms a group's or the site's name stands for. Any other name stands for itself."""
+        """Whose alarms a group's, a shape's or the site's name stands for. Any other name stands for itself."""
         everyone = list(dict.fromkeys([*self.watched, *self.driver_names, *self.input_names]))
-        members = [name for group in self.groups if group.name == target for name in group.channels]
+        members = [name for joint in self.joints if joint.name == target for name in joint.channels]
         return [*everyone, self.site] if target == self.site and target not in everyone else [target, *members]
 
     def owner_of(self, action: Action) -> str | None:
@@ -181,7 +205,7 @@ class Settings(Section):
     def _names_agree(self) -> Self:
         names, recipes = [channel.name for channel in self.channels], self.recipes
         steps = [step.name for name in self.channel_signals if name in recipes for step in recipes[name].steps]
-        signals = list(dict.fromkeys([*self.signal_names, *steps]))
+        signals = dict.fromkeys([*self.signal_names, *steps])
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise ValueError(f'two channels are named "{twice}": give each its own name')
@@ -191,7 +215,7 @@ class Settings(Section):
                 raise ValueError(f'"{channel.name}" names both a channel and another signal')
         for name in self.signals:
             if name not in signals:
-                raise ValueError(f'no channel uses the signal "{name}".{nearest(name, signals)}')
+                raise ValueError(f'no channel uses the signal "{name}".{nearest(name, [*signals])}')
         for action in self.actions:
             if not self.owner_of(action):
                 hint = nearest(action.target, self.targets_of(action))
@@ -208,6 +232,15 @@ class Settings(Section):
                 raise ValueError(f'channel "{channel.name}": no [[stage]] is named "{name}".{nearest(name, names)}')
             if channel.has_a_design and channel.name in grouped:
                 raise ValueError(f'channel "{channel.name}": its group would call for expected movement. Take it out')
+        return self
+
+    @model_validator(mode="after")
+    def _shapes_agree(self) -> Self:
+        channels, taken = {own.name for own in self.channels}, {*self.watched, *self.signal_names, *self.signals}
+        for shape in self.shapes:
+            if shape.name in taken or not channels.issuperset(shape.channels):
+                raise ValueError(f'"{shape.name}" is named twice: give each point and profile a name of its own')
+            taken.add(shape.name)
         return self
 
     @model_validator(mode="after")

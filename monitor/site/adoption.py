@@ -58,6 +58,7 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     }
     events += [event for own in settings.channels for event in pipeline.channels[own.name].adopt(own, time)]
     _adopt_groups(pipeline, settings, kept, time)
+    events += pipeline.adopt_shapes([own for own in settings.shapes if {*own.channels} <= {*kept}], time)
     pipeline.schedule.adopt(pipeline.settings.all_actions, settings, pipeline.latest, reversed_or_new)
     pipeline.settings = settings
     pipeline.index()

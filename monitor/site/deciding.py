@@ -80,6 +80,6 @@ def outdated_by(pipeline: Pipeline, action: Action) -> list[Event]:
     names = (
         pipeline.users_of(pipeline.settings.signal_of(action))
         if action.corrects
-        else _staged(pipeline, action, [action.target])
+        else _staged(pipeline, action, [action.target, *pipeline.settings.channels_in(action.target)])
     )
     return pipeline.outdated((name for name in names if name in pipeline.judged), action.first, "correction")

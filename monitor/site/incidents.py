@@ -30,9 +30,12 @@ class Incident:
         alarm, level, size = change.alarm, LEVELS.index(change.alarm.level), abs(change.alarm.size or 0)
         if alarm.cleared is not None:
             return not self.members
-        is_worse = level > self.level or size > WORSE * self.sizes.setdefault(unit, size)
+        is_larger = size > WORSE * self.sizes.setdefault(unit, size) and change.time != self.called
+        is_worse = level > self.level or is_larger
         # A member that worsens is news, unless the incident has just called for another.
         is_news = change.change != "raised" and (self.caller == alarm.id or change.time - self.called > _JUST)
+        # A shape's alarms are one incident whenever they come. One that began since the last call is news, too.
+        is_news |= alarm.kind != "limit" and alarm.category == "movement" and _began_after(alarm, self.called + _JUST)
         if not (is_worse or is_news or self.caller not in self.members):
             return False
         self.called = change.time
@@ -51,6 +54,7 @@ class Incidents:
         self._groups = {group.name: self._units[group.channels[0]] for group in self.settings.groups}
         self._units |= self._groups
         self._calculated = {*recipes, *(own.name for own in channels if own.response in recipes)}
+        self._shapes = {name: shape.name for shape in self.settings.shapes for name in shape.channels}
         watchers = {own.response: own.name for own in channels}
         # By channel or calculated driver: whose sensors it needs.
         self._needs = {name: {watchers.get(own, own) for own in recipe.inputs} for name, recipe in recipes.items()}
@@ -68,13 +72,16 @@ class Incidents:
             told[row] = self._take(told[row])
         return told
 
-    def _turn(self, change: AlarmChange) -> tuple[int, bool, int, bool, float, str]:
-        """Of alarms that are raised at one time, the one that should call comes first: the gravest, or a group's."""
+    def _turn(self, change: AlarmChange) -> tuple[int, bool, bool, int, bool, float, str]:
+        """Of alarms that are raised at one time, the one that should call comes first: the gravest, or a group's.
+
+        One that may only follow from a failed sensor comes after that.
+        """
         alarm = change.alarm
         if change.change != "raised":
-            return change.time, True, 0, True, 0.0, alarm.id
+            return change.time, True, True, 0, True, 0.0, alarm.id
         is_member, size = alarm.channel not in self._groups, round(abs(alarm.size or 0), 6)
-        return change.time, False, -LEVELS.index(alarm.level), is_member, -size, alarm.id
+        return change.time, False, self._may_follow(alarm), -LEVELS.index(alarm.level), is_member, -size, alarm.id
 
     def _take(self, change: AlarmChange) -> AlarmChange:
         alarm = change.alarm
@@ -89,18 +96,28 @@ class Incidents:
         return replace(change, alarm=alarm, calls=calls)
 
     def _incident_for(self, alarm: Alarm) -> Incident:
-        found = next((own for own in self.standing.values() if self._explains(own, alarm)), None)
+        of_its_shape = [own for own in self.standing.values() if self._has_its_shape(own, alarm)][-1:]
+        found = next((own for own in of_its_shape if not _is_further(alarm, own)), None)
+        found = found or next((own for own in self.standing.values() if self._explains(own, alarm)), None)
         return found or self.standing.setdefault(alarm.id, Incident(alarm))
+
+    def _has_its_shape(self, incident: Incident, alarm: Alarm) -> bool:
+        if alarm.category != "movement" or incident.first.category != "movement" or alarm.channel not in self._shapes:
+            return False
+        return any(self._shapes.get(own.channel) == self._shapes[alarm.channel] for own in incident.members.values())
 
     def _explains(self, incident: Incident, alarm: Alarm) -> bool:
         first, members = incident.first, incident.members.values()
         if "movement" in (first.category, alarm.category):
-            is_further = any(_series(own) == _series(alarm) for own in members)  # which is always a new call
-            return first.category == alarm.category and not is_further and _began_together(first, alarm)
-        may_follow = alarm.kind == "blind" or (alarm.kind in ("silent", "patchy") and alarm.channel in self._calculated)
-        if may_follow and any(own.channel in self._needs.get(alarm.channel, ()) for own in members):
+            return (
+                first.category == alarm.category and not _is_further(alarm, incident) and _began_together(first, alarm)
+            )
+        if self._may_follow(alarm) and any(own.channel in self._needs.get(alarm.channel, ()) for own in members):
             return True
         return first.category == alarm.category and _failed_together(first, alarm)
+
+    def _may_follow(self, alarm: Alarm) -> bool:
+        return alarm.kind == "blind" or (alarm.kind in ("silent", "patchy") and alarm.channel in self._calculated)
 
     def _drop(self, name: str) -> None:
         incident = self._of.pop(name)
@@ -125,8 +142,13 @@ def by_incident(alarms: Iterable[Alarm]) -> list[list[Alarm]]:
     return list(incidents.values())
 
 
-def _series(alarm: Alarm) -> tuple[str, str]:
-    return alarm.channel, alarm.family
+def _is_further(alarm: Alarm, incident: Incident) -> bool:
+    """A further event on a channel is always a new call."""
+    return any((own.channel, own.family) == (alarm.channel, alarm.family) for own in incident.members.values())
+
+
+def _began_after(alarm: Alarm, time: int) -> bool:
+    return (alarm.onset_earliest or alarm.onset) > time
 
 
 def _began_together(one: Alarm, other: Alarm) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.sensor_faults import of_sensor
+from monitor.alarms.shape_words import of_a_failed_segment
 from monitor.alarms.troubles import Troubles
 from monitor.channel.channel import Channel
 from monitor.events import (
@@ -25,12 +27,13 @@ from monitor.intake.intake import Conditions, Intake
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series
-from monitor.settings import Action, Settings
+from monitor.settings import Action, Settings, Shape
 from monitor.site.decisions import Decisions
 from monitor.site.group import Group
 from monitor.site.incidents import Incident, Incidents
 from monitor.site.operators import handle_alarms
 from monitor.site.schedule import Schedule
+from monitor.site.shapes import ShapeWatch, Track, channel_of
 from monitor.times import NEVER
 
 
@@ -48,6 +51,7 @@ class Pipeline:
     open_incidents: dict[str, Incident] = field(default_factory=dict)
     decisions: Decisions = field(default_factory=Decisions)
     site_alarms: Troubles = field(default_factory=lambda: Troubles("", ""))
+    shapes: dict[str, ShapeWatch] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.defers_fits = self.is_recording = False
@@ -65,6 +69,17 @@ class Pipeline:
         self.alarm_lists.append(self.site_alarms)
         self.sensor_lists = {name: channel.alarms for name, channel in self.channels.items()} | self.driver_alarms
         self._drivers_of: dict[str, Sequence[str]] = {own.name: own.drivers for own in self.settings.channels}
+        self._shape_of = {name: shape for shape in self.settings.shapes for name in shape.channels}
+        self.shapes = {
+            own.name: self.shapes.get(own.name) or ShapeWatch([Track() for _ in own.channels])
+            for own in self.settings.shapes
+        }
+        for alarms in self.driver_alarms.values():
+            alarms.consequence = ""
+        for shape in (own for own in self.settings.shapes if own.segments):
+            for name, place in zip(shape.channels[:-1], shape.at, strict=False):
+                if segment := self.driver_alarms.get(self.settings.timed_by(name)):
+                    segment.consequence = of_a_failed_segment(shape, place)
         self.incidents = Incidents(self.settings, self.open_incidents)
 
     def group_of(self, name: str) -> Group | None:
@@ -80,13 +95,38 @@ class Pipeline:
         return [Outdated(own, since, cause)] if self.is_recording and (own := tuple(names)) else []
 
     def told(self, events: list[Event]) -> list[Event]:
-        """The last stage: alarms are gathered into incidents. Each event passes it once."""
-        events = self.incidents.take(events)
+        """The last stages: shapes are followed, and alarms are gathered into incidents. Each event passes once."""
+        events = self.incidents.take(self._follow_shapes(events) if self.shapes else events)
         raised = [own.alarm for own in events if isinstance(own, AlarmChange) and own.change == "raised"]
         incidents = {alarm.id: alarm.incident for alarm in raised}
         for alarms in self.alarm_lists if incidents else ():
             for name in alarms.standing.keys() & incidents.keys():
                 alarms.join(name, incidents[name])
+        return events
+
+    def _follow_shapes(self, events: list[Event]) -> list[Event]:
+        places: dict[str, list[int]] = {}
+        for place, event in enumerate(events):
+            if shape := self._shape_of.get(channel_of(event) or ""):
+                places.setdefault(shape.channels[0], []).append(place)
+        for first, own in places.items():
+            shape = self._shape_of[first]
+            channels = [self.channels[name] for name in shape.channels]
+            told = self.shapes[shape.name].follow(shape, channels, [events[place] for place in own])
+            for place, event in zip(own, told, strict=False):
+                events[place] = event
+            events += told[len(own) :]
+        return events
+
+    def adopt_shapes(self, kept: Sequence[Shape], time: int) -> list[Event]:
+        """After the limits in force may have changed. Any shape that is not `kept` begins anew."""
+        events, wanted = [], {shape.name: shape for shape in kept}
+        for shape in self.settings.shapes:
+            is_kept = wanted.get(shape.name) == shape
+            if channels := [self.channels[name] for name in shape.channels if name in self.channels]:
+                events += self.shapes[shape.name].adopt(shape if is_kept else None, channels, time)
+            if not is_kept:
+                del self.shapes[shape.name]
         return events
 
     def process(self, readings: dict[str, Series], end: int = -NEVER) -> list[Event]:
@@ -267,9 +307,12 @@ class Pipeline:
         if not action.corrects and action.kind != "stage":
             for name in self.channels.keys() & self.settings.owners_in(action.target):  # a group's is its members' too
                 self.channels[name].receive_action(action.model_copy(update={"target": name}))
-            for group in self.groups.values():
-                group.receive_action(action)
-        return [event for name, channel in self.judged.items() if channel.actions for event in self._run(name)]
+            for target, group in product(
+                (action.target, *self.settings.channels_in(action.target)), self.groups.values()
+            ):
+                group.receive_action(action.model_copy(update={"target": target}))
+        events = [event for name, channel in self.judged.items() if channel.actions for event in self._run(name)]
+        return events + self.adopt_shapes(self.settings.shapes, action.due) if action.kind == "stage" else events
 
     def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
         for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):

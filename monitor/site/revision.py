@@ -1,7 +1,8 @@
 """Judging one part of a site again, from an earlier state, on its readings in order of time.
 
-A part is a group with its members, or a channel alone. Its revision runs beside the live monitor, and at the end takes
-that part's place there. Late readings, corrections, a new baseline and changed settings are all this one mechanism.
+A part is a group, point or profile with its channels, or a channel alone.
+Its revision runs beside the live monitor, and at the end takes that part's place there.
+Late readings, corrections, a new baseline and changed settings are all this one mechanism.
 """
 
 from collections import deque
@@ -274,6 +275,8 @@ def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
     for name in revised.channels.keys() & set(names):
         live.channels[name], intake.responses[name] = revised.channels[name], new.responses[name]
     live.groups |= {name: own for name, own in revised.groups.items() if name in names}
+    whole = (shape.name for shape in revised.settings.shapes if {*shape.channels} <= {*names})
+    live.shapes |= {name: revised.shapes[name] for name in whole}
     for name, driver in new.drivers.items():
         driver.served = intake.drivers[name].served = max(driver.served, intake.drivers[name].served)
     intake.drivers |= {name: own for name, own in new.drivers.items() if name in signals}

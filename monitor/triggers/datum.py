@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, no_floats
+from monitor.arrays import Floats, Ints, held, no_floats
 from monitor.learning.fitted import Fitted
 from monitor.model.features import Feature
-from monitor.triggers.medians import WIDTH
+from monitor.readings import FOR_A_MEDIAN
 
 
 @dataclass
@@ -28,8 +28,7 @@ class Datum:
     def swings(self, known: Floats, is_given: bool) -> Floats:
         """Since the datum. Where one is NaN the last holds. A datum that the user gives is for average conditions."""
         then = self.shift + (0.0 if is_given else self.swing)
-        held = np.append(np.nan if self.latest_swing is None else self.latest_swing, known)
-        filled = held[np.maximum.accumulate(np.isfinite(held) * np.arange(len(held)))][1:]
+        filled = held(known, np.nan if self.latest_swing is None else self.latest_swing)
         self.latest_swing = None if np.isnan(filled[-1]) else float(filled[-1])
         return np.where(np.isnan(filled), 0.0, filled - then)
 
@@ -38,7 +37,7 @@ class Datum:
         healthy = fit.healthy
         self.shift += shift or 0.0
         self.latest_swing = None if self.latest_swing is None else self.latest_swing + (shift or 0.0)
-        if 0 <= self.time - healthy.baseline.first <= 2 * WIDTH * healthy.model.interval:
+        if 0 <= self.time - healthy.baseline.first <= 2 * FOR_A_MEDIAN * healthy.model.interval:
             self.swing = healthy.first_swing - self.shift
         elif shift is None and len(self.features):
             features = self.features[[names.index(name) for name in healthy.model.features]]

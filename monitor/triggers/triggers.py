@@ -16,11 +16,9 @@ from monitor.settings import ChannelSettings
 from monitor.times import NEVER, nanoseconds
 from monitor.triggers.datum import Datum
 from monitor.triggers.early import Early
-from monitor.triggers.medians import RunningMedian
+from monitor.triggers.medians import RunningMedian, changes_over
 from monitor.triggers.rough_fit import FEATURES
 from monitor.triggers.stages import Envelope
-
-_SAMPLES = 32  # that are kept of the time over which a change counts
 
 
 class Modelled(NamedTuple):
@@ -133,15 +131,10 @@ class Triggers:
         return None if np.isnan(moved) or self.datum.is_resuming else moved
 
     def _changes(self, span: str, over: int, levels: Series) -> Series:
-        """Since that long before each, or since the first reading. Between readings it is taken to move evenly."""
         if not len(levels):
             return levels
-        samples = Series.join([self.samples.get(span, Series()), levels])
-        samples = samples[np.unique(samples.times // (over // _SAMPLES), return_index=True)[1]]
-        self.samples[span] = samples[max(int(samples.times.searchsorted(levels.times[-1] - over)) - 1, 0) :]
-        start = levels.times[0]
-        earlier = np.interp(levels.times - start - over, samples.times - start, samples.values)
-        return Series(levels.times, levels.values - earlier)
+        changes, self.samples[span] = changes_over(self.samples.get(span), levels, over)
+        return changes
 
     def _check(self, settings: ChannelSettings, trigger: Trigger, values: Series) -> list[Observation]:
         crossings = self.limiters.setdefault(trigger.family, Limiter()).advance(trigger.limit, values, AT_ONCE)

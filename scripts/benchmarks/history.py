@@ -15,7 +15,7 @@ import pandas as pd
 
 from adapters.cantilever import simulate
 from adapters.daemon.watcher import Watcher
-from adapters.files.results import stamps
+from adapters.replay.tables import stamps
 from adapters.site import load_site
 from monitor.times import HOUR, MINUTE, SECOND
 from scripts.servers import DEFORMON, Broker, Daemon, wait_until

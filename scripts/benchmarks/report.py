@@ -15,7 +15,7 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from adapters.cantilever import simulate
-from adapters.files.results import stamps
+from adapters.replay.tables import stamps
 from monitor.times import MINUTE
 from scripts.servers import DEFORMON
 

@@ -3,7 +3,6 @@
 import json
 import time
 
-from adapters.channel_result import joined
 from adapters.daemon.changes import adopt_settings
 from adapters.daemon.engine import Engine
 from adapters.daemon.fits import Fitter
@@ -84,7 +83,7 @@ class Gateway:
 
     def rows(self, name):
         events = Results(self.engine.database).of_channel(name, -NEVER, NEVER)
-        return joined(name, [own for own in events if isinstance(own, Predictions)])
+        return Predictions.join(name, [own for own in events if isinstance(own, Predictions)])
 
     @property
     def movement(self):

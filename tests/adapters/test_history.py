@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adapters.channel_result import joined
 from adapters.daemon.folder import less_thinned
 from adapters.errors import InputError
 from adapters.notices import compose
@@ -50,7 +49,7 @@ def assert_as_replayed(gateway, readings, actions=()):
     for name in settings.watched:
         rows, own = (
             gateway.rows(name),
-            joined(name, [e for e in events if isinstance(e, Predictions) and e.channel == name]),
+            Predictions.join(name, [e for e in events if isinstance(e, Predictions) and e.channel == name]),
         )
         assert (rows.times.tolist(), rows.flags.tolist()) == (own.times.tolist(), own.flags.tolist()), name
         np.testing.assert_allclose([rows.predicted, rows.sigma], [own.predicted, own.sigma], atol=1e-8)

@@ -232,5 +232,5 @@ def test_init_takes_whole_years_and_the_drivers_that_explain_and_warns_of_what_t
     text = deformon("init", tmp_path / "a.csv").out
     (channel,) = tomllib.loads(text)["channel"]
     assert (sorted(channel["drivers"]), channel["learn_until"].date().isoformat()) == (["level", "rain"], "2011-01-01")
-    for words in ("1 whole year", "explains", "holds a step of +5.0", "The baseline saw level only from"):
+    for words in ("1 whole year", "Without rain: ", "holds a step of +5.0", "The baseline saw level only from"):
         assert words in text

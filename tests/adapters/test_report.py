@@ -8,7 +8,6 @@ from datetime import UTC
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 from adapters.channel_result import Collector
 from adapters.report.page import Report
@@ -18,40 +17,12 @@ from monitor import Predictions
 from monitor.times import MINUTE, iso
 from tests.adapters.commands import deformon
 from tests.adapters.planted import PlantedSite
-from tests.conftest import required
 from tests.monitor.sites import Gauges, on
 from tests.monitor.structure import at, watch
 
 NAME = "</script><script>document.title='ran'</script><img src=x>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 WIDTHS = [1280, 360]
 TRACES = "plot => plot.data.map(own => [own.name, own.y])"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=required("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def opened(browser):
-    """Whatever a test does with the page, it logs nothing, asks the network for nothing and fits its width."""
-    page, trouble = browser.new_page(), []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda own: own.url.startswith(("file:", "data:", "blob:")) or trouble.append(own.url))
-
-    def show(path, width=1280):
-        page.set_viewport_size({"width": width, "height": 900})
-        page.goto(path.as_uri())
-        if path.name != "index.html":
-            page.wait_for_selector("body[data-ready]")
-        return page
-
-    yield show
-    assert (trouble, page.evaluate("document.documentElement.scrollWidth - innerWidth")) == ([], 0)
-    page.close()
 
 
 def site(folder, name, gauges, channels, rest=""):
@@ -332,7 +303,16 @@ def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_step
         values[20_011:] += 30
         values[[1234, 8765]] = 77, -55
         rows = Predictions(
-            settings.name, times, values, 0 * values, 1 + 0 * values, noise, noise, 0 * times, *[noise] * 5
+            settings.name,
+            times,
+            values,
+            0 * values,
+            1 + 0 * values,
+            noise,
+            noise,
+            0 * times,
+            *[noise] * 5,
+            np.zeros((count, 3)),
         )
         channel = replace(result, settings=settings, predictions=rows)
         report.add(summary.add(channel, []), channel)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from adapters.cantilever import wander
-from adapters.channel_result import joined, latest_alarms
+from adapters.channel_result import latest_alarms
 from monitor import AlarmChange, Monitor, Predictions, Series
 from monitor.times import DAY, SECOND, to_datetime
 from tests.monitor.structure import START
@@ -58,7 +58,9 @@ class Told:
         self.calls = [(own.change, own.alarm.id) for own in sorted(self.changes, key=lambda own: own.time) if own.calls]
 
     def rows(self, channel):
-        return joined(channel, [own for own in self.events if isinstance(own, Predictions) and own.channel == channel])
+        return Predictions.join(
+            channel, [own for own in self.events if isinstance(own, Predictions) and own.channel == channel]
+        )
 
     @property
     def said(self):

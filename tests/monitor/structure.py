@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from adapters.cantilever import simulate
-from adapters.channel_result import joined, latest_alarms
+from adapters.channel_result import latest_alarms
 from monitor import Action, AlarmChange, Monitor, Predictions, Settings
 from monitor.times import DAY, HOUR, to_datetime
 
@@ -61,7 +61,7 @@ class Run:
     def __init__(self, monitor, events):
         self.monitor, self.events = monitor, events
         self.changes = [event for event in events if isinstance(event, AlarmChange)]
-        self.rows = joined("tip", [event for event in events if isinstance(event, Predictions)])
+        self.rows = Predictions.join("tip", [event for event in events if isinstance(event, Predictions)])
         self.alarms = latest_alarms(self.changes, monitor.alarms())
         self.movement = [alarm for alarm in self.alarms if alarm.category == "movement"]
 

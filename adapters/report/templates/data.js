@@ -55,11 +55,17 @@ class Channel {
   constructor(script) {
     const data = JSON.parse(script.textContent);
     Object.assign(this, data, { number: script.dataset.channel, time: doubles(data.time), flag: bytesOf(data.flag) });
-    const own = Object.fromEntries(Object.entries(data.figures).map(([name, text]) => [name, singles(text)]));
+    const own = {};
+    for (const [name, text] of Object.entries(data.figures)) {
+      const unpack = () => Object.defineProperty(own, name, { value: singles(text) })[name];
+      Object.defineProperty(own, name, { get: unpack, configurable: true });
+    }
     for (const name of ["departure", "sigma", "irreversible", "velocity", "velocityError"]) this[name] = (row) => own[name][row];
-    if (own.movement) this.movement = (row) => own.movement[row];
+    if ("movement" in own) this.movement = (row) => own.movement[row];
     this.observed = (row) => +(this.centre + own.observed[row]).toFixed(this.decimals);
     this.reversible = (row) => this.centre + own.reversible[row];
+    this.partsOf = this.parts.map((_, index) => (row) => own[`part${index}`][row]);
+    this.corrected = (row) => this.partsOf.reduce((left, part) => left - part(row), this.observed(row));
     this.predicted = (row) => this.observed(row) - own.departure[row];
   }
 
@@ -91,6 +97,7 @@ class Channel {
     const { time, observed, predicted, band, departure, irreversible, flag } = this.cells(row), parts = [`observed ${observed} ${this.unit}`];
     if (predicted) parts.push(`predicted ${predicted} ${band}`, `departure ${departure}`);
     if (Number.isFinite(this.movement?.(row))) parts.push(`movement ${+this.movement(row).toPrecision(3)}`);
+    if (predicted) parts.push(...this.parts.map((name, index) => `from ${name} ${+this.partsOf[index](row).toPrecision(3)}`));
     if (irreversible) parts.push(`irreversible ${irreversible}`);
     if (Number.isFinite(this.velocity(row))) parts.push(`velocity ${+this.velocity(row).toPrecision(2)} a year`);
     return `${this.name}, ${time}: ${parts.join(", ")}${flag && ` (${flag})`}`;

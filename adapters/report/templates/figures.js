@@ -9,6 +9,7 @@ function coloursAt(element) {
 let colour = coloursAt(document.body);
 const DIGITS = Math.max(...[...CHANNELS.values()].map((own) => own.centre.toFixed(2).length)); // of the longest tick
 const LEFT = Math.max(58, 7.5 * DIGITS), RIGHT = 10, BELOW = 42, TITLE = 26, DATES = 32; // pixels
+const PART_COLOURS = ["blue", "after", "fit", "yellow-ink", "blind-ink", "amber-ink"];
 const FAR = 2; // times the range of the sound readings, beyond which an odd one is left off the axis
 
 const valueAxis = () => ({ gridcolor: colour("grid"), zeroline: false, fixedrange: true, exponentformat: "none", separatethousands: false });
@@ -66,7 +67,8 @@ function scale(sound, odd, limits, isWide) {
 /** Those in force in each phase. A limit on the reading moves with the sensor's zero. */
 function limitLines(channel, name) {
   const { time } = channel, zeros = name === "observed" ? channel.zeros : [[0, 0]];
-  return channel.phases.flatMap(({ from, to, limits }) => (limits[name] ?? []).map(([level, edge]) => {
+  return channel.phases.flatMap(({ from, to: end, limits }) => (limits[name] ?? []).map(([level, edge]) => {
+    const to = name === "departure" && end >= time.at(-1) ? channel.heading?.time[1] ?? end : end;
     const first = zeros.findLast(([row]) => time[row] <= from) ?? zeros[0], later = zeros.filter(([row]) => time[row] > from && time[row] <= to);
     return {
       name: `${level} limit`, mode: "lines", line: { color: colour(`${level}-ink`), width: 1.3, dash: "dash", shape: "hv" },
@@ -119,10 +121,11 @@ function panelsOf(channel, view) {
   }];
   if (channel.movement) panels.push(movementPanel(channel, sound, odd));
   if (!channel.baseline) return panels;
+  const heading = headingOf(channel, view);
   const typicalDoubt = rows.map(doubt).filter(Number.isFinite).sort((a, b) => a - b), usual = typicalDoubt[typicalDoubt.length >> 1];
   panels.push({
     name: "departure", title: `Departure: observed less predicted (${unit})`, height: 150,
-    sound: sound.flatMap((row) => (channel.flagOf(row) === "driver_in_doubt" ? [] : [channel.departure(row), half(row), -half(row)])),
+    sound: sound.flatMap((row) => (channel.flagOf(row) === "driver_in_doubt" ? [] : [channel.departure(row), half(row), -half(row)])).concat(heading.flatMap((own) => own.y)),
     odd: [...rows.map(channel.departure), ...fit.rows.map(fit.misfit ?? zero)],
     traces: [
       band("band", time, rows, zero, half, gap, colour("band")),
@@ -130,11 +133,12 @@ function panelsOf(channel, view) {
       line("departure", time, sound, channel.departure, gap, colour("ink")),
       line("misfit", fit.times, fit.rows, fit.misfit, fit.gap, colour("fit")),
       dots("odd", time, odd, channel.departure, colour("odd")),
+      ...heading,
     ],
   }, {
     title: `Reversible part: drivers and season (${unit})`, height: 80, sound: rows.map(channel.reversible),
     traces: [line("reversible", time, rows, channel.reversible, gap, colour("blue"))],
-  }, {
+  }, ...partPanels(channel, rows, sound), {
     title: `Irreversible part (${unit})`, height: 100, sound: [0, ...rows.map(channel.irreversible)],
     traces: [line("irreversible", time, rows, channel.irreversible, gap, colour("ink"), 1.8)],
   }, {
@@ -142,6 +146,28 @@ function panelsOf(channel, view) {
     traces: [band("doubt", time, rows, channel.velocity, doubt, gap, colour("band")), line("velocity", time, rows, channel.velocity, gap, colour("ink"), 1.3)],
   });
   return channel.forecast ? [...panels, inversePanel(channel, rows)] : panels;
+}
+
+function partPanels(channel, rows, sound) {
+  const { time, gap, unit, partsOf } = channel, colourOf = (index) => colour(PART_COLOURS[index % PART_COLOURS.length]);
+  if (!partsOf.length) return [];
+  return [{
+    title: `Each driver's part of that (${unit})`, height: 130, sound: partsOf.flatMap((part) => rows.map(part)),
+    traces: partsOf.map((part, index) => line(`part ${index}`, time, rows, part, gap, colourOf(index))),
+  }, {
+    title: `Corrected to reference conditions (${unit})`, height: 110, sound: sound.map(channel.corrected),
+    traces: [line("corrected", time, sound, channel.corrected, gap, colour("ink"))],
+  }];
+}
+
+/** Where a standing departure goes at its present rate, with two errors. */
+function headingOf({ heading }, view) {
+  if (!heading || heading.time[0] > view[1]) return [];
+  const { time, size, error } = heading, ends = [0, 1], color = colour("after");
+  return [
+    band("heading band", time, ends, (end) => size[end], (end) => 2 * error[end], Number.MAX_VALUE, colour("band")),
+    { name: "heading", x: time, y: size, mode: "lines", line: { color, dash: "dot", width: 1.6 } },
+  ].map((trace) => ({ ...trace, y: trace.y.filter(Number.isFinite), x: trace.x.filter(Number.isFinite) }));
 }
 
 function inversePanel(channel, rows) {

@@ -4,8 +4,9 @@ const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, sho
 const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -Infinity, End: Infinity }; // in readings
 const LEAST_DRAG = 0.05; // of a plot's width
 const MOST_ROWS = 500; // of a table of readings
+const PAPER_WAITS = 1000; // milliseconds in which a large site's page draws only what is on the screen
 const readout = document.querySelector("output");
-const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
+const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.heading?.time[1], own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
 const [first, last] = extent(ends), WHOLE = [first, last + Math.max((last - first) / 100, 1e3)];
 const plots = new Map(), tables = [], inSight = new Set(), stale = new Set();
 let view = WHOLE;
@@ -16,7 +17,7 @@ const timeOf = (end) => (typeof end === "number" ? end : Date.parse(end.length >
 function show([from, to]) {
   const span = Math.min(Math.max(to - from, 1e3), WHOLE[1] - WHOLE[0]), start = Math.min(Math.max(from, WHOLE[0]), WHOLE[1] - span);
   view = [start, start + span];
-  redraw(...[...plots.keys()].filter((element) => !element.matches(".scatter")));
+  redraw(...[...plots.keys()].filter((element) => !element.matches(".fixed")));
   for (const fill of tables) fill();
 }
 
@@ -27,7 +28,7 @@ function redraw(...elements) {
     stale.delete(element);
     element.style.height = `${layout.height}px`;
     Plotly.react(element, data, { ...layout, width: element.clientWidth }, CONFIG);
-    if (isNew) element.on("plotly_relayout", () => show(element.layout.xaxis.range.map(timeOf)));
+    if (isNew && !element.matches(".fixed")) element.on("plotly_relayout", () => show(element.layout.xaxis.range.map(timeOf)));
   }
 }
 
@@ -148,24 +149,25 @@ function addControls() {
 }
 
 async function loadPlotly() {
-  const packed = new Blob([bytesOf(document.getElementById("plotly").textContent)]).stream();
+  const packed = new Response(bytesOf(document.getElementById("plotly").textContent)).body;
   const script = document.createElement("script");
-  script.textContent = await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).text();
-  document.head.append(script);
+  script.src = URL.createObjectURL(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).blob());
+  await new Promise((resume) => document.head.append(Object.assign(script, { onload: resume })));
 }
 
 /** As a picture, which fits any paper, and in the paper's colours. */
 async function addSketch(figure) {
   const onScreen = colour;
   colour = coloursAt(figure);
-  const drawn = sketch(CHANNELS.get(figure.dataset.channel));
+  const drawn = figure.dataset.profile ? profileSketch(figure.dataset.profile) : sketch(CHANNELS.get(figure.dataset.channel));
   colour = onScreen;
-  const src = await Plotly.toImage(drawn, { format: "svg", width: 440, height: 170 });
+  const src = await Plotly.toImage(drawn, { format: "svg", width: 440, height: drawn.layout.height });
   figure.append(Object.assign(new Image(), { alt: figure.textContent, src }));
 }
 
 async function start() {
   document.querySelectorAll(".channel").forEach(addChannel);
+  document.querySelectorAll(".profile").forEach(addProfile);
   addSite();
   addControls();
   await loadPlotly();
@@ -178,6 +180,7 @@ async function start() {
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && redraw(...plots.keys()));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw(...plots.keys()));
+  if (document.body.matches(".crowded")) await new Promise((resume) => setTimeout(resume, PAPER_WAITS));
   for (const figure of document.querySelectorAll(".sketches figure")) await addSketch(figure);
   document.body.dataset.ready = "";
 }

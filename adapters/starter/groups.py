@@ -1,4 +1,4 @@
-"""For `init`: which responses share what their drivers do not explain, and so may be worth a group."""
+"""Which responses share what their drivers do not explain, and so may be worth a group."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

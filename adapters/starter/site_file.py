@@ -12,47 +12,23 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.account import Signal
 from adapters.files.campaign import Campaign
-from adapters.files.drivers import Choice, choose_drivers, unexplained
-from adapters.files.groups import Suggestion, suggest_groups
 from adapters.files.options import ReadOptions
 from adapters.replay.baselines import chosen_baseline, narrow_drivers
-from adapters.replay.tasks import tasks_for
-from monitor import ChannelSettings, Series, Settings
+from adapters.starter import kinds
+from adapters.starter.drivers import Choice, as_driver, choose_drivers
+from adapters.starter.groups import Suggestion, suggest_groups
+from monitor import BaselineEnded, ChannelSettings, Monitor, Series, Settings
 from monitor.alarms.figures import counted
-from monitor.arrays import Floats
 from monitor.sensors.sensor import Sensor
 from monitor.settings import SignalSettings
 from monitor.times import SECOND, YEAR, iso, to_datetime
 
-_HOUSEKEEPING = re.compile(r"batt|volt|rssi|snr|record|status|diag|count|^(?:#|id|no\.?|index|table|column \d+)$", re.I)
-_TEMPERATURE = re.compile(r"temp|therm|^t(?:[_\d]|[a-z]?$)|\d+T[A-Z]_|[°o]C$|deg ?C|^C$", re.I)
-_LOAD = re.compile(
-    r"level|load|water|reservoir|rain|precip|wind|humid|solar|radiat|press(?:ure)?\b|pressure_|baro|traffic", re.I
-)
-_COUNTED = re.compile(r"rain|precip|traffic|vehicles", re.I)
-_FEWEST_RISES, _RISES, _RESETS = (
-    10,
-    2,
-    0.9,
-)  # of a running total; its rises for each fall; the share of those that reset it
-_MOST_FITTED = 40  # channels whose baselines are fitted here, at about two seconds each
+_MOST_FITTED = 40  # channels whose baselines are fitted here, at about a second each
+_BASELINES = 3  # so many times its baseline's length is replayed, to say what a channel's drivers earn
 
 
 def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
-
-
-def _is_driver(name: str, signal: Signal) -> bool:
-    return bool(_TEMPERATURE.search(name) or _TEMPERATURE.search(signal.unit) or _LOAD.search(name))
-
-
-def _is_a_total(name: str, values: Floats) -> bool:
-    """Of rain or a load: it often rests, and its few falls each take most of it."""
-    changes = np.diff(values)
-    falls, rises = np.flatnonzero(changes < 0), np.count_nonzero(changes > 0)
-    are_resets = np.mean(values[falls + 1] < values[falls] / 2) > _RESETS if len(falls) else True
-    counts_up = values.min() >= 0 and rises >= max(_RISES * len(falls), _FEWEST_RISES) and (changes == 0).any()
-    return bool(_COUNTED.search(name) and counts_up and are_resets)
 
 
 def _increments(totals: Series) -> Series:
@@ -62,14 +38,20 @@ def _increments(totals: Series) -> Series:
 
 def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -> str:
     varying = {name: own for name, own in campaign.signals.items() if len(own.readings) and np.ptp(own.readings.values)}
-    totals = {name: own for name, own in varying.items() if _is_a_total(name, own.readings.values)}
+    totals = {name: own for name, own in varying.items() if kinds.is_a_total(name, own.readings.values)}
     varying |= {name: replace(own, readings=_increments(own.readings)) for name, own in totals.items()}
-    useful = {name: own for name, own in varying.items() if name in totals or not _HOUSEKEEPING.search(name)} or varying
-    drivers = {name: own for name, own in useful.items() if _is_driver(name, own)}
-    if not useful:
-        raise InputError("no signal varies, so there is nothing to watch")
-    if len(drivers) == len(useful):
-        drivers.popitem()
+    useful = {
+        name: own for name, own in varying.items() if name in totals or not kinds.is_housekeeping(name, own.readings)
+    }
+    useful = useful or varying
+    points = kinds.points_in(useful)
+    axes = {name for point in points for name in point.signals.values()}
+    responses = [name for name, own in useful.items() if name not in axes and not kinds.is_driver(name, own)]
+    if not (responses or points):
+        responses = [name for name in useful if not kinds.is_counted(name)][-1:]
+    if not (responses or points):
+        raise InputError("no signal varies, beside any rain or traffic, so there is nothing to watch")
+    drivers = {name: as_driver(name, own.readings) for name, own in useful.items() if name not in {*axes, *responses}}
     paths = [str(file.resolve()) for file in files if str(file) != "-"]
     site = re.sub(r"[^\w-]+", "-", Path(paths[0]).name.split(".")[0]).strip("-") if paths else "site"
     lines = [
@@ -84,14 +66,17 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
             for key, value in options.model_dump(exclude_none=True).items()
         ),
     ]
-    used, residuals = set(), defaultdict[str, dict[str, Series]](dict)  # those by unit
-    for name in [name for name in useful if name not in drivers]:
-        own = choose_drivers(name, useful[name].readings, {key: signal.readings for key, signal in drivers.items()})
-        used |= {name, *(choice.driver for choice in own)}
-        lines += ["", *_channel(name, own, useful, is_fitted=len(useful) - len(drivers) <= _MOST_FITTED)]
-        residuals[useful[name].unit][name] = unexplained(
-            useful[name].readings, [drivers[one.driver].readings for one in own]
-        )
+    used, residuals = set(axes), defaultdict[str, dict[str, Series]](dict)  # those by unit
+    for point in points:
+        choices = [choose_drivers(name, useful[name].readings, drivers) for name in point.signals.values()]
+        own = tuple(dict.fromkeys(name for choice in choices for name in choice.drivers))
+        used |= {*own}
+        lines += ["", *_point(point, own, useful)]
+    for name in responses:
+        choice = choose_drivers(name, useful[name].readings, drivers)
+        used |= {name, *choice.drivers}
+        lines += ["", *_channel(name, choice, useful, is_fitted=len(responses) <= _MOST_FITTED)]
+        residuals[useful[name].unit][name] = choice.unexplained
     for name in (own for own in totals if own in used):
         lines += ["", f"[signal.{_quoted(name)}]", "cumulative = true  # a guess: it only rises, but for resets"]
     suggestions = [suggestion for own in residuals.values() for suggestion in suggest_groups(own)]
@@ -102,17 +87,32 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
     return "\n".join([*lines, "# [influx]", '# url = "http://127.0.0.1:8086"', '# database = "monitoring"'])
 
 
-def _channel(name: str, choices: list[Choice], signals: dict[str, Signal], is_fitted: bool) -> list[str]:
-    unit, drivers = signals[name].unit, [choice.driver for choice in choices]
+def _point(point: kinds.Point, drivers: tuple[str, ...], signals: dict[str, Signal]) -> list[str]:
+    east = point.signals["east"]
+    readings = {key: signals[key].readings for key in (east, *drivers)}
+    return [
+        "[[point]]",
+        f"name = {_quoted(point.name)}",
+        *(f"{axis} = {_quoted(name)}" for axis, name in point.signals.items()),
+        f"unit = {_quoted(point.unit)}" + ("" if point.is_unit_stated else "  # a guess: the files state none"),
+        f"drivers = [{', '.join(map(_quoted, drivers))}]",
+        *_baseline(ChannelSettings(name=east, response=east, drivers=drivers), readings, is_fitted=False),
+        "# limits.movement = { amber = 8, red = 15 }  # in mm, for each axis and for the resultant",
+    ]
+
+
+def _channel(name: str, choice: Choice, signals: dict[str, Signal], is_fitted: bool) -> list[str]:
+    unit, drivers = signals[name].unit, choice.drivers
     readings = {key: signals[key].readings for key in (name, *drivers)}
+    reasons = [f"{choice.own} has the gauge's own number."] if choice.own else []
     return [
         "[[channel]]",
         f"response = {_quoted(name)}  # a guess",
         f"drivers = [{', '.join(map(_quoted, drivers))}]",
-        *(_comment(text) for text in _reasons(choices)),
+        *map(_comment, reasons if drivers else ["No other signal explains much of its movement."]),
         f"unit = {_quoted(unit)}" if unit else 'unit = "mm"  # a guess: the files state none',
         *_baseline(
-            ChannelSettings(name=name, response=name, drivers=tuple(drivers), unit=unit[:20] or "mm"),
+            ChannelSettings(name=name, response=name, drivers=drivers, unit=unit[:20] or "mm"),
             readings,
             is_fitted,
         ),
@@ -135,15 +135,6 @@ def _comment(text: str) -> str:
     return f"#   {_quoted(text)[1:-1]}"
 
 
-def _reasons(choices: list[Choice]) -> list[str]:
-    reasons: list[str] = []
-    for choice in choices:
-        explains = f"with {choice.driver}, they explain" if reasons else f"{choice.driver} explains"
-        own = " It has the gauge's own number." if choice.is_its_own else ""
-        reasons.append(f"{explains} {choice.explained:.0%} of the movement in readings that were not fitted.{own}")
-    return reasons or ["No other signal explains much of its movement."]
-
-
 def _baseline(channel: ChannelSettings, readings: dict[str, Series], is_fitted: bool) -> list[str]:
     try:
         until = chosen_baseline(channel, readings)
@@ -157,10 +148,17 @@ def _baseline(channel: ChannelSettings, readings: dict[str, Series], is_fitted: 
 def _what_it_holds(channel: ChannelSettings, readings: dict[str, Series], until: int) -> list[str]:
     channel = channel.model_copy(update={"learn_until": to_datetime(until)})
     after = int(readings[channel.response].split(until)[1].times[0])
-    learning = {name: own.split(after + 1)[0] for name, own in readings.items()}
-    (result,) = tasks_for(Settings(channels=(channel,)), learning)[0].run()
-    if not (learned := result.learned):
-        return [f"Warning: {result.problem}."]
+    monitor, halves = (
+        Monitor(Settings(channels=(channel,))),
+        {name: own.split(after + 1) for name, own in readings.items()},
+    )
+    events = monitor.take({name: before for name, (before, _) in halves.items()}) + monitor.flush()
+    if not (learned := monitor.learned(channel.name)):
+        return [f"Warning: {own.problem}." for own in events if isinstance(own, BaselineEnded)][:1]
+    end = learned.first + _BASELINES * (until - learned.first)
+    if channel.drivers:
+        monitor.take({name: rest.split(end)[0] for name, (_, rest) in halves.items()})
+    earnings = monitor.earnings(channel.name)
     years = round((until - learned.first) / YEAR, 1)
     why = "the record is too short to spare whole years"
     if years >= 1 and years.is_integer():
@@ -169,4 +167,5 @@ def _what_it_holds(channel: ChannelSettings, readings: dict[str, Series], until:
         f"It holds {counted(learned.readings, 'reading')}: {why}.",
         *(f"Warning: {text}" for text in (*learned.notes(channel.unit), *narrow_drivers(channel, readings))),
         f"{learned.sensitivity(channel.unit)} Set `tolerance` to have a larger one.",
+        *(earnings.words(channel.unit) if earnings else ()),
     ]

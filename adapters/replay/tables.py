@@ -2,13 +2,14 @@
 
 import csv
 from collections.abc import Iterable
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from monitor import Alarm, AlarmChange, Predictions
+from monitor import Alarm, AlarmChange, Predictions, Settings
 from monitor.arrays import Floats, Ints
 from monitor.events import ALARM_TIMES, FLAG_NAMES
 from monitor.times import SECOND, iso
@@ -72,15 +73,37 @@ def write_rows(path: Path, rows: Iterable[Iterable[Any]], append: bool = False) 
         csv.writer(file, lineterminator="\n").writerows(rows)
 
 
-def begin_results(folder: Path) -> None:
-    write_rows(folder / "predictions.csv", [PREDICTIONS])
+def part_name(driver: str) -> str:
+    return f"from {driver}" if driver != "season" else "from season (driver)"
+
+
+def parts_of(result: ChannelResult) -> dict[str, Floats]:
+    """The columns that add up to `reversible`, and the reading at the reference conditions."""
+    rows, names = result.predictions, [*map(part_name, result.settings.drivers), "from season"]
+    swings = rows.parts.sum(axis=1)
+    return {"corrected": rows.observed - swings, "reference": rows.reversible - swings} | dict(
+        zip(names, rows.parts.T, strict=True)
+    )
+
+
+def part_columns(settings: Settings) -> list[str]:
+    return ["corrected", "reference", *map(part_name, settings.driver_names), "from season"]
+
+
+def begin_results(folder: Path, settings: Settings) -> None:
+    write_rows(folder / "predictions.csv", [(*PREDICTIONS, *part_columns(settings))])
     write_rows(folder / "batches.csv", [BATCHES])
 
 
-def add_results(folder: Path, result: ChannelResult) -> None:
-    name, rows = as_text(result.settings.name), result.predictions
+def add_results(folder: Path, result: ChannelResult, settings: Settings) -> None:
+    name, rows, parts = as_text(result.settings.name), result.predictions, parts_of(result)
+    columns = [(parts.get(own), 7 if own.startswith("from") else 14) for own in part_columns(settings)]
     for start in range(0, len(rows.times), _ROWS_AT_ONCE):
-        write_rows(folder / "predictions.csv", _prediction_rows(name, rows, slice(start, start + _ROWS_AT_ONCE)), True)
+        part = slice(start, start + _ROWS_AT_ONCE)
+        further = [repeat("") if values is None else _figures(values[part], digits) for values, digits in columns]
+        write_rows(
+            folder / "predictions.csv", zip(*_prediction_columns(name, rows, part), *further, strict=False), True
+        )
     batches = (
         (iso(b.time), name, f"{b.statistic:.6g}", b.dof, f"{b.lower:.6g}", f"{b.upper:.6g}", b.verdict, b.outliers)
         for b in result.batches
@@ -88,9 +111,9 @@ def add_results(folder: Path, result: ChannelResult) -> None:
     write_rows(folder / "batches.csv", batches, True)
 
 
-def _prediction_rows(name: str, rows: Predictions, part: slice) -> Iterable[Iterable[Any]]:
+def _prediction_columns(name: str, rows: Predictions, part: slice) -> tuple[list[Any], ...]:
     observed, predicted = rows.observed[part], rows.predicted[part]
-    return zip(
+    return (
         stamps(rows.times[part]),
         [name] * len(observed),
         observed.tolist(),
@@ -101,7 +124,6 @@ def _prediction_rows(name: str, rows: Predictions, part: slice) -> Iterable[Iter
         FLAG_NAMES[rows.flags[part]].tolist(),
         _figures(rows.reversible[part], 14),
         *(_figures(getattr(rows, name)[part], 7) for name in MOTION[1:]),
-        strict=True,
     )
 
 

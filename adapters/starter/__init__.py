@@ -1,0 +1,1 @@
+"""`deformon init`: a site file to start from, guessed from a campaign."""

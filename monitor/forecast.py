@@ -1,0 +1,100 @@
+"""What a channel will read under drivers to come. Asking changes nothing."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.channel.armed import Armed
+from monitor.channel.channel import Channel
+from monitor.events import Flag, Predictions
+from monitor.intake.alignment import Aligned, Responses
+from monitor.intake.drivers import Driver
+from monitor.motion.departure import ahead
+from monitor.readings import Series
+from monitor.times import YEAR
+
+ForecastFlag = Literal["ok", "novel", "driver_in_doubt", "departed"]
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """predicted = reference + the sum of the `parts` + irreversible. The last holds any standing `departure`."""
+
+    times: Ints
+    predicted: Floats
+    sigma: Floats
+    flags: list[ForecastFlag]
+    parts: dict[str, Floats]  # by driver
+    season: Floats
+    reference: Floats
+    irreversible: Floats
+    departure: Floats
+
+
+def forecast(
+    channel: Channel, known: Mapping[str, Driver], times: Ints, given: Mapping[str, Series | float]
+) -> Forecast:
+    """`known` are the site's drivers, as far as they have been read."""
+    settings, armed = channel.settings, channel.armed
+    if not armed:
+        raise ValueError(f'"{settings.name}" is still learning its baseline, so it has no model to ask')
+    if unknown := given.keys() - set(settings.drivers):
+        raise ValueError(f'"{min(unknown)}" is no driver of "{settings.name}"')
+    aligned = _aligned(armed, [known[name] for name in settings.drivers], times, given)
+    rows = Predictions.unjudged(settings.name, Series(times, np.zeros(len(times))), Flag.OK, len(settings.drivers) + 1)
+    armed.predict(aligned, rows)
+    departure, doubt = _departure(armed, times, rows.parts.sum(axis=1))
+    reversible, predicted = rows.reversible - channel.carried, rows.predicted + departure
+    flags = np.where(rows.flags == Flag.NOVEL, "novel", "departed" if armed.detector.tracker.event else "ok")
+    return Forecast(
+        times,
+        predicted,
+        np.hypot(rows.sigma, doubt),
+        np.where(aligned.driven | (flags == "novel"), flags, "driver_in_doubt").tolist(),
+        dict(zip(settings.drivers, rows.parts.T, strict=False)),
+        rows.parts[:, -1],
+        reversible - rows.parts.sum(axis=1),
+        predicted - reversible,
+        departure,
+    )
+
+
+def _aligned(armed: Armed, drivers: list[Driver], times: Ints, given: Mapping[str, Series | float]) -> Aligned:
+    """The drivers' features at those times."""
+    drivers = deepcopy(drivers)
+    for driver in drivers:
+        if isinstance(readings := given.get(driver.name), Series):
+            driver.suppose(readings)
+    aligned = Aligned.of(Responses.sound(Series(times, np.zeros(len(times)))), drivers)
+    aligned.driven[:] = True
+    for index, driver in enumerate(drivers):
+        columns, value = [aligned.names.index(own) for own in driver.features], given.get(driver.name)
+        if isinstance(value, Series):
+            aligned.driven[:] &= driver.at(times).fresh
+            continue
+        aligned.features[:, columns] = _usual(armed, index, driver) if value is None else value
+        aligned.missing[:, columns] = float(value is None)
+        aligned.driven[:] &= value is not None
+    return aligned
+
+
+def _usual(armed: Armed, index: int, driver: Driver) -> float:
+    healthy = armed.detector.healthy
+    if len(healthy.reference):
+        return float(healthy.reference[index])
+    means = dict(zip(healthy.model.features, healthy.model.means.tolist(), strict=True))
+    return float(means.get(driver.features[0], 0.0))
+
+
+def _departure(armed: Armed, times: Ints, swings: Floats) -> tuple[Floats, Floats]:
+    """One that stands, carried on at its rate, with its standard error. Mere wander is in the band already."""
+    tracker = armed.detector.tracker
+    if not tracker.event:
+        return np.zeros(len(times)), np.zeros(len(times))
+    now, years = tracker.departure, np.maximum(times - armed.detector.time, 0) / YEAR
+    sizes, errors = ahead(now.level, now.level_error, tracker.motion, years)
+    return sizes + now.gain * swings, np.hypot(errors, now.swing_error)

@@ -1,0 +1,173 @@
+"""After the channels: each point's resultant meets its limits, and an alarm says what its whole shape did."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from monitor.alarms import endings
+from monitor.alarms.alarm_list import updated
+from monitor.alarms.observations import Over
+from monitor.alarms.shape_words import together
+from monitor.alarms.value_limit import RESULTANT, Trigger, of_crossing, resultant_triggers
+from monitor.arrays import Floats, Ints, Mask, held, no_floats
+from monitor.channel.channel import Channel
+from monitor.channel.limits import AT_ONCE, Limiter
+from monitor.events import Alarm, AlarmChange, Event, Flag, Predictions
+from monitor.motion.departure import STATED
+from monitor.readings import Series
+from monitor.settings import ChannelSettings
+from monitor.settings.shapes import Shape
+from monitor.times import HOUR, NEVER, nanoseconds
+from monitor.triggers.medians import RunningMedian, changes_over
+
+# A track's columns, by the limit that is on each. A change's follow.
+_COLUMNS = {"peak": 0, "value": 1, "movement": 2, "departure": 3, "rate": 4}
+_STALE = 3  # times the usual age of a channel's latest reading
+_UNSOUND = (Flag.SENSOR, Flag.EXCLUDED, Flag.LATE, Flag.FUTURE, Flag.REZERO, Flag.FAILED)
+
+
+@dataclass
+class Track:
+    """One channel's latest figures, without spikes. What is not known yet counts as 0."""
+
+    medians: RunningMedian = field(default_factory=RunningMedian)
+    samples: dict[str, Series] = field(default_factory=dict)  # by the span of a change
+    latest: Floats = field(default_factory=no_floats)
+    time: int = -NEVER
+
+    def take(self, parts: Sequence[Predictions], spans: Mapping[str, int], zero: float) -> tuple[Ints, Floats]:
+        """The times and the table of its figures, which begin with those that it had. `zero` is the sensor's."""
+        width = len(_COLUMNS) + len(spans)
+        times, tables = [np.array([self.time])], [np.pad(self.latest, (0, width))[None, :width]]
+        for part in parts:
+            rows = part[np.flatnonzero(~np.isin(part.flags, _UNSOUND) & (part.times > self.time))]
+            if len(rows.times):
+                times.append(rows.times)
+                tables.append(self._figures(rows, spans, zero))
+                self.time = int(rows.times[-1])
+        table = np.concatenate(tables)
+        self.latest = table[-1].copy()
+        return np.concatenate(times), table
+
+    def _figures(self, rows: Predictions, spans: Mapping[str, int], zero: float) -> Floats:
+        values = rows.observed - zero
+        departures = np.where(rows.flags == Flag.DRIVER_IN_DOUBT, np.nan, rows.departure)
+        before = self.medians.rows[-1] if len(self.medians.rows) else np.zeros(3)
+        known = np.column_stack([*map(held, (values, rows.movement, departures), before)])
+        medians = np.nan_to_num(self.medians.take(rows.times, known))
+        sure_speeds = np.nan_to_num(np.maximum(np.abs(rows.velocity) - STATED * rows.velocity_error, 0))
+        columns = [values, medians, np.copysign(sure_speeds, np.nan_to_num(rows.velocity))]
+        for span, over in spans.items():
+            changes, self.samples[span] = changes_over(self.samples.get(span), Series(rows.times, medians[:, 0]), over)
+            columns.append(changes.values)
+        return np.column_stack(columns)
+
+
+def _rows(known: Ints, times: Ints) -> Ints:
+    return np.maximum(known.searchsorted(times, "right") - 1, 0)
+
+
+@dataclass
+class Course:
+    """The figures of a shape's channels through some readings."""
+
+    tracks: list[tuple[Ints, Floats]]
+
+    def at(self, times: Ints, column: int) -> Floats:
+        """(times, channels): each channel's latest by then."""
+        return np.column_stack([table[_rows(known, times), column] for known, table in self.tracks])
+
+    def are_stale(self, time: int, count: int) -> Mask:
+        """Which of so many first channels have missed the round that the others had by then."""
+        lasts = np.array([float(known[_rows(known, np.array([time]))[0]]) for known, _ in self.tracks[:count]])
+        ages = lasts.max() - lasts
+        stale: Mask = ages > _STALE * np.median(ages) + HOUR
+        return stale
+
+    @property
+    def times(self) -> Ints:
+        return np.unique(np.concatenate([known[1:] for known, _ in self.tracks]))
+
+
+@dataclass
+class ShapeWatch:
+    """A resultant's alarm is that of the axis which had moved most, so that it is handled as any other."""
+
+    tracks: list[Track]
+    limiters: dict[str, Limiter] = field(default_factory=dict)  # by their alarms' families
+
+    def follow(self, shape: Shape, channels: Sequence[Channel], events: Sequence[Event]) -> list[Event]:
+        """Returns those events of its channels, with its words in their alarms, and then the resultant's."""
+        settings, course = channels[0].settings, self._course(channels, events)
+        triggers = resultant_triggers(settings, shape.name) if len(shape.axes) > 1 else {}
+        told = [_with_words(own, shape, course) if isinstance(own, AlarmChange) else own for own in events]
+        for trigger in triggers.values():
+            told += self._check(shape, channels, trigger, course)
+        for alarms in (channel.alarms for channel in channels):
+            for name, alarm in alarms.standing.items():
+                alarms.standing[name] = _worded(alarm, shape, course, NEVER)
+        return told
+
+    def _course(self, channels: Sequence[Channel], events: Sequence[Event]) -> Course:
+        spans, rows = _spans(channels[0].settings), {own.settings.name: list[Predictions]() for own in channels}
+        for event in events:
+            if isinstance(event, Predictions):
+                rows[event.channel].append(event)
+        pairs = zip(self.tracks, channels, strict=True)
+        return Course([track.take(rows[channel.settings.name], spans, channel.zero) for track, channel in pairs])
+
+    def _check(self, shape: Shape, channels: Sequence[Channel], trigger: Trigger, course: Course) -> list[Event]:
+        settings, times, events = channels[0].settings, course.times, list[Event]()
+        changes = [f"{RESULTANT}change{span}" for span in _spans(settings)]
+        column = len(_COLUMNS) + changes.index(trigger.family) if trigger.on == "change" else _COLUMNS[trigger.on]
+        vectors, limiter = course.at(times, column), self.limiters.setdefault(trigger.family, Limiter())
+        for crossing in limiter.advance(trigger.limit, Series(times, np.linalg.norm(vectors, axis=1)), AT_ONCE):
+            farthest = channels[int(np.abs(vectors[times.searchsorted(crossing.time)]).argmax())]
+            owner = next((own for own in channels if own.alarms.of_family(trigger.family)), farthest)
+            events += owner.alarms.take([of_crossing(crossing, trigger, settings)])
+        return [_with_words(own, shape, course) if isinstance(own, AlarmChange) else own for own in events]
+
+    def adopt(self, shape: Shape | None, channels: Sequence[Channel], time: int) -> list[Event]:
+        """A limit that is gone, or has lost the level that stood, holds no alarm."""
+        triggers, events = resultant_triggers(channels[0].settings, shape.name) if shape else {}, []
+        for family, limiter in list(self.limiters.items()):
+            if family not in triggers or not limiter.fits(triggers[family].limit):
+                del self.limiters[family]
+                over = Over(family, time, endings.LIMIT_IS_GONE)
+                events += [event for channel in channels for event in channel.alarms.take([over])]
+        return events
+
+
+def _spans(settings: ChannelSettings) -> dict[str, int]:
+    return {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
+
+
+def _with_words(change: AlarmChange, shape: Shape, course: Course) -> AlarmChange:
+    """One that a revision has found has its words already."""
+    if not len(course.times) and change.alarm.cleared is None:
+        return change
+    return replace(change, alarm=_worded(change.alarm, shape, course, change.time))
+
+
+def _worded(alarm: Alarm, shape: Shape, course: Course, time: int) -> Alarm:
+    """A limit's alarm is of the movement since the datum, and the model's of the departure."""
+    if alarm.category != "movement":
+        return alarm
+    is_departure = alarm.kind != "limit" or alarm.limit == "departure"
+    (moved,) = course.at(np.array([time]), _COLUMNS["departure" if is_departure else "movement"])
+    if is_departure and shape.is_point and alarm.size is not None:
+        moved[shape.channels.index(alarm.channel)] = alarm.size
+    if not shape.is_point:
+        # A sum holds only the segments up to its own, and those beyond may still wait for a failed one.
+        count = shape.channels.index(alarm.channel) + 1 if shape.segments else len(moved)
+        moved[count:] = moved[:count][course.are_stale(time, count)] = np.nan
+    words = together(shape, moved, is_departure) if alarm.cleared is None else ""
+    return alarm if words == alarm.together else updated(alarm, together=words)
+
+
+def channel_of(event: Event) -> str | None:
+    """Of those events that a shape follows."""
+    if isinstance(event, AlarmChange):
+        return event.alarm.channel
+    return event.channel if isinstance(event, Predictions) else None
