@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from monitor import (
     DriverReadings,
     Event,
     Flag,
-    Monitor,
     Predictions,
     Refitted,
     Settings,
@@ -126,12 +126,30 @@ def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list
 def owned_by(settings: Settings) -> dict[str, set[str]]:
     """Each channel's or group's name, and those of the signals that no earlier channel uses and no channel watches."""
     owners, taken = {group.name: {group.name} for group in settings.groups}, {own.response for own in settings.channels}
+    recipes = settings.recipes
     for channel in settings.channels:
-        used = {*channel.drivers, *settings.only([channel]).input_names}
+        signals = (channel.response, *channel.drivers)
+        used = {*channel.drivers, *(name for own in signals if own in recipes for name in recipes[own].inputs)}
         owners[channel.name] = {channel.name} | used - taken
         taken |= used
     owners[settings.channels[0].name] |= {settings.site} - taken - owners.keys()  # for the ledger
     return owners
+
+
+class Source(Protocol):
+    """A `Monitor`, or what a daemon has stated of its own."""
+
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def uncalculated(self) -> dict[str, int]: ...
+    def status(self) -> list[Status]: ...
+    def alarms(self) -> list[Alarm]: ...
+    def settings_of(self, channel: str) -> ChannelSettings: ...
+    def learned(self, channel: str) -> Learned | None: ...
+    def sample(self, channel: str) -> Sample | None: ...
+    def datum_of(self, channel: str) -> float | None: ...
+    def earnings(self, channel: str) -> Earnings | None: ...
 
 
 class Collector:
@@ -176,7 +194,7 @@ class Collector:
         self._batches[channel] = [own for own in self._batches.get(channel, []) if own.time < since]
         self._refits[channel] = [own for own in self._refits.get(channel, []) if own.time < since]
 
-    def result(self, monitor: Monitor, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
+    def result(self, monitor: Source, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
         """With `current`, standing alarms have the figures of the latest reading."""
         name, settings = status.channel, monitor.settings_of(status.channel)
         changes = [change for change in self._changes if change.alarm.channel in owners]

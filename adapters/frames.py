@@ -26,8 +26,8 @@ from adapters.replay.tables import (
     TIMES,
     TRANSITIONS,
     alarm_fields,
-    part_columns,
     parts_of,
+    prediction_heading,
     transition_fields,
 )
 from adapters.replay.tasks import tasks_for
@@ -129,7 +129,7 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     summary.gather_incidents()
     return Results(
         pd.concat([_predictions(result) for result, _ in channel_results], ignore_index=True)[
-            [*PREDICTIONS, *part_columns(summary.settings)]
+            prediction_heading(settings.driver_names)
         ],
         _table([asdict(batch) for result, _ in channel_results for batch in result.batches], BATCHES),
         _table([alarm_fields(alarm) for alarm in summary.alarms], ALARMS),

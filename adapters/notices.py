@@ -73,11 +73,13 @@ def _gravity(notice: Notice) -> tuple[bool, bool, int, bool, bool]:
 
 
 def _paragraph(incident: list[Notice]) -> str:
-    """The id comes first, since an SMS is cut short."""
+    """The id and any link come first, since an SMS is cut short."""
     first, *others = incident
     by = f" by {first['acknowledged_by']}" if first["change"] == "acknowledged" else ""
     heading = ", ".join(filter(None, [first.get("id"), first["level"], first["change"] + by]))
-    lines = [f"[{heading}] {first['message']}"]
+    lines = (
+        [f"[{heading}] {first['link']}", first["message"]] if "link" in first else [f"[{heading}] {first['message']}"]
+    )
     if "local_time" in first:
         value = "" if first["value"] is None else f" Its latest reading is {first['value']:.10g}."
         lines.append(f"{first['local_time']}.{value} {first.get('since', '')}".rstrip())

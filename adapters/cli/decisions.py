@@ -160,14 +160,16 @@ def enter(
 ) -> None:
     """Take one reading by hand. Another value for a known time corrects that reading."""
     from adapters.daemon import operator
-    from adapters.daemon.by_hand import preview
+    from adapters.daemon.by_hand import previews, require_enterable
     from adapters.daemon.requests import Entered
     from adapters.site import load_site
     from monitor.times import SECOND, from_datetime, iso
 
     settings, now = load_site(site), time.time_ns()
     read_at = from_datetime(moment(at, settings.site, "--at")) if at else now - now % SECOND
-    found = preview(settings, entered := Entered(signal=signal, at=read_at, value=value), now)
+    require_enterable(settings, [entered := Entered(signal=signal, at=read_at, value=value)], now)
+    operator.make_the_store(settings)
+    (found,) = previews(settings, [entered], now)
     print(*found.lines, sep="\n")
     if found.is_far_out and not yes and not _confirmed("That is far from what was expected. Take it?"):
         raise InputError("it was not taken. If it is right, enter it again with --yes")

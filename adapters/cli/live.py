@@ -6,7 +6,7 @@ from pathlib import Path
 from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from adapters.cli.shared import (
     AsJson,
@@ -91,15 +91,25 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
     for title, listed in (("Not in these files", sorted(set(names) - used.keys())), ("Kept, and not used", [*spare])):
         print(f"{title}: {', '.join(listed[:30])}\n" if listed else "", end="")
     print()
-    status(site)
+    status([site])
 
 
-def status(site: SiteFile, as_json: AsJson = False) -> None:
+def status(sites: Annotated[list[Path], Argument(metavar="SITE.toml...")], as_json: AsJson = False) -> None:
     """Show each channel's state, the standing alarms and the daemon's counters."""
     from adapters.daemon.status import site_status, status_text
 
-    found = site_status(_site(site).site.state_dir)
-    print(json.dumps(found, indent=2) if as_json else status_text(found))
+    found, faults = [], []
+    for path in sites:
+        try:
+            found.append(site_status(_site(path).site.state_dir))
+        except InputError as error:
+            faults.append(str(error))
+    if found and as_json:
+        print(json.dumps(found if len(sites) > 1 else found[0], indent=2))
+    elif found:
+        print(*map(status_text, found), sep="\n\n\n")
+    if faults:
+        raise InputError("\n  ".join(faults))
 
 
 def report(
@@ -109,13 +119,12 @@ def report(
     until: Annotated[str | None, Option(metavar="TIME")] = None,
 ) -> None:
     """Write the report of any period, from the daemon's store. Printed, it is the owner's."""
-    from adapters.report.stored import write_report
+    from adapters.report.stored import stored_report
     from adapters.summary.verdict import Verdict
 
     settings, path = _site(site), output_file(out, "report.html")
-    print(
-        *Verdict.of(write_report(settings, period(start, until, settings.site), path)).lines, f"Open {path}", sep="\n"
-    )
+    (made := stored_report(settings, period(start, until, settings.site))).write(path)
+    print(*Verdict.of(made.summary).lines, f"Open {path}", sep="\n")
 
 
 def export(site: SiteFile, out: Out) -> None:

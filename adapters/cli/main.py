@@ -12,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from adapters.cli import decisions, files, live, predict, replay, simulate
+from adapters.cli import console, decisions, files, live, predict, replay, simulate
 from adapters.errors import InputError
 
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
@@ -23,9 +23,10 @@ for command in (
     *(live.run, live.check, live.seed, live.status, decisions.ack, decisions.shelve, decisions.unshelve),
     *(decisions.rezero, decisions.rebaseline, decisions.exclude, decisions.replace, decisions.relearn, decisions.note),
     *(decisions.stage, decisions.swap),
-    *(live.report, live.export, live.backup, live.grafana),
+    *(live.report, live.export, live.backup, live.grafana, console.serve),
 ):
     app.command()(command)
+app.add_typer(console.user, name="user")
 app.command(context_settings={"ignore_unknown_options": True})(decisions.enter)  # or -3.2 would be taken for an option
 
 

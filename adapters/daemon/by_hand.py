@@ -1,18 +1,16 @@
 """What a person should see before a reading by hand is taken."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from adapters.daemon.opening import open_engine
 from adapters.daemon.requests import Entered
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.archive import Archive
-from adapters.store.database import LockedError
 from adapters.store.reader import load_monitor, reading
-from monitor import AlarmChange, Event, Monitor, Predictions, Series, tuning
+from monitor import AlarmChange, Event, Monitor, Predictions, Series, Settings, tuning
 from monitor.alarms.figures import amount, decimals_for
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.settings import nearest
@@ -24,41 +22,61 @@ _SHARE_OF_ITS_SIZE = 0.02  # the least that readings are taken to vary by, while
 
 @dataclass(frozen=True)
 class Preview:
-    lines: list[str]
+    at: int
+    value: float
+    earlier: Series
+    findings: list[str]  # what was predicted, and any alarm that it would raise
     is_far_out: bool
     known: float | None  # the value that the store has for that time
 
+    @property
+    def lines(self) -> list[str]:
+        earlier = [f"{spoken(time)}  {value:.10g}" for time, value in self.earlier.pairs()]
+        return [*earlier, f"{spoken(self.at)}  {self.value:.10g}  (this one)", *self.findings]
 
-def preview(site: Site, entered: Entered, now: int) -> Preview:
-    """The reading is tried on a copy of the monitor."""
-    names, folder = site.settings.signal_names, site.site.state_dir
-    if entered.signal not in names:
-        raise InputError(f'no channel uses the signal "{entered.signal}".{nearest(entered.signal, names)}')
-    if not np.isfinite(entered.value) or not EARLIEST <= entered.at < now + CLOCK_SLACK:
-        raise InputError("a reading needs a finite value, and a time between 1980 and now")
-    with suppress(LockedError), open_engine(site):  # where no daemon has done so, this makes the store
-        pass
-    with reading(folder) as database:
-        archive, monitor = Archive(database), load_monitor(database, folder)
-        earlier, later = archive.between(entered.signal, -NEVER, entered.at + 1).split(entered.at)
-    events, earlier = _tried(monitor, entered) if monitor else [], earlier[-_SHOWN:]
-    lines = [f"{spoken(time)}  {value:.10g}" for time, value in earlier.pairs()]
-    lines.append(f"{spoken(entered.at)}  {entered.value:.10g}  (this one)")
-    rows = [own[-1:] for own in events if isinstance(own, Predictions) and np.isfinite(own.predicted[-1])]
-    lines += [_predicted(own, monitor.settings_of(own.channel).unit) for own in rows if monitor]
+
+def require_enterable(site: Site, readings: Sequence[Entered], now: int) -> None:
+    names = site.settings.signal_names
+    for entered in readings:
+        if entered.signal not in names:
+            raise InputError(f'no channel uses the signal "{entered.signal}".{nearest(entered.signal, names)}')
+        if not np.isfinite(entered.value) or not EARLIEST <= entered.at < now + CLOCK_SLACK:
+            raise InputError("a reading needs a finite value, and a time between 1980 and now")
+
+
+def previews(site: Site, readings: Sequence[Entered], now: int) -> list[Preview]:
+    """The readings are tried together, on a copy of the monitor."""
+    require_enterable(site, readings, now)
+    with reading(folder := site.site.state_dir) as database:
+        archive, monitor = Archive(database), load_monitor(database, folder) if readings else None
+        known = [archive.between(own.signal, -NEVER, own.at + 1).split(own.at) for own in readings]
+    events = _tried(monitor, readings) if monitor else []
+    return [_preview(own, *halves, monitor, events) for own, halves in zip(readings, known, strict=True)]
+
+
+def _preview(entered: Entered, earlier: Series, later: Series, monitor: Monitor | None, events: list[Event]) -> Preview:
+    users, earlier = _watchers(monitor.settings, entered.signal) if monitor else (), earlier[-_SHOWN:]
+    rows = [own[-1:] for own in events if isinstance(own, Predictions) and own.channel in users]
+    rows = [own for own in rows if np.isfinite(own.predicted[-1])]
+    findings = [_predicted(own, monitor.settings_of(own.channel).unit) for own in rows if monitor]
     calls = [own.alarm for own in events if isinstance(own, AlarmChange) and own.calls and own.alarm.cleared is None]
-    lines += (
-        alarms := [f"It would call, as {own.level}: {own.message}" for own in calls if own.category == "movement"]
-    )
+    alarms = [own for own in calls if own.category == "movement" and own.channel in users]
+    findings += [f"It would call, as {own.level}: {own.message}" for own in alarms]
     is_wild = any(abs(own.innovation[0]) > tuning.WILD for own in rows) if rows else _is_unlike(entered.value, earlier)
-    return Preview(lines, is_wild or bool(alarms), float(later.values[0]) if len(later) else None)
+    value_then = float(later.values[0]) if len(later) else None
+    return Preview(entered.at, entered.value, earlier, findings, is_wild or bool(alarms), value_then)
 
 
-def _tried(monitor: Monitor, entered: Entered) -> list[Event]:
-    if entered.signal not in monitor.settings.signal_names:
-        return []
+def _watchers(settings: Settings, signal: str) -> list[str]:
+    """The channels whose response it is, or is calculated from."""
+    inputs = {name: recipe.inputs for name, recipe in settings.recipes.items()}
+    return [own.name for own in settings.channels if signal in inputs.get(own.response, [own.response])]
+
+
+def _tried(monitor: Monitor, readings: Sequence[Entered]) -> list[Event]:
     monitor.flush()
-    return monitor.take({entered.signal: Series.of([(entered.at, entered.value)])}) + monitor.flush()
+    usable = (own for own in readings if own.signal in monitor.settings.signal_names)
+    return monitor.take({own.signal: Series.of([(own.at, own.value)]) for own in usable}) + monitor.flush()
 
 
 def _predicted(row: Predictions, unit: str) -> str:

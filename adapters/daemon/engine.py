@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from adapters.daemon.outlet import Outlet
 from adapters.daemon.past import Past
 from adapters.daemon.snapshots import Pace
+from adapters.daemon.standing import Standing, state_learned, state_settings, unstated
 from adapters.daemon.status import channels_json
 from adapters.journal import Entry, apply, begin, settings_entry
 from adapters.site import Site
@@ -58,6 +59,8 @@ class Engine:
         self.monitor = self._loaded()
         self.past = Past(self.database, self.monitor)
         self.outlet = Outlet(self.site, self.database, self.monitor)
+        self._relearned = unstated(self.notes, self.monitor)  # the models that the store's status is behind
+        self._has_new_settings = not Standing.is_in(self.database)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -68,7 +71,11 @@ class Engine:
 
     def _state_status(self) -> None:
         self.notes.state("status", channels_json(self.monitor))
-        self.unstated = False
+        if self._has_new_settings:
+            state_settings(self.notes, self.monitor.settings)
+        for name in self._relearned & self.monitor.histories.keys():
+            state_learned(self.notes, self.monitor, name)
+        self.unstated, self._has_new_settings, self._relearned = False, False, set()
         self._status_due = time.monotonic() + _STATUS_SECONDS_A_CHANNEL * len(self.monitor.settings.channels)
 
     def record(self, entry: Entry, readings: list[Reading] | None = None) -> list[Event]:
@@ -103,7 +110,18 @@ class Engine:
         self.unstated = self.unstated or bool(events)
         if entry.kind in ("settings", "revision"):
             self._status_due, self.unstated = 0.0, True
+            self._has_new_settings |= entry.kind == "settings"
+            self._relearned |= (
+                {*self.monitor.histories} if entry.kind == "settings" else self._models_in(entry.body["names"])
+            )
+        if entry.kind == "install":
+            self._status_due, self.unstated = 0.0, True
+            self._relearned.add(entry.body["channel"])
         return events
+
+    def _models_in(self, names: list[str]) -> set[str]:
+        groups = (group for group in self.monitor.settings.groups if group.name in names)
+        return {*names, *(group.apart(member) for group in groups for member in group.channels)}
 
     @property
     def last_entry(self) -> int:

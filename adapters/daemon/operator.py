@@ -77,6 +77,12 @@ def _news(results: Results, after: int) -> list[str]:
     return [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after)][-10:]
 
 
+def make_the_store(site: Site) -> None:
+    """Where no daemon has done so."""
+    with suppress(LockedError), open_engine(site):
+        pass
+
+
 def enter(site: Site, entered: Entered) -> str:
     reply, before = _request(site, entered)
     _wait_for_the_past(site)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from sqlite3 import Connection
 from typing import Any
+from urllib.parse import urlencode
 
 from adapters.daemon.on_call import OnCall, sink_of, told_of_problems
 from adapters.daemon.status import alarm_json, system_notice
@@ -56,6 +57,8 @@ class Outlet:
     def _notice(self, alarm: Alarm, change: AlarmChange | None = None) -> dict[str, Any]:
         local = to_datetime(change.time if change else alarm.raised).astimezone(self._site.site.zone)
         beside = {"value": self._monitor.last_value(alarm.channel), "local_time": f"{local.day} {local:%B %Y %H:%M %Z}"}
+        if console := self._site.console:
+            beside["link"] = f"{console.url}/alarm?{urlencode({'site': self._site.site.name, 'id': alarm.id})}"
         return alarm_json(alarm, self._site.site.name, change) | beside
 
     def remind(self, now: int) -> None:

@@ -1,17 +1,21 @@
 """What people ask of the store's writer: their decisions, readings by hand, and those that `seed` delivers."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
+from sqlite3 import Connection
 
 from pydantic import BaseModel, TypeAdapter
 
 from adapters.daemon.engine import Engine
+from adapters.daemon.standing import Standing
 from adapters.daemon.status import RESTORED
 from adapters.journal import Entry, trouble_entry
 from adapters.store.deliveries import Deliveries
+from adapters.store.results import Results
 from adapters.swaps import diverted, with_swaps
 from monitor import Action, ActionTaken, AlarmChange, Series
-from monitor.times import NEVER, iso
+from monitor.alarms.figures import counted, few, listed
+from monitor.times import NEVER, iso, spoken, to_datetime
 
 
 class Entered(BaseModel):
@@ -22,12 +26,65 @@ class Entered(BaseModel):
     value: float
 
 
+class Asking(BaseModel):
+    """What one of the console's forms asks. It was drawn when `seen` was the journal's last entry."""
+
+    key: str
+    by: str
+    seen: int
+    actions: tuple[Action, ...] = ()
+    readings: tuple[Entered, ...] = ()
+    departure: float | None = None  # of its actions' channel, as it was shown
+
+    @property
+    def words(self) -> str:
+        asked = [f"{own.kind} of {own.target}" for own in self.actions]
+        return f"{listed(asked + [counted(len(self.readings), 'reading')] * bool(self.readings))}, by {self.by}"
+
+    def is_outdated(self, database: Connection) -> bool:
+        """Whether it would act on more than the person was shown."""
+        guarded = [own for own in self.actions if own.kind not in ("note", "unshelve", "replace")]
+        return any(worsened_since(database, self.seen, _concerned(Standing(database), own)) for own in guarded)
+
+
+WORSENED = "An alarm was raised or has worsened since that page was drawn. This is how it stands now."
+_GROWN = 1.25  # times the departure that was shown, beyond which a decision on it is refused
+_ASKED = TypeAdapter[Asking | Entered | Action](Asking | Entered | Action)
+
+
+def asked_in(text: str) -> Asking | Entered | Action:
+    return _ASKED.validate_json(text)
+
+
+def _concerned(standing: Standing, action: Action) -> set[str]:
+    """The channels and the incident that it is about."""
+    settings, alarms = standing.settings, standing.every_alarm().values()
+    if action.kind == "stage":
+        return {own.name for own in settings.channels if action.target in own.stages}
+    return {
+        *settings.owners_in(action.target),
+        *(own.channel for own in alarms if action.target in (own.id, own.incident)),
+    }
+
+
+def worsened_since(database: Connection, entry: int, names: Collection[str] | None) -> bool:
+    """Of those alarms, incidents and channels' movement, or of any. One that joins without calling is no news."""
+    changes = Results(database).changes(after=entry)
+    news = (own.alarm for own in changes if own.change == "worsened" or (own.change == "raised" and own.calls))
+    return any(
+        names is None or {own.id, own.incident, own.channel * (own.category == "movement")} & {*names} for own in news
+    )
+
+
 def answer_requests(engine: Engine) -> bool:
     """All of people's decisions, and one delivery. Says whether there may be another."""
     for request, text in engine.notes.open_requests():
         with engine.transaction():
-            asked, now = TypeAdapter[Entered | Action](Entered | Action).validate_json(text), time.time_ns()
-            reply = decide(engine, asked, now) if isinstance(asked, Action) else _enter(engine, asked, now)
+            asked, now = asked_in(text), time.time_ns()
+            if isinstance(asked, Asking):
+                reply = _answer(engine, asked, now)
+            else:
+                reply = decide(engine, asked, now) if isinstance(asked, Action) else _enter(engine, [asked], now)
             engine.notes.reply(request, *reply)
     if not (deliveries := Deliveries(engine.database)).any:
         return False
@@ -36,11 +93,32 @@ def answer_requests(engine: Engine) -> bool:
     return True
 
 
-def _enter(engine: Engine, reading: Entered, now: int) -> tuple[bool, str]:
-    """It is judged at once, with the drivers as they are."""
-    if reading.signal not in engine.monitor.settings.signal_names:
-        return False, f'the store does not know the signal "{reading.signal}" yet. Restart the daemon'
-    engine.record(Entry("readings", now), [(reading.signal, reading.at, reading.value)])
+def _answer(engine: Engine, asking: Asking, now: int) -> tuple[bool, str]:
+    engine.record(Entry("tick", now))
+    if asking.is_outdated(engine.database) or _has_grown(engine, asking):
+        return False, WORSENED
+    replies = [_enter(engine, asking.readings, now)] if asking.readings else []
+    if replies and replies[0][0]:
+        values = few([f"{own.signal} {own.value:.10g}" for own in asking.readings])
+        text = f"entered {values}, as read on {spoken(asking.readings[0].at)}"
+        site = engine.monitor.settings.site
+        decide(engine, Action(kind="note", target=site, time=to_datetime(now), by=asking.by, reason=text[:1000]), now)
+    replies += [decide(engine, action, now) for action in asking.actions]
+    return all(done for done, _ in replies), "\n".join(text for _, text in replies)
+
+
+def _has_grown(engine: Engine, asking: Asking) -> bool:
+    if asking.departure is None:
+        return False
+    statuses = (own for own in engine.monitor.status() if own.channel == asking.actions[0].target)
+    return any(abs(own.departure or 0) > max(_GROWN * abs(asking.departure), own.tolerance or 0) for own in statuses)
+
+
+def _enter(engine: Engine, readings: Sequence[Entered], now: int) -> tuple[bool, str]:
+    """They are judged at once, with the drivers as they are."""
+    if unknown := {own.signal for own in readings} - {*engine.monitor.settings.signal_names}:
+        return False, f'the store does not know the signal "{min(unknown)}" yet. Restart the daemon'
+    engine.record(Entry("readings", now), [(own.signal, own.at, own.value) for own in readings])
     engine.record(Entry("seeded", now))
     return True, "Taken."
 

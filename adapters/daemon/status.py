@@ -2,10 +2,12 @@
 
 import json
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
 from adapters.store.database import BACKED_UP, is_locked
+from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
 from adapters.store.reader import reading
@@ -14,12 +16,13 @@ from adapters.store.revisions import Revisions
 from monitor import Alarm, AlarmChange, Monitor
 from monitor.alarms.figures import amount, figure
 from monitor.events import ALARM_TIMES
-from monitor.times import iso, spoken
+from monitor.times import MINUTE, iso, spoken
 
 _LOW_DISK_MB = 20
+_STALLED = 2 * MINUTE  # without an entry in the journal, which gets a tick every 30 seconds
 
 RESTORED = "restored"  # the kind of the alarm
-_INTERNAL = ("amplitude", "family", "number", "account", "together", "remark")  # of an alarm
+_INTERNAL = ("amplitude", "family", "number", "account", "remark")  # of an alarm
 
 
 def _iso(time: int | None) -> str | None:
@@ -54,6 +57,7 @@ def channels_json(monitor: Monitor) -> dict[str, Any]:
     for status in monitor.status():
         times = {"last_reading": _iso(status.last_reading), "learn_until": _iso(status.learn_until)}
         channels[status.channel] = {k: v for k, v in vars(status).items() if k not in ("channel", "alarms")} | times
+        channels[status.channel]["datum"] = monitor.datum_of(status.channel)
     alarms = [alarm_json(alarm, site) for alarm in monitor.alarms()]
     return {"site": site, "channels": channels, "alarms": alarms, "readings_set_aside": monitor.set_aside}
 
@@ -61,7 +65,7 @@ def channels_json(monitor: Monitor) -> dict[str, Any]:
 def site_status(folder: Path) -> dict[str, Any]:
     running = is_locked(folder)
     with reading(folder) as database:
-        notes = Notes(database)
+        notes, worked = Notes(database), Inputs(database).last_clock
         problems = list((notes.fact("problems") or {}).values()) if running else []
         if (free := shutil.disk_usage(folder).free / 1e6) < _LOW_DISK_MB:
             problems.append(f"the disk is full, or nearly: {free:.0f} MB are free")
@@ -70,6 +74,8 @@ def site_status(folder: Path) -> dict[str, Any]:
         aside = [{"time": iso(clock), "source": source, "reason": why} for clock, source, why in notes.last_set_aside()]
         return (notes.fact("status") or {"site": "", "channels": {}, "alarms": [], "readings_set_aside": {}}) | {
             "running": running,
+            "alive": running and abs(time.time_ns() - (worked or 0)) < _STALLED,
+            "last_worked": _iso(worked),
             "problems": problems,
             "warnings": list((notes.fact("warnings") or {}).values()),
             "counters": notes.counters(),
@@ -82,6 +88,8 @@ def site_status(folder: Path) -> dict[str, Any]:
 
 def status_text(status: dict[str, Any]) -> str:
     running = "is running" if status["running"] else "is NOT running, so nothing is watched; this is its last state"
+    if status["running"] and not status["alive"]:
+        running = f"has done nothing since {status['last_worked']}, so nothing is watched; this is its last state"
     lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"])]
     lines += [f"Waiting to be judged again: {', '.join(status['judging_again'])}"] if status["judging_again"] else []
     lines += [*(f"Warning: {text}" for text in status["warnings"]), ""]

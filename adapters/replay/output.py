@@ -30,7 +30,7 @@ class Output:
         plan: PlanSection | None = None,
     ) -> None:
         self.folder, self.summary, self._send = folder, summary, send
-        self._report = None
+        self._report, self._drivers = None, summary.settings.driver_names
         if report:
             from adapters.report.page import Report
 
@@ -42,13 +42,13 @@ class Output:
             folder.mkdir(parents=True, exist_ok=True)
             for name in _FILES:
                 (folder / name).unlink(missing_ok=True)
-            begin_results(folder, summary.settings)
+            begin_results(folder, self._drivers)
         except OSError as error:
             raise InputError(f"{folder}: cannot be written: {error.strerror}. Choose another --out") from None
 
     def add(self, result: ChannelResult, notes: list[str]) -> None:
         channel = self.summary.add(result, notes)
-        add_results(self.folder, result, self.summary.settings)
+        add_results(self.folder, result, self._drivers)
         if self._report:
             self._report.add(channel, result)
         if self._send:

@@ -1,7 +1,7 @@
 """The CSV files of a replay, written a channel at a time."""
 
 import csv
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from adapters.channel_result import ChannelResult
-from monitor import Alarm, AlarmChange, Predictions, Settings
+from monitor import Alarm, AlarmChange, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.events import ALARM_TIMES, FLAG_NAMES
 from monitor.times import SECOND, iso
@@ -86,24 +86,29 @@ def parts_of(result: ChannelResult) -> dict[str, Floats]:
     )
 
 
-def part_columns(settings: Settings) -> list[str]:
-    return ["corrected", "reference", *map(part_name, settings.driver_names), "from season"]
+def prediction_heading(drivers: Sequence[str]) -> list[str]:
+    return [*PREDICTIONS, "corrected", "reference", *map(part_name, drivers), "from season"]
 
 
-def begin_results(folder: Path, settings: Settings) -> None:
-    write_rows(folder / "predictions.csv", [(*PREDICTIONS, *part_columns(settings))])
+def prediction_rows(result: ChannelResult, drivers: Sequence[str]) -> Iterator[tuple[Any, ...]]:
+    """`drivers` are all that the table has a column for."""
+    name, rows, parts = as_text(result.settings.name), result.predictions, parts_of(result)
+    further = prediction_heading(drivers)[len(PREDICTIONS) :]
+    columns = [(parts.get(own), 7 if own.startswith("from") else 14) for own in further]
+    for start in range(0, len(rows.times), _ROWS_AT_ONCE):
+        part = slice(start, start + _ROWS_AT_ONCE)
+        cells = [repeat("") if values is None else _figures(values[part], digits) for values, digits in columns]
+        yield from zip(*_prediction_columns(name, rows, part), *cells, strict=False)
+
+
+def begin_results(folder: Path, drivers: Sequence[str]) -> None:
+    write_rows(folder / "predictions.csv", [prediction_heading(drivers)])
     write_rows(folder / "batches.csv", [BATCHES])
 
 
-def add_results(folder: Path, result: ChannelResult, settings: Settings) -> None:
-    name, rows, parts = as_text(result.settings.name), result.predictions, parts_of(result)
-    columns = [(parts.get(own), 7 if own.startswith("from") else 14) for own in part_columns(settings)]
-    for start in range(0, len(rows.times), _ROWS_AT_ONCE):
-        part = slice(start, start + _ROWS_AT_ONCE)
-        further = [repeat("") if values is None else _figures(values[part], digits) for values, digits in columns]
-        write_rows(
-            folder / "predictions.csv", zip(*_prediction_columns(name, rows, part), *further, strict=False), True
-        )
+def add_results(folder: Path, result: ChannelResult, drivers: Sequence[str]) -> None:
+    name = as_text(result.settings.name)
+    write_rows(folder / "predictions.csv", prediction_rows(result, drivers), True)
     batches = (
         (iso(b.time), name, f"{b.statistic:.6g}", b.dof, f"{b.lower:.6g}", f"{b.upper:.6g}", b.verdict, b.outliers)
         for b in result.batches

@@ -32,11 +32,11 @@ _MOST_MARKS = 60  # of a channel's decisions and notes, the latest
 
 
 @cache
-def _plotly() -> str:
+def packed_plotly() -> bytes:
     """Packed, it takes two fifths of the room."""
     from plotly.offline import get_plotlyjs
 
-    return b64encode(gzip.compress(get_plotlyjs().encode(), 6, mtime=0)).decode()
+    return gzip.compress(get_plotlyjs().encode(), 6, mtime=0)
 
 
 def environment(*packages: str) -> Environment:
@@ -72,12 +72,14 @@ class Section:
 
 
 class Report:
-    """`index` is the address of its fleet's."""
+    """`index` is the address of its fleet's. `rows` is the most that a plot holds, if that is not left to it."""
 
-    def __init__(self, summary: Summary, index: str | None = None, plan: PlanSection | None = None) -> None:
+    def __init__(
+        self, summary: Summary, index: str | None = None, plan: PlanSection | None = None, rows: int = 0
+    ) -> None:
         self._drawing = read_drawing(plan)
-        self._summary, self._index, self._clock = summary, index, Clock(summary.period.zone)
-        self._rows = min(max(_ROWS_IN_ALL // len(summary.settings.watched), _FEWEST_ROWS), _MOST_ROWS)
+        self.summary, self._index, self._clock = summary, index, Clock(summary.period.zone)
+        self._rows = rows or min(max(_ROWS_IN_ALL // len(summary.settings.watched), _FEWEST_ROWS), _MOST_ROWS)
         self._sections: dict[str, Section] = {}
 
     def add(self, channel: ChannelSummary, result: ChannelResult) -> None:
@@ -87,25 +89,29 @@ class Report:
 
     def _marks(self, section: Section) -> list[ActionTaken]:
         """The decisions and notes that bear on a channel."""
-        if not self._summary.ledger:
+        if not self.summary.ledger:
             return []
-        settings, (first, _) = self._summary.settings, section.channel.span or (NEVER, 0)
+        settings, (first, _) = self.summary.settings, section.channel.span or (NEVER, 0)
         own = section.channel.settings
         groups = [group.name for group in settings.joints if own.name in group.channels]
         inputs = settings.only([own]).input_names if own in settings.channels else []
         names = {own.name, own.response, *own.drivers, *inputs, *groups, settings.site}
-        entries = (entry for entry in self._summary.ledger if entry.channel in names and entry.action.due >= first)
+        entries = (entry for entry in self.summary.ledger if entry.channel in names and entry.action.due >= first)
         return sorted(entries, key=_place)[-_MOST_MARKS:]
 
     def write(self, path: Path) -> None:
         path.write_text(self.html(), "utf-8")
 
     def html(self) -> str:
-        return environment().get_template("report.html").render(self.context() | {"plotly": _plotly()})
+        return (
+            environment()
+            .get_template("report.html")
+            .render(self.context() | {"plotly": b64encode(packed_plotly()).decode()})
+        )
 
     def context(self) -> dict[str, Any]:
         """What the templates are given."""
-        summary, clock, period = self._summary, self._clock, self._summary.period
+        summary, clock, period = self.summary, self._clock, self.summary.period
         sections = list(self._sections.values())
         marks = {section.number: self._marks(section) for section in sections}
         for section in sections:
@@ -119,10 +125,11 @@ class Report:
         return {
             "summary": summary,
             "verdict": Verdict.of(summary),
-            "sections": [self._sections[channel.name] for channel in summary.ranked],
+            "sections": [self._sections[channel.name] for channel in summary.ranked if channel.name in numbers],
             "in_order": sections,
             "numbers": numbers,
             "link": lambda name: f"#channel-{numbers[name]}",
+            "alarm_link": None,
             "marks": marks,
             "place": _place,
             "clock": clock,

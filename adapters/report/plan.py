@@ -22,7 +22,7 @@ _KINDS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".svg": "svg+xml", ".w
 _LONGEST_ARROW = 56  # pixels
 _OUT_OF_THE_NOISE = 6  # errors of a reading, that the longest arrow stands for at least
 _MARGIN, _LEAST_SPAN = 0.14, 10.0  # as a share of the span; m
-_FLATTEST, _TALLEST = 0.4, 0.8  # height over width
+_FLATTEST, _TALLEST = 0.55, 0.8  # height over width
 _MOST_LABELS = 40
 
 
@@ -141,7 +141,7 @@ def _of_point(point: PointSummary, position: Position) -> Mark:
     notes = {view: f"{'↑' if up > 0 else '↓'}{figure(abs(up))}" if up else "" for view, up in heights.items()}
     words, across = (
         {view: own.words for view, own in vectors.items()},
-        {view: own.across for view, own in vectors.items()},
+        {view: own.across for view, own in vectors.items() if own.bearing is not None},
     )
     return Mark(point.name, position, point.gravest, words, notes, across)
 

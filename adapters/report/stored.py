@@ -1,7 +1,6 @@
 """The report of any period, from a daemon's store."""
 
 import hashlib
-from pathlib import Path
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from adapters.summary.site import Summary
 from monitor.times import NEVER
 
 
-def write_report(site: Site, asked: Asked, path: Path) -> Summary:
+def stored_report(site: Site, asked: Asked) -> Report:
     with reading(folder := site.site.state_dir) as database:
         if not (monitor := load_monitor(database, folder)):
             raise InputError(f"the store in {folder} is still empty")
@@ -32,5 +31,4 @@ def write_report(site: Site, asked: Asked, path: Path) -> Summary:
             checksum.update(rows.times.astype("<i8").tobytes() + rows.observed.astype("<f8").tobytes())
             count += len(rows.times)
     summary.accounts.append(Account("The responses in the store", checksum.hexdigest(), "a store", count, count))
-    report.write(path)
-    return summary
+    return report

@@ -113,6 +113,14 @@ class Archive:
         finally:
             self._database.execute("RELEASE reading")
 
+    def latest(self, signal: str, count: int) -> Series:
+        """Its last readings, if they lie within a few years."""
+        last = self.last(signal)
+        for days in (0.1, 3, 100, 3000) if last > -NEVER else ():
+            if len(readings := self.between(signal, last - int(days * DAY), NEVER)) >= count or days > 1000:
+                return readings[-count:]
+        return Series()
+
     def between(self, signal: str, start: int, end: int) -> Series:
         query = "SELECT body FROM {} WHERE signal = ? AND last >= ? AND first < ? ORDER BY rowid"
         with self._at_one_moment():

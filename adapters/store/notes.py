@@ -7,6 +7,8 @@ from typing import Any
 
 MOST_SET_ASIDE = 1000
 BYTES_KEPT = 4096
+_REPLIES_KEPT = 200
+_KEY = "json_extract(action, '$.key')"
 
 
 def _storable(text: str) -> str:
@@ -21,6 +23,9 @@ class Notes:
     def fact(self, name: str) -> Any:
         found = self._database.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()
         return found and json.loads(found[0])
+
+    def has_fact(self, name: str) -> bool:
+        return bool(self._database.execute("SELECT 1 FROM facts WHERE name = ?", (name,)).fetchone())
 
     def state(self, name: str, value: Any) -> None:
         self._database.execute("REPLACE INTO facts VALUES (?, ?)", (name, json.dumps(value)))
@@ -44,6 +49,22 @@ class Notes:
 
     def request(self, action: str) -> int:
         return self._database.execute("INSERT INTO requests (action) VALUES (?)", (action,)).lastrowid or 0
+
+    def request_once(self, key: str, asked: str) -> int | None:
+        """Inside a transaction. None if one with that key has been made. The latest replies are kept for that."""
+        old = f"DELETE FROM requests WHERE reply IS NOT NULL AND {_KEY} IS NOT NULL AND id <= ?"
+        if self.has_request(key):
+            return None
+        number = self.request(asked)
+        self._database.execute(old, (number - _REPLIES_KEPT,))
+        return number
+
+    def has_request(self, key: str) -> bool:
+        return bool(self._database.execute(f"SELECT 1 FROM requests WHERE {_KEY} = ?", (key,)).fetchone())
+
+    def reply_to(self, key: str) -> tuple[bool, str] | None:
+        found = self._database.execute(f"SELECT reply FROM requests WHERE {_KEY} = ?", (key,)).fetchone()
+        return tuple(json.loads(found[0])) if found and found[0] else None
 
     def open_requests(self) -> list[tuple[int, str]]:
         return self._database.execute("SELECT id, action FROM requests WHERE reply IS NULL").fetchall()

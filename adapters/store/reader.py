@@ -2,11 +2,11 @@
 
 import sqlite3
 import zlib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from adapters.channel_result import ChannelResult, Collector, owned_by
+from adapters.channel_result import ChannelResult, Collector, Source, owned_by
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.database import connect, damaged, migrate
@@ -47,12 +47,20 @@ def require_own_store(stored: Settings, site: Site) -> None:
 
 def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
     """Each channel's readings from `start` to before `end`, and its alarms as they stood then."""
-    stored, collector, owners = Results(database), Collector(weighs_drivers=True), owned_by(monitor.settings)
-    histories = Histories(database)
-    collector.add([*stored.changes(), *stored.ledger()])
+    histories, results = Histories(database), results_of(database, monitor, monitor.settings.watched, start, end)
     for status in monitor.status():
         history = monitor.histories[status.channel]
         histories.give_back({status.channel: history}, LATEST)
-        collector.add(stored.of_channel(status.channel, start, end))
-        yield collector.result(monitor, status, owners[status.channel]).until(end)
+        yield next(results).until(end)
         history.hand_over()
+
+
+def results_of(
+    database: sqlite3.Connection, source: Source, names: Collection[str], start: int, end: int
+) -> Iterator[ChannelResult]:
+    """The same of those channels, with their alarms as they stand now."""
+    stored, collector, owners = Results(database), Collector(weighs_drivers=True), owned_by(source.settings)
+    collector.add([*stored.changes(), *stored.ledger()])
+    for status in (own for own in source.status() if own.channel in names):
+        collector.add(stored.of_channel(status.channel, start, end))
+        yield collector.result(source, status, owners[status.channel])

@@ -27,6 +27,10 @@ class Clock:
     def moment(self, time: int) -> str:
         return f"{self.day(time)} {to_datetime(time).astimezone(self.zone):%H:%M %Z}"
 
+    def field(self, time: int) -> str:
+        """As a form's field takes it."""
+        return f"{to_datetime(time).astimezone(self.zone):%Y-%m-%dT%H:%M}"
+
     def plotted(self, times: Ints) -> Floats:
         """In milliseconds, as if the site's clock were UTC, which is how a plot takes them."""
         index = pd.DatetimeIndex(np.asarray(times, np.int64).view("datetime64[ns]"), tz=UTC)

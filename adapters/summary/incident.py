@@ -7,7 +7,7 @@ from adapters.summary.period import Period
 from monitor import ActionTaken, Alarm, AlarmChange
 from monitor.alarms.lifecycle import graveness
 from monitor.events import LEVELS, Level
-from monitor.times import NEVER
+from monitor.times import NEVER, from_datetime
 
 _COURSES = ("returning", "still", "slowing", "unknown", "growing", "accelerating")  # the mildest first
 _LISTED = 4  # of an incident's members
@@ -60,6 +60,17 @@ class Member:
         channel = self.channel
         is_latest = channel and (channel.is_current or self.alarm.size is None)
         return channel.last[0] if channel and channel.last and is_latest else self.last_told
+
+    @property
+    def history(self) -> list[tuple[int, str]]:
+        """What it did and what people did, the latest first."""
+        told = [
+            (own.time, f"{own.change.capitalize()}, at {own.alarm.level}.")
+            for own in self.changes
+            if own.change not in (*_HANDLED, "revised")
+        ]
+        done = [(from_datetime(entry.action.time), entry.message) for entry in self.decisions]
+        return sorted([*told, *done], reverse=True)
 
     @property
     def decisions(self) -> list[ActionTaken]:

@@ -8,7 +8,7 @@ from adapters.channel_result import ChannelResult
 from adapters.summary.outages import Availability, Outage
 from adapters.summary.period import Period
 from adapters.summary.stages import phases_of
-from monitor import ChannelSettings, Flag, Predictions, tuning
+from monitor import ChannelSettings, Flag, Predictions, Series, tuning
 from monitor.arrays import Floats, Ints
 from monitor.readings import FOR_A_SPARSE_MEDIAN
 from monitor.settings import ChangeLimit, Limit
@@ -72,9 +72,9 @@ class Review:
                 phase.settings, rows, as_read, max(period.start, phase.start), min(period.end, phase.end)
             )
         ]
-        change, total = _change(rows, period.start, period.end), _movement_before(rows, period.end)
-        was_judged = np.isfinite(_between(rows, period.before, period.start).irreversible[-1:]).any()
-        moved = None if total is None or not len(now.times) else total - (_movement_before(rows, period.start) or 0.0)
+        change, total = _change(rows, period.start, period.end), _movement_at(rows, period.end)
+        was_judged = np.isfinite(now.irreversible[:1]).any()
+        moved = None if total is None or not len(now.times) else total - (_movement_at(rows, period.start) or 0.0)
         return Review(
             _extremes(now),
             _extremes(before),
@@ -106,10 +106,11 @@ def _between(rows: Predictions, start: int, end: int) -> Predictions:
     return rows[slice(*rows.times.searchsorted([start, end]))]
 
 
-def _movement_before(rows: Predictions, time: int) -> float | None:
-    """Without a spike."""
-    movements = rows.movement[: rows.times.searchsorted(time)]
-    latest = movements[np.isfinite(movements)][-FOR_A_SPARSE_MEDIAN:]
+def _movement_at(rows: Predictions, time: int) -> float | None:
+    """Without a spike: by the last readings before then or, if there are none, by the first."""
+    known = Series(rows.times, rows.movement)[np.isfinite(rows.movement)]
+    before, after = known.split(time)
+    latest = before.values[-FOR_A_SPARSE_MEDIAN:] if len(before) else after.values[:FOR_A_SPARSE_MEDIAN]
     return float(np.median(latest)) if len(latest) else None
 
 

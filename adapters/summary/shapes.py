@@ -40,12 +40,16 @@ class Vector:
     def bearing(self) -> float | None:
         return bearing(*self.across) if self.shows("east") or self.shows("north") else None
 
+    @property
+    def is_out_of_the_noise(self) -> bool:
+        return any(map(self.shows, self.by_axis))
+
     def shows(self, axis: str) -> bool:
         return axis in self.by_axis and abs(self.by_axis[axis]) > self.noise[axis]
 
     @property
     def words(self) -> str:
-        if not any(map(self.shows, self.by_axis)):
+        if not self.is_out_of_the_noise:
             return f"under {figure(math.hypot(*self.noise.values()))} mm" if self.by_axis else "not read"
         is_clear = {axis: self.shows(axis) if axis == "up" else self.bearing is not None for axis in self.by_axis}
         return vector_words({axis: size * is_clear[axis] for axis, size in self.by_axis.items()})

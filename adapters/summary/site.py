@@ -71,7 +71,9 @@ class Summary:
         return {channel.name: channel for channel in self.channels}
 
     def _shapes(self, are_points: bool) -> list[tuple[Shape, list[ChannelSummary]]]:
-        shapes = (own for own in self.settings.shapes if own.is_point == are_points and own.channels[0] in self.by_name)
+        shapes = (
+            own for own in self.settings.shapes if own.is_point == are_points and {*own.channels} <= self.by_name.keys()
+        )
         return [(shape, [self.by_name[name] for name in shape.channels]) for shape in shapes]
 
     @cached_property

@@ -52,9 +52,8 @@ function extent(values) {
 }
 
 class Channel {
-  constructor(script) {
-    const data = JSON.parse(script.textContent);
-    Object.assign(this, data, { number: script.dataset.channel, time: doubles(data.time), flag: bytesOf(data.flag) });
+  constructor(data, number) {
+    Object.assign(this, data, { number, time: doubles(data.time), flag: bytesOf(data.flag) });
     const own = {};
     for (const [name, text] of Object.entries(data.figures)) {
       const unpack = () => Object.defineProperty(own, name, { value: singles(text) })[name];
@@ -104,4 +103,4 @@ class Channel {
   }
 }
 
-const CHANNELS = new Map([...document.querySelectorAll("script[data-channel]")].map((own) => [own.dataset.channel, new Channel(own)]));
+const CHANNELS = new Map([...document.querySelectorAll("script[data-channel]")].map((own) => [own.dataset.channel, new Channel(JSON.parse(own.textContent), own.dataset.channel)]));

@@ -7,7 +7,7 @@ function coloursAt(element) {
 }
 
 let colour = coloursAt(document.body);
-const DIGITS = Math.max(...[...CHANNELS.values()].map((own) => own.centre.toFixed(2).length)); // of the longest tick
+const DIGITS = Math.max(0, ...[...CHANNELS.values()].map((own) => own.centre.toFixed(2).length)); // of the longest tick
 const LEFT = Math.max(58, 7.5 * DIGITS), RIGHT = 10, BELOW = 42, TITLE = 26, DATES = 32; // pixels
 const PART_COLOURS = ["blue", "after", "fit", "yellow-ink", "blind-ink", "amber-ink"];
 const FAR = 2; // times the range of the sound readings, beyond which an odd one is left off the axis
@@ -197,8 +197,8 @@ function label(text, place) {
 }
 
 /** All of its panels over one time axis, and how many readings lie beyond theirs. */
-function timeline(channel, view, isWide) {
-  const panels = panelsOf(channel, view), inner = panels.reduce((sum, panel) => sum + panel.height + TITLE + DATES, -DATES);
+function timeline(channel, view, isWide, isBrief) {
+  const panels = panelsOf(channel, view).filter((panel) => !isBrief || ["observed", "movement", "departure"].includes(panel.name)), inner = panels.reduce((sum, panel) => sum + panel.height + TITLE + DATES, -DATES);
   const layout = { ...frame(view, inner + BELOW + 18, 18), shapes: shades(channel) }, data = [];
   let top = inner, beyond = 0;
   panels.forEach((panel, index) => {

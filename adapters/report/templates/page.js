@@ -4,11 +4,10 @@ const CONFIG = { displayModeBar: false, showTips: false, doubleClick: false, sho
 const KEYS = { ArrowLeft: -1, ArrowRight: 1, PageUp: -20, PageDown: 20, Home: -Infinity, End: Infinity }; // in readings
 const LEAST_DRAG = 0.05; // of a plot's width
 const MOST_ROWS = 500; // of a table of readings
-const PAPER_WAITS = 1000; // milliseconds in which a large site's page draws only what is on the screen
 const readout = document.querySelector("output");
 const ends = [...CHANNELS.values()].flatMap((own) => [own.time[0], own.time.at(-1), own.heading?.time[1], own.forecast?.made ? NaN : own.forecast?.failure ?? NaN]);
 const [first, last] = extent(ends), WHOLE = [first, last + Math.max((last - first) / 100, 1e3)];
-const plots = new Map(), tables = [], inSight = new Set(), stale = new Set();
+const plots = new Map(), tables = [], onShow = [], inSight = new Set(), stale = new Set();
 let view = WHOLE;
 
 /** Plotly gives an end of the range as we gave it, or as a date once it was dragged. */
@@ -17,6 +16,11 @@ const timeOf = (end) => (typeof end === "number" ? end : Date.parse(end.length >
 function show([from, to]) {
   const span = Math.min(Math.max(to - from, 1e3), WHOLE[1] - WHOLE[0]), start = Math.min(Math.max(from, WHOLE[0]), WHOLE[1] - span);
   view = [start, start + span];
+  for (const listener of onShow) listener();
+  redrawAll();
+}
+
+function redrawAll() {
   redraw(...[...plots.keys()].filter((element) => !element.matches(".fixed")));
   for (const fill of tables) fill();
 }
@@ -96,7 +100,7 @@ function addChannel(section) {
   if (!element) return;
   const widen = note.querySelector("input");
   plots.set(element, () => {
-    const figure = timeline(channel, view, widen.checked);
+    const figure = timeline(channel, view, widen.checked, section.matches(".brief"));
     note.hidden = !figure.beyond && !widen.checked;
     note.firstChild.textContent = figure.beyond ? `Beyond the axes, and not drawn: ${figure.beyond} of the readings.` : "";
     return figure;
@@ -140,37 +144,17 @@ function addControls() {
     const name = button.dataset.view;
     button.onclick = () => show(name in days ? [WHOLE[1] - days[name] * DAY, WHOLE[1]] : view.map((time, end) => time + moves[name][end] * (view[1] - view[0])));
   }
-  const open = () => document.getElementById(location.hash.slice(1))?.setAttribute("open", "");
-  addEventListener("hashchange", open);
-  open();
-  document.getElementById("print").onclick = () => print();
-  const heading = [...document.querySelectorAll("#owner > h1, #owner > .lead")].map((own) => own.textContent).join(", ");
-  document.documentElement.style.setProperty("--heading", `"${CSS.escape(heading)}"`);
 }
 
-async function loadPlotly() {
-  const packed = new Response(bytesOf(document.getElementById("plotly").textContent)).body;
-  const script = document.createElement("script");
-  script.src = URL.createObjectURL(await new Response(packed.pipeThrough(new DecompressionStream("gzip"))).blob());
-  await new Promise((resume) => document.head.append(Object.assign(script, { onload: resume })));
-}
-
-/** As a picture, which fits any paper, and in the paper's colours. */
-async function addSketch(figure) {
-  const onScreen = colour;
-  colour = coloursAt(figure);
-  const drawn = figure.dataset.profile ? profileSketch(figure.dataset.profile) : sketch(CHANNELS.get(figure.dataset.channel));
-  colour = onScreen;
-  const src = await Plotly.toImage(drawn, { format: "svg", width: 440, height: drawn.layout.height });
-  figure.append(Object.assign(new Image(), { alt: figure.textContent, src }));
-}
-
-async function start() {
+function addPlots() {
   document.querySelectorAll(".channel").forEach(addChannel);
   document.querySelectorAll(".profile").forEach(addProfile);
   addSite();
   addControls();
-  await loadPlotly();
+}
+
+/** Once Plotly has been loaded. */
+function drawPlots() {
   const watcher = new IntersectionObserver((changes) => {
     for (const { target, isIntersecting } of changes) inSight[isIntersecting ? "add" : "delete"](target);
     redraw();
@@ -180,9 +164,4 @@ async function start() {
   let width = innerWidth;
   addEventListener("resize", () => width !== (width = innerWidth) && redraw(...plots.keys()));
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw(...plots.keys()));
-  if (document.body.matches(".crowded")) await new Promise((resume) => setTimeout(resume, PAPER_WAITS));
-  for (const figure of document.querySelectorAll(".sketches figure")) await addSketch(figure);
-  document.body.dataset.ready = "";
 }
-
-start();

@@ -1,0 +1,119 @@
+"""The pages that only show."""
+
+import csv
+import io
+import time
+from dataclasses import replace
+from threading import Lock
+
+from flask import Flask, abort, jsonify, render_template, request
+from werkzeug import Response
+
+from adapters.console.access import person
+from adapters.console.sites import Glance
+from adapters.console.visit import Visit, asked_site, asked_time, sites, visiting
+from adapters.daemon.requests import worsened_since
+from adapters.replay.tables import prediction_heading, prediction_rows
+from adapters.report.stored import stored_report
+from adapters.summary.period import Asked
+from monitor import Alarm
+from monitor.times import DAY, NEVER
+
+_DAYS_OF_A_SITE, _DAYS_OF_A_CHANNEL, _DAYS_BEFORE_AN_ALARM = 30, 365, 14
+_REPORTING = Lock()  # an owner's report loads the whole monitor, so one is made at a time
+_OF_A_REPORT = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"  # beside the policy in its own head
+
+
+def all_sites() -> str:
+    glances = [Glance.at(sites()[name]) for name in sites().names if person().user.sees(name)]
+    return render_template("sites.html", glances=sorted(glances, key=lambda own: own.rank, reverse=True))
+
+
+def site() -> str:
+    with visiting() as visit:
+        names = visit.standing.settings.watched
+        report = visit.report(names, visit.period(_DAYS_OF_A_SITE, names))
+        return render_template("site.html", **report.context() | visit.context())
+
+
+def state() -> str:
+    """What a site's open pages ask for again and again."""
+    with visiting() as visit:
+        seen = request.args.get("seen", 0, int)
+        return render_template("state.html", **visit.context(), is_worse=worsened_since(visit.database, seen, None))
+
+
+def alarm() -> str:
+    with visiting() as visit:
+        alarms = visit.standing.every_alarm()
+        if not (asked := alarms.get(request.args.get("id", ""))):
+            abort(404, "The site has no such alarm.")
+        owners = {own.channel for own in alarms.values() if own.incident == asked.incident}
+        names = [name for name, own in visit.standing.owners.items() if own & owners]
+        shown = next((name for name in names if asked.channel in visit.standing.owners[name]), "")
+        period = visit.period(_DAYS_OF_A_CHANNEL, names)
+        report = visit.report(names, replace(period, start=min(_start_for(asked), period.end - DAY)), [shown])
+        context = report.context()
+        incidents = (
+            own for own in context["summary"].incidents if any(one.alarm.id == asked.id for one in own.members)
+        )
+        if not (incident := next(incidents, None)):
+            abort(404, "That alarm's channel is no longer watched.")
+        member = next(own for own in incident.members if own.alarm.id == asked.id)
+        return render_template("alarm.html", **context | visit.context(), incident=incident, member=member)
+
+
+def _start_for(alarm: Alarm) -> int:
+    onset = alarm.first_onset or alarm.onset
+    return onset - max(_DAYS_BEFORE_AN_ALARM * DAY, alarm.raised - onset)
+
+
+def _of_a_channel(visit: Visit) -> dict[str, object]:
+    name = visit.channel
+    return visit.report([name], visit.period(_DAYS_OF_A_CHANNEL, [name]), [name]).context()
+
+
+def channel() -> str:
+    with visiting() as visit:
+        return render_template("one_channel.html", **_of_a_channel(visit) | visit.context())
+
+
+def plot() -> Response:
+    """A channel's readings in the time that its plots have been zoomed to."""
+    with visiting() as visit:
+        (section,) = visit.report([visit.channel], visit.period(1, [visit.channel]), [visit.channel]).context()[
+            "sections"
+        ]
+        return jsonify(section.plots)
+
+
+def readings() -> Response:
+    with visiting() as visit:
+        start, end = asked_time(visit.site, "from") or -NEVER, asked_time(visit.site, "until") or NEVER
+        (result,) = visit.results([visit.channel], start, end)
+    text, drivers = io.StringIO(), result.settings.drivers
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(prediction_heading(drivers))
+    writer.writerows(prediction_rows(result, drivers))
+    return Response(
+        text.getvalue(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=readings.csv"}
+    )
+
+
+def report() -> Response:
+    site = asked_site()
+    asked = Asked(asked_time(site, "from"), asked_time(site, "until"))
+    if (asked.start or -NEVER) >= (asked.end or time.time_ns()):
+        abort(400, "The period must begin before it ends.")
+    if Glance.at(site).fault:
+        abort(503, f"{site.site.name} has no store to report on.")
+    with _REPORTING:
+        return Response(
+            stored_report(site, asked).html(), mimetype="text/html", headers={"Content-Security-Policy": _OF_A_REPORT}
+        )
+
+
+def add_pages(app: Flask) -> None:
+    app.add_url_rule("/", "sites", all_sites)
+    for view in (site, state, alarm, channel, plot, readings, report):
+        app.add_url_rule(f"/{view.__name__}", view_func=view)
