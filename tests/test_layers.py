@@ -52,7 +52,7 @@ def test_the_check_finds_what_it_looks_for():
         ("from adapters.cli.main import app; app(['--help'], standalone_mode=False)", {"scipy", "pandas", "numpy"}),
         (
             "import adapters.cli.main, adapters.daemon.loop",
-            {"pandas", "apprise", "jinja2", "plotly", "influxdb_client", "scipy.stats"},
+            {"pandas", "apprise", "jinja2", "plotly", "influxdb_client", "scipy.stats", "flask", "adapters.console"},
         ),
     ],
 )
