@@ -32,7 +32,7 @@ class Choice:
 
 def as_driver(name: str, readings: Series) -> Driver:
     driver = Driver(name, Sensor(SignalSettings(), "driver"))
-    driver.take(readings)
+    driver.suppose(readings)
     return driver
 
 

@@ -14,7 +14,7 @@ from monitor.learning.baseline import FEWEST_READINGS, FitJob
 from monitor.learning.fitted import Fitted
 from monitor.learning.history import History
 from monitor.settings import ChannelSettings
-from monitor.times import spoken
+from monitor.times import NEVER, spoken
 
 WORTHWHILE = 1.03  # times the error, that it must rise to without something for that to earn its place
 _FITTED_SHARE = 2 / 3
@@ -88,7 +88,7 @@ class Trial:
 def earnings_of(settings: ChannelSettings, history: History, fitted: Fitted) -> Earnings | None:
     """The healthy record ends with the first event that has not come back, or a new zero since the baseline."""
     events = [own.start for own in fitted.stretches if not own.has_come_back] + [own.time for own in fitted.zeroes]
-    if not settings.drivers or not (trial := Trial.of(history, min(events, default=int(history.times[-1]) + 1))):
+    if not settings.drivers or not (trial := Trial.of(history, min(events, default=NEVER))):
         return None
     drivers = settings.drivers
     if not (whole := trial.fit(settings, drivers, settings.model.hidden_units)):

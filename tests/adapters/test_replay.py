@@ -28,7 +28,8 @@ def test_the_demo_finds_its_damage_and_writes_every_file(tmp_path):
     }
     assert headings == {
         "predictions": "time,channel,observed,predicted,sigma,departure,innovation,flag,"
-        "reversible,irreversible,velocity,velocity_error,movement",
+        "reversible,irreversible,velocity,velocity_error,movement,"
+        "corrected,reference,from t_top,from t_bottom,from season",
         "batches": "time,channel,statistic,dof,lower,upper,verdict,outliers",
         "alarms": "id,channel,class,kind,level,raised,cleared,onset,size,rate,message,"
         "size_error,rate_error,onset_earliest,onset_latest,course,failure,incident,"
@@ -145,7 +146,7 @@ def test_inspect_shows_the_step_and_the_gaps(tmp_path):
         (CHANNEL + '[influx]\nurl = "http://me:hunter2@127.0.0.1"\ndatabase = "d"', "may hold no credentials"),
         (CHANNEL + "unit = mm", "this is not TOML"),
         (CHANNEL + "unit = " + "[" * 5000, "nested too deeply"),
-        ("", "channel: is missing"),
+        ("", "there is nothing to watch"),
     ],
 )
 def test_a_bad_site_file_gets_its_place_and_cause_and_shows_no_secret(tmp_path, text, cause):

@@ -71,7 +71,7 @@ def test_a_step_without_a_finite_result_gives_none(text):
         ("mean(a)", "two values or more"),
         ("", "no arithmetic"),
         ("1 + 2", "at least one signal"),
-        ("a+" * 3000, "4000 characters"),
+        ("a+" * 30_000, "20000 characters"),
         ("-" * 3000 + "a", "nested 100 deep"),
         ("a" + "+a" * 1900, "nested 100 deep"),
         ("(" * 1000 + "a" + ")" * 1000, "no arithmetic|nested"),
