@@ -222,11 +222,30 @@ class ConsoleSection(Section):
     url: Annotated[str, AfterValidator(_server)]
 
 
+class AgsSignal(Section):
+    """By default its location is the site, and its instrument has the signal's name."""
+
+    location: Name | None = None
+    instrument: Name | None = None
+    distance: float | None = None  # m
+    type: Name = "RDNG"
+
+
+class AgsSection(Section):
+    """What a contract calls things, in an AGS4 export."""
+
+    project: Name | None = None
+    producer: Name = "Not stated"
+    recipient: Name = "Not stated"
+    signal: dict[str, AgsSignal] = Field(default_factory=dict)
+
+
 class Site(Section):
     site: SiteSection
     channel: tuple[ChannelSettings, ...] = ()
     point: tuple[PointSettings, ...] = ()
     profile: tuple[ProfileSettings, ...] = ()
+    ags: AgsSection = AgsSection()
     plan: PlanSection | None = None
     console: ConsoleSection | None = None
     signal: dict[str, SignalSettings] = Field(default_factory=dict)

@@ -2,11 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from adapters.cli.shared import AsJson, Files, reads_files, site_reading_so
+from adapters.cli.shared import AsJson, Files, output_file, reads_files, site_reading_so
+
+if TYPE_CHECKING:
+    from adapters.files.campaign import Campaign
+    from adapters.site import Site
 
 
 @reads_files
@@ -19,14 +23,8 @@ def inspect(
 ) -> None:
     """Show how files are read: their layout, signals, spans, gaps and rows set aside."""
     from adapters.files import describe
-    from adapters.files.campaign import read_campaign
-    from adapters.files.options import ReadOptions
-    from adapters.site import validated
 
-    site = site_reading_so(config, reading) if config else None
-    campaign = (
-        read_campaign(files, site.site, site.file) if site else read_campaign(files, validated(ReadOptions, reading))
-    )
+    _, campaign = _read(files, config, reading)
     print(json.dumps(describe.as_json(campaign), indent=2) if as_json else describe.as_text(campaign))
 
 
@@ -40,3 +38,39 @@ def init(files: Files, *, reading: dict[str, Any]) -> None:
 
     options = validated(ReadOptions, reading)
     print(site_file(read_campaign(files, options), files, options))
+
+
+@reads_files
+def convert(
+    files: Files,
+    out: Annotated[Path, Option(metavar="FILE", help="Its name ends in .ags, .parquet or .csv.")],
+    config: Annotated[Path | None, Option(metavar="SITE.toml", help="Read and name them as that site does.")] = None,
+    *,
+    reading: dict[str, Any],
+) -> None:
+    """Write the readings of any files as AGS4, Parquet or plain CSV."""
+    from adapters.errors import InputError
+    from adapters.exports.readings import write_readings
+    from adapters.site import AgsSection
+
+    if out.resolve() in map(Path.resolve, files):
+        raise InputError(f"--out {out} is an input, and would be overwritten")
+    site, campaign = _read(files, config, reading)
+    name, ags = (site.site.name, site.ags) if site else (files[0].name.split(".")[0], AgsSection())
+    count = write_readings(output_file(out, "readings.csv"), campaign.signals.one_at_a_time(), name, ags)
+    print(
+        *(line for account in campaign.accounts for line in account.as_text()),
+        f"Wrote {count:,} readings to {out}",
+        sep="\n",
+    )
+
+
+def _read(files: list[Path], config: Path | None, reading: dict[str, Any]) -> "tuple[Site | None, Campaign]":
+    from adapters.files.campaign import read_campaign
+    from adapters.files.options import ReadOptions
+    from adapters.site import validated
+
+    if not config:
+        return None, read_campaign(files, validated(ReadOptions, reading))
+    site = site_reading_so(config, reading)
+    return site, read_campaign(files, site.site, site.file)

@@ -127,15 +127,29 @@ def report(
     print(*Verdict.of(made.summary).lines, f"Open {path}", sep="\n")
 
 
-def export(site: SiteFile, out: Out) -> None:
-    """Write the site's journal, from which `replay` repeats its history."""
+def export(
+    site: SiteFile,
+    out: Out,
+    start: Annotated[str | None, Option("--from", metavar="TIME", help="Of readings.")] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Of readings.")] = None,
+) -> None:
+    """Write the site's journal, from which `replay` repeats its history; or, to .ags or .parquet, its readings."""
     from adapters.journal import write_journal
     from adapters.store.inputs import Inputs
     from adapters.store.reader import reading
 
-    folder, path = _site(site).site.state_dir, output_file(out, "journal.jsonl")
-    with reading(folder) as database:
-        print(f"Wrote {write_journal(path, Inputs(database).whole()):,} readings to {path}")
+    settings, path = _site(site), output_file(out, "journal.jsonl")
+    with reading(settings.site.state_dir) as database:
+        if path.suffix.lower() in (".ags", ".parquet"):
+            from adapters.exports.readings import stored_signals, write_readings
+
+            signals = stored_signals(database, settings.settings, period(start, until, settings.site))
+            count = write_readings(path, signals, settings.site.name, settings.ags)
+        elif start or until:
+            raise InputError("a journal is exported whole. --from and --until are for .ags and .parquet")
+        else:
+            count = write_journal(path, Inputs(database).whole())
+    print(f"Wrote {count:,} readings to {path}")
 
 
 def backup(site: SiteFile, out: Out) -> None:

@@ -19,7 +19,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
-    *(simulate.demo, replay.replay, predict.predict, files.inspect, files.init, simulate.simulate),
+    *(simulate.demo, replay.replay, predict.predict, files.inspect, files.init, files.convert, simulate.simulate),
     *(live.run, live.check, live.seed, live.status, decisions.ack, decisions.shelve, decisions.unshelve),
     *(decisions.rezero, decisions.rebaseline, decisions.exclude, decisions.replace, decisions.relearn, decisions.note),
     *(decisions.stage, decisions.swap),

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from adapters.site import Site
     from adapters.summary.period import Asked
 
-Files = Annotated[list[Path], Argument(metavar="FILE...", help="Text, gzip or workbook files; - is standard input.")]
+Files = Annotated[
+    list[Path], Argument(metavar="FILE...", help="Text, workbooks, AGS4, Parquet or .influx; - is standard input.")
+]
 SiteFile = Annotated[Path, Argument(metavar="SITE.toml")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Timezone = Annotated[str | None, Option(metavar="ZONE", help="Of times that state none. Default: UTC.")]
@@ -30,9 +32,13 @@ HeaderRow = Annotated[int | None, Option(metavar="LINE", help="The line of the h
 ColumnNames = Annotated[str | None, Option(metavar="A,B,...", help="In place of the file's headings.")]
 TimeColumns = Annotated[list[str] | None, Option(metavar="COLUMN", help="A heading, or a number from 1; repeat.")]
 TimeFormat = Annotated[
-    str | None, Option(metavar="FORMAT", help='Like "%Y %j %H%M"; or epoch, spreadsheet, mjd, jd, gps, decimal-year.')
+    str | None,
+    Option(metavar="FORMAT", help='Like "%Y %j %H%M"; or epoch, spreadsheet, mjd, jd, gps, decimal-year, matlab.'),
 ]
 SensorColumns = Annotated[list[str] | None, Option(metavar="COLUMN", help="What names each row's sensor; repeat.")]
+TimeStart = Annotated[str | None, Option(metavar="TIME", help="From which times in seconds count.")]
+Blocks = Annotated[bool, Option("--blocks", help="Another sensor begins wherever the time runs back.")]
+ShortRows = Annotated[str | None, Option(metavar="keep|skip", help="Rows with fewer cells than headings.")]
 Missing = Annotated[list[str] | None, Option(metavar="CODE", help="A further code for no value; repeat.")]
 
 
@@ -47,6 +53,9 @@ def _reading(
     time_column: TimeColumns = None,
     time_format: TimeFormat = None,
     sensor_column: SensorColumns = None,
+    time_start: TimeStart = None,
+    blocks: Blocks = False,
+    short_rows: ShortRows = None,
     missing: Missing = None,
 ) -> dict[str, Any]:
     """By the keys of the site file."""
@@ -62,6 +71,9 @@ def _reading(
         time_columns=time_column,
         time_format=time_format,
         sensor_columns=sensor_column,
+        time_start=time_start,
+        blocks=blocks or None,
+        short_rows=short_rows,
         missing=missing,
     )
 

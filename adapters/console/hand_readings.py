@@ -62,9 +62,7 @@ def number(text: str) -> float:
 
 def _rows(visit: Visit) -> list[Row]:
     settings, archive = visit.standing.settings, Archive(visit.database)
-    units = {name: own.unit for name, own in settings.signals.items()}
-    units |= {own.response: own.unit for own in settings.channels}
-    units |= {settings.timed_by(name): shape.unit for shape in settings.shapes for name in shape.channels}
+    units = settings.units
     return [
         Row(name, units.get(name, ""), archive.latest(name, _SHOWN), request.form.get(f"value {name}", ""))
         for name in settings.signal_names

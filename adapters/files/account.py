@@ -10,7 +10,8 @@ from monitor import Series
 from monitor.arrays import Ints
 
 _LINES_KEPT = 50
-_HARMLESS = ("empty", "title, headings and units", "headings repeated")  # reasons for setting a row aside
+OF_OTHER_GROUPS = "not among the readings of the group MOND"
+_HARMLESS = ("empty", "title, headings and units", "headings repeated", OF_OTHER_GROUPS)  # reasons to set a row aside
 
 
 @dataclass

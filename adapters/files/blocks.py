@@ -6,15 +6,21 @@ from itertools import pairwise
 
 import numpy as np
 
-from adapters.files.long import NAME, Labels, is_smoother
+from adapters.errors import InputError
+from adapters.files.long import NAME, Labels
 from monitor.arrays import Floats, Ints
 
 _SHORTEST = 4  # rows, on average, in blocks that nothing stands between
 _NAMES_A_SENSOR = re.compile(rf"{NAME.pattern}\b\W*\w", re.I)
 
 
-def in_blocks(times: Ints, lines: Ints, values: Floats, between: Mapping[int, str]) -> Labels | None:
-    """`between` is the text of each line that is no data, by its number. Headings and blank lines have an empty one."""
+def in_blocks(
+    times: Ints, lines: Ints, values: Floats, between: Mapping[int, str], is_stated: bool | None
+) -> Labels | None:
+    """`between` is the text of each line that is no data, by its number. Headings and blank lines have an empty one.
+
+    `is_stated` says that a new sensor begins wherever the time runs back.
+    """
     marked = np.unique(lines.searchsorted(list(between)))
     starts = [0, *marked[(marked > 0) & (marked < len(lines))].tolist()]
     titles = _titles(lines, starts, between)
@@ -23,19 +29,21 @@ def in_blocks(times: Ints, lines: Ints, values: Floats, between: Mapping[int, st
     if not (is_marked or are_named):
         steps = np.diff(times) * (np.sign(np.sign(np.diff(times)).sum()) or 1)
         starts = [0, *(np.flatnonzero(steps < 0) + 1).tolist()]
-        if _SHORTEST * len(starts) > len(times) or not _differ(times, values, starts):
+        is_in_doubt = _SHORTEST * len(starts) <= len(times) and _differ(times, values, starts)
+        if not (is_in_doubt or (is_stated and len(starts) > 1)):
             return None
         titles = _titles(lines, starts, between)
     codes = np.searchsorted(starts, np.arange(len(times)), "right") - 1
-    if not (is_marked or are_named or is_smoother(times, values, np.zeros_like(codes), codes)):
-        return None
-    names = _names(
-        titles,
-        [
-            not _differ(times[one:end], values[one:end], [0, two - one])
-            for (one, two), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=True)
-        ],
-    )
+    if not (is_marked or are_named or is_stated):
+        raise InputError(
+            f", line {lines[starts[1]]}: the time runs back, and other readings follow. If those are of another "
+            'sensor, pass --blocks; to keep the first reading at each time, --sensor-column ""'
+        )
+    continues = [
+        not (is_stated or _differ(times[one:end], values[one:end], [0, two - one]))
+        for (one, two), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=True)
+    ]
+    names = _names(titles, continues)
     texts = list(dict.fromkeys(names))
     return Labels("the titles of its blocks", texts, np.array([texts.index(name) for name in names])[codes])
 
@@ -56,8 +64,13 @@ def _run_in_order(times: Ints, starts: list[int]) -> bool:
 def _differ(times: Ints, values: Floats, starts: list[int], are_titled: bool = False) -> bool:
     """Whether any block has other readings for the time of the one before. Without titles, for much of that time."""
     for (first, second), end in zip(pairwise(starts), [*starts[2:], len(times)], strict=False):
-        short, long = sorted((slice(first, second), slice(second, end)), key=lambda own: own.stop - own.start)
-        margin = np.ptp(times[long]) // max(2 * (long.stop - long.start - 1), 1)
+        read = (
+            start + np.flatnonzero(np.isfinite(values[start:stop])) for start, stop in ((first, second), (second, end))
+        )
+        short, long = sorted(read, key=len)
+        if not len(short):
+            continue
+        margin = np.ptp(times[long]) // max(2 * (len(long) - 1), 1)
         within = (times[short] >= times[long].min() - margin) & (times[short] <= times[long].max() + margin)
         is_known = np.isin(times[short], times[long]) & np.isin(values[short], values[long])
         covers = are_titled or 2 * np.ptp(times[short]) >= np.ptp(times[long]) / 2

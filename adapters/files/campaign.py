@@ -12,7 +12,7 @@ from typing import IO
 import numpy as np
 
 from adapters.errors import InputError, NoUsableRowError, at
-from adapters.files.account import Account, Signal
+from adapters.files.account import OF_OTHER_GROUPS, Account, Signal
 from adapters.files.layout import NoDataError, NoTableError
 from adapters.files.names import folded, matching
 from adapters.files.options import FileOptions, ReadOptions
@@ -21,6 +21,7 @@ from adapters.files.shelf import Shelf
 from adapters.files.source import open_source, opened
 from adapters.files.table import Context, Part
 from adapters.files.times import AmbiguousDatesError
+from adapters.files.units import are_alike, without_unit
 from adapters.journal import is_journal, read_journal
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
@@ -34,7 +35,7 @@ class Signals(Mapping[str, Signal]):
         self._parts, self._made = parts, dict[str, Signal]()
         for name, own in parts.items():
             units = list(dict.fromkeys(part.unit for part in own if part.unit))
-            if len({unit.lower().replace("°", "").replace("deg", "").strip() for unit in units}) > 1:
+            if not all(are_alike(unit, units[0]) for unit in units):
                 raise InputError(
                     f'"{name}" is in {units[0]} in one table and in {units[1]} in another. Convert one of them'
                 )
@@ -121,6 +122,10 @@ def _read(path: Path, options: ReadOptions, shelf: Shelf) -> File:
     with at(name):
         if is_journal(path):
             return _journal(path)
+        if path.suffix.lower() == ".influx":
+            from adapters.influx.history import read_history
+
+            return _of_series(*read_history(path))
         with opened(path) as file:
             return read_file(file, name, options, shelf)
 
@@ -129,6 +134,11 @@ def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is
     try:
         source = open_source(file, options)
         context = Context(Account(name, source.sha256, source.form), options, shelf, is_excerpt)
+        context = replace(
+            context, options=options.model_copy(update=source.known | options.model_dump(exclude_none=True))
+        )
+        context.account.rows += len(source.other_lines)
+        context.account.set_aside.add(OF_OTHER_GROUPS, source.other_lines)
         sheets, failures = {}, []
         for sheet in source.sheets:
             try:
@@ -178,8 +188,12 @@ def _journal(path: Path) -> File:
                 else own.split(EARLIEST)[1].split(entry.clock + CLOCK_SLACK)[0]
             )
             parts.setdefault(name, []).append(taken)
-    joined = {name: Series.join(own) for name, own in parts.items()}
-    return File(account, Contents([Part(name, "", len(own), partial(Signal, own)) for name, own in joined.items()]))
+    return _of_series(account, {name: Series.join(own) for name, own in parts.items()})
+
+
+def _of_series(account: Account, signals: Mapping[str, Series]) -> File:
+    parts = [Part(name, without_unit(name)[1], len(own), partial(Signal, own)) for name, own in signals.items()]
+    return File(account, Contents(parts))
 
 
 def journal_account(path: Path) -> Account:

@@ -17,7 +17,8 @@ def _facts(signal: Signal) -> dict[str, Any]:
     if len(times):
         facts |= {"first": iso(int(times[0])), "last": iso(int(times[-1])), "min": values.min(), "max": values.max()}
     steps = np.diff(times)
-    step = float(np.median(steps)) if len(steps) else 0.0
+    is_even = len(steps) and steps.min() == steps.max()
+    step = float(steps[0] if is_even else np.median(steps)) if len(steps) else 0.0
     gaps = np.flatnonzero(steps > _GAP * step)
     longest = gaps[np.argsort(-steps[gaps])[:5]].tolist()
     return facts | {

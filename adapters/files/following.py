@@ -22,13 +22,13 @@ from adapters.files.account import Account
 from adapters.files.campaign import File, read_file, together
 from adapters.files.options import DateOrder, ReadOptions
 from adapters.files.shelf import Shelf
-from adapters.files.source import GZIP, WORKBOOKS
+from adapters.files.source import GZIP, PARQUET, WORKBOOKS
 from monitor import Series
 
 _COMPARED = 2**16  # bytes at each end of what was read, which must be as they were
 _START, _HEADINGS, _LATEST = 2**16, 2**12, 2**14  # bytes of an excerpt
 _MOST_NEW = 2**24  # bytes, past which a file is read whole
-_NOT_BY_LINES = (GZIP, *WORKBOOKS, b"\xff\xfe", b"\xfe\xff")
+_NOT_BY_LINES = (GZIP, PARQUET, *WORKBOOKS, b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True)

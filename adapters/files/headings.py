@@ -24,6 +24,7 @@ def trimmed(cells: list[str]) -> list[str]:
 def _is_setting(row: list[str]) -> bool:
     """As "Interval = 60" is, and "[Logger settings]" above it."""
     has_sign = "=" in row or (any(cell.startswith("=") for cell in row[1:]) and not any(map(TIME_WORD.search, row)))
+    has_sign |= all(re.match(r"\w+ ?=", cell) for cell in row if cell) and any(row)
     return has_sign or bool(re.fullmatch(r"\[[\w ]+\]", " ".join(row)))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from adapters.errors import InputError, NoRowsError
@@ -12,9 +12,10 @@ from adapters.files.options import COUNTINGS, ReadOptions
 from adapters.files.pieces import GPS, by_headings
 from adapters.files.rows import Row
 from adapters.files.stamps import counted_time, is_written_time
+from adapters.files.start import stated_start
 from adapters.files.time_columns import TIME_WORD, Rows, cell_at, clock_column, clock_unit, ends_time, time_columns
-from adapters.files.timing import Timing, by_pattern, counted, written
-from adapters.files.units import without_unit
+from adapters.files.timing import Timing, by_pattern, counted, since, written
+from adapters.files.units import unit_in_preamble, without_unit
 from adapters.files.zones import zone_of
 
 _TIME_NAME = re.compile(r"_?(?:date)?[ _/-]?(?:time)?(?:stamp)?", re.I)
@@ -43,6 +44,7 @@ class Layout:
     heading_line: int | None = None
     is_headed: bool = True
     titles: int = 0  # of the `heading_rows` after the first, so many lie above the headings
+    unit: str = ""  # that a line above the table gives for its only signal
 
     @property
     def time(self) -> int:
@@ -90,7 +92,9 @@ def find_layout(head: list[Row], options: ReadOptions) -> Layout:
     others = {cell_at(headings, own): cell for own, cell in enumerate(rows[first]) if own not in timing.columns}
     zone = zone_of(labels, rows[: first if header is None else header], others)
     above, line = [trimmed(row) for row in (headings, *rows[:first])], None if header is None else head[header][0]
-    return Layout(first, timing, names, units, zone, above, line, bool(headings), first if header is None else header)
+    titles = first if header is None else header
+    unit = unit_in_preamble(rows[:titles]) if len(names) == len(timing.columns) + 1 else ""
+    return Layout(first, timing, names, units, zone, above, line, bool(headings), titles, unit)
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,8 @@ class _Finder:
     options: ReadOptions
 
     def find(self) -> _Found:
+        if self.options.time_start or self.options.time_format == "seconds":
+            return self._in_seconds(self.options.time_start)
         if self.options.time_format or len(self.options.time_columns or ()) > 1:
             return self._as_stated()
         plain = self._written()
@@ -107,7 +113,32 @@ class _Finder:
         pieces = None if has_clock else self._in_pieces()
         if found := pieces if pieces and (not plain or self._is_fuller(pieces, plain)) else plain:
             return found
+        if stated_start(self.rows, self.options):
+            return self._in_seconds(None)
         raise self._no_time()
+
+    def _in_seconds(self, start: datetime | None) -> _Found:
+        """The table begins with the first row of numbers only."""
+        if not (start := start or stated_start(self.rows, self.options)):
+            raise InputError("times in seconds need --time-start, such as 2025-07-14T08:15:00")
+        filled = ((index, trimmed(row)) for index, row in enumerate(self.rows) if index >= self._top)
+        is_data = (
+            index
+            for index, row in filled
+            if len(row) > 1 and all(number_in(own) or is_missing(own) for own in row if own)
+        )
+        if (first := next(is_data, None)) is None:
+            raise NoDataError("it holds no rows of data")
+        header, stated = self._header_above(first, [0]), self.options.time_columns
+        headings = self._headings(header)
+        time = column_of(stated[0], headings, "--time-column") if stated else 0
+        units = [
+            without_unit(cell_at(headings, time))[1],
+            *(cell_at(row, time) for row in self.rows[(header or 0) + 1 : first]),
+        ]
+        if not (self.options.time_start or self.options.time_format or {"s", "sec", "[s]", "(s)"} & {*units}):
+            raise self._no_time()
+        return _Found(since(time, start), header, first, headings)
 
     def _is_fuller(self, pieces: _Found, plain: _Found) -> bool:
         """Than a date that is written out. Beside one, "Day" may count from the start, and "Min" be the least."""

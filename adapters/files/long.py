@@ -1,7 +1,9 @@
-"""Long layouts: columns whose cells say which sensor a row belongs to. That is seen from the data, in any language."""
+"""Long layouts: columns whose cells say which sensor a row belongs to. That is seen from their headings and
+their times, and never from the readings beside them. Where those leave it open, the file is refused.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +11,8 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.headings import tidy
 from adapters.files.numbers import Numbers
-from monitor.arrays import Floats, Ints
+from monitor.alarms.figures import few
+from monitor.arrays import Ints
 from monitor.times import DAY, HOUR, MINUTE
 
 MOST_SIGNALS = 5000
@@ -17,12 +20,18 @@ VALUE = re.compile(r"_?(?:value|val|reading|wert|messwert|valeur|valor)(?: ?[(\[
 UNIT = re.compile(r"_?(?:units?|einheit)", re.I)
 NAME = re.compile(
     r"_?(?:series|signal|sensor|channel|field|metric|variable|parameter|point|instrument|gauge|tag|name|id|node|device"
-    r"|entity|prism|target|station|location|probe|punkt|messstelle|kanal)"
+    r"|entity|prism|target|station|location|probe|(?:mess)?punkt|messstelle|kanal)"
     r"(?:[ _]?(?:id|name|no\.?))?",
     re.I,
 )
+_OF_A_ROW = re.compile(
+    r"(?:observ|operat|survey|inspect|technici|beobacht|bearbeit|ables|remark|comment|bemerk|weather|wetter|m[ée]t[ée]o"
+    r"|qualit|status|state|flag|mode|phase|shift|user|team|crew|note|read by|by$|who$|initials).*",
+    re.I,
+)
 _MOSTLY = 0.7
-_SMOOTHER = 3  # times, that values change less from row to row once they are told apart
+_NO_SENSORS = '--sensor-column ""'
+_PAUSE = 4  # times the wait between the sensors of a round, that the pause between rounds has
 _FILLED = 0.3  # of all pairs of a time and a sensor, at least
 
 
@@ -34,18 +43,15 @@ class Labels:
     texts: list[str]
     codes: Ints
     are_numbers: bool = False
+    is_leading: bool = False  # no other column of numbers stands before it, and one follows
 
     @staticmethod
-    def of_numbers(heading: str, numbers: Numbers, times_repeat: bool, is_regular: bool) -> "Labels | None":
-        """Where times repeat, any may tell rows apart, as depths do. Else they recur: on a regular clock, in turn."""
+    def of_numbers(heading: str, numbers: Numbers, times_repeat: bool, is_leading: bool) -> "Labels | None":
+        """Where times repeat, any may tell rows apart, as depths do. Otherwise whole ones that come first and recur."""
         sample = numbers.sample
-        distinct, codes = np.unique(sample, return_inverse=True)
-        if np.isnan(sample).mean() > 0.1 or not 1 < len(distinct) <= MOST_SIGNALS:
+        if np.isnan(sample).mean() > 0.1 or not (times_repeat or (is_leading and (sample % 1 == 0).all())):
             return None
-        are_whole = bool((sample % 1 == 0).all())
-        may_be_unordered = are_whole and not is_regular and 2 * len(distinct) <= len(sample)
-        may_take_turns = (are_whole or not is_regular) and _take_turns(codes)
-        if not (times_repeat or may_be_unordered or may_take_turns):
+        if not 1 < len(np.unique(sample)) <= (MOST_SIGNALS if times_repeat else len(sample) / 2):
             return None
         distinct, codes = np.unique(numbers.values(), return_inverse=True)
         texts = [f"{own:.15g}" if own == own else "" for own in distinct.tolist()]
@@ -79,24 +85,23 @@ class LabelColumn:
         return Labels(heading, list(self.texts), np.concatenate(self._codes).astype(np.int64), are_numbers)
 
 
-def keys_among(times: Ints, candidates: Iterable[Labels], columns: dict[str, Numbers], one_value: bool) -> list[Labels]:
+def keys_among(times: Ints, candidates: Iterable[Labels], one_value: bool) -> list[Labels]:
     """Those that name the sensors. None do in a wide table."""
     keys, group = list[Labels](), np.zeros(len(times), np.int64)
     candidates = sorted((own for own in candidates if not UNIT.fullmatch(own.heading)), key=lambda own: own.precedence)
     moments = np.unique(times, return_inverse=True)[1] if candidates else group
     for labels in candidates:
         refined = _refined(group, labels)
-        others = [own.values for heading, own in columns.items() if heading != labels.heading]
         if refined.max() == group.max():
             names_sensors = one_value and not keys and bool(NAME.fullmatch(labels.heading))
         else:
-            is_plain = one_value or not labels.are_numbers
-            recur, is_named = 2 * len(labels.texts) <= len(times), bool(NAME.fullmatch(labels.heading))
+            is_plain = one_value or not labels.are_numbers or (labels.is_leading and "." not in "".join(labels.texts))
+            recur, is_named = 2 * (refined.max() + 1) <= len(times), bool(NAME.fullmatch(labels.heading))
             is_one_survey = not labels.are_numbers and np.ptp(times) < DAY and labels.heading.lower() != "id"
             names_sensors = (
                 _tell_apart(moments, group, refined, labels)
                 or (is_named and is_plain and (recur or is_one_survey))
-                or (recur and _read_in_turn(times, group, refined, labels, others))
+                or (recur and _read_apart(times, group, labels, keys))
             )
         if names_sensors:
             _refuse_pieces_of_the_time(times, labels)
@@ -106,16 +111,22 @@ def keys_among(times: Ints, candidates: Iterable[Labels], columns: dict[str, Num
 
 
 def _refuse_pieces_of_the_time(times: Ints, labels: Labels) -> None:
-    """A column of hours or minutes under an unknown heading tells rows apart just as one of names does."""
+    """A column of days, hours or minutes under an unknown heading tells rows apart just as one of names does."""
     if NAME.fullmatch(labels.heading) or not all(text.isdigit() for text in labels.texts):
         return
     numbers = sorted(map(int, labels.texts))
-    are_hours = numbers in (list(range(24)), list(range(1, 25))) and not (times % DAY).any()
-    are_minutes = any(numbers == list(range(0, 60, step)) for step in (1, 5, 10, 15, 30)) and not (times % HOUR).any()
-    if are_hours or are_minutes:
+    moments = times.view("datetime64[ns]")
+    pieces = {
+        "days": numbers[-1] <= 31
+        and numbers == [*range(numbers[0], numbers[-1] + 1)]
+        and (moments == moments.astype("datetime64[M]")).all(),
+        "hours": numbers in (list(range(24)), list(range(1, 25))) and not (times % DAY).any(),
+        "minutes": any(numbers == list(range(0, 60, step)) for step in (1, 5, 10, 15, 30)) and not (times % HOUR).any(),
+    }
+    for piece in (name for name, fits in pieces.items() if fits):
         raise InputError(
-            f', column "{labels.heading}": it may hold {"hours" if are_hours else "minutes"} or name sensors. Say '
-            "which with --time-column and --time-format, or with --sensor-column"
+            f', column "{labels.heading}": it may hold {piece} or name sensors. Say which with --time-column and '
+            f'--time-format, or with --sensor-column "{labels.heading}"'
         )
 
 
@@ -144,19 +155,30 @@ def _recur(moments: Ints, group: Ints, labels: Labels) -> bool:
     return is_one_survey or bool(np.median(rounds) >= max(2, _FILLED * (moments.max() + 1)))
 
 
-def _read_in_turn(times: Ints, group: Ints, refined: Ints, labels: Labels, others: list[Callable[[], Floats]]) -> bool:
-    """At times of their own: in rounds, or with values that would otherwise jump to and fro."""
+def _read_apart(times: Ints, group: Ints, labels: Labels, keys: list[Labels]) -> bool:
+    """Whether labels at times of their own name sensors: so they do in rounds, or each with a block of rows."""
     order = np.lexsort((times, group))
-    codes = labels.codes[order]
-    if _tell_the_time(times, labels):
+    codes, counts = labels.codes[order], np.bincount(labels.codes)
+    is_blank = "" in labels.texts and 2 * counts[labels.texts.index("")] > len(times)
+    may_name = labels.is_leading or not labels.are_numbers
+    if not may_name or is_blank or _OF_A_ROW.fullmatch(labels.heading) or _tell_the_time(times, labels):
         return False
-    in_turn, in_rounds = _take_turns(codes), _pause_between_rounds(times[order], labels)
-    if in_turn and (in_rounds or not labels.are_numbers) and not _follow_the_calendar(times, labels):
+    in_turn, are_even = _take_turns(codes), np.median(counts) >= counts.max() / 2
+    are_mixed = np.mean(codes[1:] != codes[:-1]) > (_MOSTLY if labels.are_numbers else 1 - _MOSTLY)
+    if not (in_turn or are_mixed) or _follow_the_calendar(times, labels):
+        return False
+    in_blocks = np.count_nonzero(np.diff(labels.codes)) < len(labels.texts) * (group.max() + 1)
+    if (in_blocks and counts.min() > 1) or ((in_turn or are_even) and _pause_between_rounds(times[order], labels)):
         return True
-    counts = np.bincount(codes)
-    are_surveyed = in_rounds and np.median(counts) >= counts.max() / 2
-    may_be_states = are_evenly_spaced(times) or (labels.are_numbers and not are_surveyed)  # as ON and OFF are
-    return (in_turn or not may_be_states) and any(is_smoother(times, get(), group, refined) for get in others)
+    if in_turn or not (are_evenly_spaced(times) or (labels.are_numbers and not (are_even and counts.min() > 3))):
+        without, with_it = (
+            " ".join(f'--sensor-column "{key.heading}"' for key in own) for own in (keys, [*keys, labels])
+        )
+        raise InputError(
+            f', column "{labels.heading}": {few(labels.texts)} may name sensors, or only say something of each row, '
+            f"such as who read it. For sensors pass {with_it}; otherwise {without or _NO_SENSORS}"
+        )
+    return False
 
 
 def _follow_the_calendar(times: Ints, labels: Labels) -> bool:
@@ -180,7 +202,7 @@ def _take_turns(codes: Ints) -> bool:
 
 def _pause_between_rounds(times: Ints, labels: Labels) -> bool:
     waits, rounds = np.sort(np.diff(times)), len(times) // len(labels.texts)
-    return bool(rounds > 1 and waits[-(rounds // 2)] > 2 * waits[: len(waits) - rounds + 1].mean())
+    return bool(rounds > 1 and waits[-(rounds // 2)] > _PAUSE * waits[: len(waits) - rounds + 1].mean())
 
 
 def _tell_the_time(times: Ints, labels: Labels) -> bool:
@@ -193,16 +215,6 @@ def _tell_the_time(times: Ints, labels: Labels) -> bool:
     days = times.view("datetime64[ns]").astype("datetime64[D]") - times.view("datetime64[ns]").astype("datetime64[M]")
     pieces = (hours, minutes, 100 * hours + minutes, days.astype(np.int64) + 1)
     return any(np.mean(values == own) > _MOSTLY for own in pieces) or len(labels.texts) == 24 == len(np.unique(hours))
-
-
-def is_smoother(times: Ints, values: Floats, group: Ints, refined: Ints) -> bool:
-    return _usual_change(times, values, group) > _SMOOTHER * _usual_change(times, values, refined)
-
-
-def _usual_change(times: Ints, values: Floats, group: Ints) -> float:
-    order = np.lexsort((times, group))
-    changes = np.abs(np.diff(values[order]))[np.diff(group[order]) == 0]
-    return float(np.mean(changes)) if len(changes := changes[np.isfinite(changes)]) > 3 else np.nan
 
 
 def rows_by_name(keys: list[Labels], count: int) -> dict[str, Ints]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from adapters.errors import InputError
 from adapters.files.shelf import Shelf, Shelved
-from monitor.arrays import Floats, Ints, Mask
+from monitor.arrays import Floats, Ints
 from monitor.sensors.codes import LARGEST_VALUE, LOGGER_CODES
 
 _MISSING = re.compile(
@@ -22,6 +22,10 @@ _MISSING = re.compile(
 _SIGNED = re.compile(r"(\(?)([-+]?) ?([\d.,](?:[\d.,]|[ '](?=\d{3}(?!\d)))*)([eE][-+]?\d{1,3})?(-|\))? ?(.{0,12})")
 _UNIT = re.compile(r"|[^\W\d_][^\s,;]*|[°%\u2030][^\W\d_]?")
 _LOOKALIKES = str.maketrans({"\u2212": "-", "\u2013": "-", "\u2014": "-", "\u2019": "'", "\u00ba": "°"})
+_PLAIN = re.compile(r" ?[-+]?(?:\d*[.,]?\d*(?:e[-+]?\d+)?|nan|inf)", re.I)
+_DEGREES = re.compile(
+    r"([-+]?)(\d{1,3}) ?[°d] ?([0-5]?\d) ?['\u2032m] ?(?:([0-5]?\d(?:[.,]\d*)?) ?(?:\"|''|\u2033|s)?)?"
+)
 _DOUBTFUL = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a little over one, or over a thousand
 _GROUPED = re.compile(r"\d{1,3}([ '.,])(?:\d{2,3}\1)*\d{3}")
 _SAMPLE, _FIRST_FEW = 12_000, 100  # rows
@@ -45,7 +49,12 @@ def number_in(cell: str) -> Number | None:
     """
     >>> number_in("1.234,5 mm"), number_in("(0.25)").value, number_in("1,234").doubtful, number_in("1.2.3")
     (Number(value=1234.5, mark=',', doubtful=False, unit='mm'), -0.25, True, None)
+    >>> number_in("-12°30'36\\"")
+    Number(value=-12.51, mark='', doubtful=False, unit='°')
     """
+    if angle := _DEGREES.fullmatch(cell.translate(_LOOKALIKES).strip()):
+        seconds = 3600 * int(angle[2]) + 60 * int(angle[3]) + float((angle[4] or "0").replace(",", "."))
+        return Number((-seconds if angle[1] == "-" else seconds) / 3600, unit="°")
     match = _SIGNED.fullmatch(unicodedata.normalize("NFKC", cell.translate(_LOOKALIKES)).strip())
     if not match or bool(match[1]) != (match[5] == ")") or (match[2] and match[5]) or not _UNIT.fullmatch(match[6]):
         return None
@@ -67,6 +76,7 @@ class Numbers:
     """NaN stands for no value. `missing` counts words and codes that say so; `unreadable` are the rows of the rest."""
 
     values: Shelved
+    rows: int
     count: int  # of those that are numbers
     unit: str
     missing: Ints
@@ -80,13 +90,14 @@ class NumberColumn:
     codes: Collection[str] = ()  # the user's own, for no value
     marks: set[str] = field(default_factory=set)
     example: str = ""  # of a doubtful cell
+    has_words: bool = False  # or anything else that only `add` can read
     _rows: int = 0
     _values: list[Shelved] = field(default_factory=list)
     _unproven: list[tuple[slice, str]] = field(default_factory=list)  # rows that were read with the table's mark
     _odd: dict[str, list[Ints]] = field(default_factory=dict)  # rows by what was special in them
 
     def add_plain(self, values: Floats, mark: str) -> None:
-        """Cells that were all numbers with that decimal mark, or empty."""
+        """Cells that were all numbers with that decimal mark, empty, or infinite for no value."""
         if mark not in self.marks:
             self._unproven.append((slice(self._rows, self._rows + len(values)), mark))
         self._values.append(self.shelf.put(values))
@@ -119,6 +130,7 @@ class NumberColumn:
             if not cell.strip():
                 continue
             number = known[cell] if cell in known else known.setdefault(cell, number_in(cell))
+            self.has_words = self.has_words or not (_PLAIN.fullmatch(cell) and cell not in self.codes)
             if not number or cell.strip() in self.codes:
                 odd.setdefault(
                     "missing" if cell.strip() in self.codes or is_missing(cell) else "unreadable", []
@@ -157,11 +169,10 @@ class NumberColumn:
         unit = units.most_common(1)[0][0]
         unreadable = [self._rows_of("unreadable"), *(self._rows_of(f"unit {o}") for o in units if o not in ("", unit))]
         stated_codes = [number.value for code in self.codes if (number := number_in(code))]
-        is_code = _are_codes(values) | (np.abs(values) > LARGEST_VALUE) | np.isin(values, stated_codes)
-        missing = np.union1d(self._rows_of("missing"), np.flatnonzero(is_code))
+        missing = np.union1d(self._rows_of("missing"), _codes_among(values, stated_codes))
         values[np.concatenate([missing, *unreadable])] = np.nan
         count, rows = int(np.isfinite(values).sum()), np.sort(np.concatenate(unreadable))
-        return Numbers(self.shelf.put(values), count, unit, missing, rows, values[:_SAMPLE].copy())
+        return Numbers(self.shelf.put(values), len(values), count, unit, missing, rows, values[:_SAMPLE].copy())
 
     def _decimal(self, seen: str, stated: str | None, in_file: set[str]) -> str:
         if len(self.marks) == 1:
@@ -176,14 +187,13 @@ class NumberColumn:
         )
 
 
-def _are_codes(values: Floats) -> Mask:
-    """-9999 and its like, unless the signal's other values come near it."""
-    codes = np.abs(values) >= min(map(abs, LOGGER_CODES))
-    codes[codes] = np.isin(values[codes], list(LOGGER_CODES))
-    if not codes.any():
-        return codes
-    others = values[np.isfinite(values) & ~codes]
-    for code in np.unique(values[codes]):
+def _codes_among(values: Floats, stated: list[float]) -> Ints:
+    """The rows of -9999 and its like, unless the signal's other values come near it; and of what is beyond measure."""
+    large = np.flatnonzero(np.abs(values) >= min(map(abs, LOGGER_CODES)))
+    is_code = np.isin(values[large], list(LOGGER_CODES))
+    others = np.delete(values, large[is_code]) if is_code.any() else values
+    for code in np.unique(values[large[is_code]]):
         if (np.abs(others - code) < abs(code) / 100).sum() > 1:
-            codes &= values != code
-    return codes
+            is_code &= values[large] != code
+    rows = large[is_code | (np.abs(values[large]) > LARGEST_VALUE)]
+    return np.union1d(rows, np.flatnonzero(np.isin(values, stated))) if stated else rows

@@ -7,10 +7,20 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from monitor.settings import Section, nearest
+from monitor.settings import Moment, Section, nearest
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
-COUNTINGS = ("epoch", "spreadsheet", "mjd", "jd", "gps", "decimal-year")  # time formats that are no pattern
+COUNTINGS = (
+    "epoch",
+    "spreadsheet",
+    "mjd",
+    "jd",
+    "gps",
+    "decimal-year",
+    "matlab",
+    "datenum",
+    "seconds",
+)  # and no patterns
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
@@ -66,6 +76,9 @@ class ReadOptions(Section):
     time_columns: Texts | None = None
     time_format: Annotated[str, AfterValidator(_time_format)] | None = None
     sensor_columns: Texts | None = None  # none at all says that every row is of the same sensors
+    time_start: Moment | None = None  # from which times in seconds count
+    blocks: bool | None = None
+    short_rows: Literal["keep", "skip"] | None = None
     missing: Texts | None = None
 
     @property

@@ -26,6 +26,7 @@ _WEEK, _OF_THE_WEEK = (
 _COUNTS = {
     "mjd": r".*\bmjd\b.*|modified julian.*",
     "jd": r"jd|julian(?: day| date)?",
+    "matlab": r".*(?:datenum|matlab).*",
     "decimal-year": r"dec(?:imal)? ?y(?:ea)?r|yyyy yyyy|year|epoch",
 }
 

@@ -1,14 +1,11 @@
 """A sheet's rows, a block at a time. A block of text can also give its columns at once, if it is regular."""
 
 import csv
-import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import IO, Any
-
-import pandas as pd
 
 from adapters.errors import InputError
 from adapters.files.spaces import glued
@@ -53,34 +50,12 @@ class Block:
         return rows
 
     def columns(self, width: int, texts: Collection[int], decimal: str) -> list[Any] | None:
-        """None unless each line is a row of that width. A column of plain numbers is an array, unless among `texts`."""
-        text, count = "".join(self.lines), len(self.lines)
-        if self.separator in ("", " ", decimal) or self.is_cut_off or "\0" in text:
+        """None unless each line is a row of that width. Any column but the `texts` is an array of numbers."""
+        if self.separator in ("", " ", decimal) or self.is_cut_off or not self.separator.isascii():
             return None
-        if text.count(self.separator) != count * (width - 1) or self.lines[0].count(self.separator) != width - 1:
-            return None
-        blanks: dict[Any, list[str]] = {column: [""] for column in range(width) if column not in texts}
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(text.encode()),
-                sep=self.separator,
-                header=None,
-                dtype=dict.fromkeys(texts, object),
-                decimal=decimal,
-                quotechar=self.quote,
-                skipinitialspace=True,
-                keep_default_na=False,
-                na_values=blanks,
-                low_memory=False,
-            )
-        except ValueError:
-            return None
-        if frame.shape != (count, width):
-            return None
-        columns = (frame[column] for column in range(width))
-        return [
-            own.to_numpy(float) if own.dtype.kind in "fiu" else own.fillna("").astype(str).tolist() for own in columns
-        ]
+        from adapters.files.quick import columns_of
+
+        return columns_of(self.lines, width, texts, self.separator, self.quote, decimal)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from monitor.arrays import Ints
 from monitor.times import DAY, SECOND, from_datetime
 
 _MJD_OF_1970, _JD_OF_1970, _SPREADSHEET_1970 = 40587, Decimal("2440587.5"), 25569
+_MATLAB_1970 = 719_529
 GPS_ORIGIN = from_datetime(datetime(1980, 1, 6, tzinfo=UTC))
 # The months that began after a leap second since then. None is announced, and they are to end by 2035.
 _LEAPS = (
@@ -29,6 +30,11 @@ def from_spreadsheet(days: Decimal) -> int:
 
 def from_mjd(days: Decimal) -> int:
     return _of_days(days - _MJD_OF_1970)
+
+
+def from_matlab(days: Decimal) -> int:
+    """To the second: with six decimals, a day's number is out by up to 43 ms."""
+    return round((days - _MATLAB_1970) * 86_400) * SECOND
 
 
 def from_jd(days: Decimal) -> int:

@@ -23,10 +23,11 @@ class Shelf:
         """Returns what gives a copy of them back."""
         start, count = self._end, len(values)
         self._file.seek(start)
-        self._end += self._file.write(np.asarray(values, float).tobytes())
+        self._end += self._file.write(np.ascontiguousarray(values, float).data)
 
         def get() -> Floats:
             self._file.seek(start)
-            return np.frombuffer(self._file.read(8 * count)).copy()
+            self._file.readinto((copy := np.empty(count)).data)
+            return copy
 
         return get

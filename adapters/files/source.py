@@ -1,13 +1,15 @@
-"""From a path to sheets of numbered rows: standard input, gzip, text and workbooks, each within its limits."""
+"""A path as sheets of numbered rows: standard input, gzip, text, workbooks, AGS4 and Parquet, within limits."""
 
 import gzip
 import hashlib
 import io
+import re
 import sys
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
@@ -26,6 +28,8 @@ LONGEST_LINE = 2**20  # bytes
 
 GZIP = b"\x1f\x8b"
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
+PARQUET = b"PAR1"
+_AGS = re.compile(r'\ufeff?\s*"GROUP",')
 _ENCODINGS = ["utf-8", "cp1252"]  # beside those that a byte-order mark names
 _SAMPLE = 2**23  # bytes that the encoding is told from
 
@@ -35,7 +39,9 @@ class Source:
     sha256: str
     form: str
     sheets: list[Sheet]
-    encoding: str = ""
+    encoding: str = ""  # of text that can be read on from any line
+    known: dict[str, Any] = field(default_factory=dict)  # the options that its format settles
+    other_lines: list[int] = field(default_factory=list)
 
 
 @contextmanager
@@ -81,6 +87,8 @@ def open_source(file: IO[bytes], options: ReadOptions) -> Source:
     try:
         if _start(content, 4) in WORKBOOKS:
             return Source(checksum.hexdigest(), "workbook", sheets_in(_bounded(content)))
+        if _start(content, 4) == PARQUET:
+            return _of_parquet(content, checksum.hexdigest())
         last = b""
         for chunk in _bounded(content):
             last = chunk.rstrip(b"\0")[-1:] or last
@@ -90,9 +98,30 @@ def open_source(file: IO[bytes], options: ReadOptions) -> Source:
     if not sample.strip():
         raise NoRowsError("the file is empty")
     encoding = options.encoding or _encoding(sample)
+    if _AGS.match(sample[:100].decode(encoding, "replace")):
+        from adapters.files.ags import monitoring_sheet
+
+        sheet, others = monitoring_sheet(content.read().decode(encoding, "replace"))
+        return Source(
+            checksum.hexdigest(),
+            "AGS4",
+            [sheet],
+            known={"decimal": "point", "sensor_columns": ("sensor",)},
+            other_lines=others,
+        )
     sheet = text_sheet(io.TextIOWrapper(content, encoding, "replace"), options.separator, last not in b"\r\n")
     form = f"{encoding.replace('_', '-')} text separated by {sheet.separator!r}"
     return Source(checksum.hexdigest(), form, [sheet], encoding)
+
+
+def _of_parquet(file: IO[bytes], checksum: str) -> Source:
+    from adapters.files.parquet import as_text
+
+    text = as_text(file, LARGEST_FILE)
+    deque(_bounded(text), 0)
+    text.seek(0)
+    sheet = text_sheet(io.TextIOWrapper(text, "utf-8"), ",", ends_mid_line=False)
+    return Source(checksum, "Parquet", [sheet], known={"decimal": "point", "header_row": 1})
 
 
 def _start(file: IO[bytes], size: int) -> bytes:

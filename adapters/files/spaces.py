@@ -3,8 +3,12 @@
 import re
 
 from adapters.files.stamps import is_clock, split
+from adapters.files.time_columns import TIME_WORD
 
 _MARKS = ("%", "#")  # of a comment, in which the headings may stand
+_STATEMENT = re.compile(
+    r"(?:[^\d\s]+ )+[-+]?[\d.]+|[^:]+: .*"
+)  # as "offset 58020.0" and "unit: cm" are, and no headings
 _HALF = re.compile(r"[AP]\.?M\.?", re.I)
 
 
@@ -13,7 +17,10 @@ def glued(words: list[str]) -> list[str]:
     >>> glued(["%", "Tip", "(mm)", ""]), glued(["13", "May", "2024", "6:00", "PM", "1.5"])
     (['Tip (mm)'], ['13 May 2024', '6:00 PM', '1.5'])
     """
-    words = words[1:] if words[:1] and words[0] in _MARKS else words
+    if words[:1] and words[0] in _MARKS:
+        words = words[1:]
+        if _STATEMENT.fullmatch(text := " ".join(words).strip()) and not TIME_WORD.fullmatch(words[0]):
+            return [text]
     cells: list[str] = []
     for word in words[:-1] if words[-1:] == [""] else words:
         last = cells[-1] if cells else ""

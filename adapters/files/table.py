@@ -1,10 +1,10 @@
 """One table under one set of headings: its rows go in a chunk at a time, and its signals come out."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, tzinfo
 from functools import partial
-from itertools import accumulate, chain, islice, zip_longest
+from itertools import accumulate, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -21,20 +21,25 @@ from adapters.files.long import (
     VALUE,
     LabelColumn,
     Labels,
-    are_evenly_spaced,
-    is_smoother,
     keys_among,
     rows_by_name,
 )
 from adapters.files.numbers import NumberColumn, Numbers, is_missing, number_in
 from adapters.files.options import DateOrder, ReadOptions
-from adapters.files.ragged import have_moved_up, were_padded
 from adapters.files.rows import Block, Row
 from adapters.files.scales import gps_to_utc
 from adapters.files.shelf import Shelf, Shelved
+from adapters.files.short_rows import require_a_reason
 from adapters.files.stamps import split
-from adapters.files.times import NO_TIME, Stamps, TimeColumn, days_off_at_midnight, far_from_the_rest, in_utc
-from adapters.files.units import without_unit
+from adapters.files.times import (
+    NO_TIME,
+    Stamps,
+    TimeColumn,
+    days_off_at_midnight,
+    far_from_the_rest,
+    in_utc,
+)
+from adapters.files.units import are_alike, without_unit
 from monitor import Series
 from monitor.arrays import Floats, Ints, Mask, no_ints
 from monitor.times import DAY
@@ -93,7 +98,8 @@ class Table:
     def add_whole(self, block: Block) -> bool:
         """At once, if it is regular, has a time in each row, and the rows before it have shown the decimal mark."""
         timing, width, mark = self.layout.timing, len(self.layout.names), self._mark
-        if not (self._lines and mark and (columns := block.columns(width, {*timing.columns, *self._labels}, mark))):
+        texts = {*timing.columns, *self._labels, *(own for own, column in self._numbers.items() if column.has_words)}
+        if not (self._lines and mark and (columns := block.columns(width, texts, mark))):
             return False
         if not self._add_times([columns[own] for own in timing.columns]).all():
             self._times.take_back()
@@ -141,28 +147,29 @@ class Table:
         signals = [column for column in numeric if all(names[column] != key.heading for key in keys)]
         signals = [own for own in values if own in signals] if keys and len(values) == 1 else signals
         signals = [column for column in signals if numbers[column].count or len(numbers[column].missing)]
-        probe = (
-            np.nan_to_num(numbers[max(signals[::-1], key=lambda own: _variety(numbers[own]))].values())
-            if signals
-            else None
-        )
-        if not keys and probe is not None and self._options.sensor_columns is None:
-            varied = (np.nan_to_num(numbers[own].values()) for own in signals[:3] if _variety(numbers[own]))
-            found = (in_blocks(stamps.times, lines, values, self.between) for values in chain([probe], varied))
+        probes = [numbers[own].values for own in sorted(signals, key=lambda own: not _variety(numbers[own]))[:3]]
+        if not keys and self._options.sensor_columns is None:
+            found = (in_blocks(stamps.times, lines, get(), self.between, self._options.blocks) for get in probes)
             keys = list(islice(filter(None, found), 1))
             self.has_blocks = bool(keys)
         self._describe(lines, keys, [column for column in numbers if column not in numeric])
         for column in signals:
             self.account.remarks.add(f'no number in "{names[column]}"', lines[numbers[column].unreadable])
-        sensors = self._sensors(stamps, lines, rows_by_name(keys, len(lines)), numeric, probe)
+        sensors = self._sensors(stamps, lines, rows_by_name(keys, len(lines)), numeric, probes[0]() if probes else None)
         is_named_alone = len(signals) == 1 and bool(keys)
         shelved = {column: _by_sensor(numbers[column], sensors, self._context.shelf) for column in signals}
         units = self._unit_labels()
         for sensor, (rows, times) in sensors.items():
             for column in signals:
                 name = sensor if is_named_alone else f"{sensor} {names[column]}".strip()
-                unit = units.texts[units.codes[rows[0]]] if units and len(rows) else ""
-                unit = numbers[column].unit or unit or self.layout.units[column] or without_unit(name)[1]
+                unit = _one_unit(name, units, rows, lines, keys) if units else ""
+                unit = (
+                    numbers[column].unit
+                    or unit
+                    or self.layout.units[column]
+                    or without_unit(name)[1]
+                    or self.layout.unit
+                )
                 get, count, *faults = shelved[column][sensor]
                 yield Part(name, unit, count, partial(_signal, times, get, unit, *faults))
 
@@ -184,15 +191,20 @@ class Table:
                 raise InputError(f"--sensor-column: it must be no time column, and have at most {MOST_SIGNALS:,} names")
             return [key for key in keys if key]
         times_repeat = not (np.diff(times) > 0).all() and len(np.unique(times)) < 0.8 * len(times)
-        is_regular = are_evenly_spaced(times)
         for column in numeric.keys() - labels.keys() if len(numeric) > 1 else ():  # a lone one holds the readings
-            labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat, is_regular)
-        candidates = (own for _, own in sorted(labels.items()) if own)
-        return keys_among(times, candidates, {names[column]: own for column, own in numeric.items()}, one_value)
+            is_leading = column == min(numeric) and not self.layout.units[column] and not numeric[column].unit
+            labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat, is_leading)
+        first = min(numeric) if len(numeric) > 1 else -1
+        candidates = [
+            replace(own, is_leading=column == first)
+            for column, own in sorted(labels.items())
+            if own and [column] != [*numeric]
+        ]
+        return keys_among(times, candidates, one_value)
 
     def _unit_labels(self) -> Labels | None:
         headed = (own for own in self._labels if UNIT.fullmatch(self.layout.names[own]))
-        return next((self._labels[own].finish("", False) for own in headed), None)
+        return next((self._labels[own].finish(self.layout.names[own], False) for own in headed), None)
 
     def _describe(self, lines: Ints, keys: list[Labels], texts: list[int]) -> None:
         layout, headings = self.layout, [key.heading for key in keys]
@@ -223,27 +235,27 @@ class Table:
         """Each one's rows that can be used, and their times. `probe` are some signal's values."""
         if len(named) > MOST_SIGNALS:
             raise InputError(f"it has more than {MOST_SIGNALS:,} sensors. Keep the rows of those that you watch")
-        is_sound, sensors = self._sound_rows(lines, named, numeric), {}
+        is_sound, sensors = self._sound_rows(lines, numeric), {}
         for name, rows in named.items():
             rows, times = sensors[name] = self._in_order(stamps, rows[is_sound[rows]], lines)
-            if probe is not None and self._options.sensor_columns is None:
+            if probe is not None and not name and self._options.sensor_columns is None:
                 _refuse_mixtures(times, lines[rows], probe[rows])
         self.used = np.concatenate([lines[rows] for rows, _ in sensors.values()])
         self.account.used += len(self.used)
         return sensors
 
-    def _sound_rows(self, lines: Ints, named: dict[str, Ints], numeric: dict[int, Numbers]) -> Mask:
-        widths, moved = np.concatenate(self._widths), np.zeros(len(lines), bool)
-        filled = {column: own for column, own in numeric.items() if own.count}
-        if filled and (widths.min() <= max(filled) or filled[max(filled)].count < len(lines)):
-            group = np.empty(len(lines), np.int64)
-            for number, rows in enumerate(named.values()):
-                group[rows] = number
-            moved = have_moved_up(widths, filled, group) | were_padded(filled, group)
+    def _sound_rows(self, lines: Ints, numeric: dict[int, Numbers]) -> Mask:
+        widths, filled = np.concatenate(self._widths), {column: own for column, own in numeric.items() if own.count}
+        lacks_numbers: Mask = widths <= max(filled, default=0)
+        if not self._options.short_rows and lacks_numbers.any():
+            require_a_reason(lacks_numbers, widths, filled, lines, self._context.is_excerpt)
+        is_skipped: Mask = lacks_numbers & (self._options.short_rows == "skip")
         is_short = widths < len(self.layout.heading_rows[0])
-        self.account.set_aside.add("fewer cells than headings, and a column may have been lost", lines[moved])
-        self.account.remarks.add("fewer cells than headings; the last were taken as empty", lines[is_short & ~moved])
-        return ~moved
+        self.account.set_aside.add("fewer cells than headings", lines[is_skipped])
+        self.account.remarks.add(
+            "fewer cells than headings; the last were taken as empty", lines[is_short & ~is_skipped]
+        )
+        return ~is_skipped
 
     def _zone(self) -> tzinfo:
         stated, given = self.layout.zone, self._options.timezone
@@ -267,7 +279,7 @@ class Table:
         if (impossible := stamps.times[rows] == NO_TIME).any():
             aside.add("no such date", lines[rows[impossible]])
             rows = rows[~impossible]
-        if np.sign(np.diff(stamps.times[rows])).sum() < 0:
+        if _run_backwards(stamps.times[rows]):
             rows = rows[::-1]
         times, local = stamps.times[rows], ~stamps.zoned[rows]
         if local.any():
@@ -284,6 +296,25 @@ class Table:
         return rows, times
 
 
+def _run_backwards(times: Ints) -> bool:
+    """The dates vote too: midnights under the old date may be half of all rows."""
+    return bool(np.sign(np.diff(times)).sum() + np.sign(np.diff(times // DAY)).sum() < 0)
+
+
+def _one_unit(name: str, units: Labels, rows: Ints, lines: Ints, keys: list[Labels]) -> str:
+    codes, firsts = np.unique(units.codes[rows], return_index=True)
+    stated = [
+        (first, units.texts[code]) for first, code in sorted(zip(firsts, codes, strict=True)) if units.texts[code]
+    ]
+    if others := [(first, unit) for first, unit in stated if not are_alike(unit, stated[0][1])]:
+        option = " ".join(f'--sensor-column "{own.heading}"' for own in (*keys, units))
+        raise InputError(
+            f', line {lines[rows[others[0][0]]]}: "{name}" goes from {stated[0][1]} to {others[0][1]}. Convert one of '
+            f"them or, to keep them apart, pass {option}"
+        )
+    return stated[0][1] if stated else ""
+
+
 def _is_bare(numbers: Numbers, rows: int) -> bool:
     """Of a column that may hold labels: whether they are just numbers, unlike 12a."""
     return not numbers.unit and 5 * len(numbers.unreadable) <= rows
@@ -294,24 +325,23 @@ def _variety(numbers: Numbers) -> bool:
 
 
 def _refuse_mixtures(times: Ints, lines: Ints, values: Floats) -> None:
-    """Rows that would pass for one sensor's, but cannot be. Those of one that is read faster than it is dated can."""
+    """Rows of several sensors, or of one that is read faster than it is dated. The file cannot say which."""
     if (np.diff(times) > 0).all():
         return
     order = times.argsort(kind="stable")
+    order = order[np.isfinite(values[order])]
     times, lines, values = times[order], lines[order], values[order]
     turns = np.arange(len(times)) - times.searchsorted(times)
     clashes = np.flatnonzero((turns > 0) & (values != np.roll(values, 1)))
     if len(clashes) < max(_FEWEST_CLASHES, _OF_THE_ROWS * len(times)):
         return
+    cause = "the rows of one time may be of several sensors, and no column tells them apart"
     if not (times % DAY).any():
         cause = "most dates have several rows, and no column gives their time of day or their sensor"
-    elif is_smoother(times, values, np.zeros_like(turns), turns):
-        cause = "the rows of one time seem to be of several sensors, and no column tells them apart"
-    else:
-        return
     raise InputError(
-        f", line {lines[clashes[0]]}: {cause}. Say which does with --time-column or --sensor-column. To keep the first "
-        'value at each time, pass --sensor-column ""'
+        f", line {lines[clashes[0]]}: {cause}. Say which does with --time-column or --sensor-column. If a new "
+        "sensor begins wherever the time runs back, pass --blocks. To keep the first value at each time, pass "
+        '--sensor-column ""'
     )
 
 
@@ -319,15 +349,17 @@ def _by_sensor(
     numbers: Numbers, sensors: dict[str, tuple[Ints, Ints]], shelf: Shelf
 ) -> dict[str, tuple[Shelved, int, int, int]]:
     """Each one's values, and how many are numbers, missing and unreadable."""
+    (name, (rows, _)), *others = sensors.items()
+    if not others and len(rows) == numbers.rows and rows[0] == 0:
+        return {name: (numbers.values, numbers.count, len(numbers.missing), len(numbers.unreadable))}
     values, shelved = numbers.values(), {}
     faults = np.zeros(len(values), np.int8)
     faults[numbers.missing], faults[numbers.unreadable] = 1, 2
     for name, (rows, _) in sensors.items():
-        is_whole = len(rows) == len(values) and rows[0] == 0
-        own, kinds = (values, faults) if is_whole else (values[rows], faults[rows])
+        own, kinds = values[rows], faults[rows]
         counts = (int(np.count_nonzero(mask)) for mask in (np.isfinite(own), kinds == 1, kinds == 2))
         count, missing, unreadable = counts
-        shelved[name] = numbers.values if is_whole else shelf.put(own), count, missing, unreadable
+        shelved[name] = shelf.put(own), count, missing, unreadable
     return shelved
 
 

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
+from itertools import repeat
+from operator import itemgetter
 
 import numpy as np
-import pandas as pd
 
 from adapters.errors import InputError
 from adapters.files.options import DateOrder
@@ -15,6 +16,7 @@ from monitor.arrays import Ints, Mask
 from monitor.times import DAY, HOUR, YEAR, to_datetime
 
 NO_TIME = np.iinfo(np.int64).min
+_UNSEEN = -(2**62)
 _COUNTED = "1970-01-01"  # the date from which a time given as a number counts
 _MIXED = 0.1  # share of the rows that settle the order, above which those that contradict it are no slips
 _FAR_LONGER = 20
@@ -33,7 +35,7 @@ class Stamps:
     times: Ints
     zoned: Mask
     order: DateOrder | None  # if the file needed one, and that was given or is proved
-    past_24: Mask  # written like 24:30
+    past_24: Mask  # written like 24:00 or 24:30
 
 
 class TimeColumn:
@@ -43,15 +45,20 @@ class TimeColumn:
         self._parts: list[tuple[Ints, Ints, Mask]] = []
         self.units: set[str] = set()
         # A cell is most often a date and a rest that were both seen before, and cut at the same place.
-        self._cut, self._rests = 0, dict[str, tuple[int, bool]]()
+        self._cut, self._rests = 0, dict[str, int]()  # twice its clock, plus 1 if it has a zone
 
     def add(self, cells: Sequence[str]) -> Mask:
         """Keep the cells that have the form of a time, and say which they were."""
-        rows, dates, rests = [], self._dates, self._rests
-        for cell in cells:
-            code, clock = dates.get(cell[: self._cut]), rests.get(cell[self._cut :])
-            rows.append(self._read(cell) if code is None or clock is None else (code, *clock))
-        codes, after_midnight, zoned = np.array(rows, np.int64).reshape(-1, 3).T
+        if cells and not self._counted:
+            self._read(cells[0])
+        starts, rests = (list(map(itemgetter(part), cells)) for part in (slice(self._cut), slice(self._cut, None)))
+        for start, cell in dict(zip(starts, cells, strict=True)).items() if self._rests else ():
+            if start not in self._dates and cell[self._cut :] in self._rests:
+                self._read(cell)
+        codes = np.fromiter(map(self._dates.get, starts, repeat(-1)), np.int64, len(cells))
+        after_midnight, zoned = np.divmod(np.fromiter(map(self._rests.get, rests, repeat(_UNSEEN)), np.int64), 2)
+        for row in np.flatnonzero((codes < 0) | (after_midnight == _UNSEEN // 2)).tolist():
+            codes[row], after_midnight[row], zoned[row] = self._read(cells[row])
         kept: Mask = codes >= 0
         self._parts.append((codes[kept].astype(np.int32), after_midnight[kept], zoned[kept] > 0))
         return kept
@@ -69,7 +76,7 @@ class TimeColumn:
             return -1, 0, False
         rest = cell.removeprefix(parts[0])
         if rest != cell and not rest[:1].isdigit() and len(self._rests) < _MOST_CLOCKS:
-            self._cut, self._rests[rest] = len(parts[0]), clock
+            self._cut, self._rests[rest] = len(parts[0]), 2 * clock[0] + clock[1]
         return dates.setdefault(parts[0], len(dates)), *clock
 
     def finish(self, order: DateOrder | None) -> Stamps:
@@ -89,7 +96,7 @@ class TimeColumn:
             raise InputError(f"{example} is no date in the order {order}. Change --date-order, or leave it out")
         alike = ([order] if order else _settled(texts, days, rows)) if needed else list(ORDERS)
         day, order = days[alike[0]][codes], alike[0] if len(alike) == 1 else None
-        past_24 = (clocks > DAY) & ~zoned & (not self._counted)
+        past_24 = (clocks >= DAY) & ~zoned & (not self._counted)
         clocks += np.nan_to_num(day).astype(np.int64) * DAY
         clocks[np.isnan(day)] = NO_TIME
         return Stamps(clocks, zoned, order, past_24)
@@ -123,6 +130,10 @@ def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) ->
 
 def in_utc(local: Ints, zone: tzinfo) -> Ints:
     """One logger's wall-clock times, oldest first. NO_TIME where the zone has no such time, or two and no telling."""
+    if str(zone) == "UTC":
+        return local
+    import pandas as pd
+
     index = pd.DatetimeIndex(local.view("datetime64[ns]"))
     first, second = (
         index.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT").to_numpy("datetime64[ns]")
@@ -148,8 +159,9 @@ def days_off_at_midnight(times: Ints, past_24: Mask) -> Ints:
     if not len(sure):
         return days
     following, own = sure.searchsorted(near), times[near]
-    before = np.where(following > 0, times[sure[following - 1]], times[sure[0]] - DAY // 2)
-    after = np.where(following < len(sure), times[sure[following % len(sure)]], times[sure[-1]] + DAY // 2)
+    # At either end of the file, the missing neighbour is taken to be less than a day from the one that is there.
+    before = np.where(following > 0, times[sure[following - 1]], times[sure[0]] - DAY)
+    after = np.where(following < len(sure), times[sure[following % len(sure)]], times[sure[-1]] + DAY)
     is_amiss = (own < before) & (following > 0) | (own > after) & (following < len(sure)) | past_24[near]
     for shift in (1, -1):
         days[near[is_amiss & (before < own + shift * DAY) & (own + shift * DAY < after) & (after - before <= DAY)]] = (

@@ -18,6 +18,7 @@ _COUNTINGS: dict[str, tuple[Callable[..., int], bool, str]] = {  # with whether 
     "spreadsheet": (scales.from_spreadsheet, True, "spreadsheet days"),
     "mjd": (scales.from_mjd, False, "modified Julian days"),
     "jd": (scales.from_jd, False, "Julian days"),
+    **dict.fromkeys(("matlab", "datenum"), (scales.from_matlab, True, "MATLAB's day numbers")),
     "gps": (scales.from_gps, True, "GPS weeks or seconds"),
     "decimal-year": (scales.from_decimal_year, False, "decimal years"),
 }
@@ -74,6 +75,18 @@ def counted(columns: tuple[int, ...], counting: str) -> Timing:
         return text.removesuffix("Z") if is_local else text
 
     return Timing(columns, stamp, f"as {name}", is_gps=counting == "gps")
+
+
+def since(column: int, start: datetime) -> Timing:
+    """Seconds from that moment. One without a zone is on the logger's clock."""
+
+    def stamp(cells: Cells) -> str:
+        try:
+            return (start + timedelta(seconds=float(cells[0].replace(",", ".")))).isoformat()
+        except (OverflowError, ValueError):
+            return ""
+
+    return Timing((column,), stamp, f"as seconds from {start.isoformat()}")
 
 
 def in_pieces(roles: dict[str, int]) -> Timing:

@@ -8,6 +8,7 @@ from adapters.files.stamps import zone_in
 _ZONE_WORD = re.compile(
     r"time[ _]?zone|zeitzone|fuseau|(?:utc|gmt)[ _]?offset|offset (?:from|to) (?:utc|gmt)|^#? ?tz(?![a-z])", re.I
 )
+_NO_ZONE = re.compile(r"|n|no|none|n/?a|null|-", re.I)
 _OFFSET = re.compile(r"(?<![a-z])(?:UTC|GMT) ?[-+\u2212]\d", re.I)
 _COUNT = re.compile(r"(?<![\d:.,])[-+]?\d+(?:[.,]\d+)?(?![\d:])")
 _TIME_OF_DAY = re.compile(r"(?<![-+\d])\d\d?:\d\d")
@@ -18,7 +19,11 @@ def zone_of(labels: list[str], preamble: list[list[str]], columns: dict[str, str
     """Text stands for what it says, where that does not settle the zone. `columns` has a cell under each heading."""
     lines = [" ".join(row).strip() for row in preamble]
     stated = [*map(zone_in, labels), *(_in_setting(line) for line in lines if _ZONE_WORD.search(line))]
-    stated += [_in_setting(cell) for heading, cell in columns.items() if cell and _ZONE_WORD.search(heading)]
+    stated += [
+        _in_setting(cell)
+        for heading, cell in columns.items()
+        if not _NO_ZONE.fullmatch(cell) and _ZONE_WORD.search(heading)
+    ]
     if zone := next(filter(None, stated), None):
         return zone
     # Some loggers have no setting for it, so people type it into another. The time of an export says nothing of it.

@@ -2,7 +2,6 @@
 
 import gzip
 import re
-from base64 import b64encode
 from collections.abc import Iterable
 from itertools import islice
 from typing import Any
@@ -11,9 +10,10 @@ from influxdb_client import InfluxDBClient
 from influxdb_client.rest import ApiException
 from urllib3.exceptions import HTTPError
 
-from adapters.errors import InputError, UnavailableError
+from adapters.errors import UnavailableError
+from adapters.influx.access import Access
 from adapters.influx.lines import Lines
-from adapters.site import InfluxSection, secret
+from adapters.site import InfluxSection
 from monitor import Event
 
 LINES_AT_ONCE = 5000
@@ -30,23 +30,15 @@ _REMEDIES = {
 
 class Writer:
     def __init__(self, settings: InfluxSection) -> None:
-        token = secret(settings.token_env, settings.token_file)
-        password = secret(settings.password_env, settings.password_file) or token
-        self._url, self._secret = settings.url, password
-        self._headers = {"Content-Type": "text/plain; charset=utf-8", "Content-Encoding": "gzip"}
+        self._url, self._access = settings.url, Access.of(settings)
+        self._headers = {"Content-Type": "text/plain; charset=utf-8", "Content-Encoding": "gzip"} | self._access.headers
         if settings.database:
             self._path, self._query = "/write", [("db", settings.database)]
         else:
             self._path, self._query = "/api/v2/write", [("org", settings.org or ""), ("bucket", settings.bucket or "")]
-        if token and settings.bucket:
-            self._headers["Authorization"] = f"Token {token}"
-        elif password:
-            pair = f"{settings.username or 'deformon'}:{password}"
-            self._headers["Authorization"] = f"Basic {b64encode(pair.encode()).decode()}"
-        if settings.ca_file and not settings.ca_file.is_file():
-            raise InputError(f"influx, ca_file: there is no file {settings.ca_file}")
-        authority = settings.ca_file and str(settings.ca_file)
-        self._client = InfluxDBClient(settings.url, timeout=_TIMEOUT_MS, ssl_ca_cert=authority, retries=False)
+        self._client = InfluxDBClient(
+            settings.url, timeout=_TIMEOUT_MS, ssl_ca_cert=self._access.authority, retries=False
+        )
 
     def write(self, lines: list[str]) -> list[tuple[str, str]]:
         """The lines that the server will never take, each with its reason. Writing a line twice does no harm."""
@@ -85,8 +77,7 @@ class Writer:
 
     def _reason(self, error: Any) -> str:
         body = error.body.decode(errors="replace") if isinstance(error.body, bytes) else error.body or error.reason
-        text = " ".join(f"{error.status} {body}".split())
-        return (text.replace(self._secret, "***") if self._secret else text)[:300]
+        return self._access.hidden(" ".join(f"{error.status} {body}".split()))
 
     def send(self, lines: Lines, events: Iterable[Event]) -> None:
         """A replay's results."""

@@ -63,7 +63,7 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
         f"files = [{', '.join(map(_quoted, paths))}]  # what `deformon replay` reads when given only this file",
         *(
             f"{key} = {json.dumps(value, ensure_ascii=False)}"
-            for key, value in options.model_dump(exclude_none=True).items()
+            for key, value in options.model_dump(mode="json", exclude_none=True).items()
         ),
     ]
     used, residuals = set(axes), defaultdict[str, dict[str, Series]](dict)  # those by unit

@@ -102,6 +102,14 @@ class Settings(Section):
         return list(dict.fromkeys([*measured, *self.input_names]))
 
     @property
+    def units(self) -> dict[str, str]:
+        """By signal, where one is known."""
+        units = {name: own.unit for name, own in self.signals.items()} | {
+            own.response: own.unit for own in self.channels
+        }
+        return units | {self.signals[name].first_signal: shape.unit for shape in self.shapes for name in shape.channels}
+
+    @property
     def decided(self) -> tuple[Action, ...]:
         """Its actions, and one for each stage that has a date."""
         why = {"kind": "stage", "by": "the settings", "reason": "its date has come"}

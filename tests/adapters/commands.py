@@ -23,7 +23,7 @@ def deformon(*arguments, expect=0):
                 main()
         except SystemExit as end:
             done = Done(end.code or 0, out.getvalue(), err.getvalue())
-    assert done.code == expect, done.err
+    assert expect in (None, done.code), done.err
     return done
 
 

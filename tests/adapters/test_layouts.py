@@ -169,7 +169,9 @@ def test_sensors_that_nothing_names_are_refused_or_named_as_blocks(read):
         read(unnamed)
     assert read(unnamed, sensor_columns=[]).signals["dz"].conflicts == 6
     head, *rows = unnamed.splitlines(True)
-    assert list(read("".join([head, *rows[::2], *rows[1::2]])).signals) == ["block 1", "block 2"]
+    with pytest.raises(InputError, match=r"line 8: the time runs back.*--blocks"):
+        read(stacked := "".join([head, *rows[::2], *rows[1::2]]))
+    assert list(read(stacked, blocks=True).signals) == ["block 1", "block 2"]
     assert list(read("".join([head, *rows[:8:2], head, *rows[4::2]])).signals) == ["dz"]
 
 
@@ -187,21 +189,15 @@ def hourly(cells, start=0):
     return "".join(f"2025-03-19 {start + hour:02}:00,{own}\n" for hour, own in enumerate(cells))
 
 
-def test_a_lost_column_puts_no_value_under_another_name_and_empty_last_cells_cost_nothing(read):
+def test_rows_that_lack_a_column_are_refused_unless_the_file_or_the_user_says_which(read):
     whole = "time,air,gap,volts\n" + hourly(f"14.{own},1.2{own},12.{own}" for own in range(5))
-    lost = read(whole + hourly((f"1.2{own},12.{own}" for own in range(5, 9)), 5))
-    assert (len(lost.signals["air"].readings), next(reversed(lost.accounts[0].set_aside.values())).lines) == (
-        5,
-        [7, 8, 9, 10],
-    )
-    trimmed = read(whole + hourly((f"14.{own},1.2{own}" for own in range(5, 9)), 5))
-    assert [len(own.readings) for own in trimmed.signals.values()] == [9, 9, 5]
-
-
-def test_a_lost_column_is_seen_in_rows_that_were_padded(read):
-    whole = "time,air,gap,volts\n" + hourly(f"14.{own},1.2{own},12.{own}" for own in range(5))
-    assert len(read(whole + hourly((f"1.2{own},12.{own}," for own in range(5, 9)), 5)).signals["gap"].readings) == 5
-    assert len(read(whole + hourly((f"14.{own},1.2{own}," for own in range(5, 9)), 5)).signals["gap"].readings) == 9
+    short = whole + hourly((f"14.{own},1.2{own}" for own in range(5, 9)), 5)
+    with pytest.raises(InputError, match=r"lines 7 to 10: .*--short-rows keep.*--short-rows skip"):
+        read(short)
+    skipped = read(short, short_rows="skip")
+    assert skipped.accounts[0].set_aside["fewer cells than headings"].lines == [7, 8, 9, 10]
+    for campaign in (read(short, short_rows="keep"), read(short.replace("14.6", ""))):
+        assert [len(campaign.signals[name].readings) for name in ("gap", "volts")] == [9, 5]
 
 
 def dated(cells, days=1):
@@ -233,6 +229,17 @@ LOOK_ALIKE = {
         {"Sensor A": 12, "Sensor B": 2},
     ),
     "other headings": (f"Time,a\n{hourly(SLOW)}Timestamp,b\n{hourly([9.1, 9.2], 12)}", {"a": 12, "b": 2}),
+    "a design value": (
+        "time,design,depth\n" + dated(f"{-(own // 4) * 6},{own // 4 * 4}.{own}" for own in range(12)),
+        {"design": 12, "depth": 12},
+    ),
+    "observers": ("time,Observer,a\n" + dated(f"{'AB'[own % 2]}x,{own % 2 * 9}.5" for own in range(12)), {"a": 12}),
+    "a round's number": (
+        "Point,Cycle,time,e\n"
+        + "".join(f"P{own % 2},{own // 2},2025-03-{13 + own // 2},1.{own}\n" for own in range(8)),
+        {"P0 Cycle": 4, "P0 e": 4, "P1 Cycle": 4, "P1 e": 4},
+    ),
+    "schedules": ("time,a,volts\n" + hourly(SLOW) + hourly([",12.1", ",12.2", ",12.0"]), {"a": 12, "volts": 3}),
     "points in any order": (
         "t,Nr,h\n"
         + "".join(
@@ -264,6 +271,11 @@ def test_time_columns_with_unlike_numbers_of_signals_each_keep_their_own(read):
     [
         ("Data,Godzina,a\n" + "".join(f"2025-03-{19 + own // 24},{own % 24},1.{own}\n" for own in range(72)), "hours"),
         ("Point,2024-01-15,2024-02-15\nA,1,2\nPoint,2024-03-15,2024-04-15\nA,3,4\n", "line 3: .* other dates"),
+        (
+            "Year,Month,Dzien,a\n" + "".join(f"2025,{3 + own // 28},{own % 28 + 1},1.{own}\n" for own in range(84)),
+            "days",
+        ),
+        ("time,Sensor,Value,Unit\n" + hourly(["P,40,kPa", "P,41,kPa", "P,4.1,m"]), "line 4: .* from kPa to m"),
         ("time,tz_cd,a\n" + hourly(["CDT,1", "CDT,2"]), "--timezone"),
     ],
 )

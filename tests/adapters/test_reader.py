@@ -110,7 +110,7 @@ def test_standard_input():
     ("content", "cause", "option"),
     [
         (
-            with_times(*["03/04/25 06:00"] * 3),
+            with_times(*(f"03/04/25 0{hour}:00" for hour in (6, 7, 8))),
             r"03/04/25 could be 3 April 2025 or 4 March.*--date-order",
             {"date_order": "mdy"},
         ),

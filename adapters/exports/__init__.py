@@ -1,0 +1,1 @@
+"""Readings for other programs: AGS4, Parquet and CSV."""

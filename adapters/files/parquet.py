@@ -1,0 +1,29 @@
+"""A Parquet file as text, so that its layout is found as any table's is."""
+
+from tempfile import TemporaryFile
+from typing import IO
+
+from arro3.core import Table
+from arro3.io import read_parquet, write_csv
+
+from adapters.errors import InputError
+
+_PANDAS_INDEX = "__index_level_0__"
+
+
+def as_text(file: IO[bytes], most: int) -> IO[bytes]:
+    """It is cut off once it has over `most` bytes."""
+    text = TemporaryFile()  # noqa: SIM115
+    try:
+        for number, batch in enumerate(read_parquet(file, batch_size=20_000)):
+            table = Table.from_batches([batch])
+            names = ["index" if name == _PANDAS_INDEX else name for name in table.column_names]
+            write_csv(table.rename_columns(names), text, header=not number)
+            if text.tell() > most:
+                break
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # the library panics at a damaged file, and that has no class to import
+        raise InputError(f"the Parquet file cannot be read as a table ({str(error)[:200]})") from None
+    text.seek(0)
+    return text
