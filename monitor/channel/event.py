@@ -12,7 +12,7 @@ from monitor.channel.context import Context
 from monitor.channel.findings import Finding, Kind
 from monitor.motion.curves import Departures, likeliest_change
 from monitor.motion.departure import Departure
-from monitor.motion.pyramid import DEPARTURE, DESIGN, SCALE, UNSEEN, Pyramid
+from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, SCALE, UNSEEN, Pyramid
 from monitor.times import DAYS_A_YEAR
 
 _STEPS_KEPT = 8
@@ -43,6 +43,17 @@ class Located:
         finding = Finding(kind, *begun, float(before), is_further, is_young)
         steps = [(onset, change.size)] if change.is_step else []
         return Located(finding, onset, steps, change.age <= context.short_while, float(values[0]))
+
+    def was_under_way(self, context: Context, pyramid: Pyramid) -> bool:
+        """Whether it is a drift that was already half as fast in the short while before its onset.
+
+        When a drift stops, its last stretch stands out from the new rest as a step would. That is no further event.
+        """
+        days = [self.onset - context.short_while, self.onset]
+        earlier, at_onset = np.interp(days, pyramid.rows[:, DAY], pyramid.rows[:, DEPARTURE])
+        rate_before = (at_onset - earlier) / context.short_while
+        rate_since = (self.after - at_onset) / max(context.day - self.onset, context.model.step)
+        return not self.steps and bool(rate_before * rate_since > rate_since**2 / 2)
 
 
 @dataclass

@@ -164,7 +164,8 @@ class Tracker:
         if not self.event or (change.steps and change.is_recent):
             self.smooth_since = change.onset
         if self.event:
-            return self.event.take(context, call, change)
+            goes_on = call.statistic == STEP and change.was_under_way(context, pyramid)
+            return not goes_on and self.event.take(context, call, change)
         self._begin(context, change.finding).steps = change.steps
         return True
 

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from adapters.cantilever import follow
-from monitor import AlarmChange, Flag, Monitor
-from monitor.times import DAY, HOUR
+from monitor import AlarmChange, Flag, Monitor, Series
+from monitor.times import DAY, HOUR, to_datetime
+from tests.monitor.sites import on, replayed
 from tests.monitor.structure import at, watch
 
 both = pytest.mark.parametrize("learner", ["ekf", "lm"])
@@ -41,6 +42,15 @@ def test_a_second_step_is_a_second_alarm_which_takes_over(learner):
     assert at(100) <= second.raised < at(102)
     assert second.size == pytest.approx(8.5, rel=0.1)
     assert "a further +3." in second.message
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_drift_that_stops_is_no_further_event_but_one_that_begins_again_is(seed):
+    days = np.arange(0, 200, 0.5)
+    drifts = 12 * np.clip((days - 80) / 30, 0, 1) + 12 * np.clip((days - 170) / 30, 0, 1)
+    gauge = Series(on(0) + (days * DAY).astype(int), drifts + np.random.default_rng(seed).normal(0, 0.12, len(days)))
+    told = replayed({"channels": [{"response": "gauge", "learn_until": to_datetime(on(60))}]}, {"gauge": gauge})
+    assert [(alarm.onset - on(0)) / DAY for alarm in told.movement] == pytest.approx([80, 170], abs=4)
 
 
 @both
