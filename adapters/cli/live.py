@@ -78,12 +78,15 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
     from adapters.daemon import operator
     from adapters.files.campaign import read_campaign
     from adapters.store.database import NAME
+    from adapters.unit_faults import unit_faults
 
     settings, reader = _site(site), site_reading_so(site, reading)
     campaign = read_campaign(files, reader.site, reader.file)
     used, spare = campaign.sorted_by_use(names := settings.settings.signal_names)
     if not used and not (settings.site.state_dir / NAME).exists():
         campaign.find(names[0])
+    if faults := unit_faults(settings.settings, campaign.units_of(names), "The file"):
+        raise InputError(f"nothing was seeded. {next(iter(faults.values()))}")
     with progress("Seeding") as advance:
         advance(0, sum(map(len, (*used.values(), *spare.values()))))
         operator.seed(settings, used, spare, lambda done: advance(done, 0))
@@ -133,20 +136,20 @@ def export(
     start: Annotated[str | None, Option("--from", metavar="TIME", help="Of readings.")] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="Of readings.")] = None,
 ) -> None:
-    """Write the site's journal, from which `replay` repeats its history; or, to .ags or .parquet, its readings."""
+    """Write the site's journal, from which `replay` repeats its history; or its readings, to .ags, .parquet or .csv."""
     from adapters.journal import write_journal
     from adapters.store.inputs import Inputs
     from adapters.store.reader import reading
 
     settings, path = _site(site), output_file(out, "journal.jsonl")
     with reading(settings.site.state_dir) as database:
-        if path.suffix.lower() in (".ags", ".parquet"):
+        if path.suffix.lower() in (".ags", ".parquet", ".csv"):
             from adapters.exports.readings import stored_signals, write_readings
 
             signals = stored_signals(database, settings.settings, period(start, until, settings.site))
             count = write_readings(path, signals, settings.site.name, settings.ags)
         elif start or until:
-            raise InputError("a journal is exported whole. --from and --until are for .ags and .parquet")
+            raise InputError("a journal is exported whole. --from and --until are for .ags, .parquet and .csv")
         else:
             count = write_journal(path, Inputs(database).whole())
     print(f"Wrote {count:,} readings to {path}")

@@ -16,6 +16,7 @@ from adapters.site import WatchSection
 from adapters.store.archive import Archive
 from adapters.store.database import connect
 from adapters.store.places import Places
+from adapters.unit_faults import unit_faults
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.readings import in_stretches
@@ -46,6 +47,7 @@ class Folder:
         self._watcher = Watcher(engine.site, settings.files, {name: Place(**own) for name, own in self._places.all()})
         self._look: Future[tuple[Found, deque[dict[str, Series]]]] | None = None
         self._started = self._due = 0.0
+        self._units: dict[str, str] = {}  # by signal, as the files have stated them since the start
 
     def step(self, now: int) -> None:
         if not self._look:
@@ -95,9 +97,17 @@ class Folder:
             log.warning("%s: set aside %d row(s): %s", name, count, reasons)
             engine.notes.count({"rows_set_aside": count})
             engine.notes.set_aside(now, [(name, f"{count} row(s): {reasons}", b"")])
+        self._note_troubles(found, now)
+
+    def _note_troubles(self, found: Found, now: int) -> None:
+        engine = self._engine
         standing = engine.monitor.troubles(_FILE)
-        faults = dict.fromkeys(standing.keys() - set(map(_shown, self._watcher.doubted)))
-        for name, cause in (faults | {_shown(name): cause for name, cause in found.faults.items()}).items():
-            text = cause and f"{_shown(cause).rstrip('.')}. Its readings are not judged."
+        texts: dict[str, str | None] = dict.fromkeys(standing.keys() - set(map(_shown, self._watcher.doubted)))
+        for path, cause in found.faults.items():
+            texts[_shown(path)] = cause and f"{_shown(cause).rstrip('.')}. Its readings are not judged."
+        self._units |= found.units
+        for signal, fault in unit_faults(engine.site.settings, self._units, "A watched file").items():
+            texts[f"{signal}'s unit"] = f"{fault}."
+        for name, text in texts.items():
             if text != standing.get(name):
                 engine.record(trouble_entry(now, _FILE, name, text))

@@ -36,6 +36,7 @@ class Found:
     places: dict[str, Place | None] = field(default_factory=dict)
     faults: dict[str, str | None] = field(default_factory=dict)
     set_aside: list[tuple[str, str, int]] = field(default_factory=list)  # a path, why, and how many rows
+    units: dict[str, str] = field(default_factory=dict)  # by signal, as its file states it
 
     @property
     def size(self) -> int:
@@ -170,6 +171,7 @@ class Watcher:
         used = {own[0]: signal for signal in self._names if len(own := matching(signal, news.readings)) == 1}
         for heading, readings in news.readings.items():
             found.readings[used.get(heading, heading)].append(readings)
+            found.units[used.get(heading, heading)] = news.units.get(heading, "")
             self._lasts |= {heading: int(readings.times[-1])} if len(readings) else {}
         if news.account and (count := news.place.set_aside - (before.set_aside if before else 0)) > 0:
             reasons = "; ".join(news.account.lost)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import combinations
@@ -73,6 +73,10 @@ class Campaign:
             f'{files}: no column of numbers is named "{name}".{nearest(name, found or list(self.signals))}'
         )
 
+    def units_of(self, names: Iterable[str]) -> dict[str, str]:
+        """Of those signals that it has."""
+        return {name: self.signals[found[0]].unit for name in names if len(found := matching(name, self.signals)) == 1}
+
     def sorted_by_use(self, names: Sequence[str]) -> tuple[dict[str, Series], dict[str, Series]]:
         """The readings of those signals that it has, under those names; and of the rest, under their headings."""
         headings = {name: found[0] for name in names if len(found := matching(name, self.signals)) == 1}
@@ -134,9 +138,7 @@ def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is
     try:
         source = open_source(file, options)
         context = Context(Account(name, source.sha256, source.form), options, shelf, is_excerpt)
-        context = replace(
-            context, options=options.model_copy(update=source.known | options.model_dump(exclude_none=True))
-        )
+        context = replace(context, options=options.model_copy(update=source.known))
         context.account.rows += len(source.other_lines)
         context.account.set_aside.add(OF_OTHER_GROUPS, source.other_lines)
         sheets, failures = {}, []

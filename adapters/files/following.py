@@ -10,7 +10,7 @@ import io
 import os
 import stat
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from pathlib import Path
 from typing import IO, Any
@@ -56,6 +56,7 @@ class News:
     place: Place
     readings: dict[str, Series]
     account: Account | None = None
+    units: dict[str, str] = field(default_factory=dict)  # by heading
 
 
 def listed(pattern: Path, store: Path) -> list[Path]:
@@ -154,7 +155,7 @@ def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finis
         next(iter(contents.orders), None),
         read.account.lost.total,
     )
-    return News(found, readings, read.account)
+    return News(found, readings, read.account, _units(read))
 
 
 def _excerpt(file: IO[bytes], place: Place) -> Iterator[bytes]:
@@ -185,7 +186,12 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
         replace(place, set_aside=place.set_aside + new.account.lost.total - old.account.lost.total),
         readings,
         new.account,
+        _units(new),
     )
+
+
+def _units(file: File) -> dict[str, str]:
+    return {part.name: part.unit for part in file.contents.parts}
 
 
 def _readings(file: File) -> dict[str, Series]:

@@ -14,9 +14,9 @@ from adapters.site import Site
 from adapters.summary.period import Asked, Period
 from adapters.summary.site import Summary
 from adapters.swaps import swaps_in, with_swaps
+from adapters.unit_faults import unit_faults
 from monitor import Series, Settings
 from monitor.settings import SignalSettings, StageSettings
-from monitor.settings.limits import METRES
 from monitor.times import NEVER, from_datetime
 
 T = TypeVar("T")
@@ -96,11 +96,11 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
         own = signals.get(name, SignalSettings())
         if not own.unit and (unit := stated_unit(name)):
             signals[name] = own.model_copy(update={"unit": unit})
-    for shape in (own for own in settings.shapes if own.unit in METRES):
-        for name in (settings.signals[own].first_signal for own in shape.channels):
-            if (unit := stated_unit(name)) in METRES and unit != shape.unit:
-                raise InputError(f'{source} gives "{name}" in {unit}, but {shape.name} has unit = "{shape.unit}"')
     for group in settings.groups:
         if fault := group.unit_fault({own.unit for own in channels if own.name in group.channels}):
             raise InputError(fault)
-    return settings.model_copy(update={"channels": tuple(channels), "signals": signals}), notes
+    settings = settings.model_copy(update={"channels": tuple(channels), "signals": signals})
+    of_shapes = [signals[channel].first_signal for shape in settings.shapes for channel in shape.channels]
+    for fault in unit_faults(settings, {name: stated_unit(name) for name in of_shapes}, source).values():
+        raise InputError(fault)
+    return settings, notes
