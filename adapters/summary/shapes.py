@@ -16,7 +16,7 @@ from monitor.readings import FOR_A_MEDIAN
 from monitor.settings import Shape
 from monitor.settings.channel import Position
 from monitor.settings.limits import METRES
-from monitor.times import DAY
+from monitor.times import DAY, NEVER
 
 _MOST_DATES = 60
 _OF_A_GRID = ("m", "ft")  # a datum in another unit, or within a metre of zero, is a displacement's and no position
@@ -27,6 +27,7 @@ _STALE = 2.5  # usual intervals, after which a station's last reading no longer 
 class Vector:
     by_axis: dict[str, float]
     noise: dict[str, float]  # what each axis may show with no movement; 0 until that is known
+    unread: list[str]  # axes with no recent reading
 
     @property
     def resultant(self) -> float:
@@ -52,7 +53,7 @@ class Vector:
         if not self.is_out_of_the_noise:
             return f"under {figure(math.hypot(*self.noise.values()))} mm" if self.by_axis else "not read"
         is_clear = {axis: self.shows(axis) if axis == "up" else self.bearing is not None for axis in self.by_axis}
-        return vector_words({axis: size * is_clear[axis] for axis, size in self.by_axis.items()})
+        return vector_words({axis: size * is_clear[axis] for axis, size in self.by_axis.items()}, self.unread)
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,9 @@ class PointSummary(ShapeSummary):
         known: dict[str, float] = {
             axis: part for axis, part in zip(self.shape.axes, parts, strict=True) if part is not None
         }
-        return Vector(known, dict(zip(self.shape.axes, noise, strict=True)))
+        lasts = [channel.last[0] if channel.last else -NEVER for channel in self.channels]
+        unread: list[str] = [axis for axis, last in zip(self.shape.axes, lasts, strict=True) if last < max(lasts) - DAY]
+        return Vector(known, dict(zip(self.shape.axes, noise, strict=True)), unread)
 
     @property
     def position(self) -> Position | None:

@@ -1,15 +1,18 @@
 """A point's or a profile's movement in words. It is in mm, with a figure for each of the shape's channels."""
 
 import math
+from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alarms.figures import figure
-from monitor.arrays import Floats
+from monitor.alarms.figures import figure, listed
+from monitor.arrays import Floats, Mask
 from monitor.settings.shapes import Shape
 
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")
+_COORDINATES = {"east": "easting", "north": "northing", "up": "height"}
 _SLIGHT = 0.1  # of the resultant: a smaller horizontal or vertical part goes without a figure
 _IN_THE_ZONE = 0.5  # of the worst distortion, which a neighbouring segment has if it is part of the same zone
 _CONCENTRATED = 0.6  # of all the increments, which a shear zone has in no more than a third of the length
@@ -20,22 +23,25 @@ def bearing(east: float, north: float) -> float:
     return math.degrees(math.atan2(east, north)) % 360
 
 
-def vector_words(moved: dict[str, float]) -> str:
-    """By axis.
+def vector_words(moved: dict[str, float], unread: Sequence[str] = ()) -> str:
+    """By axis. Those that are `unread` of late have their last figures.
 
     >>> vector_words({"east": 6, "north": 8, "up": 0.2})
     '10 mm towards the north-east, level'
     >>> vector_words({"east": -3, "north": 0, "up": -4}), vector_words({"east": 0.1, "up": -7})
     ('3.0 mm towards the west, 4.0 mm down', '7.0 mm down')
+    >>> vector_words({"east": 6, "up": 0}, ["up"])
+    '6.0 mm towards the east, with no recent reading of its height'
     """
     east, north, up = (moved.get(axis, 0.0) for axis in ("east", "north", "up"))
     across, slight = math.hypot(east, north), _SLIGHT * math.hypot(east, north, up)
     parts = [f"{figure(across)} mm towards the {_COMPASS[round(bearing(east, north) / 45) % 8]}"] * (across > slight)
     if abs(up) > slight:
         parts.append(f"{figure(abs(up))} mm {'up' if up > 0 else 'down'}")
-    elif "up" in moved and parts:
+    elif "up" in moved and "up" not in unread and parts:
         parts.append("level")
-    return ", ".join(parts) or "0 mm"
+    lacking = f", with no recent reading of its {listed([_COORDINATES[axis] for axis in unread])}" if unread else ""
+    return (", ".join(parts) or "0 mm") + lacking
 
 
 class Zone(NamedTuple):
@@ -84,12 +90,13 @@ def worst_zone(shape: Shape, moved: Floats) -> Zone | None:
     return Zone(float(places[worst]), float(places[worst + 1]), float(increments[worst]), is_shear=False)
 
 
-def together(shape: Shape, moved: Floats, is_departure: bool) -> str:
+def together(shape: Shape, moved: Floats, is_stale: Mask, is_departure: bool) -> str:
     """The sentence that each of its alarms ends with."""
     since = "Beyond what was expected" if is_departure else "Since its datum"
     if len(shape.axes) > 1 and moved.any():
-        return f"{since}, {shape.name} has moved {vector_words(dict(zip(shape.axes, moved.tolist(), strict=True)))}."
-    if not shape.is_point and (zone := worst_zone(shape, moved)):
+        by_axis, unread = dict(zip(shape.axes, moved.tolist(), strict=True)), list(compress(shape.axes, is_stale))
+        return f"{since}, {shape.name} has moved {vector_words(by_axis, unread)}."
+    if not shape.is_point and (zone := worst_zone(shape, np.where(is_stale, np.nan, moved))):
         return f"{since}, {shape.name} has {zone.words}."
     return ""
 

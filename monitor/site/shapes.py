@@ -69,7 +69,7 @@ def _rows(known: Ints, times: Ints) -> Ints:
 
 
 @dataclass
-class Course:
+class Figures:
     """The figures of a shape's channels through some readings."""
 
     tracks: list[tuple[Ints, Floats]]
@@ -82,7 +82,7 @@ class Course:
         """Which of so many first channels have missed the round that the others had by then."""
         lasts = np.array([float(known[_rows(known, np.array([time]))[0]]) for known, _ in self.tracks[:count]])
         ages = lasts.max() - lasts
-        stale: Mask = ages > _STALE * np.median(ages) + HOUR
+        stale: Mask = ages > _STALE * np.quantile(ages, 0.5, method="lower") + HOUR
         return stale
 
     @property
@@ -99,34 +99,34 @@ class ShapeWatch:
 
     def follow(self, shape: Shape, channels: Sequence[Channel], events: Sequence[Event]) -> list[Event]:
         """Returns those events of its channels, with its words in their alarms, and then the resultant's."""
-        settings, course = channels[0].settings, self._course(channels, events)
+        settings, figures = channels[0].settings, self._figures_of(channels, events)
         triggers = resultant_triggers(settings, shape.name) if len(shape.axes) > 1 else {}
-        told = [_with_words(own, shape, course) if isinstance(own, AlarmChange) else own for own in events]
+        told = [_change_with_words(own, shape, figures) if isinstance(own, AlarmChange) else own for own in events]
         for trigger in triggers.values():
-            told += self._check(shape, channels, trigger, course)
+            told += self._check(shape, channels, trigger, figures)
         for alarms in (channel.alarms for channel in channels):
             for name, alarm in alarms.standing.items():
-                alarms.standing[name] = _worded(alarm, shape, course, NEVER)
+                alarms.standing[name] = _alarm_with_words(alarm, shape, figures, NEVER)
         return told
 
-    def _course(self, channels: Sequence[Channel], events: Sequence[Event]) -> Course:
+    def _figures_of(self, channels: Sequence[Channel], events: Sequence[Event]) -> Figures:
         spans, rows = _spans(channels[0].settings), {own.settings.name: list[Predictions]() for own in channels}
         for event in events:
             if isinstance(event, Predictions):
                 rows[event.channel].append(event)
         pairs = zip(self.tracks, channels, strict=True)
-        return Course([track.take(rows[channel.settings.name], spans, channel.zero) for track, channel in pairs])
+        return Figures([track.take(rows[channel.settings.name], spans, channel.zero) for track, channel in pairs])
 
-    def _check(self, shape: Shape, channels: Sequence[Channel], trigger: Trigger, course: Course) -> list[Event]:
-        settings, times, events = channels[0].settings, course.times, list[Event]()
+    def _check(self, shape: Shape, channels: Sequence[Channel], trigger: Trigger, figures: Figures) -> list[Event]:
+        settings, times, events = channels[0].settings, figures.times, list[Event]()
         changes = [f"{RESULTANT}change{span}" for span in _spans(settings)]
         column = len(_COLUMNS) + changes.index(trigger.family) if trigger.on == "change" else _COLUMNS[trigger.on]
-        vectors, limiter = course.at(times, column), self.limiters.setdefault(trigger.family, Limiter())
+        vectors, limiter = figures.at(times, column), self.limiters.setdefault(trigger.family, Limiter())
         for crossing in limiter.advance(trigger.limit, Series(times, np.linalg.norm(vectors, axis=1)), AT_ONCE):
             farthest = channels[int(np.abs(vectors[times.searchsorted(crossing.time)]).argmax())]
             owner = next((own for own in channels if own.alarms.of_family(trigger.family)), farthest)
             events += owner.alarms.take([of_crossing(crossing, trigger, settings)])
-        return [_with_words(own, shape, course) if isinstance(own, AlarmChange) else own for own in events]
+        return [_change_with_words(own, shape, figures) if isinstance(own, AlarmChange) else own for own in events]
 
     def adopt(self, shape: Shape | None, channels: Sequence[Channel], time: int) -> list[Event]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""
@@ -143,26 +143,29 @@ def _spans(settings: ChannelSettings) -> dict[str, int]:
     return {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
 
 
-def _with_words(change: AlarmChange, shape: Shape, course: Course) -> AlarmChange:
+def _change_with_words(change: AlarmChange, shape: Shape, figures: Figures) -> AlarmChange:
     """One that a revision has found has its words already."""
-    if not len(course.times) and change.alarm.cleared is None:
+    if not len(figures.times) and change.alarm.cleared is None:
         return change
-    return replace(change, alarm=_worded(change.alarm, shape, course, change.time))
+    return replace(change, alarm=_alarm_with_words(change.alarm, shape, figures, change.time))
 
 
-def _worded(alarm: Alarm, shape: Shape, course: Course, time: int) -> Alarm:
+def _alarm_with_words(alarm: Alarm, shape: Shape, figures: Figures, time: int) -> Alarm:
     """A limit's alarm is of the movement since the datum, and the model's of the departure."""
     if alarm.category != "movement":
         return alarm
     is_departure = alarm.kind != "limit" or alarm.limit == "departure"
-    (moved,) = course.at(np.array([time]), _COLUMNS["departure" if is_departure else "movement"])
+    (moved,) = figures.at(np.array([time]), _COLUMNS["departure" if is_departure else "movement"])
+    place = shape.channels.index(alarm.channel)
     if is_departure and shape.is_point and alarm.size is not None:
-        moved[shape.channels.index(alarm.channel)] = alarm.size
+        moved[place] = alarm.size
+    # A sum holds only the segments up to its own, and those beyond may still wait for a failed one.
+    count = place + 1 if shape.segments else len(moved)
+    is_stale = np.ones(len(moved), bool)
+    is_stale[:count] = figures.are_stale(time, count)
     if not shape.is_point:
-        # A sum holds only the segments up to its own, and those beyond may still wait for a failed one.
-        count = shape.channels.index(alarm.channel) + 1 if shape.segments else len(moved)
-        moved[count:] = moved[:count][course.are_stale(time, count)] = np.nan
-    words = together(shape, moved, is_departure) if alarm.cleared is None else ""
+        is_stale[place] = False  # the alarm is of its last sound readings
+    words = together(shape, moved, is_stale, is_departure) if alarm.cleared is None else ""
     return alarm if words == alarm.together else updated(alarm, together=words)
 
 

@@ -62,6 +62,8 @@ def test_the_plan_is_to_scale_with_true_arrows_and_leads_to_the_plots(slope, ope
     dots["p3"].click()
     page.wait_for_selector(":target .timeline .trace", state="attached")
     assert page.locator(":target h2").inner_text().startswith("p3.")
+    assert page.evaluate("document.documentElement.scrollWidth") == width
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
     page.emulate_media(media="print")
     assert page.locator("#owner .plan").is_visible()
 
@@ -126,3 +128,15 @@ def test_the_real_stations_of_2011_point_east(data, tmp_path, opened):
         planted = [jump[f"{name}_{axis}_mm"] for axis in ("east", "north")]
         assert [point["moved"]["east"], point["moved"]["north"]] == pytest.approx(planted, abs=7)
         assert 45 < arrow_of(page, name)[1] < 105
+
+
+def test_a_failed_height_is_not_called_level_and_a_failed_segment_keeps_its_shear(tmp_path):
+    site = write_survey(tmp_path)
+    table = pd.read_csv(tmp_path / "survey.csv")
+    table.loc[160:, "h0"] = table.loc[220:, "s3"] = np.nan
+    table.to_csv(tmp_path / "survey.csv", index=False)
+    said = deformon("replay", site, "--out", tmp_path, "--jobs", 1, "--no-report").out
+    of_the_point = re.findall(r"p0 has moved [\d.]+ mm towards the north-east, (.*?)\.", said)
+    assert set(of_the_point) == {"with no recent reading of its height"}
+    messages = pd.read_csv(tmp_path / "alarms.csv").query("channel == 'ipi.-12' and `class` == 'movement'").message
+    assert re.search(r"shear zone, with \+[89]\.\d mm between -14 and -12 m", messages.iloc[-1])
