@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from adapters.errors import InputError
+from adapters.files.units import are_alike
 from adapters.replay.plan import plan
 from adapters.replay.tables import part_name
 from adapters.site import Site
@@ -33,6 +34,7 @@ class Question:
     held: Mapping[str, float]
     at: Sequence[int]
     now: int
+    units: Mapping[str, str] = field(default_factory=dict)  # as the drivers' files state them
 
 
 @dataclass
@@ -97,6 +99,7 @@ def _ask_one(monitor: Monitor, channel: ChannelSettings, question: Question, ans
                 raise ValueError(f'the model has had "{name}" until {spoken(last)}. Give readings that come after that')
             if known:
                 answer.notes.append(f'{counted(len(known), "reading")} of "{name}" until {spoken(last)} were left out.')
+    _require_like_units(monitor.settings, question)
     forecast = monitor.predict(channel.name, _times(series, question), given | series)
     answer.tables.append(_table(channel.name, forecast))
     caveats = {_NOVEL: "novel" in forecast.flags, _DEPARTED: forecast.departure.any()}
@@ -110,6 +113,12 @@ def _ask_one(monitor: Monitor, channel: ChannelSettings, question: Question, ans
     if sample := monitor.sample(channel.name):
         answer.notes += [f"{channel.name}: {pair.words(channel.unit)}" for pair in sample.entangled]
     answer.notes += _limits_passed(channel, forecast)
+
+
+def _require_like_units(settings: Settings, question: Question) -> None:
+    for name, unit in question.units.items():
+        if unit and (learned := settings.units.get(name)) and not are_alike(unit, learned):
+            raise InputError(f'the file gives "{name}" in {unit}, but the model has had it in {learned}. Convert it')
 
 
 def _to_come(settings: Settings, driver: str, to_come: Mapping[str, Series]) -> Series | None:
@@ -128,13 +137,15 @@ def _to_come(settings: Settings, driver: str, to_come: Mapping[str, Series]) -> 
 def _times(series: Mapping[str, Series], question: Question) -> Ints:
     if question.at or not question.to_come:
         return np.array(question.at or [question.now], np.int64)
-    return max((series or question.to_come).values(), key=len).times
+    return np.unique(np.concatenate([readings.times for readings in (series or question.to_come).values()]))
 
 
 def _limits_passed(channel: ChannelSettings, forecast: Forecast) -> list[str]:
+    """Those of the present stage."""
     limits = (
-        ("reading", channel.limits.value, forecast.predicted),
-        ("departure", channel.limits.departure, forecast.departure),
+        ("reading", forecast.limits.value, forecast.predicted),
+        ("peak", forecast.limits.peak, forecast.predicted),
+        ("departure", forecast.limits.departure, forecast.departure),
     )
     notes = []
     for of, limit, values in limits:

@@ -13,9 +13,11 @@ from monitor.channel.channel import Channel
 from monitor.events import Flag, Predictions
 from monitor.intake.alignment import Aligned, Responses
 from monitor.intake.drivers import Driver
+from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.motion.departure import ahead
 from monitor.readings import Series
-from monitor.times import YEAR
+from monitor.settings.limits import Limits
+from monitor.times import YEAR, spoken
 
 ForecastFlag = Literal["ok", "novel", "driver_in_doubt", "departed"]
 
@@ -33,6 +35,7 @@ class Forecast:
     reference: Floats
     irreversible: Floats
     departure: Floats
+    limits: Limits  # of the present stage
 
 
 def forecast(
@@ -44,6 +47,8 @@ def forecast(
         raise ValueError(f'"{settings.name}" is still learning its baseline, so it has no model to ask')
     if unknown := given.keys() - set(settings.drivers):
         raise ValueError(f'"{min(unknown)}" is no driver of "{settings.name}"')
+    if len(times) and times.min() < (latest := armed.detector.time) - CLOCK_SLACK:
+        raise ValueError(f'"{settings.name}" has been read until {spoken(latest)}, and is predicted only from then on')
     aligned = _aligned(armed, [known[name] for name in settings.drivers], times, given)
     rows = Predictions.unjudged(settings.name, Series(times, np.zeros(len(times))), Flag.OK, len(settings.drivers) + 1)
     armed.predict(aligned, rows)
@@ -51,15 +56,16 @@ def forecast(
     reversible, predicted = rows.reversible - channel.carried, rows.predicted + departure
     flags = np.where(rows.flags == Flag.NOVEL, "novel", "departed" if armed.detector.tracker.event else "ok")
     return Forecast(
-        times,
-        predicted,
-        np.hypot(rows.sigma, doubt),
-        np.where(aligned.driven | (flags == "novel"), flags, "driver_in_doubt").tolist(),
-        dict(zip(settings.drivers, rows.parts.T, strict=False)),
-        rows.parts[:, -1],
-        reversible - rows.parts.sum(axis=1),
-        predicted - reversible,
-        departure,
+        times=times,
+        predicted=predicted,
+        sigma=np.hypot(rows.sigma, doubt),
+        flags=np.where(aligned.driven | (flags == "novel"), flags, "driver_in_doubt").tolist(),
+        parts=dict(zip(settings.drivers, rows.parts.T, strict=False)),
+        season=rows.parts[:, -1],
+        reference=reversible - rows.parts.sum(axis=1),
+        irreversible=predicted - reversible,
+        departure=departure,
+        limits=settings.limits,
     )
 
 
@@ -68,7 +74,7 @@ def _aligned(armed: Armed, drivers: list[Driver], times: Ints, given: Mapping[st
     drivers = deepcopy(drivers)
     for driver in drivers:
         if isinstance(readings := given.get(driver.name), Series):
-            driver.suppose(readings)
+            driver.suppose(readings, int(np.median(np.diff(times))) if len(times) > 1 else None)
     aligned = Aligned.of(Responses.sound(Series(times, np.zeros(len(times)))), drivers)
     aligned.driven[:] = True
     for index, driver in enumerate(drivers):
@@ -78,7 +84,8 @@ def _aligned(armed: Armed, drivers: list[Driver], times: Ints, given: Mapping[st
             continue
         aligned.features[:, columns] = _usual(armed, index, driver) if value is None else value
         aligned.missing[:, columns] = float(value is None)
-        aligned.driven[:] &= value is not None
+        if value is None:
+            aligned.driven[:] = False
     return aligned
 
 

@@ -32,16 +32,19 @@ def predict(
 
     described, reader = load_site(site), site_reading_so(site, reading)
     settings, to_come = described.settings, dict[str, Series]()
+    units: dict[str, str] = {}
     if files:
         campaign = read_campaign(files, reader.site, reader.file)
         to_come, _ = campaign.sorted_by_use([*settings.driver_names, *settings.input_names])
         if settings.driver_names and not to_come:
             campaign.find(settings.driver_names[0])
         to_come = to_come or {name: signal.readings for name, signal in campaign.signals.items()}
+        units = campaign.units_of(settings.driver_names)
         unused = [line for account in campaign.accounts if account.set_aside.total for line in account.as_text()]
         print(*unused, sep="\n", end="\n" * bool(unused), file=sys.stderr)
     times = sorted(from_datetime(moment(text, described.site, "--at")) for text in at or ())
-    question = predicting.Question(to_come, dict(map(_setting, held or ())), times, time.time_ns() // SECOND * SECOND)
+    now = time.time_ns() // SECOND * SECOND
+    question = predicting.Question(to_come, dict(map(_setting, held or ())), times, now, units)
     predicting.check(settings, question)
     answer = predicting.ask(predicting.monitors_of(described), question)
     table = answer.table

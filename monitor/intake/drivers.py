@@ -65,14 +65,17 @@ class Driver:
             self._note_faulty(readings.times[~good], np.where(repeats, readings.times + reach, 0)[~good])
         return sound, checked.conditions
 
-    def suppose(self, readings: Series) -> None:
-        """Readings to come, which no sensor's check doubts. They may come at any rate."""
+    def suppose(self, readings: Series, asked_every: int | None = None) -> None:
+        """Readings to come, which no sensor's check doubts.
+
+        They may be as far apart as the times that are asked for, or as the sensor's own have been.
+        """
         last = -NEVER if self.averages.time is None else self.averages.time
         if not len(readings := readings.without_repeats().split(last + 1)[1]):
             return
         values = self.sensor.converted(readings, np.zeros(len(readings), bool)).values
         usual = int(np.median(np.diff(readings.times))) if len(readings) > 1 else self.sensor.interval
-        intervals = np.full(len(readings), usual)
+        intervals = np.full(len(readings), min(usual, max(asked_every, self.sensor.interval)) if asked_every else usual)
         rows = np.stack(self.averages.advance(readings.times, values, reach_of(intervals)), axis=1)
         self._add(readings.times, rows, readings.times + reach_of(intervals), intervals)
 

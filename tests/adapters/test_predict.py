@@ -8,6 +8,7 @@ import pytest
 
 from adapters import frames
 from adapters.cantilever import follow, wander
+from adapters.errors import InputError
 from scripts import year_ahead
 from tests.adapters.commands import deformon
 
@@ -106,3 +107,23 @@ def test_the_command_asks_the_files_or_the_store_and_names_what_is_wrong(tmp_pat
 def test_the_real_dam_lies_in_the_band_a_year_ahead(data):
     scores = year_ahead.scores(pd.concat(year_ahead.year_ahead(year_ahead.dam(data), year) for year in (2005, 2010)))
     assert (scores.inside >= 0.9, scores.rms < scores.peer_rms) == (True, True)
+
+
+def test_a_driver_with_holes_is_in_doubt_there_and_the_past_is_not_predicted(results):
+    ahead = dam()[PAST : PAST + 30][["level", "air"]]
+    ahead.loc[ahead.index[1:-1], "air"] = np.nan
+    answer = results.predict(ahead)
+    assert (len(answer), answer.sigma[15] > 2 * answer.sigma[0]) == (30, True)
+    assert "ok" not in set(answer.flag[5:-1])
+    with pytest.raises(InputError, match="predicted only from then on"):
+        results.predict(held={"level": 225}, at="2016-01-01")
+
+
+def test_a_stages_limit_is_told_and_another_unit_is_refused(tmp_path):
+    table = dam().drop(columns="true").rename(columns={"air": "air [degC]"})
+    table[:PAST].to_csv(tmp_path / "past.csv")
+    table[PAST:].rename(columns={"air [degC]": "air [degF]"}).to_csv(tmp_path / "ahead.csv")
+    site = tmp_path / "dam.toml"
+    site.write_text(f'{SITE}stages.full.limits.value.red = 5\n[[stage]]\nname = "full"\nfrom = 2017-12-01\n')
+    assert "past the red limit" in deformon("predict", site, "--set", "level=235", "--set", "air=0").err
+    assert '"air" in degF' in deformon("predict", site, tmp_path / "ahead.csv", expect=2).err
