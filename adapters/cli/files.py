@@ -1,6 +1,7 @@
 """Commands that look at files."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -9,6 +10,7 @@ from typer import Option
 from adapters.cli.shared import AsJson, Files, output_file, reads_files, site_reading_so
 
 if TYPE_CHECKING:
+    from adapters.files.account import Signal
     from adapters.files.campaign import Campaign
     from adapters.site import Site
 
@@ -57,12 +59,18 @@ def convert(
         raise InputError(f"--out {out} is an input, and would be overwritten")
     site, campaign = _read(files, config, reading)
     name, ags = (site.site.name, site.ags) if site else (files[0].name.split(".")[0], AgsSection())
-    count = write_readings(output_file(out, "readings.csv"), campaign.signals.one_at_a_time(), name, ags)
-    print(
-        *(line for account in campaign.accounts for line in account.as_text()),
-        f"Wrote {count:,} readings to {out}",
-        sep="\n",
-    )
+    repeats = []
+
+    def signals() -> "Iterator[tuple[str, Signal]]":
+        for heading, signal in campaign.signals.one_at_a_time():
+            if signal.duplicates:
+                others = f"{signal.conflicts:,} with another value"
+                repeats.append(f"{heading}: left out {signal.duplicates:,} at times that it had already, {others}")
+            yield heading, signal
+
+    count = write_readings(output_file(out, "readings.csv"), signals(), name, ags)
+    accounts = [line for account in campaign.accounts for line in account.as_text()]
+    print(*accounts, *repeats, f"Wrote {count:,} readings to {out}", sep="\n")
 
 
 def _read(files: list[Path], config: Path | None, reading: dict[str, Any]) -> "tuple[Site | None, Campaign]":

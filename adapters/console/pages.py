@@ -39,7 +39,7 @@ def site() -> str:
 def state() -> str:
     """What a site's open pages ask for again and again."""
     with visiting() as visit:
-        seen = request.args.get("seen", 0, int)
+        seen = min(max(request.args.get("seen", 0, int), 0), NEVER)
         return render_template("state.html", **visit.context(), is_worse=worsened_since(visit.database, seen, None))
 
 

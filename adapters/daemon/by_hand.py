@@ -63,6 +63,8 @@ def _preview(entered: Entered, earlier: Series, later: Series, monitor: Monitor 
     alarms = [own for own in calls if own.category == "movement" and own.channel in users]
     findings += [f"It would call, as {own.level}: {own.message}" for own in alarms]
     is_wild = any(abs(own.innovation[0]) > tuning.WILD for own in rows) if rows else _is_unlike(entered.value, earlier)
+    if is_wild and not alarms:
+        findings.append("This one reading would not call, as it may be a spike. If it is right, read twice more now.")
     value_then = float(later.values[0]) if len(later) else None
     return Preview(entered.at, entered.value, earlier, findings, is_wild or bool(alarms), value_then)
 

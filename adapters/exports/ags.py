@@ -11,6 +11,7 @@ from python_ags4 import AGS4
 
 from adapters.errors import InputError
 from adapters.files.account import Signal
+from adapters.files.ags import IN_UTC
 from adapters.site import AgsSection, AgsSignal
 from monitor.times import SECOND
 
@@ -58,7 +59,8 @@ def _texts(*names: str) -> dict[str, tuple[str, str]]:
 
 def _readings(name: str, signal: Signal, site: str, told: AgsSignal) -> pd.DataFrame:
     times = signal.readings.times
-    repeats = pd.Series(times // SECOND).groupby(times // SECOND).cumcount() + 1  # tells readings of one second apart
+    if not np.diff(times // SECOND).all():
+        raise InputError(f'"{name}" has several readings in one second, and AGS4 is written to the second. Use Parquet')
     return pd.DataFrame(
         {
             "location": _ascii(told.location or site),
@@ -66,7 +68,7 @@ def _readings(name: str, signal: Signal, site: str, told: AgsSignal) -> pd.DataF
             "distance": "" if told.distance is None else f"{told.distance:.2f}",
             "time": np.datetime_as_string(times.view("datetime64[ns]"), "s"),
             "type": _ascii(told.type),
-            "reference": repeats.astype(str),
+            "reference": "1",
             "value": [np.format_float_positional(value, trim="-") for value in signal.readings.values],
             "unit": _ascii(signal.unit) or "-",  # the format wants one
         }
@@ -78,13 +80,13 @@ def write_ags(path: Path, signals: Iterable[tuple[str, Signal]], site: str, ags:
     firsts = pd.concat([table[:1] for table in tables])
     if (twice := firsts.duplicated(["location", "instrument", "distance", "type"])).any():
         raise InputError(f'two signals would both be "{firsts.instrument[twice].iloc[0]}". Tell them apart under [ags]')
-    today, people = f"{datetime.now(UTC):%Y-%m-%d}", (_ascii(ags.producer), "Draft", "4.1", _ascii(ags.recipient))
+    today, producer, recipient = f"{datetime.now(UTC):%Y-%m-%d}", _ascii(ags.producer), _ascii(ags.recipient)
     transmission = _texts("TRAN_ISNO") | {"TRAN_DATE": (_DATE, "DT")}
     transmission |= _texts("TRAN_PROD", "TRAN_STAT", "TRAN_DESC", "TRAN_AGS", "TRAN_RECV", "TRAN_DLIM", "TRAN_RCON")
     units = dict.fromkeys(["m", _DATE, _MOMENT, *firsts.unit])
     groups = {
         "PROJ": _group({"PROJ_ID": ("", "ID")}, [(_ascii(ags.project or site),)]),
-        "TRAN": _group(transmission, [("1", today, *people[:2], "Readings, with times in UTC", *people[2:], "|", "+")]),
+        "TRAN": _group(transmission, [("1", today, producer, "Draft", IN_UTC, "4.1", recipient, "|", "+")]),
         "ABBR": _group(
             _texts("ABBR_HDNG", "ABBR_CODE", "ABBR_DESC"), [("MOND_TYPE", own, own) for own in firsts.type.unique()]
         ),

@@ -11,7 +11,7 @@ from adapters.files.numbers import is_missing, number_in
 from adapters.files.options import COUNTINGS, ReadOptions
 from adapters.files.pieces import GPS, by_headings
 from adapters.files.rows import Row
-from adapters.files.stamps import counted_time, is_written_time
+from adapters.files.stamps import counted_time, is_written_time, split
 from adapters.files.start import stated_start
 from adapters.files.time_columns import TIME_WORD, Rows, cell_at, clock_column, clock_unit, ends_time, time_columns
 from adapters.files.timing import Timing, by_pattern, counted, since, written
@@ -263,6 +263,12 @@ class _Finder:
                 if len(below) < 4 and not any(number_in(cell) for own in below for cell in own):
                     return NoDataError("it holds no rows of data")
                 at = next((own for own in range(index + 1, len(rows)) if any(map(number_in, rows[own]))), index + 1)
+                blanks = [below for below in range(at, len(rows)) if not cell_at(rows[below], named[0]).strip()]
+                if blanks and split(cell_at(rows[at], named[0])):
+                    return NoTableError(
+                        f', line {self.head[blanks[0]][0]}, column "{row[named[0]]}": it is empty, as in most rows. '
+                        "Fill the times down, so that each row has its own"
+                    )
                 return NoTableError(
                     f', line {self.head[at][0]}, column "{row[named[0]]}": "{cell_at(rows[at], named[0])[:60]}" cannot '
                     "be read as a time. Say how they are written with --time-format or, for other letters, --encoding"

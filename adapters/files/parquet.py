@@ -1,5 +1,6 @@
 """A Parquet file as text, so that its layout is found as any table's is."""
 
+from os import SEEK_END
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -8,11 +9,16 @@ from arro3.io import read_parquet, write_csv
 
 from adapters.errors import InputError
 
+_MARK = b"PAR1"
 _PANDAS_INDEX = "__index_level_0__"
 
 
 def as_text(file: IO[bytes], most: int) -> IO[bytes]:
     """It is cut off once it has over `most` bytes."""
+    file.seek(-len(_MARK), SEEK_END)
+    if file.read() != _MARK:
+        raise InputError("the Parquet file cannot be read: it is cut off. Copy it again")
+    file.seek(0)
     text = TemporaryFile()  # noqa: SIM115
     try:
         for number, batch in enumerate(read_parquet(file, batch_size=20_000)):

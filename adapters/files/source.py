@@ -31,6 +31,7 @@ WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # xlsx and ods; xls
 PARQUET = b"PAR1"
 _AGS = re.compile(r'\ufeff?\s*"GROUP",')
 _ENCODINGS = ["utf-8", "cp1252"]  # beside those that a byte-order mark names
+_AS_WRITTEN: dict[str, Any] = {"decimal": "point", "header_row": None, "column_names": None}
 _SAMPLE = 2**23  # bytes that the encoding is told from
 
 
@@ -40,7 +41,7 @@ class Source:
     form: str
     sheets: list[Sheet]
     encoding: str = ""  # of text that can be read on from any line
-    known: dict[str, Any] = field(default_factory=dict)  # the options that its format settles
+    known: dict[str, Any] = field(default_factory=dict)  # the options that its format settles, whatever a site says
     other_lines: list[int] = field(default_factory=list)
 
 
@@ -101,14 +102,10 @@ def open_source(file: IO[bytes], options: ReadOptions) -> Source:
     if _AGS.match(sample[:100].decode(encoding, "replace")):
         from adapters.files.ags import monitoring_sheet
 
-        sheet, others = monitoring_sheet(content.read().decode(encoding, "replace"))
-        return Source(
-            checksum.hexdigest(),
-            "AGS4",
-            [sheet],
-            known={"decimal": "point", "sensor_columns": ("sensor",)},
-            other_lines=others,
-        )
+        sheet, others, is_in_utc = monitoring_sheet(content.read().decode(encoding, "replace"))
+        known = _AS_WRITTEN | {"sensor_columns": ("sensor",), "time_columns": None, "time_format": None}
+        known |= {"timezone": "UTC"} if is_in_utc else {}
+        return Source(checksum.hexdigest(), "AGS4", [sheet], known=known, other_lines=others)
     sheet = text_sheet(io.TextIOWrapper(content, encoding, "replace"), options.separator, last not in b"\r\n")
     form = f"{encoding.replace('_', '-')} text separated by {sheet.separator!r}"
     return Source(checksum.hexdigest(), form, [sheet], encoding)
@@ -121,7 +118,7 @@ def _of_parquet(file: IO[bytes], checksum: str) -> Source:
     deque(_bounded(text), 0)
     text.seek(0)
     sheet = text_sheet(io.TextIOWrapper(text, "utf-8"), ",", ends_mid_line=False)
-    return Source(checksum, "Parquet", [sheet], known={"decimal": "point", "header_row": 1})
+    return Source(checksum, "Parquet", [sheet], known=_AS_WRITTEN | {"header_row": 1})
 
 
 def _start(file: IO[bytes], size: int) -> bytes:

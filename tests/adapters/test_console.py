@@ -139,7 +139,7 @@ def test_every_route_gives_each_person_only_what_is_theirs(console, name):
         assert "<script>alert" not in answer.text
         assert (
             name in RANKS
-            or "g0" not in answer.text.replace("channel%3Dg0", "")
+            or "g0" not in re.sub(r'channel%3Dg0|csrf_token" value=".*?"', "", answer.text)
             or answer.status_code == 303
             or ".js" in address
         )

@@ -145,3 +145,33 @@ def test_the_telegraf_recipe_gives_the_signals_that_it_names():
             readings += decoder.decode(output["topic"], json.dumps(message).encode(), time).readings
     assert output["data_format"] == "json"
     assert readings == [(signal, on(day), 1.5) for day in range(3) for signal in signals]
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "ags"])
+def test_a_sites_way_of_reading_text_does_not_change_an_export(tmp_path, suffix):
+    (tmp_path / "a.csv").write_text("time;a\n2025-03-19 11:00;1,234\n2025-03-20 11:00;2,345\n")
+    options, out = ("--decimal", "comma", "--timezone", "Europe/Vienna"), tmp_path / f"b.{suffix}"
+    deformon("convert", tmp_path / "a.csv", "--out", out, *options)
+    deformon("convert", out, "--out", tmp_path / "c.csv", *options)
+    back = pd.read_csv(tmp_path / "c.csv")
+    assert (back.time[0], back.value.tolist()) == ("2025-03-19T10:00:00Z", [1.234, 2.345])
+
+
+def test_ags4_readings_that_differ_only_in_their_reference_are_two_signals(read):
+    head = '"GROUP","MOND"\n"HEADING","LOCA_ID","MOND_DTIM","MOND_REF","MOND_RDNG"\n'
+    rows = (f'"DATA","BH1","2025-01-0{day}T10:00:00","{name}","{day}"\n' for day in (1, 2) for name in "AB")
+    assert list(read(head + "".join(rows)).signals) == ["BH1 A", "BH1 B"]
+
+
+def test_convert_counts_what_it_leaves_out(tmp_path):
+    (tmp_path / "a.csv").write_text("time,a\n2025-03-19 11:00,1.5\n2025-03-19 11:00,2.5\n2025-03-20 11:00,3.5\n")
+    assert (
+        "left out 1 at times that it had already, 1 with another"
+        in deformon("convert", tmp_path / "a.csv", "--out", tmp_path / "b.csv").out
+    )
+
+
+def test_times_that_stand_only_in_a_rounds_first_row_are_named_as_the_cause(read):
+    rows = "".join(f"2025-01-0{day} 10:00,A,0\n,B,1\n,C,2\n" for day in range(1, 6))
+    with pytest.raises(InputError, match=r"line 3.*Fill the times down"):
+        read(f"date,point,value\n{rows}")
