@@ -11,10 +11,8 @@ import numpy as np
 import pandas as pd
 
 from adapters import predicting
-from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
-from adapters.files.options import ReadOptions
 from adapters.files.units import without_unit
 from adapters.replay.baselines import with_baselines
 from adapters.replay.output import Output
@@ -32,11 +30,13 @@ from adapters.replay.tables import (
 )
 from adapters.replay.tasks import tasks_for
 from adapters.site import validated
+from adapters.site.reading import ReadOptions
+from adapters.site.swaps import swaps_in, with_swaps
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.period import Asked
 from adapters.summary.plain import as_json
 from adapters.summary.site import Summary
 from adapters.summary.text import as_text
-from adapters.swaps import swaps_in, with_swaps
 from monitor import Monitor, Series, Settings
 from monitor.arrays import Ints
 from monitor.events import FLAG_NAMES

@@ -16,8 +16,8 @@ from adapters.store.histories import LATEST, Histories
 from adapters.store.reader import load_monitor, reading
 from adapters.summary.period import Asked
 from monitor import ChannelSettings, Monitor, Series, Settings
-from monitor.alarms.figures import counted, figure, listed
 from monitor.arrays import Ints
+from monitor.figures import counted, figure, listed
 from monitor.forecast import Forecast
 from monitor.settings import nearest
 from monitor.times import NEVER, spoken

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.alarms.figures import amount, figure
 from monitor.channel import sensitivity
 from monitor.channel.detector import Detector
 from monitor.channel.sensitivity import Detectable
+from monitor.figures import amount, figure
 from monitor.learning.fitted import Healthy
 from monitor.learning.past import Shift
 from monitor.learning.significance import Significance

@@ -15,6 +15,7 @@ from monitor.learning.earnings import Earnings, earnings_of
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
+from monitor.revising.revision import Brief, Revision, Scope, graft
 from monitor.sample import Sample, sample_of
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
@@ -22,7 +23,6 @@ from monitor.site import deciding
 from monitor.site.adoption import adopt, new_pipeline
 from monitor.site.changes import kept_under, losses
 from monitor.site.live import LiveFeed
-from monitor.site.revision import Brief, Revision, Scope, graft
 from monitor.status import Status, status_of
 from monitor.times import NEVER
 

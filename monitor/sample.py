@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from monitor import tuning
-from monitor.alarms.figures import figure
 from monitor.arrays import Floats, Ints
+from monitor.figures import figure
 from monitor.learning import shifts
 from monitor.learning.fitted import Fitted
 from monitor.learning.history import History

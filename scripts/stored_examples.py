@@ -22,7 +22,7 @@ import numpy as np
 from adapters.cantilever import simulate
 from adapters.daemon.opening import open_engine
 from adapters.daemon.reviser import Reviser
-from adapters.journal import Entry, install_entry, write_journal
+from adapters.journal.entries import Entry, install_entry, write_journal
 from adapters.site import load_site
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs

@@ -22,6 +22,35 @@ PURE = {
 }
 PURE |= {"ast", "bisect", "graphlib", "functools", "itertools", "math", "re", "statistics", "typing"}
 
+# Each folder or module may import only those before it.
+ORDER = {
+    "monitor": """errors arrays times tuning figures readings formulas settings events model sensors intake motion calling
+        learning alarms triggers channel forecast learned sample status site saved revising monitor""",
+    "adapters": """errors cantilever site journal mqtt influx grafana notify files summary store report replay starter
+        exports predicting frames daemon console cli""",
+}
+
+
+def imported(source, package):
+    """The folders and modules of that package."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            paths = (f"{prefix}{alias.name}".split(".") for alias in node.names)
+            yield from (path[1] for path in paths if path[0] == package and len(path) > 1)
+
+
+@pytest.mark.parametrize("package", ORDER)
+def test_folders_depend_one_way(package):
+    root, order, backwards = Path(monitor.__file__).parents[1] / package, ORDER[package].split(), []
+    for file in set(root.rglob("*.py")) - {root / "__init__.py"}:
+        part = file.relative_to(root).parts[0].removesuffix(".py")
+        allowed = order[: order.index(part) + 1]
+        backwards += [
+            (part, file.name, name) for name in imported(file.read_text("utf-8"), package) if name not in allowed
+        ]
+    assert backwards == []
+
 
 def impurities(source):
     for node in ast.walk(ast.parse(source)):
@@ -38,7 +67,9 @@ def test_monitor_imports_no_adapter_and_touches_no_file_or_clock():
     assert {file.name: found for file in files if (found := list(impurities(file.read_text("utf-8"))))} == {}
 
 
-def test_the_check_finds_what_it_looks_for():
+def test_the_checks_find_what_they_look_for():
+    source = "import monitor.site\ndef f():\n from monitor import tuning\n from monitor.saved.state import x"
+    assert set(imported(source, "monitor")) == {"site", "tuning", "saved"}
     assert set(impurities("import time\ndef f():\n from adapters.site import Site\n open('x')")) == {
         "time",
         "adapters",

@@ -34,8 +34,8 @@ def inspect(
 def init(files: Files, *, reading: dict[str, Any]) -> None:
     """Print a commented site file to start from."""
     from adapters.files.campaign import read_campaign
-    from adapters.files.options import ReadOptions
     from adapters.site import validated
+    from adapters.site.reading import ReadOptions
     from adapters.starter.site_file import site_file
 
     options = validated(ReadOptions, reading)
@@ -75,8 +75,8 @@ def convert(
 
 def _read(files: list[Path], config: Path | None, reading: dict[str, Any]) -> "tuple[Site | None, Campaign]":
     from adapters.files.campaign import read_campaign
-    from adapters.files.options import ReadOptions
     from adapters.site import validated
+    from adapters.site.reading import ReadOptions
 
     if not config:
         return None, read_campaign(files, validated(ReadOptions, reading))

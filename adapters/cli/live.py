@@ -77,8 +77,8 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
     """Give a site readings from files, at any time. A new site is then armed on day one."""
     from adapters.daemon import operator
     from adapters.files.campaign import read_campaign
+    from adapters.files.unit_faults import unit_faults
     from adapters.store.database import NAME
-    from adapters.unit_faults import unit_faults
 
     settings, reader = _site(site), site_reading_so(site, reading)
     campaign = read_campaign(files, reader.site, reader.file)
@@ -137,7 +137,7 @@ def export(
     until: Annotated[str | None, Option(metavar="TIME", help="Of readings.")] = None,
 ) -> None:
     """Write the site's journal, from which `replay` repeats its history; or its readings, to .ags, .parquet or .csv."""
-    from adapters.journal import write_journal
+    from adapters.journal.entries import write_journal
     from adapters.store.inputs import Inputs
     from adapters.store.reader import reading
 

@@ -44,7 +44,7 @@ def replay(
     reading: dict[str, Any],
 ) -> None:
     """Replay recorded readings to predictions, alarms and a report."""
-    from adapters.journal import is_journal
+    from adapters.journal.entries import is_journal
     from adapters.replay import fleet
 
     channel = given(learn_from=learn_from, learn_until=learn_until, learner=learner, tolerance=tolerance, unit=unit)
@@ -72,9 +72,9 @@ def replay(
         site = site_reading_so(config, reading, channel) if config else None
         site = site or (_from_options(files[0], response, driver, reading, channel) if response else None)
         if len(files) == 1 and is_journal(files[0]) and not (site := _differing(files[0], site, channel)):
-            from adapters.files.options import ReadOptions
             from adapters.replay.history import replay_journal
             from adapters.site import validated
+            from adapters.site.reading import ReadOptions
 
             own = site_reading_so(config, reading) if config else None
             options = own.site if own else validated(ReadOptions, reading)

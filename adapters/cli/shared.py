@@ -14,8 +14,8 @@ from typer import Argument, Option
 from adapters.errors import InputError, at
 
 if TYPE_CHECKING:
-    from adapters.files.options import ReadOptions
     from adapters.site import Site
+    from adapters.site.reading import ReadOptions
     from adapters.summary.period import Asked
 
 Files = Annotated[

@@ -59,8 +59,8 @@ def simulate(
     import numpy as np
 
     from adapters import cantilever
-    from adapters.files.options import ReadOptions
     from adapters.replay.tables import stamps
+    from adapters.site.reading import ReadOptions
     from monitor.times import from_datetime
 
     utc, span, interval = ReadOptions(), nanoseconds(length, "--length"), nanoseconds(every, "--every")

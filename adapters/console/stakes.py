@@ -6,7 +6,7 @@ import numpy as np
 
 from adapters.console.visit import Visit
 from monitor import Predictions
-from monitor.alarms.figures import counted, figure
+from monitor.figures import counted, figure
 from monitor.readings import FOR_A_SPARSE_MEDIAN
 from monitor.settings import Limit
 from monitor.status import Status

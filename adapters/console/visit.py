@@ -10,7 +10,6 @@ from typing import Any
 
 from flask import abort, current_app, request, url_for
 
-from adapters.channel_result import ChannelResult
 from adapters.console.access import person
 from adapters.console.sites import Glance, Sites
 from adapters.daemon.requests import Asking, asked_in
@@ -21,6 +20,7 @@ from adapters.site import Site, local, validated
 from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
 from adapters.store.reader import reading, results_of
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.period import Period
 from adapters.summary.site import Summary
 from monitor.settings import Moment

@@ -11,7 +11,7 @@ from adapters.site import Site
 from adapters.store.archive import Archive
 from adapters.store.reader import load_monitor, reading
 from monitor import AlarmChange, Event, Monitor, Predictions, Series, Settings, tuning
-from monitor.alarms.figures import amount, decimals_for
+from monitor.figures import amount, decimals_for
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.settings import nearest
 from monitor.times import NEVER, spoken

@@ -7,7 +7,7 @@ from adapters.daemon.engine import Engine
 from adapters.daemon.scales import Scales
 from adapters.errors import InputError
 from adapters.files.names import matching
-from adapters.journal import Entry, settings_entry
+from adapters.journal.entries import Entry, settings_entry
 from adapters.site import Site
 from adapters.store.archive import Archive, Kept, aside
 from adapters.store.reader import require_own_store

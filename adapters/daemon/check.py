@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from adapters import notify
 from adapters.daemon import heartbeat
 from adapters.daemon.announcer import will_of
 from adapters.daemon.changes import relearnable
@@ -14,6 +13,7 @@ from adapters.errors import InputError
 from adapters.influx.lines import Lines
 from adapters.mqtt.client import Connection, own_topic
 from adapters.mqtt.payloads import Decoder
+from adapters.notify import sending
 from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site, WatchSection
 from adapters.store.archive import Archive
 from adapters.store.database import NAME, require_fit_place
@@ -123,6 +123,6 @@ def _heartbeat(settings: HeartbeatSection) -> str:
 
 
 def _notify(settings: NotifySection, site: str, notice: dict[str, object] | None) -> str:
-    if fault := notify.send(settings, site, [notice] if notice else []):
+    if fault := sending.send(settings, site, [notice] if notice else []):
         raise OSError(fault)
     return "sent a test alarm" if notice else "the address is valid; --test-alarm sends to it"

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event, Thread
 
-from adapters import notify
 from adapters.daemon.on_call import sink_of
 from adapters.daemon.problems import Problems
 from adapters.errors import InputError, UnavailableError
+from adapters.notify import sending
 from adapters.site import InfluxSection, NotifySection, SiteSection, secret
 from adapters.store.database import connect, transaction
 from adapters.store.notes import Notes
@@ -48,7 +48,7 @@ def notify_sink(settings: NotifySection, site: SiteSection, problems: Problems) 
     secret(settings.url_env, settings.url_file)
 
     def send(bodies: list[str]) -> list[tuple[str, str]]:
-        fault = notify.send(settings, site.name, [json.loads(body) for body in bodies], site.state_dir / "pagers")
+        fault = sending.send(settings, site.name, [json.loads(body) for body in bodies], site.state_dir / "pagers")
         problems.note(f"{sink_of(settings)}, in part", fault and f"{sink_of(settings)}: {fault}")
         return []
 

@@ -10,8 +10,9 @@ from adapters.daemon.past import Past
 from adapters.daemon.snapshots import Pace
 from adapters.daemon.standing import Standing, state_learned, state_settings, unstated
 from adapters.daemon.status import channels_json
-from adapters.journal import Entry, apply, begin, settings_entry
+from adapters.journal.entries import Entry, apply, begin, settings_entry
 from adapters.site import Site
+from adapters.site.swaps import diverted
 from adapters.store import database as store
 from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
@@ -19,7 +20,6 @@ from adapters.store.reader import load_monitor
 from adapters.store.readings import Reading, in_turns
 from adapters.store.results import Results
 from adapters.store.retention import Retention
-from adapters.swaps import diverted
 from monitor import ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, Refitted, Series
 from monitor.times import NEVER
 

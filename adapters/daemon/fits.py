@@ -8,7 +8,7 @@ from dataclasses import replace
 from adapters.daemon import host
 from adapters.daemon.background import in_background
 from adapters.daemon.engine import Engine
-from adapters.journal import install_entry
+from adapters.journal.entries import install_entry
 from adapters.store.histories import Histories
 from monitor import Event
 from monitor.learning.baseline import FitJob

@@ -11,12 +11,12 @@ from adapters.daemon.engine import Engine
 from adapters.daemon.problems import Problems
 from adapters.daemon.watcher import Found, Watcher
 from adapters.files.following import Place
-from adapters.journal import Entry, trouble_entry
+from adapters.files.unit_faults import unit_faults
+from adapters.journal.entries import Entry, trouble_entry
 from adapters.site import WatchSection
 from adapters.store.archive import Archive
 from adapters.store.database import connect
 from adapters.store.places import Places
-from adapters.unit_faults import unit_faults
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.readings import in_stretches

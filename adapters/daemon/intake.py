@@ -9,7 +9,7 @@ from paho.mqtt.client import topic_matches_sub
 
 from adapters.daemon.commands import obey
 from adapters.daemon.engine import Engine
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.mqtt.client import Message
 from adapters.mqtt.payloads import Decoder
 from adapters.store.readings import Reading

@@ -19,7 +19,7 @@ from adapters.daemon.requests import answer_requests
 from adapters.daemon.reviser import Reviser
 from adapters.daemon.status import system_notice
 from adapters.influx.lines import Lines
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.store.database import ROOM
 from adapters.store.outbox import HISTORY, INFLUX
 from monitor import AlarmChange, BaselineEnded

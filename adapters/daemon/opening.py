@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from threading import Event
 
-from adapters import notify
 from adapters.daemon import host
 from adapters.daemon.changes import adopt_settings
 from adapters.daemon.engine import Engine
 from adapters.daemon.on_call import told_of_problems
 from adapters.daemon.status import RESTORED, restored_text, system_fields
 from adapters.errors import InputError, UnavailableError
-from adapters.journal import trouble_entry
+from adapters.journal.entries import trouble_entry
+from adapters.notify import sending
 from adapters.site import Site
 from adapters.store import database as store
 
@@ -56,7 +56,7 @@ def wait_for_room(site: Site, stop: Event) -> None:
         host.tell_systemd(f"READY=1\nWATCHDOG=1\nSTATUS={cause}")
         for people in untold[:]:
             try:
-                notify.send(people, site.site.name, [system_fields(site.site.name, cause)])
+                sending.send(people, site.site.name, [system_fields(site.site.name, cause)])
                 untold.remove(people)
             except (InputError, UnavailableError) as error:
                 log.debug("%s: %s", people.name, error)

@@ -11,8 +11,9 @@ from adapters.daemon.opening import open_engine
 from adapters.daemon.requests import Entered, answer_requests
 from adapters.daemon.reviser import REVISER, Reviser
 from adapters.errors import InputError
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.site import Site
+from adapters.site.swaps import diverted, with_swaps
 from adapters.store.archive import Archive
 from adapters.store.database import NAME, LockedError, connect, is_locked, transaction
 from adapters.store.deliveries import Deliveries
@@ -21,7 +22,6 @@ from adapters.store.notes import Notes
 from adapters.store.reader import reading
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions
-from adapters.swaps import diverted, with_swaps
 from monitor import Action, AlarmChange, Series
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.readings import in_stretches

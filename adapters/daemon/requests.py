@@ -9,12 +9,12 @@ from pydantic import BaseModel, TypeAdapter
 from adapters.daemon.engine import Engine
 from adapters.daemon.standing import Standing
 from adapters.daemon.status import RESTORED
-from adapters.journal import Entry, trouble_entry
+from adapters.journal.entries import Entry, trouble_entry
+from adapters.site.swaps import diverted, with_swaps
 from adapters.store.deliveries import Deliveries
 from adapters.store.results import Results
-from adapters.swaps import diverted, with_swaps
 from monitor import Action, ActionTaken, AlarmChange, Series
-from monitor.alarms.figures import counted, few, listed
+from monitor.figures import counted, few, listed
 from monitor.times import NEVER, iso, spoken, to_datetime
 
 

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 
 from adapters.daemon.background import in_background, settle
 from adapters.daemon.engine import Engine
-from adapters.journal import Entry, trouble_entry
-from adapters.revised import as_body
+from adapters.journal.entries import Entry, trouble_entry
+from adapters.journal.revised import as_body
 from adapters.store.archive import Archive
 from adapters.store.database import connect
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions, Wanted
 from adapters.store.versions import Versions
 from monitor import Action, DriverReadings, Series
-from monitor.alarms.figures import listed
 from monitor.alarms.reconciling import Occasion, at_their_gravest
 from monitor.errors import FAILURES, RefusedError
-from monitor.site.revision import Brief, Revision, Scope
+from monitor.figures import listed
+from monitor.revising.revision import Brief, Revision, Scope
 from monitor.times import DAY, NEVER, spoken, to_datetime
 
 log = logging.getLogger(__name__)

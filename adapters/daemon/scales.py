@@ -6,7 +6,7 @@ from adapters.site import Site
 from adapters.store.archive import Archive
 from adapters.store.notes import Notes
 from monitor import Action, Monitor
-from monitor.alarms.figures import listed
+from monitor.figures import listed
 from monitor.times import SECOND, to_datetime
 
 _AS_SENT = [[1.0, 0.0]]

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from adapters.channel_result import latest_alarms, owned_by
 from adapters.store.notes import Notes
 from adapters.store.results import Results
+from adapters.summary.channel_result import latest_alarms, owned_by
 from monitor import Alarm, ChannelSettings, Monitor, Settings
 from monitor.events import ALARM_TIMES
 from monitor.learned import Learned

@@ -14,8 +14,8 @@ from adapters.store.reader import reading
 from adapters.store.retention import size_of
 from adapters.store.revisions import Revisions
 from monitor import Alarm, AlarmChange, Monitor
-from monitor.alarms.figures import amount, figure
 from monitor.events import ALARM_TIMES
+from monitor.figures import amount, figure
 from monitor.times import MINUTE, iso, spoken
 
 _LOW_DISK_MB = 20

@@ -13,10 +13,10 @@ from typing import IO
 from adapters.errors import InputError, NoRowsError, NoUsableRowError
 from adapters.files.following import News, Place, beside_the_store, listed, read_on
 from adapters.files.names import matching
-from adapters.files.options import DateOrder
 from adapters.files.repeated_hour import follows_on
 from adapters.files.times import AmbiguousDatesError
 from adapters.site import Site
+from adapters.site.reading import DateOrder
 from monitor import Series
 from monitor.errors import FAILURES
 

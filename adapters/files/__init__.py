@@ -1,1 +1,1 @@
-"""Files in and out: one reader for whatever a logger or a spreadsheet saved, and the results of a replay."""
+"""The reader: whatever a logger, a spreadsheet or a database saved, as signals with an account of every row."""

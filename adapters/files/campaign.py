@@ -15,14 +15,14 @@ from adapters.errors import InputError, NoUsableRowError, at
 from adapters.files.account import OF_OTHER_GROUPS, Account, Signal
 from adapters.files.layout import NoDataError, NoTableError
 from adapters.files.names import folded, matching
-from adapters.files.options import FileOptions, ReadOptions
 from adapters.files.sheet import Contents, contents_of
 from adapters.files.shelf import Shelf
 from adapters.files.source import open_source, opened
 from adapters.files.table import Context, Part
 from adapters.files.times import AmbiguousDatesError
 from adapters.files.units import are_alike, without_unit
-from adapters.journal import is_journal, read_journal
+from adapters.journal.entries import is_journal, read_journal
+from adapters.site.reading import FileOptions, ReadOptions
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST
 from monitor.settings import nearest
@@ -127,7 +127,7 @@ def _read(path: Path, options: ReadOptions, shelf: Shelf) -> File:
         if is_journal(path):
             return _journal(path)
         if path.suffix.lower() == ".influx":
-            from adapters.influx.history import read_history
+            from adapters.files.influx_history import read_history
 
             return _of_series(*read_history(path))
         with opened(path) as file:

@@ -20,9 +20,9 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.account import Account
 from adapters.files.campaign import File, read_file, together
-from adapters.files.options import DateOrder, ReadOptions
 from adapters.files.shelf import Shelf
 from adapters.files.source import GZIP, PARQUET, WORKBOOKS
+from adapters.site.reading import DateOrder, ReadOptions
 from monitor import Series
 
 _COMPARED = 2**16  # bytes at each end of what was read, which must be as they were

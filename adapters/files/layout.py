@@ -8,7 +8,6 @@ from typing import NamedTuple
 from adapters.errors import InputError, NoRowsError
 from adapters.files.headings import column_of, header_among, names_and_units, tidy, trimmed, unique
 from adapters.files.numbers import is_missing, number_in
-from adapters.files.options import COUNTINGS, ReadOptions
 from adapters.files.pieces import GPS, by_headings
 from adapters.files.rows import Row
 from adapters.files.stamps import counted_time, is_written_time, split
@@ -17,6 +16,7 @@ from adapters.files.time_columns import TIME_WORD, Rows, cell_at, clock_column, 
 from adapters.files.timing import Timing, by_pattern, counted, since, written
 from adapters.files.units import unit_in_preamble, without_unit
 from adapters.files.zones import zone_of
+from adapters.site.reading import COUNTINGS, ReadOptions
 
 _TIME_NAME = re.compile(r"_?(?:date)?[ _/-]?(?:time)?(?:stamp)?", re.I)
 _SAY_HOW = "Say which with --time-column, and how they are written with --time-format or, for other letters, --encoding"

@@ -11,8 +11,8 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.headings import tidy
 from adapters.files.numbers import Numbers
-from monitor.alarms.figures import few
 from monitor.arrays import Ints
+from monitor.figures import few
 from monitor.times import DAY, HOUR, MINUTE
 
 MOST_SIGNALS = 5000

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, tzinfo
 
 from adapters.errors import NoUsableRowError
 from adapters.files.following import News
-from adapters.files.options import ReadOptions
+from adapters.site.reading import ReadOptions
 from monitor.times import HOUR, to_datetime
 
 

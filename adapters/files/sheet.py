@@ -10,10 +10,10 @@ from adapters.files.account import Account
 from adapters.files.headings import tidy, trimmed
 from adapters.files.layout import Layout, find_layout
 from adapters.files.numbers import number_in
-from adapters.files.options import DateOrder, ReadOptions
 from adapters.files.rows import Block, Row, Sheet
 from adapters.files.stamps import counted_time, is_stamp, split
 from adapters.files.table import Context, Part, Table
+from adapters.site.reading import DateOrder, ReadOptions
 
 _HEAD, _HEAD_CELLS = 600, 100_000  # rows, and about as many cells at most, in which the table must have begun
 _CELLS_AT_ONCE = 40_000

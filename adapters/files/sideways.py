@@ -14,7 +14,6 @@ from adapters.files.headings import column_of, tidy, trimmed, unique
 from adapters.files.layout import Layout, NoTableError, find_layout
 from adapters.files.long import MOST_SIGNALS
 from adapters.files.numbers import number_in
-from adapters.files.options import ReadOptions
 from adapters.files.rows import Row
 from adapters.files.stamps import is_clock, is_stamp, is_written_time
 from adapters.files.table import Context, Part, Table
@@ -22,6 +21,7 @@ from adapters.files.time_columns import TIME_WORD, cell_at
 from adapters.files.timing import Timing, by_pattern
 from adapters.files.units import is_unit, unit_in_row, without_unit
 from adapters.files.zones import zone_of
+from adapters.site.reading import ReadOptions
 
 _ROWS_AT_ONCE = 2000
 _LOOKED_AT = 40  # rows

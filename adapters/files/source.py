@@ -18,9 +18,9 @@ from typing import IO, Any
 from bs4 import UnicodeDammit
 
 from adapters.errors import InputError, NoRowsError
-from adapters.files.options import ReadOptions
 from adapters.files.rows import Sheet, text_sheet
 from adapters.files.workbook import sheets_in
+from adapters.site.reading import ReadOptions
 
 LARGEST_FILE = 2**30  # bytes, after unpacking
 MOST_LINES = 50_000_000

@@ -7,8 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from adapters.files.options import DateOrder
 from adapters.files.scales import from_spreadsheet
+from adapters.site.reading import DateOrder
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")

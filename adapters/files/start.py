@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime
 
-from adapters.files.options import ReadOptions
 from adapters.files.times import TimeColumn
+from adapters.site.reading import ReadOptions
 from monitor.times import to_datetime
 
 _STATEMENT = re.compile(r"\W*(?:t0|start(?:[ _]?(?:time|zeit|date))?|begin)\s*[:=]\s*(.+)", re.I)

@@ -25,7 +25,6 @@ from adapters.files.long import (
     rows_by_name,
 )
 from adapters.files.numbers import NumberColumn, Numbers, is_missing, number_in
-from adapters.files.options import DateOrder, ReadOptions
 from adapters.files.rows import Block, Row
 from adapters.files.scales import gps_to_utc
 from adapters.files.shelf import Shelf, Shelved
@@ -40,6 +39,7 @@ from adapters.files.times import (
     in_utc,
 )
 from adapters.files.units import are_alike, without_unit
+from adapters.site.reading import DateOrder, ReadOptions
 from monitor import Series
 from monitor.arrays import Floats, Ints, Mask, no_ints
 from monitor.times import DAY

@@ -10,8 +10,8 @@ from operator import itemgetter
 import numpy as np
 
 from adapters.errors import InputError
-from adapters.files.options import DateOrder
 from adapters.files.stamps import ORDERS, clock_of, counted_time, day_of, split
+from adapters.site.reading import DateOrder
 from monitor.arrays import Ints, Mask
 from monitor.times import DAY, HOUR, YEAR, to_datetime
 

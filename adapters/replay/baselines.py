@@ -7,8 +7,8 @@ import numpy as np
 
 from adapters.errors import InputError
 from monitor import ChannelSettings, Series, Settings
-from monitor.alarms.figures import figure
 from monitor.arrays import Ints
+from monitor.figures import figure
 from monitor.learning.baseline import FEWEST_READINGS
 from monitor.times import NEVER, YEAR, from_datetime, nanoseconds, spoken, to_datetime
 

@@ -12,12 +12,12 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.replay.output import Output, Send
 from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
 from adapters.site import Site
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.period import Asked
 from adapters.summary.site import Summary
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from adapters.channel_result import Collector, owned_by
 from adapters.errors import InputError, at
 from adapters.files.campaign import journal_account
-from adapters.journal import apply, begin, read_journal
+from adapters.journal.entries import apply, begin, read_journal
 from adapters.replay.output import Output, Send
+from adapters.summary.channel_result import Collector, owned_by
 from adapters.summary.period import Asked, Period, last_news
 from adapters.summary.site import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError

@@ -4,10 +4,10 @@ import json
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from adapters.channel_result import ChannelResult
 from adapters.errors import InputError
 from adapters.replay.tables import add_results, begin_results, write_alarms
 from adapters.site import PlanSection
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.plain import as_json
 from adapters.summary.site import Summary
 from monitor import Event

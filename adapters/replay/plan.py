@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from adapters.errors import InputError
 from adapters.files.campaign import read_campaign
+from adapters.files.unit_faults import unit_faults
 from adapters.replay.baselines import with_baselines
 from adapters.replay.tasks import Task, tasks_for
 from adapters.site import Site
+from adapters.site.swaps import swaps_in, with_swaps
 from adapters.summary.period import Asked, Period
 from adapters.summary.site import Summary
-from adapters.swaps import swaps_in, with_swaps
-from adapters.unit_faults import unit_faults
 from monitor import Series, Settings
 from monitor.settings import SignalSettings, StageSettings
 from monitor.times import NEVER, from_datetime

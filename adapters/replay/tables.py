@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from adapters.channel_result import ChannelResult
+from adapters.summary.channel_result import ChannelResult
 from monitor import Alarm, AlarmChange, Predictions
 from monitor.arrays import Floats, Ints
 from monitor.events import ALARM_TIMES, FLAG_NAMES

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from threadpoolctl import threadpool_limits
 
-from adapters.channel_result import ChannelResult, Collector, owned_by
 from adapters.errors import InputError
+from adapters.summary.channel_result import ChannelResult, Collector, owned_by
 from monitor import ChannelSettings, Event, Monitor, Series, Settings
 from monitor.readings import in_stretches
 

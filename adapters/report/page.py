@@ -11,19 +11,19 @@ from urllib.parse import quote
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from adapters.channel_result import ChannelResult
 from adapters.report.plan import VIEWS, Arrows, Plan, read_drawing
 from adapters.report.profiles import profile_data
 from adapters.report.series import plot_data
 from adapters.site import PlanSection
 from adapters.summary.channel import STATES, ChannelSummary
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.clock import Clock
 from adapters.summary.facts import DONE, Facts
 from adapters.summary.site import Summary
 from adapters.summary.verdict import Verdict
 from monitor import ActionTaken
-from monitor.alarms.figures import counted, few, figure, listed
 from monitor.events import FLAG_NAMES
+from monitor.figures import counted, few, figure, listed
 from monitor.times import DAY, NEVER, from_datetime, spoken_duration
 
 _ROWS_IN_ALL = 140_000  # about 55 bytes each in the page

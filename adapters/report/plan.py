@@ -12,7 +12,7 @@ from adapters.site import PlanSection
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.shapes import PointSummary
 from adapters.summary.site import Summary
-from monitor.alarms.figures import figure
+from monitor.figures import figure
 from monitor.motion.departure import STATED
 from monitor.settings.channel import Position
 

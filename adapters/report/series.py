@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from adapters.channel_result import ChannelResult
 from adapters.report.thinning import kept_rows
 from adapters.summary.channel import ChannelSummary
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.clock import Clock
 from adapters.summary.heading import Heading
 from adapters.summary.outages import EXCLUDED
 from adapters.summary.review import zeros
 from adapters.summary.stages import Phase, phases_of
 from monitor import AlarmChange, Flag, Predictions
-from monitor.alarms.figures import decimals_for
 from monitor.arrays import Floats
+from monitor.figures import decimals_for
 from monitor.times import DAY, NEVER
 
 _MILLISECOND = 10**6

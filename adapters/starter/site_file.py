@@ -12,13 +12,13 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.files.account import Signal
 from adapters.files.campaign import Campaign
-from adapters.files.options import ReadOptions
 from adapters.replay.baselines import chosen_baseline, narrow_drivers
+from adapters.site.reading import ReadOptions
 from adapters.starter import kinds
 from adapters.starter.drivers import Choice, as_driver, choose_drivers
 from adapters.starter.groups import Suggestion, suggest_groups
 from monitor import BaselineEnded, ChannelSettings, Monitor, Series, Settings
-from monitor.alarms.figures import counted
+from monitor.figures import counted
 from monitor.sensors.sensor import Sensor
 from monitor.settings import SignalSettings
 from monitor.times import SECOND, YEAR, iso, to_datetime

@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlite3 import Connection
 from typing import Any
 
-from adapters.journal import WITH_READINGS, Entry, apply, begin
+from adapters.journal.entries import WITH_READINGS, Entry, apply, begin
 from adapters.store.archive import Archive
 from adapters.store.database import file_recent, packed, unpacked
 from adapters.store.histories import LATEST, Histories

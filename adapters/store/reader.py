@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from adapters.channel_result import ChannelResult, Collector, Source, owned_by
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.database import connect, damaged, migrate
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
+from adapters.summary.channel_result import ChannelResult, Collector, Source, owned_by
 from monitor import Monitor, Settings, StateError
 
 

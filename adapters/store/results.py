@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from adapters.rows import as_predictions, as_rows, row_of
+from adapters.journal.rows import as_predictions, as_rows, row_of
 from adapters.store.database import file_recent
 from adapters.store.versions import Versions
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Flag, Predictions, Refitted

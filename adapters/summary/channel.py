@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adapters.channel_result import ChannelResult
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.outages import Availability, outages_in
 from adapters.summary.period import Period
 from adapters.summary.review import Review
 from monitor import Alarm, ChannelSettings, Flag, Predictions, Refitted
-from monitor.alarms.figures import decimals_for
 from monitor.arrays import Mask
 from monitor.events import FLAG_NAMES, LEVELS
+from monitor.figures import decimals_for
 from monitor.learned import Learned
 from monitor.learning.earnings import Earnings
 from monitor.sample import Entangled

@@ -8,8 +8,8 @@ from adapters.summary.heading import Heading
 from adapters.summary.incident import Member
 from monitor import Alarm
 from monitor.alarms.alarm_list import APART
-from monitor.alarms.figures import amount, figure
 from monitor.alarms.value_limit import RESULTANT
+from monitor.figures import amount, figure
 from monitor.times import DAY, DAYS_A_YEAR
 
 _ADVICE = {

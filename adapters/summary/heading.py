@@ -7,9 +7,9 @@ import numpy as np
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
 from monitor import Alarm
-from monitor.alarms.figures import amount
 from monitor.alarms.gravity import Approach
 from monitor.alarms.wording import NAMES
+from monitor.figures import amount
 from monitor.motion.departure import Departure, Motion, ahead
 from monitor.times import DAY, YEAR
 

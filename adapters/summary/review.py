@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from adapters.channel_result import ChannelResult
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.outages import Availability, Outage
 from adapters.summary.period import Period
 from adapters.summary.stages import phases_of

@@ -8,9 +8,9 @@ import numpy as np
 
 from adapters.summary.channel import STATES, ChannelSummary
 from monitor import Alarm, Series, Settings
-from monitor.alarms.figures import figure
 from monitor.alarms.shape_words import Zone, bearing, vector_words, worst_zone
 from monitor.arrays import Floats, Ints
+from monitor.figures import figure
 from monitor.motion.departure import STATED
 from monitor.readings import FOR_A_MEDIAN
 from monitor.settings import Shape

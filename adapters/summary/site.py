@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from adapters.channel_result import ChannelResult
 from adapters.files.account import Account, Signal
 from adapters.summary.channel import ChannelSummary
+from adapters.summary.channel_result import ChannelResult
 from adapters.summary.incident import Incident, Member
 from adapters.summary.period import Period
 from adapters.summary.shapes import PointSummary, ProfileSummary, faults_by_station
 from monitor import ActionTaken, Alarm, AlarmChange, Series, Settings
-from monitor.alarms.figures import few, figure
+from monitor.figures import few, figure
 from monitor.settings import Shape
 from monitor.site.incidents import Incidents, by_incident
 from monitor.times import NEVER, from_datetime

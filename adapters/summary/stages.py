@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from adapters.channel_result import ChannelResult
+from adapters.summary.channel_result import ChannelResult
 from monitor import ChannelSettings
 from monitor.times import NEVER
 from monitor.triggers.stages import Envelope, Programme

@@ -4,7 +4,7 @@ from adapters.summary.channel import ChannelSummary
 from adapters.summary.incident import Incident, Member
 from adapters.summary.site import Summary
 from adapters.summary.verdict import Verdict
-from monitor.alarms.figures import counted, few
+from monitor.figures import counted, few
 from monitor.times import spoken
 
 _MOST_ALARMS, _MOST_LINES = 5, 10  # of a channel, and of faults or decisions

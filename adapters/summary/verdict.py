@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from adapters.summary.channel import STATES, ChannelSummary
 from adapters.summary.clock import Clock
 from adapters.summary.site import Summary
-from monitor.alarms.figures import counted, few, figure
 from monitor.events import LEVELS
+from monitor.figures import counted, few, figure
 
 _WELL_WATCHED = 0.9  # of the period, beside any baseline
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.alarms import endings
-from monitor.alarms.figures import listed
 from monitor.alarms.observations import Observation, Over, system_fault
 from monitor.events import UNJUDGED, Alarm, Flag, Level, Predictions
+from monitor.figures import listed
 from monitor.times import DAY, NEVER, spoken
 
 _WINDOW = 12  # readings, of which more than half must be judged

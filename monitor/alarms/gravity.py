@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from monitor import tuning
-from monitor.channel.limits import AMBER, INSIDE, RED, edge_of, level_of
+from monitor.alarms.limiter import AMBER, INSIDE, RED, edge_of, level_of
 from monitor.events import LEVELS, LimitOn
 from monitor.motion.departure import STATED, Departure, Motion
 from monitor.settings import ChannelSettings, Limit

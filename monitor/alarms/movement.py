@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from monitor.alarms import endings
 from monitor.alarms.endings import End
 from monitor.alarms.gravity import Gravity
+from monitor.alarms.limiter import Crossing
 from monitor.alarms.observations import Observation, Over, Seen
 from monitor.alarms.story import FORECAST, Story
 from monitor.alarms.wording import lead, outlook
-from monitor.channel.findings import Review
-from monitor.channel.limits import Crossing
 from monitor.events import Alarm
 from monitor.motion.departure import Departure, Motion
+from monitor.motion.findings import Review
 from monitor.settings import ChannelSettings
 
 

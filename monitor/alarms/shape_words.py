@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.alarms.figures import figure, listed
 from monitor.arrays import Floats, Mask
+from monitor.figures import figure, listed
 from monitor.settings.shapes import Shape
 
 _COMPASS = ("north", "north-east", "east", "south-east", "south", "south-west", "west", "north-west")

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor import tuning
-from monitor.channel.findings import Finding
 from monitor.events import Alarm
 from monitor.motion.departure import STATED, Departure, Motion
+from monitor.motion.findings import Finding
 from monitor.times import YEAR
 
 FORECAST = ("failure_earliest", "failure", "failure_latest")  # of an alarm's fields

@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from monitor.alarms import endings
-from monitor.alarms.figures import figure
+from monitor.alarms.limiter import Crossing, edge_of
 from monitor.alarms.observations import Observation, Over, Seen
 from monitor.alarms.wording import NAMES
-from monitor.channel.limits import Crossing, edge_of
 from monitor.events import LEVELS, LimitOn
+from monitor.figures import figure
 from monitor.settings import ChannelSettings, Limit
 
 RESULTANT = "resultant"  # how the families of its alarms begin

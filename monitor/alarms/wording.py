@@ -1,10 +1,10 @@
 """What a movement alarm says."""
 
 from monitor import tuning
-from monitor.alarms.figures import amount, decimals_for, figure, listed
 from monitor.alarms.gravity import Approach, Gravity
+from monitor.alarms.limiter import AMBER, RED, edge_of
 from monitor.alarms.story import Story
-from monitor.channel.limits import AMBER, RED, edge_of
+from monitor.figures import amount, decimals_for, figure, listed
 from monitor.motion.departure import Departure, Motion
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, DAYS_A_YEAR, spoken, spoken_duration

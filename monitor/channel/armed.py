@@ -8,7 +8,7 @@ import numpy as np
 from monitor import tuning
 from monitor.alarms.blindness import Blindness
 from monitor.alarms.endings import End, rezeroed
-from monitor.alarms.figures import amount, figure
+from monitor.alarms.limiter import INSIDE, OF_A_DEPARTURE, Crossing, Limiter
 from monitor.alarms.movement import Movement
 from monitor.alarms.observations import Observation
 from monitor.alarms.sensor_faults import of_sensor
@@ -17,15 +17,15 @@ from monitor.arrays import Floats, Ints, Mask, no_floats
 from monitor.channel import sensitivity
 from monitor.channel.batch import Inputs
 from monitor.channel.detector import Detector
-from monitor.channel.findings import Finding, Review
 from monitor.channel.leaps import Leaps
-from monitor.channel.limits import INSIDE, OF_A_DEPARTURE, Crossing, Limiter
 from monitor.channel.pace import REFIT_AFTER, Paced, as_paced
 from monitor.channel.rezero import Rezero
 from monitor.events import Alarm, BatchTest, Flag, Predictions
+from monitor.figures import amount, figure
 from monitor.intake.alignment import Aligned
 from monitor.learning.fitted import Fitted
 from monitor.model.calendar import fading
+from monitor.motion.findings import Finding, Review
 from monitor.readings import Series
 from monitor.sensors.noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT

@@ -8,18 +8,18 @@ import numpy as np
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.figures import figure, listed
+from monitor.alarms.limiter import INSIDE, OF_A_VALUE, Limiter
 from monitor.alarms.observations import Observation, Over, Seen, system_fault
 from monitor.alarms.value_limit import of_value
 from monitor.arrays import no_floats
 from monitor.channel.armed import Armed
 from monitor.channel.exclusion import Exclusion
 from monitor.channel.leaps import LEAP
-from monitor.channel.limits import INSIDE, OF_A_VALUE, Limiter
 from monitor.channel.relearning import Relearning
 from monitor.channel.rezero import Rezero
 from monitor.errors import FAILURES
 from monitor.events import LEVELS, ActionTaken, Alarm, AlarmChange, BaselineEnded, Event, Flag, Predictions, Refitted
+from monitor.figures import figure, listed
 from monitor.intake.alignment import Aligned, Responses
 from monitor.learning.baseline import FEWEST_READINGS, FitJob
 from monitor.learning.fitted import BaselineError, Fitted

@@ -13,7 +13,6 @@ from monitor.calling.rule import Call, Rule
 from monitor.channel.batch import SOONEST, Batch, Inputs, Tail
 from monitor.channel.context import Context
 from monitor.channel.doubt import DriverTrust
-from monitor.channel.findings import Finding, Review
 from monitor.channel.teaching import Completed
 from monitor.channel.tracker import Tracker
 from monitor.events import BatchTest, Flag, Predictions
@@ -25,6 +24,7 @@ from monitor.learning.past import Shift
 from monitor.learning.record import REGAUGED
 from monitor.model.model import Regauging
 from monitor.model.parts import Parts
+from monitor.motion.findings import Finding, Review
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, correct
 from monitor.settings import ChannelSettings
 

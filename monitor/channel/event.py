@@ -9,9 +9,9 @@ from monitor import tuning
 from monitor.calling.rule import Call
 from monitor.calling.statistics import STEP
 from monitor.channel.context import Context
-from monitor.channel.findings import Finding, Kind
 from monitor.motion.curves import Departures, likeliest_change
 from monitor.motion.departure import Departure
+from monitor.motion.findings import Finding, Kind
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, SCALE, UNSEEN, Pyramid
 from monitor.times import DAYS_A_YEAR
 

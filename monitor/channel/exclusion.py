@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from monitor.alarms.figures import figure
 from monitor.arrays import Floats
+from monitor.figures import figure
 from monitor.settings import Action
 from monitor.times import spoken
 

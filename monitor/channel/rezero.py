@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from monitor.channel.findings import Finding
+from monitor.motion.findings import Finding
 from monitor.settings import Action
 from monitor.times import DAY, from_datetime
 

@@ -12,11 +12,11 @@ from monitor.calling.rule import Call, Followed
 from monitor.calling.statistics import STEP
 from monitor.channel.context import Context
 from monitor.channel.event import Event, Located
-from monitor.channel.findings import Finding, Review
 from monitor.learning.fitted import Healthy
 from monitor.learning.past import Stretch, bounded
 from monitor.motion.curves import Curve, Departures, recent_curve
 from monitor.motion.departure import STATED, Departure, Motion, motion_of
+from monitor.motion.findings import Finding, Review
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, Pyramid
 from monitor.times import NEVER
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
-from monitor.intake.blocks import Block, summarised
+from monitor.formulas.blocks import Block, summarised
+from monitor.formulas.recipes import Recipe
 from monitor.intake.inputs import Input, Partners
-from monitor.intake.recipes import Recipe
 from monitor.intake.reference import Reference
 from monitor.readings import Series
 from monitor.times import NEVER

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from monitor.alarms.figures import counted, decimals_for, figure
 from monitor.arrays import Floats
+from monitor.figures import counted, decimals_for, figure
 from monitor.learning.baseline import FEWEST_READINGS, FitJob
 from monitor.learning.fitted import Fitted
 from monitor.learning.history import History

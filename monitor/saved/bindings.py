@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from monitor import events, readings
-from monitor.alarms import alarm_list, blindness, gravity, group_alarms, movement, story, troubles
+from monitor.alarms import alarm_list, blindness, gravity, group_alarms, limiter, movement, story, troubles
 from monitor.calling import conditions, null
 from monitor.channel import (
     armed,
@@ -18,17 +18,16 @@ from monitor.channel import (
     doubt,
     event,
     exclusion,
-    findings,
     leaps,
-    limits,
     relearning,
     rezero,
     tracker,
 )
-from monitor.intake import alignment, blocks, calculation, drivers, inputs, intake, reference, sequencer
+from monitor.formulas import blocks
+from monitor.intake import alignment, calculation, drivers, inputs, intake, reference, sequencer
 from monitor.learning import contrasts, fitted, history, kalman, learners, past, period, significance
 from monitor.model import calendar, features, model, network
-from monitor.motion import curves, departure, expected, noise, pyramid
+from monitor.motion import curves, departure, expected, findings, noise, pyramid
 from monitor.saved import schema
 from monitor.saved.plain import Record
 from monitor.sensors import cadence, conversion, on_change, patchy, profile, sensor, silent, stuck, verdicts
@@ -102,7 +101,7 @@ WORKING: dict[type[Record], type] = {
     schema.DriverTrust: doubt.DriverTrust,
     schema.Blindness: blindness.Blindness,
     schema.Detector: detector.Detector,
-    schema.Limiter: limits.Limiter,
+    schema.Limiter: limiter.Limiter,
     schema.Finding: findings.Finding,
     schema.Stretch: past.Stretch,
     schema.Armed: armed.Armed,

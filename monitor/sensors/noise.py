@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.alarms.figures import figure
 from monitor.arrays import Floats
 from monitor.events import BatchTest
+from monitor.figures import figure
 from monitor.sensors.profile import MEASURED_OVER, Profile
 from monitor.sensors.verdicts import Check, Condition
 

@@ -6,9 +6,9 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from monitor.intake.blocks import Take
-from monitor.intake.formula import parse
-from monitor.intake.recipes import Step
+from monitor.formulas.blocks import Take
+from monitor.formulas.formula import parse
+from monitor.formulas.recipes import Step
 from monitor.settings.fields import Duration, Moment, Section
 from monitor.times import from_datetime, nanoseconds
 

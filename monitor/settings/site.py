@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from monitor.intake.formula import parse
-from monitor.intake.recipes import Recipe, recipes_of
+from monitor.formulas.formula import parse
+from monitor.formulas.recipes import Recipe, recipes_of
 from monitor.settings.action import Action
 from monitor.settings.channel import MOST_STAGES, ChannelSettings
 from monitor.settings.fields import Duration, Moment, Name, Section, nearest

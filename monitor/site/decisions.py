@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from monitor.alarms.figures import figure
 from monitor.events import ActionTaken
+from monitor.figures import figure
 from monitor.intake.corrections import Corrections
 from monitor.settings import Action, Settings
 from monitor.times import spoken, to_datetime

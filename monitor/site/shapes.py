@@ -7,12 +7,12 @@ import numpy as np
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import updated
+from monitor.alarms.limiter import AT_ONCE, Limiter
 from monitor.alarms.observations import Over
 from monitor.alarms.shape_words import together
 from monitor.alarms.value_limit import RESULTANT, Trigger, of_crossing, resultant_triggers
 from monitor.arrays import Floats, Ints, Mask, held, no_floats
 from monitor.channel.channel import Channel
-from monitor.channel.limits import AT_ONCE, Limiter
 from monitor.events import Alarm, AlarmChange, Event, Flag, Predictions
 from monitor.motion.departure import STATED
 from monitor.readings import Series

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from monitor import tuning
+from monitor.alarms.limiter import Crossing, level_of
 from monitor.alarms.movement import Movement
 from monitor.alarms.observations import Observation
 from monitor.arrays import Floats, Ints, no_floats
-from monitor.channel.findings import Finding, Review
-from monitor.channel.limits import Crossing, level_of
 from monitor.intake.alignment import Aligned
 from monitor.motion.curves import Curve
 from monitor.motion.departure import STATED, Departure, Motion, motion_of
+from monitor.motion.findings import Finding, Review
 from monitor.motion.pyramid import Pyramid
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, HOUR, NEVER

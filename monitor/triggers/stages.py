@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field, replace
 
 from monitor import tuning
-from monitor.channel.findings import Finding, Review
 from monitor.motion.departure import Departure
+from monitor.motion.findings import Finding, Review
 from monitor.settings import ChannelSettings
 
 Envelope = tuple[float, float]  # of the irreversible movement

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alarms.endings import LIMIT_IS_GONE, End
+from monitor.alarms.limiter import AT_ONCE, Crossing, Limiter
 from monitor.alarms.observations import Observation, Over
 from monitor.alarms.value_limit import Trigger, of_crossing, of_peak, triggers_of
 from monitor.arrays import Floats
-from monitor.channel.limits import AT_ONCE, Crossing, Limiter
 from monitor.intake.alignment import Aligned
 from monitor.readings import Series
 from monitor.settings import ChannelSettings

@@ -19,7 +19,7 @@ import psutil
 from adapters.cantilever import simulate
 from adapters.daemon.opening import open_engine
 from adapters.daemon.snapshots import SNAPSHOT_BYTES_A_READING
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.site import load_site
 from adapters.store.database import connect
 from adapters.store.notes import Notes

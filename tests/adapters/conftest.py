@@ -1,7 +1,7 @@
 import pytest
 
 from adapters.files.campaign import read_campaign
-from adapters.files.options import ReadOptions
+from adapters.site.reading import ReadOptions
 from tests.conftest import required
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

@@ -8,7 +8,7 @@ from adapters.daemon.engine import Engine
 from adapters.daemon.fits import Fitter
 from adapters.daemon.requests import answer_requests, decide
 from adapters.daemon.reviser import Reviser
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.site import load_site
 from adapters.store import database as store
 from adapters.store.deliveries import Deliveries

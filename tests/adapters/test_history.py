@@ -9,12 +9,12 @@ import pytest
 
 from adapters.daemon.folder import less_thinned
 from adapters.errors import InputError
-from adapters.notices import compose
+from adapters.notify.notices import compose
 from adapters.store import database as store
 from monitor import Flag, Monitor, Predictions, Series
 from monitor.alarms import alarm_list
 from monitor.learning.baseline import FitJob
-from monitor.site.revision import Revision
+from monitor.revising.revision import Revision
 from monitor.times import DAY, MINUTE, NEVER, iso
 from tests.adapters.commands import deformon
 from tests.adapters.gateway import PEOPLE, Gateway, channels, days

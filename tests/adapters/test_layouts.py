@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from adapters.errors import InputError
 from adapters.files import rows as blocks
 from adapters.files.campaign import read_campaign
-from adapters.files.options import ReadOptions
+from adapters.site.reading import ReadOptions
 from monitor.times import from_datetime, iso
 from scripts.servers import DEFORMON
 from tests.adapters.commands import deformon

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from adapters.errors import InputError
-from adapters.notices import compose, that_call
+from adapters.notify.notices import compose, that_call
 from adapters.store.archive import aside
 from adapters.store.outbox import Outbox
 from monitor import Series

@@ -13,16 +13,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from adapters import notify
 from adapters.daemon.intake import Intake
 from adapters.daemon.on_call import told_of_problems
 from adapters.daemon.opening import open_engine
 from adapters.daemon.requests import decide
 from adapters.errors import UnavailableError
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.mqtt.client import Connection, Message
 from adapters.mqtt.payloads import Decoder
-from adapters.notices import compose
+from adapters.notify import sending
+from adapters.notify.notices import compose
 from adapters.site import MapSection, MqttSection, NotifySection, load_site
 from adapters.store.outbox import Outbox
 from adapters.store.retention import size_of
@@ -157,7 +157,7 @@ def test_a_flood_of_alarms_reaches_a_service_that_takes_little(monkeypatch):
     ]
     with StandIn(lambda text: (400 if len(text) > 1000 else 200, {})) as chat:
         monkeypatch.setenv("CHAT", f"json://{chat.address}")
-        notify.send(NotifySection(url_env="CHAT"), "s", flood)
+        sending.send(NotifySection(url_env="CHAT"), "s", flood)
     (sent,) = map(json.loads, chat.accepted)
     assert (sent["title"], sent["type"]) == ("s: yellow movement alarm raised, and 899 more", "warning")
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from adapters.errors import InputError
 from adapters.files import source
 from adapters.files.campaign import read_campaign
-from adapters.files.options import ReadOptions
+from adapters.site.reading import ReadOptions
 from monitor.times import from_datetime, iso
 from scripts.servers import DEFORMON
 from tests.adapters.tables import CLEAN, ROWS, TEXT, TIMES, values, with_times

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 from adapters import frames
-from adapters.channel_result import owned_by
 from adapters.errors import InputError
 from adapters.replay.tasks import Task, tasks_for
 from adapters.site import load_site
+from adapters.summary.channel_result import owned_by
 from monitor import Settings
 from monitor.readings import as_series
 from tests.adapters.commands import CHANNEL, WATCH, campaign, deformon

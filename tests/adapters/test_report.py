@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adapters.channel_result import Collector
 from adapters.report.page import Report
+from adapters.summary.channel_result import Collector
 from adapters.summary.period import Asked, Period
 from adapters.summary.site import Summary
 from monitor import Predictions

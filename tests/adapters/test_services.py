@@ -12,9 +12,9 @@ from unittest.mock import Mock
 import pytest
 
 from adapters.daemon.opening import open_engine, wait_for_room
-from adapters.delivery import deliver
 from adapters.errors import InputError
-from adapters.notices import NOT_TO_ALL, by_incident, compose
+from adapters.notify.delivery import deliver
+from adapters.notify.notices import NOT_TO_ALL, by_incident, compose
 from adapters.site import load_site
 from adapters.store import database as store
 from tests.adapters.commands import deformon

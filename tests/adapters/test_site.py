@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from adapters.notices import compose, that_call
+from adapters.notify.notices import compose, that_call
 from scripts import viaduct
 from tests.adapters.commands import deformon
 from tests.monitor.sites import Gauges

@@ -13,7 +13,7 @@ import pytest
 from adapters.daemon.fits import Fitter
 from adapters.daemon.opening import open_engine
 from adapters.errors import InputError
-from adapters.journal import Entry, begin
+from adapters.journal.entries import Entry, begin
 from adapters.site import load_site
 from adapters.store.histories import Histories
 from adapters.store.inputs import Inputs

@@ -13,8 +13,8 @@ import pytest
 
 from adapters.daemon.watcher import Watcher
 from adapters.files.following import read_on
-from adapters.files.options import ReadOptions
 from adapters.site import load_site
+from adapters.site.reading import ReadOptions
 from monitor.times import MINUTE, iso
 from scripts.servers import Daemon, wait_until
 from tests.adapters.commands import deformon

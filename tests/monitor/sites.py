@@ -5,7 +5,7 @@ import json
 import numpy as np
 
 from adapters.cantilever import wander
-from adapters.channel_result import latest_alarms
+from adapters.summary.channel_result import latest_alarms
 from monitor import AlarmChange, Monitor, Predictions, Series
 from monitor.times import DAY, SECOND, to_datetime
 from tests.monitor.structure import START

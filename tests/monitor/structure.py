@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from adapters.cantilever import simulate
-from adapters.channel_result import latest_alarms
+from adapters.summary.channel_result import latest_alarms
 from monitor import Action, AlarmChange, Monitor, Predictions, Settings
 from monitor.times import DAY, HOUR, to_datetime
 

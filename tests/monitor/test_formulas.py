@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from monitor import ActionTaken, Monitor, Series, Settings, StateError
-from monitor.intake.formula import parse
+from monitor.formulas.formula import parse
 from monitor.times import DAY, HOUR, MINUTE, to_datetime
 from tests.monitor.sites import Gauges, live, on, replayed
 

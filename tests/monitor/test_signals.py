@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from monitor import Flag, Monitor, Refitted, Series
-from monitor.intake.blocks import MOST_FOR_A_MEDIAN
+from monitor.formulas.blocks import MOST_FOR_A_MEDIAN
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.monitor.sites import live, on, replayed
 

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 
 from adapters.daemon.opening import open_engine
-from adapters.journal import Entry
+from adapters.journal.entries import Entry
 from adapters.store import database as store
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs

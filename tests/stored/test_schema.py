@@ -12,7 +12,8 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from adapters import journal, rows
+from adapters.journal import entries as journal
+from adapters.journal import rows
 from adapters.store import database
 from monitor import Monitor, StateError
 from monitor.saved import schema

@@ -12,7 +12,7 @@ import jmespath
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
 from adapters.errors import InputError, at
-from adapters.files.options import FileOptions, ReadOptions
+from adapters.site.reading import FileOptions, ReadOptions
 from monitor.events import Level
 from monitor.settings import (
     Action,

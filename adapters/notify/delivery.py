@@ -1,4 +1,4 @@
-"""The process that hands one order of `notify.send` to Apprise."""
+"""The process that hands one order of `sending.send` to Apprise."""
 
 import hashlib
 import json
@@ -7,7 +7,7 @@ from typing import Any
 
 import apprise
 
-from adapters.notices import BAD_ADDRESS, NOT_TO_ALL, Message
+from adapters.notify.notices import BAD_ADDRESS, NOT_TO_ALL, Message
 
 _SHORT_BODY = 450  # characters
 # By pager: the attribute that names an incident, and the action that acknowledges one, if it has such.

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from adapters.errors import InputError, UnavailableError
-from adapters.notices import BAD_ADDRESS, NOT_TO_ALL, Notice, by_incident, compose, that_call
+from adapters.notify.notices import BAD_ADDRESS, NOT_TO_ALL, Notice, by_incident, compose, that_call
 from adapters.site import NotifySection, secret
 
 _TIMEOUT = 90
@@ -27,7 +27,7 @@ def send(people: NotifySection, site: str, notices: list[Notice], folder: Path |
         "incidents": {f"{site}/{name}": compose(site, own) for name, own in incidents},
         "folder": folder and str(folder),
     }
-    command = [sys.executable, "-P", "-m", "adapters.delivery"]
+    command = [sys.executable, "-P", "-m", "adapters.notify.delivery"]
     try:
         done = subprocess.run(command, input=json.dumps(order).encode(), capture_output=True, timeout=_TIMEOUT)
     except subprocess.TimeoutExpired:

@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.intake.blocks import Take
-from monitor.intake.formula import Formula
+from monitor.formulas.blocks import Take
+from monitor.formulas.formula import Formula
 
 MOST_STEPS, MOST_INPUTS = 100, 200
 

@@ -8,8 +8,8 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from adapters import revised
 from adapters.errors import InputError
+from adapters.journal import revised
 from monitor import Action, Event, Monitor, Series, Settings, StateError
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.monitor import METHOD

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from adapters.rows import as_predictions, as_rows, row_of
+from adapters.journal.rows import as_predictions, as_rows, row_of
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Monitor, Predictions, Refitted
 from monitor.events import Superseded
+from monitor.revising.revision import Scope
 from monitor.saved.migrations import Subject
 from monitor.saved.state import from_plain, to_plain
-from monitor.site.revision import Scope
 from monitor.times import NEVER
 
 KEYS = {"names", "signals", "state", "superseded", "predictions", "records"}

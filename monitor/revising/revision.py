@@ -18,14 +18,14 @@ from monitor.errors import RefusedError
 from monitor.events import ActionTaken, Alarm, AlarmChange, BatchTest, DriverReadings, Event, Predictions, Refitted
 from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
+from monitor.revising.amendments import amended
+from monitor.revising.objection import Evidence
 from monitor.saved.state import to_parts
 from monitor.sensors.sensor import Sensor
 from monitor.settings import Action, Settings
 from monitor.site import deciding
 from monitor.site.adoption import adopt, new_pipeline
-from monitor.site.amendments import amended
 from monitor.site.live import LiveFeed
-from monitor.site.objection import Evidence
 from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER
 

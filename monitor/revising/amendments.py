@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from monitor.alarms.figures import figure
 from monitor.alarms.reconciling import Occasion
 from monitor.channel.channel import Channel
 from monitor.events import ActionTaken
+from monitor.figures import figure
 from monitor.settings import Action
 from monitor.times import to_datetime
 

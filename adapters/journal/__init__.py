@@ -1,0 +1,1 @@
+"""Every input that a site's monitor had, in order, and the forms in which entries are kept."""

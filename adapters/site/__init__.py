@@ -1,0 +1,43 @@
+"""What a user says of a site: its file, and how its readings are to be read."""
+
+from adapters.site.site_file import (
+    AgsSection,
+    AgsSignal,
+    HeartbeatSection,
+    InfluxSection,
+    MapSection,
+    MqttSection,
+    NotifySection,
+    PlanSection,
+    Site,
+    SiteSection,
+    WatchSection,
+    explain,
+    load_site,
+    local,
+    parse_site,
+    read_site,
+    secret,
+    validated,
+)
+
+__all__ = [
+    "AgsSection",
+    "AgsSignal",
+    "HeartbeatSection",
+    "InfluxSection",
+    "MapSection",
+    "MqttSection",
+    "NotifySection",
+    "PlanSection",
+    "Site",
+    "SiteSection",
+    "WatchSection",
+    "explain",
+    "load_site",
+    "local",
+    "parse_site",
+    "read_site",
+    "secret",
+    "validated",
+]

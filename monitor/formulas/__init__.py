@@ -1,0 +1,1 @@
+"""Calculated signals: what a formula may say, and how it is worked out."""
