@@ -33,7 +33,7 @@ from adapters.site import validated
 from adapters.site.reading import ReadOptions
 from adapters.site.swaps import swaps_in, with_swaps
 from adapters.summary.channel_result import ChannelResult
-from adapters.summary.period import Asked
+from adapters.summary.period import AskedPeriod
 from adapters.summary.plain import as_json
 from adapters.summary.site import Summary
 from adapters.summary.text import as_text
@@ -92,7 +92,9 @@ class Results:
 def read(*files: str | Path, **options: Any) -> pd.DataFrame:
     """Logger files as one table, indexed by time. Options are the reader's keys of a site file."""
     signals = read_campaign([Path(file) for file in files], validated(ReadOptions, options)).signals
-    columns = {name: pd.Series(own.readings.values, _times(own.readings.times)) for name, own in signals.items()}
+    columns = {
+        name: pd.Series(signal.readings.values, _times(signal.readings.times)) for name, signal in signals.items()
+    }
     return pd.DataFrame(columns).rename_axis("time")
 
 
@@ -101,7 +103,10 @@ def replay(
 ) -> Results:
     """`frame` has times as its index or in a column "time". Further keywords are those of a site file's channel."""
     responses, drivers = ([names] if isinstance(names, str) else list(names) for names in (response, drivers))
-    settings = validated(Settings, {"channels": [{"response": own, "drivers": drivers} | channel for own in responses]})
+    settings = validated(
+        Settings,
+        {"channels": [{"response": response_name, "drivers": drivers} | channel for response_name in responses]},
+    )
     return replay_site(frame, settings)
 
 
@@ -114,13 +119,15 @@ def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []
     swaps = swaps_in(settings.actions)
     readings = with_swaps(
-        swaps, readings, {own.source: _series(frame, own.source, times)[0] for own in swaps if own.source}
+        swaps, readings, {swap.source: _series(frame, swap.source, times)[0] for swap in swaps if swap.source}
     )
     settings, units = with_units(settings, lambda name: without_unit(name)[1], "Its name")
     settings, chosen = with_baselines(settings, readings)
     runs, channel_results = [task.run_keeping() for task in tasks_for(settings, readings)], []
     monitors = [monitor for monitor, _ in runs]
-    summary = Summary(settings, period_of(settings, readings, Asked(), pd.DatetimeIndex(index).tz or UTC), notes=notes)
+    summary = Summary(
+        settings, period_of(settings, readings, AskedPeriod(), pd.DatetimeIndex(index).tz or UTC), notes=notes
+    )
     for result in (result for _, results in runs for result in results):
         if result.problem:
             raise InputError(f"{result.settings.name}: {result.problem}")

@@ -14,7 +14,7 @@ from adapters.site import Site
 from adapters.store.database import NAME
 from adapters.store.histories import LATEST, Histories
 from adapters.store.reader import load_monitor, reading
-from adapters.summary.period import Asked
+from adapters.summary.period import AskedPeriod
 from monitor import ChannelSettings, Monitor, Series, Settings
 from monitor.arrays import Ints
 from monitor.figures import counted, figure, listed
@@ -62,7 +62,7 @@ def monitors_of(site: Site) -> Iterator[Monitor]:
             return
     if not site.site.files:
         raise InputError('there is no model to ask: the site has no store, and no files = ["campaign.csv"] to replay')
-    for task in plan(site, site.site.files, Asked()).tasks:
+    for task in plan(site, site.site.files, AskedPeriod()).tasks:
         yield task.replayed()
 
 
@@ -91,7 +91,7 @@ def ask(monitors: Iterator[Monitor], question: Question) -> Answer:
 def _ask_one(monitor: Monitor, channel: ChannelSettings, question: Question, answer: Answer) -> None:
     given: dict[str, Series | float] = {name: question.held[name] for name in channel.drivers if name in question.held}
     series = {}
-    for name in (own for own in channel.drivers if own not in given):
+    for name in (driver for driver in channel.drivers if driver not in given):
         if readings := _to_come(monitor.settings, name, question.to_come):
             last = monitor.last_reading(name) or -NEVER
             known, series[name] = readings.split(last + 1)

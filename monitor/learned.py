@@ -124,17 +124,17 @@ def learned_from(detector: Detector) -> Learned:
         healthy.fitted_until,
         model.calendar.harmonics,
         creep if expected.age and expected.rate else None,
-        [name for name in settings.drivers if all(own.driver != name for own in model.features)],
+        [name for name in settings.drivers if all(feature.driver != name for feature in model.features)],
     )
 
 
 def _effect(healthy: Healthy, driver: str, is_significant: bool) -> Effect:
     pairs, response = zip(healthy.model.features, healthy.slopes.tolist(), strict=True), np.zeros(len(_DAYS_AFTER))
-    own = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
+    by_lag = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
     if not is_significant:
         return Effect(driver, 0.0, 0.0, 0.0, 0.0)
-    for lag, slope in own.items():
+    for lag, slope in by_lag.items():
         response += -np.expm1(-_DAYS_AFTER / lag) * slope if lag else slope
     peak = float(response[np.abs(response).argmax()])
     lag_days = float(_DAYS_AFTER[np.argmax(response * peak >= -np.expm1(-1) * peak**2)])
-    return Effect(driver, own[0], peak, sum(own.values()), lag_days)
+    return Effect(driver, by_lag[0], peak, sum(by_lag.values()), lag_days)

@@ -71,12 +71,12 @@ class Monitor:
         """What other settings would cost, by channel or group."""
         return losses(self.settings, settings, self._pipeline.channels, self._pipeline.groups)
 
-    def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
+    def reinstate(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
         """Stand by what people were told, though the latest inputs have been judged again by another method.
 
         `told` has each alarm as they last heard of it, cleared or not. Any other alarm is raised anew if it is due.
         """
-        self._pipeline.uphold(told, ledger)
+        self._pipeline.reinstate(told, ledger)
 
     @property
     def settings(self) -> Settings:
@@ -102,7 +102,7 @@ class Monitor:
     def status(self) -> list[Status]:
         """Of each channel, and then of each group as a whole."""
         intake, groups, statuses = self._pipeline.intake, self._pipeline.groups.values(), []
-        apart = {own.alarms.owner: own for group in groups for own in group.apart}
+        apart = {member.alarms.owner: member for group in groups for member in group.apart}
         for name, channel in self._pipeline.channels.items():
             statuses.append(status_of(channel, intake.last_response(name), intake.is_silent(name), apart.get(name)))
         for group in groups:
@@ -118,18 +118,19 @@ class Monitor:
     def datum_of(self, channel: str) -> float | None:
         """What a point's axis or a profile's station counts its own signal from, once its first readings have told."""
         calculation = self._pipeline.intake.calculations.get(channel)
-        return next((own.datum for own in calculation.references.values()), None) if calculation else None
+        return next((reference.datum for reference in calculation.references.values()), None) if calculation else None
 
     def settings_of(self, channel: str) -> ChannelSettings:
         """Of a channel as they were given, or of a group as a whole."""
         return next(
-            (own for own in self.settings.channels if own.name == channel), self._pipeline.judged[channel].settings
+            (candidate for candidate in self.settings.channels if candidate.name == channel),
+            self._pipeline.judged[channel].settings,
         )
 
     @property
     def stages(self) -> list[str]:
         """Those that have begun, in order."""
-        return max((own.programme.begun for own in self._pipeline.channels.values()), key=len)
+        return max((channel.programme.begun for channel in self._pipeline.channels.values()), key=len)
 
     @property
     def swaps(self) -> list[Action]:
@@ -150,8 +151,10 @@ class Monitor:
 
     def sample(self, channel: str) -> Sample | None:
         """What it keeps to learn from. Any rows that its history has handed over must have been taken back."""
-        own = self._pipeline.judged[channel]
-        return sample_of(own.history, own.settings.drivers, own.armed.detector.fitted if own.armed else None)
+        judged = self._pipeline.judged[channel]
+        return sample_of(
+            judged.history, judged.settings.drivers, judged.armed.detector.fitted if judged.armed else None
+        )
 
     def predict(self, channel: str, times: Any, drivers: Mapping[str, Series | float]) -> Forecast:
         """What the channel will read at those times. It changes nothing, and raises ValueError if it cannot say.
@@ -168,8 +171,8 @@ class Monitor:
 
     def earnings(self, channel: str) -> Earnings | None:
         """What its drivers and hidden units are worth. That takes several fits, on a history that is whole."""
-        own = self._pipeline.judged[channel]
-        return earnings_of(own.settings, own.history, own.armed.detector.fitted) if own.armed else None
+        judged = self._pipeline.judged[channel]
+        return earnings_of(judged.settings, judged.history, judged.armed.detector.fitted) if judged.armed else None
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
         """One reading or arrays of them, for any of the signals. NaN is no reading."""
@@ -215,7 +218,7 @@ class Monitor:
         """Raises ValueError unless the action's target exists, and can take it."""
         known, what = list(dict.fromkeys(self.settings.targets_of(action))), action.target_kind
         if action.handles_alarms:
-            known = [name for own in self._pipeline.alarm_lists for name in (own.owner, *own.standing)]
+            known = [name for alarms in self._pipeline.alarm_lists for name in (alarms.owner, *alarms.standing)]
             known = list(
                 dict.fromkeys([*known, *self._pipeline.open_incidents, *self._pipeline.shapes, self.settings.site])
             )
@@ -283,11 +286,11 @@ class Monitor:
 
     def learned_for(self, channel: str) -> tuple[int, bool]:
         """How long its baseline is so far, and whether it has been fitted."""
-        own = self._pipeline.judged[channel]
-        if own.armed:
-            baseline = own.armed.detector.healthy.baseline
+        judged = self._pipeline.judged[channel]
+        if judged.armed:
+            baseline = judged.armed.detector.healthy.baseline
             return baseline.last - baseline.first, True
-        return 0 if own.history.first is None else int(own.history.times[-1]) - own.history.first, False
+        return 0 if judged.history.first is None else int(judged.history.times[-1]) - judged.history.first, False
 
     def baseline_end(self, channel: str) -> int | None:
         """Of its first baseline, once that has been fitted."""
@@ -299,8 +302,8 @@ class Monitor:
         channels = [self._pipeline.channels[name] for name in users]
         for group in self._pipeline.groups.values():
             channels += group.channels if {*group.settings.channels} & {*users} else []
-        moved = (own for own in channels if own.accepted or own.alarms.of_family("movement"))
-        return max((own.baseline_end for own in moved), default=-NEVER)
+        moved = (channel for channel in channels if channel.accepted or channel.alarms.of_family("movement"))
+        return max((channel.baseline_end for channel in moved), default=-NEVER)
 
     def remember(self, decisions: Iterable[Action]) -> None:
         """Decisions that it has carried out, and that an earlier release did not keep."""

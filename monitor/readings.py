@@ -63,7 +63,7 @@ def in_stretches(readings: Mapping[str, Series], most: int = 10_000) -> Iterator
     """Cut at common times, so that no signal has more than so many readings in a stretch."""
     rest = dict(readings)
     while any(map(len, rest.values())):
-        end = min((int(own.times[most]) for own in rest.values() if len(own) > most), default=NEVER)
+        end = min((int(series.times[most]) for series in rest.values() if len(series) > most), default=NEVER)
         halves = {name: series.split(end) for name, series in rest.items()}
         yield {name: before for name, (before, _) in halves.items()}
         rest = {name: after for name, (_, after) in halves.items()}

@@ -24,8 +24,8 @@ PURE |= {"ast", "bisect", "graphlib", "functools", "itertools", "math", "re", "s
 
 # Each folder or module may import only those before it.
 ORDER = {
-    "monitor": """errors arrays times tuning figures readings formulas settings events model sensors intake motion calling
-        learning alarms triggers channel forecast learned sample status site saved revising monitor""",
+    "monitor": """errors arrays times tuning figures readings formulas settings events model sensors intake motion
+        calling learning alarms triggers channel forecast learned sample status site saved revising monitor""",
     "adapters": """errors cantilever site journal mqtt influx grafana notify files summary store report replay starter
         exports predicting frames daemon console cli""",
 }

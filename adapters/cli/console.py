@@ -75,5 +75,5 @@ def list_users(users: UsersFile) -> None:
     """Show each user's role and sites."""
     from adapters.console.users import Users
 
-    for name, own in Users(users).all().items():
-        print(f"{name}: {own.role}, for {', '.join(own.sites or ['all sites'])}")
+    for name, listed in Users(users).all().items():
+        print(f"{name}: {listed.role}, for {', '.join(listed.sites or ['all sites'])}")

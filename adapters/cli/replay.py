@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from adapters.replay.fleet import Job
     from adapters.replay.output import Send
     from adapters.site import Site
-    from adapters.summary.period import Asked
+    from adapters.summary.period import AskedPeriod
     from adapters.summary.site import Summary
 
 Time = Annotated[str | None, Option(metavar="TIME", help="Like 2025-03-01 or 2025-03-01T06:00:00Z.")]
@@ -50,7 +50,7 @@ def replay(
     channel = given(learn_from=learn_from, learn_until=learn_until, learner=learner, tolerance=tolerance, unit=unit)
     sender = partial(_sender, influx) if influx is not None else None
 
-    def asked(site: "Site") -> "Asked":
+    def asked(site: "Site") -> "AskedPeriod":
         return period(start, until, site.site)
 
     sites = [file for file in files if file.suffix.lower() == ".toml"]
@@ -64,9 +64,9 @@ def replay(
         pairs = zip(sites, folders, strict=True)
         work = [
             fleet.Job(
-                str(p), partial(site_reading_so, p, reading, channel), [], out / own, report, sender, asked, index
+                str(p), partial(site_reading_so, p, reading, channel), [], out / subfolder, report, sender, asked, index
             )
-            for p, own in pairs
+            for p, subfolder in pairs
         ]
     else:
         site = site_reading_so(config, reading, channel) if config else None
@@ -76,9 +76,9 @@ def replay(
             from adapters.site import validated
             from adapters.site.reading import ReadOptions
 
-            own = site_reading_so(config, reading) if config else None
-            options = own.site if own else validated(ReadOptions, reading)
-            send, span = sender(own) if sender else None, period(start, until, options)
+            described = site_reading_so(config, reading) if config else None
+            options = described.site if described else validated(ReadOptions, reading)
+            send, span = sender(described) if sender else None, period(start, until, options)
             return show(replay_journal(files[0], out, report, send, span, options.zone), out, report)
         if not (settled := site):
             raise InputError(

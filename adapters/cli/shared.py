@@ -16,7 +16,7 @@ from adapters.errors import InputError, at
 if TYPE_CHECKING:
     from adapters.site import Site
     from adapters.site.reading import ReadOptions
-    from adapters.summary.period import Asked
+    from adapters.summary.period import AskedPeriod
 
 Files = Annotated[
     list[Path], Argument(metavar="FILE...", help="Text, workbooks, AGS4, Parquet or .influx; - is standard input.")
@@ -80,14 +80,14 @@ def _reading(
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets the reader's options, and is given them together as `reading`."""
-    own, shared = signature(command), signature(_reading).parameters
+    declared, shared = signature(command), signature(_reading).parameters
 
     @wraps(command)
     def with_options(**options: Any) -> None:
         command(reading=_reading(**{name: options.pop(name, None) for name in shared}), **options)
 
-    parameters = [*(one for one in own.parameters.values() if one.name != "reading"), *shared.values()]
-    with_options.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    parameters = [*(one for one in declared.parameters.values() if one.name != "reading"), *shared.values()]
+    with_options.__signature__ = declared.replace(parameters=parameters)  # type: ignore[attr-defined]
     with_options.__annotations__ = {one.name: one.annotation for one in parameters}
     return with_options
 
@@ -101,10 +101,10 @@ def site_reading_so(path: Path, reading: dict[str, Any], channel: dict[str, Any]
         parse_site(tables, path.parent)
     replaced = {"learn_for"} if "learn_until" in (channel or {}) else set()
     watched = {
-        kind: [{key: own[key] for key in own.keys() - replaced} | (channel or {}) for own in tables.get(kind, ())]
+        kind: [{key: table[key] for key in table.keys() - replaced} | (channel or {}) for table in tables.get(kind, ())]
         for kind in ("channel", "point", "profile")
     }
-    files = [own | reading for own in tables.get("file", ())]
+    files = [pattern | reading for pattern in tables.get("file", ())]
     return parse_site(tables | {"site": tables["site"] | reading, "file": files} | watched, path.parent)
 
 
@@ -119,15 +119,15 @@ def moment(text: str, options: "ReadOptions", option: str) -> datetime:
     return local(validated(Moment, text, option), options)
 
 
-def period(start: str | None, until: str | None, options: "ReadOptions") -> "Asked":
-    from adapters.summary.period import Asked
+def period(start: str | None, until: str | None, options: "ReadOptions") -> "AskedPeriod":
+    from adapters.summary.period import AskedPeriod
     from monitor.times import from_datetime
 
     first = from_datetime(moment(start, options, "--from")) if start else None
     end = from_datetime(moment(until, options, "--until")) if until else None
     if first is not None and end is not None and first >= end:
         raise InputError("--from must be before --until")
-    return Asked(first, end)
+    return AskedPeriod(first, end)
 
 
 def nanoseconds(text: str, option: str) -> int:

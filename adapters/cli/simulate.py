@@ -74,7 +74,7 @@ def simulate(
     times = first + interval * np.arange(span // interval)
     damaged = from_datetime(moment(onset, utc, "--onset")) if onset else first + span * 3 // 4
     columns = cantilever.simulate(times, seed, noise, cantilever.Damage(damaged, step, drift, response))
-    names, rows = ["time", *columns], zip(stamps(times), *(own.tolist() for own in columns.values()), strict=True)
+    names, rows = ["time", *columns], zip(stamps(times), *(column.tolist() for column in columns.values()), strict=True)
     if mqtt:
         _publish(mqtt, topic, [json.dumps(dict(zip(names, row, strict=True))) for row in rows])
         return

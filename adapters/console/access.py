@@ -46,8 +46,8 @@ class Person(UserMixin):  # type: ignore[misc]
 
 
 def person() -> Person:
-    own: Person = current_user
-    return own
+    signed_in: Person = current_user
+    return signed_in
 
 
 def require(role: Role) -> None:

@@ -18,7 +18,7 @@ from adapters.console import stakes
 from adapters.console.access import local_address, person, require
 from adapters.console.users import Role
 from adapters.console.visit import Visit, asked_site, asked_time, visiting
-from adapters.daemon.requests import WORSENED, Asking
+from adapters.daemon.requests import WORSENED, Submission
 from adapters.site import Site, validated
 from adapters.store.database import connect, is_locked, transaction
 from adapters.store.notes import Notes
@@ -33,7 +33,7 @@ _LONGEST_SHELVING = 31 * 24  # hours
 _PATIENCE = 3.0  # seconds for which a page waits for the daemon's reply
 
 
-class Drawn(FlaskForm):  # type: ignore[misc]
+class OnceOnlyForm(FlaskForm):  # type: ignore[misc]
     """Each form has a `key` of its own, so that it counts once, and the journal's last entry when it was drawn."""
 
     key = StringField(validators=[InputRequired(), Length(16, 64)])
@@ -45,7 +45,7 @@ class Drawn(FlaskForm):  # type: ignore[misc]
             abort(400, " ".join(f"{name}: {errors[0]}" for name, errors in self.errors.items()))
 
 
-class _Decision(Drawn):
+class _Decision(OnceOnlyForm):
     kind = StringField(validators=[InputRequired()])
     target = StringField(validators=[InputRequired()])
     reason = StringField()
@@ -69,17 +69,19 @@ def act() -> Response:
     return submit(site, form, actions=(action,), departure=form.departure.data)
 
 
-def submit(site: Site, form: Drawn, **asked: Any) -> Response:
+def submit(site: Site, form: OnceOnlyForm, **asked: Any) -> Response:
     """Leads back to the page that asked, which then shows the outcome and the site as it now stands."""
-    asking = Asking(key=form.key.data, by=person().name, seen=form.seen.data, **asked)
+    submission = Submission(key=form.key.data, by=person().name, seen=form.seen.data, **asked)
     with closing(connect(folder := site.site.state_dir, write=True)) as database:
         notes = Notes(database)
         with transaction(database):
-            if (number := notes.request_once(asking.key, asking.model_dump_json())) and asking.is_outdated(database):
+            if (number := notes.request_once(submission.key, submission.model_dump_json())) and submission.is_outdated(
+                database
+            ):
                 notes.reply(number, False, WORSENED)
-        _wait(lambda: notes.reply_to(asking.key) or not is_locked(folder))
+        _wait(lambda: notes.reply_to(submission.key) or not is_locked(folder))
     back = urlsplit(local_address(form.back.data))
-    return redirect(f"{back.path}?{urlencode(dict(parse_qsl(back.query)) | {'request': asking.key})}", 303)
+    return redirect(f"{back.path}?{urlencode(dict(parse_qsl(back.query)) | {'request': submission.key})}", 303)
 
 
 def _wait(is_over: Callable[[], object]) -> None:
@@ -107,11 +109,11 @@ def decide() -> str:
 def _stake(visit: Visit) -> tuple[str, str, stakes.Stake]:
     kind = request.args.get("kind", "")
     if kind == "stage":
-        if (name := request.args.get("stage", "")) not in [own.name for own in visit.standing.settings.stages]:
+        if (name := request.args.get("stage", "")) not in [stage.name for stage in visit.standing.settings.stages]:
             abort(404, "The site has no such stage.")
         return kind, name, stakes.of_a_stage(visit, name)
-    status = next(own for own in visit.standing.status() if own.channel == visit.channel)
-    if status.channel not in [own.name for own in visit.standing.settings.channels]:
+    status = next(status for status in visit.standing.status() if status.channel == visit.channel)
+    if status.channel not in [channel.name for channel in visit.standing.settings.channels]:
         abort(400, "A group's movement is decided on each of its channels, or with the commands.")
     match kind:
         case "rebaseline":

@@ -8,7 +8,7 @@ from flask import Flask, render_template, request
 from werkzeug import Response
 
 from adapters.console.access import person, require
-from adapters.console.decisions import Drawn, submit
+from adapters.console.decisions import OnceOnlyForm, submit
 from adapters.console.visit import Visit, asked_time, visiting
 from adapters.daemon.by_hand import Preview, previews
 from adapters.daemon.requests import Entered
@@ -76,7 +76,7 @@ def enter() -> str | Response | tuple[str, int]:
         rows, context, site = _rows(visit), visit.context(), visit.site
         if request.method == "GET":
             return render_template("enter.html", **context, rows=rows, at=now, fault="", doubted="")
-        (form := Drawn()).require_valid()
+        (form := OnceOnlyForm()).require_valid()
         is_repeated = Notes(visit.database).has_request(form.key.data or "")
     if is_repeated:
         return submit(site, form)

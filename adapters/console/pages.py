@@ -10,12 +10,12 @@ from flask import Flask, abort, jsonify, render_template, request
 from werkzeug import Response
 
 from adapters.console.access import person
-from adapters.console.sites import Glance
+from adapters.console.sites import Overview
 from adapters.console.visit import Visit, asked_site, asked_time, sites, visiting
 from adapters.daemon.requests import worsened_since
 from adapters.replay.tables import prediction_heading, prediction_rows
 from adapters.report.stored import stored_report
-from adapters.summary.period import Asked
+from adapters.summary.period import AskedPeriod
 from monitor import Alarm
 from monitor.times import DAY, NEVER
 
@@ -25,8 +25,8 @@ _OF_A_REPORT = "sandbox allow-scripts allow-modals; frame-ancestors 'none'"  # b
 
 
 def all_sites() -> str:
-    glances = [Glance.at(sites()[name]) for name in sites().names if person().user.sees(name)]
-    return render_template("sites.html", glances=sorted(glances, key=lambda own: own.rank, reverse=True))
+    overviews = [Overview.at(sites()[name]) for name in sites().names if person().user.sees(name)]
+    return render_template("sites.html", overviews=sorted(overviews, key=lambda overview: overview.rank, reverse=True))
 
 
 def site() -> str:
@@ -48,18 +48,20 @@ def alarm() -> str:
         alarms = visit.standing.every_alarm()
         if not (asked := alarms.get(request.args.get("id", ""))):
             abort(404, "The site has no such alarm.")
-        owners = {own.channel for own in alarms.values() if own.incident == asked.incident}
-        names = [name for name, own in visit.standing.owners.items() if own & owners]
+        owners = {alarm.channel for alarm in alarms.values() if alarm.incident == asked.incident}
+        names = [name for name, its_owners in visit.standing.owners.items() if its_owners & owners]
         shown = next((name for name in names if asked.channel in visit.standing.owners[name]), "")
         period = visit.period(_DAYS_OF_A_CHANNEL, names)
         report = visit.report(names, replace(period, start=min(_start_for(asked), period.end - DAY)), [shown])
         context = report.context()
         incidents = (
-            own for own in context["summary"].incidents if any(one.alarm.id == asked.id for one in own.members)
+            incident
+            for incident in context["summary"].incidents
+            if any(one.alarm.id == asked.id for one in incident.members)
         )
         if not (incident := next(incidents, None)):
             abort(404, "That alarm's channel is no longer watched.")
-        member = next(own for own in incident.members if own.alarm.id == asked.id)
+        member = next(member for member in incident.members if member.alarm.id == asked.id)
         return render_template("alarm.html", **context | visit.context(), incident=incident, member=member)
 
 
@@ -102,10 +104,10 @@ def readings() -> Response:
 
 def report() -> Response:
     site = asked_site()
-    asked = Asked(asked_time(site, "from"), asked_time(site, "until"))
+    asked = AskedPeriod(asked_time(site, "from"), asked_time(site, "until"))
     if (asked.start or -NEVER) >= (asked.end or time.time_ns()):
         abort(400, "The period must begin before it ends.")
-    if Glance.at(site).fault:
+    if Overview.at(site).fault:
         abort(503, f"{site.site.name} has no store to report on.")
     with _REPORTING:
         return Response(

@@ -50,7 +50,7 @@ class Sites:
 
 
 @dataclass(frozen=True)
-class Glance:
+class Overview:
     """`status` is that of `deformon status`. Without one, `fault` says why."""
 
     site: Site
@@ -58,12 +58,12 @@ class Glance:
     fault: str = ""
 
     @staticmethod
-    def at(site: Site) -> "Glance":
+    def at(site: Site) -> "Overview":
         try:
-            return Glance(site, site_status(site.site.state_dir))
+            return Overview(site, site_status(site.site.state_dir))
         except (InputError, OSError, sqlite3.Error) as error:
             log.debug("%s: %s", site.site.name, error)
-            return Glance(site, fault="Its store is missing, or cannot be read. `deformon check` says why.")
+            return Overview(site, fault="Its store is missing, or cannot be read. `deformon check` says why.")
 
     @property
     def name(self) -> str:
@@ -86,7 +86,7 @@ class Glance:
     def incidents(self) -> list[list[dict[str, Any]]]:
         """The gravest first, and the gravest alarm of each."""
         incidents: dict[str, list[dict[str, Any]]] = {}
-        for alarm in sorted(self.status.get("alarms", ()), key=_gravity, reverse=True):
+        for alarm in sorted(self.status.get("alarms", ()), key=_severity, reverse=True):
             incidents.setdefault(alarm.get("incident") or alarm["id"], []).append(alarm)
         return list(incidents.values())
 
@@ -95,13 +95,13 @@ class Glance:
         return sum(any(alarm["state"] == "raised" for alarm in incident) for incident in self.incidents)
 
     def channels_that_are(self, state: str) -> list[str]:
-        return [name for name, own in self.status.get("channels", {}).items() if own["state"] == state]
+        return [name for name, channel in self.status.get("channels", {}).items() if channel["state"] == state]
 
     @property
     def last_urgency(self) -> int:
         """As a channel's, by what its daemon last knew."""
         if levels := [
-            LEVELS.index(own["level"]) for own in self.status.get("alarms", ()) if own["class"] == "movement"
+            LEVELS.index(alarm["level"]) for alarm in self.status.get("alarms", ()) if alarm["class"] == "movement"
         ]:
             return STATES.index("yellow alarm") + max(levels)
         states = (state for state in ("blind", "learning") if self.channels_that_are(state))
@@ -117,5 +117,5 @@ class Glance:
         return max(self.urgency, self.last_urgency), self.unacknowledged, troubles
 
 
-def _gravity(alarm: dict[str, Any]) -> tuple[bool, int, float]:
+def _severity(alarm: dict[str, Any]) -> tuple[bool, int, float]:
     return alarm["class"] == "movement", LEVELS.index(alarm["level"]), abs(alarm.get("size") or 0)

@@ -56,14 +56,14 @@ def of_excluding(visit: Visit, status: Status, start: int, end: int) -> Stake:
         lines.append(
             f"They lie {figure(usual, '+')} {unit} from what was expected, and up to {figure(largest, '+')} {unit}."
         )
-    if ended := [own.id for own in status.alarms if own.category == "movement" and start <= own.raised <= end]:
+    if ended := [alarm.id for alarm in status.alarms if alarm.category == "movement" and start <= alarm.raised <= end]:
         lines.append(f"They raised {', '.join(ended)}, which may end with them.")
     return Stake(f"Exclude readings of {status.channel}", lines)
 
 
 def of_a_stage(visit: Visit, name: str) -> Stake:
-    statuses, lines = {own.channel: own for own in visit.standing.status()}, []
-    for channel in (own for own in visit.standing.settings.channels if name in own.stages):
+    statuses, lines = {status.channel: status for status in visit.standing.status()}, []
+    for channel in (channel for channel in visit.standing.settings.channels if name in channel.stages):
         stage, moved = channel.stages[name], statuses[channel.name].movement
         line = f"{channel.name} has moved {'an unknown amount' if moved is None else f'{moved:+.3g} {channel.unit}'}."
         if stage.expected is not None:

@@ -11,8 +11,8 @@ from typing import Any
 from flask import abort, current_app, request, url_for
 
 from adapters.console.access import person
-from adapters.console.sites import Glance, Sites
-from adapters.daemon.requests import Asking, asked_in
+from adapters.console.sites import Overview, Sites
+from adapters.daemon.requests import Submission, asked_in
 from adapters.daemon.standing import Standing
 from adapters.errors import InputError
 from adapters.report.page import Report
@@ -30,8 +30,8 @@ _ROWS_IN_A_PLOT = 4000
 
 
 def sites() -> Sites:
-    own: Sites = current_app.extensions["sites"]
-    return own
+    served: Sites = current_app.extensions["sites"]
+    return served
 
 
 def asked_site() -> Site:
@@ -69,7 +69,9 @@ class Visit:
 
     def period(self, days: float, names: Collection[str]) -> Period:
         """That which was asked for, or else so many days up to those channels' last reading."""
-        lasts = [own.last_reading for own in self.standing.status() if own.channel in names and own.last_reading]
+        lasts = [
+            status.last_reading for status in self.standing.status() if status.channel in names and status.last_reading
+        ]
         end = asked_time(self.site, "until") or max(lasts, default=time.time_ns()) + 1
         start = asked_time(self.site, "from") or end - int(days * DAY)
         if start >= end:
@@ -92,13 +94,13 @@ class Visit:
     def context(self) -> dict[str, Any]:
         """What each of a site's pages needs."""
         waiting = (asked_in(text) for _, text in Notes(self.database).open_requests())
-        glance = Glance.at(self.site)
+        overview = Overview.at(self.site)
         return {
             "visit": self,
-            "glance": glance,
-            "clock": glance.clock,
+            "overview": overview,
+            "clock": overview.clock,
             "seen": Inputs(self.database).last,
-            "waiting": [own for own in waiting if isinstance(own, Asking)],
+            "waiting": [body for body in waiting if isinstance(body, Submission)],
             "outcome": self._outcome(request.args.get("request", "")),
             "link": lambda name: self.link("channel", channel=name),
             "alarm_link": lambda alarm: self.link("alarm", id=alarm.id),
@@ -111,7 +113,7 @@ class Visit:
 @contextmanager
 def visiting() -> Iterator[Visit]:
     site = asked_site()
-    if fault := Glance.at(site).fault:
+    if fault := Overview.at(site).fault:
         abort(503, f"{site.site.name} is not watched. {fault}")
     with reading(site.site.state_dir) as database:
         if not Standing.is_in(database):

@@ -44,7 +44,10 @@ class Announcer:
             self._outbox.delivered(MQTT, through)
             self.fault = None
         parcels = self._outbox.next(MQTT, 0, min(_AT_ONCE, connection.receive_maximum))
-        self._sent = {connection.publish(self._alarms, own.body) for own in parcels}, parcels[-1].id if parcels else 0
+        self._sent = (
+            {connection.publish(self._alarms, parcel.body) for parcel in parcels},
+            parcels[-1].id if parcels else 0,
+        )
 
     def reply(self, connection: Connection, replies: list[str]) -> None:
         for text in replies:

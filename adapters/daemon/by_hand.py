@@ -49,20 +49,24 @@ def previews(site: Site, readings: Sequence[Entered], now: int) -> list[Preview]
     require_enterable(site, readings, now)
     with reading(folder := site.site.state_dir) as database:
         archive, monitor = Archive(database), load_monitor(database, folder) if readings else None
-        known = [archive.between(own.signal, -NEVER, own.at + 1).split(own.at) for own in readings]
+        known = [archive.between(entered.signal, -NEVER, entered.at + 1).split(entered.at) for entered in readings]
     events = _tried(monitor, readings) if monitor else []
-    return [_preview(own, *halves, monitor, events) for own, halves in zip(readings, known, strict=True)]
+    return [_preview(entered, *halves, monitor, events) for entered, halves in zip(readings, known, strict=True)]
 
 
 def _preview(entered: Entered, earlier: Series, later: Series, monitor: Monitor | None, events: list[Event]) -> Preview:
     users, earlier = _watchers(monitor.settings, entered.signal) if monitor else (), earlier[-_SHOWN:]
-    rows = [own[-1:] for own in events if isinstance(own, Predictions) and own.channel in users]
-    rows = [own for own in rows if np.isfinite(own.predicted[-1])]
-    findings = [_predicted(own, monitor.settings_of(own.channel).unit) for own in rows if monitor]
-    calls = [own.alarm for own in events if isinstance(own, AlarmChange) and own.calls and own.alarm.cleared is None]
-    alarms = [own for own in calls if own.category == "movement" and own.channel in users]
-    findings += [f"It would call, as {own.level}: {own.message}" for own in alarms]
-    is_wild = any(abs(own.innovation[0]) > tuning.WILD for own in rows) if rows else _is_unlike(entered.value, earlier)
+    rows = [event[-1:] for event in events if isinstance(event, Predictions) and event.channel in users]
+    rows = [row for row in rows if np.isfinite(row.predicted[-1])]
+    findings = [_predicted(row, monitor.settings_of(row.channel).unit) for row in rows if monitor]
+    calls = [
+        event.alarm
+        for event in events
+        if isinstance(event, AlarmChange) and event.calls and event.alarm.cleared is None
+    ]
+    alarms = [alarm for alarm in calls if alarm.category == "movement" and alarm.channel in users]
+    findings += [f"It would call, as {alarm.level}: {alarm.message}" for alarm in alarms]
+    is_wild = any(abs(row.innovation[0]) > tuning.WILD for row in rows) if rows else _is_unlike(entered.value, earlier)
     if is_wild and not alarms:
         findings.append("This one reading would not call, as it may be a spike. If it is right, read twice more now.")
     value_then = float(later.values[0]) if len(later) else None
@@ -72,13 +76,15 @@ def _preview(entered: Entered, earlier: Series, later: Series, monitor: Monitor 
 def _watchers(settings: Settings, signal: str) -> list[str]:
     """The channels whose response it is, or is calculated from."""
     inputs = {name: recipe.inputs for name, recipe in settings.recipes.items()}
-    return [own.name for own in settings.channels if signal in inputs.get(own.response, [own.response])]
+    return [channel.name for channel in settings.channels if signal in inputs.get(channel.response, [channel.response])]
 
 
 def _tried(monitor: Monitor, readings: Sequence[Entered]) -> list[Event]:
     monitor.flush()
-    usable = (own for own in readings if own.signal in monitor.settings.signal_names)
-    return monitor.take({own.signal: Series.of([(own.at, own.value)]) for own in usable}) + monitor.flush()
+    usable = (entered for entered in readings if entered.signal in monitor.settings.signal_names)
+    return (
+        monitor.take({entered.signal: Series.of([(entered.at, entered.value)]) for entered in usable}) + monitor.flush()
+    )
 
 
 def _predicted(row: Predictions, unit: str) -> str:

@@ -56,11 +56,11 @@ def _rename_readings(archive: Archive, old: Settings, site: Site, scales: Scales
 def _aliases(kept: dict[str, Kept], old: Settings, site: Site) -> dict[str, str | None]:
     """For each signal that is newly used: under which name its readings were kept, if any that mean the same were."""
     spare = {name for name in kept.keys() - set(site.settings.signal_names) if name.isprintable()}
-    recast = {own.signal for own in (site.mqtt.map if site.mqtt else ()) if own.recasts}
+    recast = {mapping.signal for mapping in (site.mqtt.map if site.mqtt else ()) if mapping.recasts}
     names: dict[str, str | None] = {}
     for name in set(site.settings.signal_names) - set(old.signal_names):
         if name in recast:
-            found = [own for own in [aside(name, _MAPPED)] if own in kept]
+            found = [set_aside for set_aside in [aside(name, _MAPPED)] if set_aside in kept]
         else:
             found = [name] if name in kept else matching(name, spare)
         names[name] = found[0] if len(found) == 1 else None
@@ -79,18 +79,18 @@ def relearnable(monitor: Monitor, site: Site, archive: Archive) -> set[str]:
         alarmed |= together if group.name in losses and together & alarmed else set()
     names = set()
     for name in losses.keys() & set(settings.watched) - alarmed:
-        channels = [own for own in settings.channels if own.name in settings.owners_in(name)]
-        spans = [kept.get(renamed.get(own, own) or "") for own in settings.only(channels).signal_names]
+        channels = [channel for channel in settings.channels if channel.name in settings.owners_in(name)]
+        spans = [kept.get(renamed.get(name, name) or "") for name in settings.only(channels).signal_names]
         end = monitor.baseline_end(name) if channels[0].name in stay else None
-        if all(spans) and _covers(monitor.learned_for(name), end, channels[0], [own for own in spans if own]):
+        if all(spans) and _covers(monitor.learned_for(name), end, channels[0], [span for span in spans if span]):
             names.add(name)
     return names
 
 
 def _covers(so_far: tuple[int, bool], end: int | None, channel: ChannelSettings, spans: list[Kept]) -> bool:
     """Whether it would be as far with its baseline as it is now, and that would reach past no `end` that it has had."""
-    first = max(*(own.first for own in spans), from_datetime(channel.learn_from) if channel.learn_from else -NEVER)
-    last = min(*(own.last for own in spans), from_datetime(channel.learn_until) if channel.learn_until else NEVER)
+    first = max(*(span.first for span in spans), from_datetime(channel.learn_from) if channel.learn_from else -NEVER)
+    last = min(*(span.last for span in spans), from_datetime(channel.learn_until) if channel.learn_until else NEVER)
     (learned, is_armed), length = so_far, nanoseconds(channel.learn_for or DEFAULT_LENGTH)
     if end is not None and end - first < min(learned, length) // 2:
         return False

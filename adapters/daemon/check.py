@@ -32,7 +32,10 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
     steps |= {"mqtt": partial(_mqtt, site, site.mqtt, notice if test_alarm else None, listen)} if site.mqtt else {}
     steps |= {"watch": partial(_watch, site, site.watch)} if site.watch else {}
     steps |= {"influx": partial(_influx, site.influx, name)} if site.influx else {}
-    steps |= {f"notify {own.name}": partial(_notify, own, name, notice if test_alarm else None) for own in site.notify}
+    steps |= {
+        f"notify {people.name}": partial(_notify, people, name, notice if test_alarm else None)
+        for people in site.notify
+    }
     steps |= {"heartbeat": partial(_heartbeat, site.heartbeat)} if site.heartbeat else {}
     yield "settings", f"{len(site.settings.channels)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
     for part, step in steps.items():
@@ -45,7 +48,7 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
 def _store(site: Site) -> str:
     require_fit_place(folder := site.site.state_dir)
     if not (folder / NAME).exists():
-        if not os.access(next(own for own in (folder, *folder.resolve().parents) if own.exists()), os.W_OK):
+        if not os.access(next(parent for parent in (folder, *folder.resolve().parents) if parent.exists()), os.W_OK):
             raise InputError(f"{folder} cannot be written by this user")
         return f"will be made in {folder}"
     with reading(folder) as database:
@@ -73,7 +76,7 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
         deadline, unheard, count, fault = time.monotonic() + listen, set(signals), 0, ""
         while unheard and time.monotonic() < deadline:
             connection.acknowledge(messages := connection.poll(0.1))
-            for message in (own for own in messages if not own.retained):
+            for message in (message for message in messages if not message.retained):
                 decoded, count = decoder.decode(message.topic, message.payload, message.arrival), count + 1
                 unheard -= {name for name, _, _ in decoded.readings + decoded.unstamped}
                 fault = f" On {message.topic!r}: {decoded.fault}." if decoded.fault else fault
@@ -87,7 +90,7 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
     heard = "; every signal was heard" if listen else ""
     sent = "; sent a test alarm" if notice else ""
     return f"connected and subscribed{heard}{sent}" + "".join(
-        f". Warning: {own}" for own in connection.shortfalls.values()
+        f". Warning: {shortfall}" for shortfall in connection.shortfalls.values()
     )
 
 
@@ -97,7 +100,7 @@ def _watch(site: Site, settings: WatchSection) -> str:
 
     paths = sorted(
         {path for pattern in settings.files for path in listed(pattern, site.site.state_dir)},
-        key=lambda own: own.stat().st_mtime,
+        key=lambda file: file.stat().st_mtime,
     )
     if not paths:
         return "its folders are there, with no file yet"

@@ -54,7 +54,7 @@ def _accepted(engine: Engine, message: Message, now: int) -> Command:
     time, key = from_datetime(command.time), command.model_dump_json()
     if abs(now - time) > _FRESH:
         raise ValueError(f"its time is not within {spoken_duration(_FRESH)} of the gateway's")
-    known = {own: then for own, then in (engine.notes.fact("commands") or {}).items() if abs(now - then) <= _FRESH}
+    known = {key: then for key, then in (engine.notes.fact("commands") or {}).items() if abs(now - then) <= _FRESH}
     if key in known:
         raise ValueError("this command has come before")
     engine.notes.state("commands", known | {key: time})

@@ -99,8 +99,8 @@ class Engine:
             self.past.adopt()
         self.past.take(events, entry.clock, is_seeded=entry.kind == "history")
         is_past = self.is_seeding or entry.kind == "revision"
-        self.outlet.publish([own for own in events if isinstance(own, AlarmChange)], self.is_seeding)
-        self.outlet.publish([own for own in events if not isinstance(own, AlarmChange)], is_past)
+        self.outlet.publish([event for event in events if isinstance(event, AlarmChange)], self.is_seeding)
+        self.outlet.publish([event for event in events if not isinstance(event, AlarmChange)], is_past)
         self._results.add(number, events)
         for event in events:
             if isinstance(event, AlarmChange | ActionTaken | BaselineEnded | Refitted):
@@ -137,11 +137,11 @@ class Engine:
     def catch_up_on_swaps(self) -> None:
         """Inside a transaction. What came under the new names until now was only kept."""
         archive, swaps = self.past.archive, self.monitor.swaps
-        kept = {own.source: archive.between(own.source, -NEVER, NEVER) for own in swaps if own.source}
-        self._take_swapped({name: archive.unknown(name, own) for name, own in diverted(swaps, kept)[0].items()})
+        kept = {swap.source: archive.between(swap.source, -NEVER, NEVER) for swap in swaps if swap.source}
+        self._take_swapped({name: archive.unknown(name, series) for name, series in diverted(swaps, kept)[0].items()})
 
     def _take_swapped(self, signals: Mapping[str, Series]) -> None:
-        if rows := [(name, *row) for name, own in signals.items() for row in own.pairs()]:
+        if rows := [(name, *row) for name, series in signals.items() for row in series.pairs()]:
             self.record(Entry("readings", self.monitor.clock or time.time_ns()), rows)
 
     def warnings(self, now: int) -> dict[str, str]:

@@ -53,6 +53,6 @@ class Fitter:
         if not (jobs := self._engine.monitor.jobs):
             return None
         outdated = {name for wanted in self._engine.past.wanted().values() for name in wanted.names}
-        if not (job := next((own for name, own in jobs.items() if own.since or name not in outdated), None)):
+        if not (job := next((job for name, job in jobs.items() if job.since or name not in outdated), None)):
             return None
         return replace(job, history=Histories(self._engine.database).whole(job.settings.name, job.history))

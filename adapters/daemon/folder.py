@@ -44,7 +44,9 @@ class Folder:
     def __init__(self, engine: Engine, settings: WatchSection, problems: Problems) -> None:
         self._engine, self._every, self._problems = engine, settings.every.total_seconds(), problems
         self._places, self._used = Places(engine.database), set(engine.site.settings.signal_names)
-        self._watcher = Watcher(engine.site, settings.files, {name: Place(**own) for name, own in self._places.all()})
+        self._watcher = Watcher(
+            engine.site, settings.files, {name: Place(**place) for name, place in self._places.all()}
+        )
         self._look: Future[tuple[Found, deque[dict[str, Series]]]] | None = None
         self._started = self._due = 0.0
         self._units: dict[str, str] = {}  # by signal, as the files have stated them since the start
@@ -79,12 +81,14 @@ class Folder:
         with closing(connect(self._engine.site.site.state_dir, write=False)) as database:
             archive = Archive(database)
             for name, parts in found.readings.items():
-                readings = Series.join([less_thinned(archive, name, own) for own in parts]).without_repeats()
+                readings = Series.join([less_thinned(archive, name, part) for part in parts]).without_repeats()
                 new[name] = archive.unknown(name, readings, other_values=name in self._used)
         return found, deque(in_stretches(new, _AT_ONCE // max(len(self._used & new.keys()), 1) + 1))
 
     def _take(self, readings: dict[str, Series], now: int) -> None:
-        spare = {name: own.split(now + CLOCK_SLACK)[0] for name, own in readings.items() if name not in self._used}
+        spare = {
+            name: series.split(now + CLOCK_SLACK)[0] for name, series in readings.items() if name not in self._used
+        }
         self._engine.keep_spare(spare)
         if rows := [(name, *row) for name in self._used & readings.keys() for row in readings[name].pairs()]:
             self._engine.record(Entry("readings", now), rows)

@@ -30,7 +30,7 @@ class Intake:
         @lru_cache(10_000)
         def is_wanted(topic: str) -> bool:
             """The broker's session still holds the subscriptions of earlier settings."""
-            return topic not in own_topics and any(topic_matches_sub(own, topic) for own in filters)
+            return topic not in own_topics and any(topic_matches_sub(pattern, topic) for pattern in filters)
 
         self._is_wanted = is_wanted
         self._quiet_until = {"garbage": 0.0, "unused": 0.0}
@@ -52,7 +52,7 @@ class Intake:
         readings: list[Reading] = []
         unstamped: list[Reading] = []
         spare = defaultdict[str, list[tuple[int, float]]](list)
-        counts, aside, swapped = Counter[str](), [], {own.source for own in self._engine.monitor.swaps}
+        counts, aside, swapped = Counter[str](), [], {swap.source for swap in self._engine.monitor.swaps}
         for topic, payload, arrival, retained, _, _ in messages:
             if not self._is_wanted(topic):
                 continue
@@ -72,7 +72,7 @@ class Intake:
                     log.warning(
                         "set aside a message on %r: %s. `deformon status` counts further ones", topic, decoded.fault
                     )
-            elif not (decoded.readings or decoded.unstamped or any(own[0] in swapped for own in decoded.spare)):
+            elif not (decoded.readings or decoded.unstamped or any(reading[0] in swapped for reading in decoded.spare)):
                 counts["unused"] += 1
                 if self._may_speak("unused"):
                     aside.append((topic, "it holds no value of a signal that a channel uses", payload))

@@ -41,7 +41,7 @@ class Daemon:
     def __init__(self, engine: Engine, stop: Event) -> None:
         site = engine.site
         self._engine, self._stop, self._problems, self._lines = engine, stop, Problems(), Lines(site.site.name)
-        sinks = [notify_sink(own, site.site, self._problems) for own in site.notify]
+        sinks = [notify_sink(people, site.site, self._problems) for people in site.notify]
         sinks += [influx_sink(site.influx, name) for name in (INFLUX, HISTORY)] if site.influx else []
         self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]
         self._heartbeat = site.heartbeat and Heartbeat(site.heartbeat, self._problems)
@@ -146,14 +146,14 @@ class Daemon:
         site, problems = self._engine.site.site.name, self._problems
         for text in problems.to_tell():
             sinks = {sink_of(people) for people in told_of_problems(self._engine.site.notify)}
-            for courier in (own for own in self._couriers if own.name in sinks):
+            for courier in (courier for courier in self._couriers if courier.name in sinks):
                 courier.passing.append(system_notice(site, text))
         if time.monotonic() < self._beat_at:
             return
         self._beat_at = time.monotonic() + _HEARTBEAT
         host.return_free_memory()
         host.tell_systemd(f"WATCHDOG=1\nSTATUS={' '.join(next(iter(problems.standing.values()), 'watching').split())}")
-        for courier in (own for own in self._couriers if own.name == INFLUX):
+        for courier in (courier for courier in self._couriers if courier.name == INFLUX):
             now, counters = time.time_ns(), self._engine.notes.counters()
             fields = {name: counters.get(name, 0) for name in _COUNTERS} | {
                 "connected": int(self._is_listening and storing),

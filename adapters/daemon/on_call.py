@@ -25,7 +25,7 @@ def sink_of(people: NotifySection) -> str:
 
 def told_of_problems(people: Sequence[NotifySection]) -> Sequence[NotifySection]:
     """The daemon's own are amber, and nobody acknowledges them. Someone must hear of them all the same."""
-    return [own for own in people if not own.after and own.least_level != "red"] or people
+    return [section for section in people if not section.after and section.least_level != "red"] or people
 
 
 class OnCall:
@@ -44,7 +44,7 @@ class OnCall:
         is_closed = change.change == "cleared" and not stands  # a pager must hear of that, however quietly it ends
         if change.change == "acknowledged" or (is_closed and not change.calls):
             told = calls[alarm.incident]["told"] if alarm.incident in calls else {}
-            for people in (own for own in self._people if own.name in told):
+            for people in (section for section in self._people if section.name in told):
                 self._send(sink_of(people), json.dumps(notice | {"calls": not is_closed}))
         if not self._people or not (change.calls or joins):
             return
@@ -67,8 +67,11 @@ class OnCall:
             if not (waiting := [alarm for alarm in members if alarm.state == "raised"]):
                 call["since"] = 0
                 continue
-            alarm, call["since"] = max(waiting, key=lambda own: LEVELS.index(own.level)), min(call["since"] or now, now)
-            for people in (own for own in self._people if _is_due(own, alarm, call, now)):
+            alarm, call["since"] = (
+                max(waiting, key=lambda alarm: LEVELS.index(alarm.level)),
+                min(call["since"] or now, now),
+            )
+            for people in (section for section in self._people if _is_due(section, alarm, call, now)):
                 self._send(sink_of(people), json.dumps(notice_of(alarm) | {"change": "unacknowledged", "calls": True}))
                 call["told"][people.name] = now
         if calls != before:

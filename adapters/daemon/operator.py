@@ -74,7 +74,7 @@ def _request(site: Site, asked: Action | Entered) -> tuple[str, int]:
 
 
 def _news(results: Results, after: int) -> list[str]:
-    return [f"{own.alarm.id} {own.change}: {own.alarm.message}" for own in results.changes(after)][-10:]
+    return [f"{change.alarm.id} {change.change}: {change.alarm.message}" for change in results.changes(after)][-10:]
 
 
 def make_the_store(site: Site) -> None:
@@ -98,7 +98,7 @@ def act(site: Site, action: Action) -> str:
     with reading(site.site.state_dir) as database:
         results = Results(database)
         ledger = results.ledger(after=before)
-        entries = [own.message for own in ledger if own.action.time == action.time or own.action.by == REVISER]
+        entries = [entry.message for entry in ledger if entry.action.time == action.time or entry.action.by == REVISER]
         return "\n".join([*(entries or [reply]), *_news(results, before)])
 
 

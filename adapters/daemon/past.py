@@ -45,8 +45,8 @@ class Past:
     def adopt(self) -> None:
         """The monitor's settings."""
         settings = self._monitor.settings
-        self._part_of = {own.name: part for part, channels in settings.parts.items() for own in channels}
-        self._part_of |= {own.name: self._part_of[own.channels[0]] for own in settings.joints}
+        self._part_of = {channel.name: part for part, channels in settings.parts.items() for channel in channels}
+        self._part_of |= {joint.name: self._part_of[joint.channels[0]] for joint in settings.joints}
         self._spare = {name for name in self.archive.kept() if name.isprintable()} - set(settings.signal_names)
         self._settings_of: dict[str, Settings] = {}
         self._users_of: dict[str, set[str]] = {}
@@ -102,7 +102,7 @@ class Past:
         """One signal that runs on past this time without a leap shows that the clock is behind now instead."""
         self.archive.file_recent()
         kept = self.archive.kept()
-        ahead = [name for name, own in kept.items() if name.isprintable() and own.last > now + CLOCK_SLACK]
+        ahead = [name for name, extent in kept.items() if name.isprintable() and extent.last > now + CLOCK_SLACK]
         leaps = {name: self._leap(name, kept, now + CLOCK_SLACK) for name in ahead}
         if any(leap is None and kept[name].first <= now for name, leap in leaps.items()):
             return
@@ -117,14 +117,14 @@ class Past:
 
         If it did so from the first reading, more readings must have come since, and no model may rest on the first.
         """
-        own = kept[signal]
-        if own.first > time:
+        extent = kept[signal]
+        if extent.first > time:
             since = kept.get(aside(signal, "misdated"))
             is_learned = any(self._monitor.learned_for(name)[1] for name in self._monitor.users_of(signal))
-            return (-NEVER, own.first) if since and since.readings > own.readings and not is_learned else None
+            return (-NEVER, extent.first) if since and since.readings > extent.readings and not is_learned else None
         before, after = self.archive.around(signal, time)
-        usual = (before - own.first) // own.readings
-        return (before, after) if after - before > max(own.last - after, _LEAP * usual) else None
+        usual = (before - extent.first) // extent.readings
+        return (before, after) if after - before > max(extent.last - after, _LEAP * usual) else None
 
     def _set_aside(self, kind: str, signal: str, readings: Series, now: int) -> None:
         self.archive.add(aside(signal, kind), readings)
@@ -205,10 +205,14 @@ class Past:
         wanted: dict[str, Wanted] = {}
         for number, name, since, cause in sorted(self.revisions.waiting()):
             if part := self._part_of.get(name):
-                own = wanted.setdefault(part, Wanted(since, since, number, set(), set()))
-                own.since, own.until, own.through = min(own.since, since), max(own.until, since), number
-                own.causes.add(cause)
-                own.names.update([name] if cause == "settings" else self.settings_of(part).watched)
+                of_the_part = wanted.setdefault(part, Wanted(since, since, number, set(), set()))
+                of_the_part.since, of_the_part.until, of_the_part.through = (
+                    min(of_the_part.since, since),
+                    max(of_the_part.until, since),
+                    number,
+                )
+                of_the_part.causes.add(cause)
+                of_the_part.names.update([name] if cause == "settings" else self.settings_of(part).watched)
         return wanted
 
     def take_up(self, part: str) -> None:

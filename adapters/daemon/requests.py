@@ -26,7 +26,7 @@ class Entered(BaseModel):
     value: float
 
 
-class Asking(BaseModel):
+class Submission(BaseModel):
     """What one of the console's forms asks. It was drawn when `seen` was the journal's last entry."""
 
     key: str
@@ -38,21 +38,21 @@ class Asking(BaseModel):
 
     @property
     def words(self) -> str:
-        asked = [f"{own.kind} of {own.target}" for own in self.actions]
+        asked = [f"{action.kind} of {action.target}" for action in self.actions]
         return f"{listed(asked + [counted(len(self.readings), 'reading')] * bool(self.readings))}, by {self.by}"
 
     def is_outdated(self, database: Connection) -> bool:
         """Whether it would act on more than the person was shown."""
-        guarded = [own for own in self.actions if own.kind not in ("note", "unshelve", "replace")]
-        return any(worsened_since(database, self.seen, _concerned(Standing(database), own)) for own in guarded)
+        guarded = [action for action in self.actions if action.kind not in ("note", "unshelve", "replace")]
+        return any(worsened_since(database, self.seen, _concerned(Standing(database), action)) for action in guarded)
 
 
 WORSENED = "An alarm was raised or has worsened since that page was drawn. This is how it stands now."
 _GROWN = 1.25  # times the departure that was shown, beyond which a decision on it is refused
-_ASKED = TypeAdapter[Asking | Entered | Action](Asking | Entered | Action)
+_ASKED = TypeAdapter[Submission | Entered | Action](Submission | Entered | Action)
 
 
-def asked_in(text: str) -> Asking | Entered | Action:
+def asked_in(text: str) -> Submission | Entered | Action:
     return _ASKED.validate_json(text)
 
 
@@ -60,19 +60,24 @@ def _concerned(standing: Standing, action: Action) -> set[str]:
     """The channels and the incident that it is about."""
     settings, alarms = standing.settings, standing.every_alarm().values()
     if action.kind == "stage":
-        return {own.name for own in settings.channels if action.target in own.stages}
+        return {channel.name for channel in settings.channels if action.target in channel.stages}
     return {
         *settings.owners_in(action.target),
-        *(own.channel for own in alarms if action.target in (own.id, own.incident)),
+        *(alarm.channel for alarm in alarms if action.target in (alarm.id, alarm.incident)),
     }
 
 
 def worsened_since(database: Connection, entry: int, names: Collection[str] | None) -> bool:
     """Of those alarms, incidents and channels' movement, or of any. One that joins without calling is no news."""
     changes = Results(database).changes(after=entry)
-    news = (own.alarm for own in changes if own.change == "worsened" or (own.change == "raised" and own.calls))
+    news = (
+        change.alarm
+        for change in changes
+        if change.change == "worsened" or (change.change == "raised" and change.calls)
+    )
     return any(
-        names is None or {own.id, own.incident, own.channel * (own.category == "movement")} & {*names} for own in news
+        names is None or {alarm.id, alarm.incident, alarm.channel * (alarm.category == "movement")} & {*names}
+        for alarm in news
     )
 
 
@@ -81,7 +86,7 @@ def answer_requests(engine: Engine) -> bool:
     for request, text in engine.notes.open_requests():
         with engine.transaction():
             asked, now = asked_in(text), time.time_ns()
-            if isinstance(asked, Asking):
+            if isinstance(asked, Submission):
                 reply = _answer(engine, asked, now)
             else:
                 reply = decide(engine, asked, now) if isinstance(asked, Action) else _enter(engine, [asked], now)
@@ -93,32 +98,37 @@ def answer_requests(engine: Engine) -> bool:
     return True
 
 
-def _answer(engine: Engine, asking: Asking, now: int) -> tuple[bool, str]:
+def _answer(engine: Engine, submission: Submission, now: int) -> tuple[bool, str]:
     engine.record(Entry("tick", now))
-    if asking.is_outdated(engine.database) or _has_grown(engine, asking):
+    if submission.is_outdated(engine.database) or _has_grown(engine, submission):
         return False, WORSENED
-    replies = [_enter(engine, asking.readings, now)] if asking.readings else []
+    replies = [_enter(engine, submission.readings, now)] if submission.readings else []
     if replies and replies[0][0]:
-        values = few([f"{own.signal} {own.value:.10g}" for own in asking.readings])
-        text = f"entered {values}, as read on {spoken(asking.readings[0].at)}"
+        values = few([f"{entered.signal} {entered.value:.10g}" for entered in submission.readings])
+        text = f"entered {values}, as read on {spoken(submission.readings[0].at)}"
         site = engine.monitor.settings.site
-        decide(engine, Action(kind="note", target=site, time=to_datetime(now), by=asking.by, reason=text[:1000]), now)
-    replies += [decide(engine, action, now) for action in asking.actions]
+        decide(
+            engine, Action(kind="note", target=site, time=to_datetime(now), by=submission.by, reason=text[:1000]), now
+        )
+    replies += [decide(engine, action, now) for action in submission.actions]
     return all(done for done, _ in replies), "\n".join(text for _, text in replies)
 
 
-def _has_grown(engine: Engine, asking: Asking) -> bool:
-    if asking.departure is None:
+def _has_grown(engine: Engine, submission: Submission) -> bool:
+    if submission.departure is None:
         return False
-    statuses = (own for own in engine.monitor.status() if own.channel == asking.actions[0].target)
-    return any(abs(own.departure or 0) > max(_GROWN * abs(asking.departure), own.tolerance or 0) for own in statuses)
+    statuses = (status for status in engine.monitor.status() if status.channel == submission.actions[0].target)
+    return any(
+        abs(status.departure or 0) > max(_GROWN * abs(submission.departure), status.tolerance or 0)
+        for status in statuses
+    )
 
 
 def _enter(engine: Engine, readings: Sequence[Entered], now: int) -> tuple[bool, str]:
     """They are judged at once, with the drivers as they are."""
-    if unknown := {own.signal for own in readings} - {*engine.monitor.settings.signal_names}:
+    if unknown := {entered.signal for entered in readings} - {*engine.monitor.settings.signal_names}:
         return False, f'the store does not know the signal "{min(unknown)}" yet. Restart the daemon'
-    engine.record(Entry("readings", now), [(own.signal, own.at, own.value) for own in readings])
+    engine.record(Entry("readings", now), [(entered.signal, entered.at, entered.value) for entered in readings])
     engine.record(Entry("seeded", now))
     return True, "Taken."
 
@@ -137,7 +147,7 @@ def decide(engine: Engine, action: Action, now: int) -> tuple[bool, str]:
     if action.kind == "swap":
         engine.catch_up_on_swaps()
         engine.record(Entry("seeded", now))
-    known = [own.alarm.kind for own in events if isinstance(own, AlarmChange) and own.change == "acknowledged"]
+    known = [event.alarm.kind for event in events if isinstance(event, AlarmChange) and event.change == "acknowledged"]
     for subject in engine.monitor.troubles(RESTORED) if RESTORED in known else ():  # nothing else could end it
         engine.record(trouble_entry(now, RESTORED, subject, None))
     told = [event.message for event in events if isinstance(event, ActionTaken)]
@@ -149,8 +159,8 @@ def decide(engine: Engine, action: Action, now: int) -> tuple[bool, str]:
 def _file(engine: Engine, signals: Mapping[str, Series], now: int) -> None:
     """Readings from files, which the past is judged again with."""
     used, past, new, old = set(engine.monitor.settings.signal_names), engine.past, [], []
-    swaps, spare = engine.monitor.swaps, {name: own for name, own in signals.items() if name not in used}
-    engine.keep_spare({name: past.archive.unknown(name, own) for name, own in diverted(swaps, spare)[1].items()})
+    swaps, spare = engine.monitor.swaps, {name: series for name, series in signals.items() if name not in used}
+    engine.keep_spare({name: past.archive.unknown(name, series) for name, series in diverted(swaps, spare)[1].items()})
     signals = with_swaps(swaps, signals, spare)
     for name in signals.keys() & used:
         unknown = past.archive.unknown(name, signals[name])
@@ -159,8 +169,8 @@ def _file(engine: Engine, signals: Mapping[str, Series], now: int) -> None:
         past.archive.add(name, too_old)
         past.count_unjudged(name, too_old, now)
         past.add(name, judgeable)
-        old += [(name, *own) for own in too_old.pairs()]
-        new += [(name, *own) for own in judgeable.pairs()]
+        old += [(name, *reading) for reading in too_old.pairs()]
+        new += [(name, *reading) for reading in judgeable.pairs()]
     for entry, readings in ((Entry("filed", now), new), (Entry("history", now), old)):
         if readings:
             engine.record(entry, readings)

@@ -63,7 +63,7 @@ class Job:
         with closing(connect(self.folder, write=False)) as database:
             database.execute("BEGIN")
             revisions = Revisions(database)
-            starts = [own for own in revisions.starts(self.part, settings, self.whole_from) if own.time < since]
+            starts = [start for start in revisions.starts(self.part, settings, self.whole_from) if start.time < since]
             start = revisions.restore(starts[-1], settings) if starts else None
             is_faithful = bool(start) or (self.whole_from == -NEVER and Versions(database).has_one_method)
             database.execute("COMMIT")
@@ -124,15 +124,15 @@ class Reviser:
     def _take_up_refused(self, part: str, wanted: Wanted) -> None:
         """With a new baseline they are tried once more."""
         periods, refused = self._engine.monitor.brief(part).periods, self._refused
-        again = [own for own in periods if own in refused]
-        if again and any(own.kind == "relearn" and own not in refused for own in _asking(periods, wanted)):
-            self._keep_refused([own for own in refused if own not in again])
-            wanted.since = min(wanted.since, *(own.first for own in again))
+        again = [action for action in periods if action in refused]
+        if again and any(action.kind == "relearn" and action not in refused for action in _called_for(periods, wanted)):
+            self._keep_refused([action for action in refused if action not in again])
+            wanted.since = min(wanted.since, *(action.first for action in again))
 
     def _is_ripe(self, part: str) -> bool:
         """A backlog is left to arrive, and a logger that is always out of order is served ever more rarely."""
         now = time.monotonic()
-        ended = self._ended[part] = [own for own in self._ended[part] if now - own < _MEMORY]
+        ended = self._ended[part] = [ended for ended in self._ended[part] if now - ended < _MEMORY]
         if ended and now - ended[-1] < min(2 ** (len(ended) / _TO_DOUBLE), _LONGEST_REST):
             return False
         has_settled = now - self._engine.past.changed.get(part, -_SETTLING) >= _SETTLING
@@ -174,13 +174,15 @@ class Reviser:
         standing = {alarm.id for alarm in engine.monitor.alarms()}
         engine.notes.state(_DISPUTED, sorted(standing & {*(engine.notes.fact(_DISPUTED) or ()), *self._alarms_of(job)}))
         done = [entry.action for entry in ledger if entry.action.due <= job.end]
-        if decided := [own for own in _asking(job.brief.periods, wanted) if own not in done]:
+        if decided := [action for action in _called_for(job.brief.periods, wanted) if action not in done]:
             self._keep_refused([*self._refused, *decided])
             engine.past.ask_again(wanted)
         elif "late" in wanted.causes:
             fault = f"its late readings from {spoken(max(wanted.since, 0))} on are kept, but not judged: {objection}."
             engine.record(trouble_entry(now, "history", job.part, fault))
-        causes = [f"the {own.kind} by {own.by} ({own.reason[:200]})" for own in decided[:3]] or ["the changed past"]
+        causes = [f"the {action.kind} by {action.by} ({action.reason[:200]})" for action in decided[:3]] or [
+            "the changed past"
+        ]
         text = f"{listed(causes)} is on record, but the model and its results stay as they were: {objection}."
         if all(entry.action.reason != text for entry in ledger):
             note = Action(kind="note", target=job.part, time=to_datetime(now), by=REVISER, reason=text[:1000])
@@ -201,7 +203,7 @@ class Reviser:
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
         calls_from = min(map(results.first_time, wanted.names)) if is_late else NEVER
         latest = min(monitor.latest or 0, monitor.clock or NEVER)  # it may have had readings of a clock that ran ahead
-        now, corrected = max(latest, revision.reached or 0), [(own.first, own.last) for own in brief.periods]
+        now, corrected = max(latest, revision.reached or 0), [(action.first, action.last) for action in brief.periods]
         is_faithful &= not {*self._alarms_of(job)} & {*(engine.notes.fact(_DISPUTED) or ())}
         occasion = Occasion(
             now, wanted.since, wanted.until, wanted.causes, calls_from, job.whole_from, corrected, is_faithful
@@ -211,16 +213,18 @@ class Reviser:
         events = revision.results(scope.names)
         void_from = revision.complete_from if occasion.is_corrected else NEVER
         body = as_body(scope, state, [*events, *told], void_from)
-        return body, [own for own in events if isinstance(own, DriverReadings)]
+        return body, [event for event in events if isinstance(event, DriverReadings)]
 
     def _own_signals(self, job: Job) -> set[str]:
         """Those that no other channel relies on as they are."""
         past, settings = self._engine.past, job.brief.settings
-        renewed = job.wanted.names.union(*(own.names for own in past.wanted().values()))
+        renewed = job.wanted.names.union(*(of_a_part.names for of_a_part in past.wanted().values()))
         signals = {*settings.driver_names, *settings.input_names, *settings.recipes}
         return {name for name in signals if renewed.issuperset(self._engine.monitor.users_of(name))}
 
 
-def _asking(periods: list[Action], wanted: Wanted) -> list[Action]:
+def _called_for(periods: list[Action], wanted: Wanted) -> list[Action]:
     """Those decisions that may have asked for the revision."""
-    return [own for own in periods if "correction" in wanted.causes and wanted.since <= own.first <= wanted.until]
+    return [
+        action for action in periods if "correction" in wanted.causes and wanted.since <= action.first <= wanted.until
+    ]

@@ -34,9 +34,9 @@ class Scales:
             if name in known and name in kept and _spoken(known[name]) != _spoken(now)
         }
         for channel in monitor.settings.channels:
-            if own := [name for name in changes if channel.name in monitor.users_of(name)]:
-                time = to_datetime(max(kept[name].last for name in own) + SECOND)
-                reason = f"the mapping changed: {listed([changes[name] for name in own])}"[:1000]
+            if rescaled := [name for name in changes if channel.name in monitor.users_of(name)]:
+                time = to_datetime(max(kept[name].last for name in rescaled) + SECOND)
+                reason = f"the mapping changed: {listed([changes[name] for name in rescaled])}"[:1000]
                 yield Action(kind="recalibrate", target=channel.name, time=time, by="the settings", reason=reason)
 
     def remember(self) -> None:

@@ -63,22 +63,29 @@ class Standing:
     def _every_alarm(self) -> dict[str, Alarm]:
         """Those that stand have the figures of the latest reading."""
         told = {alarm.id: alarm for alarm in latest_alarms(Results(self._database).changes(), ())}
-        stated = (own for own in self._status["alarms"] if own["id"] in told)
-        return told | {own["id"]: replace(told[own["id"]], **_fields_of(Alarm, own)) for own in stated}
+        stated = (stated_alarm for stated_alarm in self._status["alarms"] if stated_alarm["id"] in told)
+        return told | {
+            stated_alarm["id"]: replace(told[stated_alarm["id"]], **_fields_of(Alarm, stated_alarm))
+            for stated_alarm in stated
+        }
 
     def alarms(self) -> list[Alarm]:
-        return [self._every_alarm[own["id"]] for own in self._status["alarms"] if own["id"] in self._every_alarm]
+        return [
+            self._every_alarm[stated_alarm["id"]]
+            for stated_alarm in self._status["alarms"]
+            if stated_alarm["id"] in self._every_alarm
+        ]
 
     def status(self) -> list[Status]:
         return [
-            Status(name, **_fields_of(Status, own), alarms=[one for one in self.alarms() if one.channel == name])
-            for name, own in self._status["channels"].items()
+            Status(name, **_fields_of(Status, stated), alarms=[one for one in self.alarms() if one.channel == name])
+            for name, stated in self._status["channels"].items()
         ]
 
     def settings_of(self, channel: str) -> ChannelSettings:
-        if group := next((own for own in self.settings.groups if own.name == channel), None):
+        if group := next((group for group in self.settings.groups if group.name == channel), None):
             return whole_settings(group, self.settings)
-        return next(own for own in self.settings.channels if own.name == channel)
+        return next(candidate for candidate in self.settings.channels if candidate.name == channel)
 
     def learned(self, channel: str) -> Learned | None:
         return _LEARNED.validate_python(self._notes.fact(f"learned {channel}"))
@@ -95,5 +102,5 @@ class Standing:
 
 
 def _fields_of(kind: type[Alarm | Status], stated: dict[str, Any]) -> dict[str, Any]:
-    known = {own.name: stated[own.name] for own in fields(kind) if own.name in stated}
+    known = {field.name: stated[field.name] for field in fields(kind) if field.name in stated}
     return known | {name: from_datetime(datetime.fromisoformat(known[name])) for name in _TIMES if known.get(name)}

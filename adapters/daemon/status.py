@@ -93,25 +93,37 @@ def status_text(status: dict[str, Any]) -> str:
     lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"])]
     lines += [f"Waiting to be judged again: {', '.join(status['judging_again'])}"] if status["judging_again"] else []
     lines += [*(f"Warning: {text}" for text in status["warnings"]), ""]
-    for name, own in status["channels"].items():
+    for name, channel in status["channels"].items():
         until = (
-            f" until {own['learn_until']} at the earliest" if own["state"] == "learning" and own["learn_until"] else ""
+            f" until {channel['learn_until']} at the earliest"
+            if channel["state"] == "learning" and channel["learn_until"]
+            else ""
         )
-        last = f"last reading {own['last_reading']} ({own['flag']})" if own["last_reading"] else "no reading yet"
-        lines.append(f"{name}: {own['state']}{until}; {last}")
-        if own.get("velocity") is not None:
-            lines[-1] += f"; velocity {amount(own['velocity'], own['velocity_error'], own['unit'] + ' a year')}"
-        if own.get("movement") is not None:
-            lines.append(f"  {figure(own['movement'], '+')} {own['unit']} from its datum")
-            lines[-1] += f"; in the stage {own['stage']}" if own["stage"] else ""
-            lines[-1] += "" if own["designed"] is None else f"; the design allows {own['designed']:+g} {own['unit']}"
-        if own.get("noticed"):
-            lines.append(f"  {own['noticed']}")
+        last = (
+            f"last reading {channel['last_reading']} ({channel['flag']})"
+            if channel["last_reading"]
+            else "no reading yet"
+        )
+        lines.append(f"{name}: {channel['state']}{until}; {last}")
+        if channel.get("velocity") is not None:
+            lines[-1] += (
+                f"; velocity {amount(channel['velocity'], channel['velocity_error'], channel['unit'] + ' a year')}"
+            )
+        if channel.get("movement") is not None:
+            lines.append(f"  {figure(channel['movement'], '+')} {channel['unit']} from its datum")
+            lines[-1] += f"; in the stage {channel['stage']}" if channel["stage"] else ""
+            lines[-1] += (
+                "" if channel["designed"] is None else f"; the design allows {channel['designed']:+g} {channel['unit']}"
+            )
+        if channel.get("noticed"):
+            lines.append(f"  {channel['noticed']}")
     incidents: dict[str, list[dict[str, Any]]] = {}
     for alarm in status["alarms"]:
         incidents.setdefault(alarm.get("incident", alarm["id"]), []).append(alarm)
     for name, members in incidents.items():
-        lines += [""] if [name] == [own["id"] for own in members] else ["", f"Incident {name}, with one likely cause:"]
+        lines += (
+            [""] if [name] == [member["id"] for member in members] else ["", f"Incident {name}, with one likely cause:"]
+        )
         for alarm in members:
             by = f" by {who}" if alarm["state"] == "acknowledged" and (who := alarm.get("acknowledged_by")) else ""
             lines += [
@@ -123,6 +135,7 @@ def status_text(status: dict[str, Any]) -> str:
         if status[key]:
             lines.append(f"{title}: {', '.join(f'{name} {count:,}' for name, count in status[key].items())}")
     lines += [
-        f"Set aside at {own['time']}, from {own['source']!r}: {own['reason']}" for own in status["last_set_aside"]
+        f"Set aside at {message['time']}, from {message['source']!r}: {message['reason']}"
+        for message in status["last_set_aside"]
     ]
     return "\n".join([*lines, f"The store holds {status['store_mb']} MB."])

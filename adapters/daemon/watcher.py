@@ -91,10 +91,10 @@ class Watcher:
         """A fault is told once it is seen twice, since a file may be read while it is being copied."""
         try:
             with Path(name).open("rb") as file:
-                if (own := before.get(name)) and not own.fits(file):
-                    self._finish_renamed(Path(name), own, found)
-                    own = None
-                place = own or next((other for other in self._likely(name, before) if other.fits(file)), None)
+                if (earlier := before.get(name)) and not earlier.fits(file):
+                    self._finish_renamed(Path(name), earlier, found)
+                    earlier = None
+                place = earlier or next((other for other in self._likely(name, before) if other.fits(file)), None)
                 news = self._read_on(file, name, place, is_finished)
         except NoRowsError:
             news = place = None
@@ -140,7 +140,7 @@ class Watcher:
             return read_on(file, place, options.model_copy(update={"date_order": self._order}), is_finished)
         except NoUsableRowError:
             lasts = self._repeating.setdefault(name, dict(self._lasts))
-            if not (news := follows_on(lambda own: read_on(file, None, own, is_finished), options, lasts)):
+            if not (news := follows_on(lambda in_a_zone: read_on(file, None, in_a_zone, is_finished), options, lasts)):
                 raise
         if news and news.place.date_order:
             self._orders.add(news.place.date_order)
@@ -162,13 +162,13 @@ class Watcher:
         """The files beside it that are not watched, and whose names begin as its does."""
         if path.parent not in self._folders:
             files = beside_the_store(path.parent.iterdir(), self._site.site.state_dir)
-            self._folders[path.parent] = sorted(own.name for own in files if str(own) not in self._places)
+            self._folders[path.parent] = sorted(file.name for file in files if str(file) not in self._places)
         names = self._folders[path.parent]
         alike = takewhile(lambda name: name.startswith(path.stem), islice(names, bisect_left(names, path.stem), None))
         return (path.parent / name for name in alike if name != path.name)
 
     def _take(self, name: str, news: News, before: Place | None, found: Found) -> None:
-        used = {own[0]: signal for signal in self._names if len(own := matching(signal, news.readings)) == 1}
+        used = {headings[0]: signal for signal in self._names if len(headings := matching(signal, news.readings)) == 1}
         for heading, readings in news.readings.items():
             found.readings[used.get(heading, heading)].append(readings)
             found.units[used.get(heading, heading)] = news.units.get(heading, "")
@@ -180,7 +180,7 @@ class Watcher:
 
 def _stamp(path: Path) -> _Stamp | None:
     try:
-        own = path.stat()
+        stat = path.stat()
     except OSError:
         return None
-    return own.st_size, own.st_mtime_ns, own.st_ctime_ns, time.time() - max(own.st_mtime, own.st_ctime) > _FINISHED
+    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, time.time() - max(stat.st_mtime, stat.st_ctime) > _FINISHED

@@ -39,7 +39,9 @@ _READING = {
 def _ascii(text: str) -> str:
     """The format allows no other letters."""
     letters = (
-        own for own in unicodedata.normalize("NFKD", text.translate(_SPELLINGS)) if not unicodedata.combining(own)
+        letter
+        for letter in unicodedata.normalize("NFKD", text.translate(_SPELLINGS))
+        if not unicodedata.combining(letter)
     )
     if not ((plain := "".join(letters)).isascii() and plain.isprintable()):
         raise InputError(f'AGS4 takes only ASCII, so it cannot hold "{text}". Give it another name under [ags]')
@@ -88,7 +90,7 @@ def write_ags(path: Path, signals: Iterable[tuple[str, Signal]], site: str, ags:
         "PROJ": _group({"PROJ_ID": ("", "ID")}, [(_ascii(ags.project or site),)]),
         "TRAN": _group(transmission, [("1", today, producer, "Draft", IN_UTC, "4.1", recipient, "|", "+")]),
         "ABBR": _group(
-            _texts("ABBR_HDNG", "ABBR_CODE", "ABBR_DESC"), [("MOND_TYPE", own, own) for own in firsts.type.unique()]
+            _texts("ABBR_HDNG", "ABBR_CODE", "ABBR_DESC"), [("MOND_TYPE", code, code) for code in firsts.type.unique()]
         ),
         "TYPE": _group(_texts("TYPE_TYPE", "TYPE_DESC"), list(_TYPES.items())),
         "UNIT": _group(_texts("UNIT_UNIT", "UNIT_DESC"), [(unit, unit) for unit in units]),

@@ -11,7 +11,7 @@ from arro3.io import write_parquet
 
 def write_tables(path: Path, tables: Iterable[Mapping[str, Any]]) -> None:
     """They have the same columns: lists of text, and arrays of numbers or of times in UTC."""
-    batches = [RecordBatch.from_pydict({name: _array(own) for name, own in table.items()}) for table in tables]
+    batches = [RecordBatch.from_pydict({name: _array(column) for name, column in table.items()}) for table in tables]
     write_parquet(Table.from_batches(batches), str(path), compression="zstd(3)")
 
 

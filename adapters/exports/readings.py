@@ -12,14 +12,14 @@ from adapters.files.account import Signal
 from adapters.replay.tables import as_text, stamps, write_rows
 from adapters.site import AgsSection
 from adapters.store.archive import Archive
-from adapters.summary.period import Asked
+from adapters.summary.period import AskedPeriod
 from monitor import Settings
 from monitor.times import NEVER
 
 FORMATS = (".ags", ".parquet", ".csv")
 
 
-def stored_signals(database: Connection, settings: Settings, asked: Asked) -> Iterator[tuple[str, Signal]]:
+def stored_signals(database: Connection, settings: Settings, asked: AskedPeriod) -> Iterator[tuple[str, Signal]]:
     """The measured ones, as they were measured."""
     archive, units = Archive(database), settings.units
     for name in settings.signal_names:
@@ -33,7 +33,7 @@ def write_readings(path: Path, signals: Iterable[tuple[str, Signal]], site: str,
     counts, draft = list[int](), path.with_name(f"{path.name}.new")
 
     def counted() -> Iterator[tuple[str, Signal]]:
-        for name, signal in (own for own in signals if len(own[1].readings)):
+        for name, signal in (named for named in signals if len(named[1].readings)):
             counts.append(len(signal.readings))
             yield name, signal
         if not counts:
@@ -47,9 +47,9 @@ def write_readings(path: Path, signals: Iterable[tuple[str, Signal]], site: str,
         elif suffix == ".parquet":
             from adapters.exports.parquet import write_tables
 
-            write_tables(draft, (_columns(*own) for own in counted()))
+            write_tables(draft, (_columns(*named) for named in counted()))
         else:
-            write_rows(draft, chain([("time", "signal", "value", "unit")], *(_rows(*own) for own in counted())))
+            write_rows(draft, chain([("time", "signal", "value", "unit")], *(_rows(*named) for named in counted())))
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -24,7 +24,7 @@ def in_blocks(
     marked = np.unique(lines.searchsorted(list(between)))
     starts = [0, *marked[(marked > 0) & (marked < len(lines))].tolist()]
     titles = _titles(lines, starts, between)
-    are_named = len({text for own in titles for text in own[-3:] if _NAMES_A_SENSOR.match(text)}) >= len(starts) > 1
+    are_named = len({text for title in titles for text in title[-3:] if _NAMES_A_SENSOR.match(text)}) >= len(starts) > 1
     is_marked = _run_in_order(times, starts) and _differ(times, values, starts, all(titles))
     if not (is_marked or are_named):
         steps = np.diff(times) * (np.sign(np.sign(np.diff(times)).sum()) or 1)
@@ -49,7 +49,10 @@ def in_blocks(
 
 
 def _titles(lines: Ints, starts: list[int], between: Mapping[int, str]) -> list[list[str]]:
-    texts, ends = {line: text for line, text in between.items() if text}, [0, *(lines[own - 1] for own in starts[1:])]
+    texts, ends = (
+        {line: text for line, text in between.items() if text},
+        [0, *(lines[start - 1] for start in starts[1:])],
+    )
     return [
         [text for line, text in texts.items() if after < line < lines[start]]
         for after, start in zip(ends, starts, strict=True)
@@ -81,11 +84,11 @@ def _differ(times: Ints, values: Floats, starts: list[int], are_titled: bool = F
 
 def _names(titles: list[list[str]], continues: list[bool]) -> list[str]:
     """The first line that tells them apart. An untitled block that only goes on in time belongs to the one before."""
-    titled = [own for own in titles if own]
+    titled = [title for title in titles if title]
     common = set(titled[0]).intersection(*titled[1:]) if len(titled) > 1 else set()
     names: list[str] = []
-    for index, own in enumerate(titles):
-        telling = [text for text in own if text not in common]
+    for index, title in enumerate(titles):
+        telling = [text for text in title if text not in common]
         if not index and len(titled) > 1:  # the file's own title may stand above the first
             telling = telling[-max(len([text for text in titled[1] if text not in common]), 1) :]
         goes_on = bool(index) and continues[index - 1]

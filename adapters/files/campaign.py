@@ -33,8 +33,8 @@ class Signals(Mapping[str, Signal]):
 
     def __init__(self, parts: dict[str, list[Part]]) -> None:
         self._parts, self._made = parts, dict[str, Signal]()
-        for name, own in parts.items():
-            units = list(dict.fromkeys(part.unit for part in own if part.unit))
+        for name, of_tables in parts.items():
+            units = list(dict.fromkeys(part.unit for part in of_tables if part.unit))
             if not all(are_alike(unit, units[0]) for unit in units):
                 raise InputError(
                     f'"{name}" is in {units[0]} in one table and in {units[1]} in another. Convert one of them'
@@ -56,7 +56,7 @@ class Signals(Mapping[str, Signal]):
 
     def one_at_a_time(self) -> Iterator[tuple[str, Signal]]:
         """So that they need not all be in memory."""
-        return ((name, _merged(own)) for name, own in self._parts.items())
+        return ((name, _merged(part)) for name, part in self._parts.items())
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,7 @@ def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is
                 failures.append(error)
     except MemoryError:
         raise InputError("it does not fit in the memory that is left. Split it, and pass the parts together") from None
-    if not any(part.count for own in sheets.values() for part in own.parts):
+    if not any(part.count for sheet in sheets.values() for part in sheet.parts):
         if not failures and (lost := context.account.lost):
             raise NoUsableRowError(f"all its {lost.total} row(s) were set aside: {'; '.join(lost)}", lost.total)
         raise failures[0] if failures else NoDataError("it holds times but no readings under its headings")
@@ -158,16 +158,16 @@ def read_file(file: IO[bytes], name: str, options: ReadOptions, shelf: Shelf, is
 
 def _of_a_workbook(sheets: dict[str, Contents]) -> Contents:
     by_name = defaultdict(list)
-    for part in (part for own in sheets.values() for part in own.parts):
+    for part in (part for sheet in sheets.values() for part in sheet.parts):
         by_name[part.name].append(part)
-    pairs = (pair for own in by_name.values() if len(sheets) > 1 for pair in combinations(own, 2))
+    pairs = (pair for namesakes in by_name.values() if len(sheets) > 1 for pair in combinations(namesakes, 2))
     clashing = {one.name for one, other in pairs if _differ(one.signal().readings, other.signal().readings)}
     parts = [
         replace(part, name=f"{sheet} {part.name}") if part.name in clashing else part
-        for sheet, own in sheets.items()
-        for part in own.parts
+        for sheet, contents in sheets.items()
+        for part in contents.parts
     ]
-    return Contents(parts, {order for own in sheets.values() for order in own.orders})
+    return Contents(parts, {order for sheet in sheets.values() for order in sheet.orders})
 
 
 def _differ(one: Series, other: Series) -> bool:
@@ -183,18 +183,20 @@ def _journal(path: Path) -> File:
     """The readings that a daemon took, less those that were stamped in the future or before 1980."""
     account, parts = journal_account(path), dict[str, list[Series]]()
     for entry in read_journal(path):
-        for name, own in entry.readings.items():
+        for name, series in entry.readings.items():
             taken = (
-                own
+                series
                 if entry.kind in ("history", "filed")
-                else own.split(EARLIEST)[1].split(entry.clock + CLOCK_SLACK)[0]
+                else series.split(EARLIEST)[1].split(entry.clock + CLOCK_SLACK)[0]
             )
             parts.setdefault(name, []).append(taken)
-    return _of_series(account, {name: Series.join(own) for name, own in parts.items()})
+    return _of_series(account, {name: Series.join(part) for name, part in parts.items()})
 
 
 def _of_series(account: Account, signals: Mapping[str, Series]) -> File:
-    parts = [Part(name, without_unit(name)[1], len(own), partial(Signal, own)) for name, own in signals.items()]
+    parts = [
+        Part(name, without_unit(name)[1], len(series), partial(Signal, series)) for name, series in signals.items()
+    ]
     return File(account, Contents(parts))
 
 

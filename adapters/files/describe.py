@@ -39,7 +39,7 @@ def as_text(campaign: Campaign) -> str:
     lines = []
     for account in campaign.accounts:
         first, *rest = account.as_text()
-        lines += [first, f"  Read as {account.form}.", *(f"  {own}" for own in account.layouts), *rest]
+        lines += [first, f"  Read as {account.form}.", *(f"  {layout}" for layout in account.layouts), *rest]
     for name, signal in campaign.signals.one_at_a_time():
         facts = _facts(signal)
         lines += ["", name]

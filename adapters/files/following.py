@@ -72,8 +72,8 @@ def listed(pattern: Path, store: Path) -> list[Path]:
 
 def beside_the_store(paths: Iterable[Path], store: Path) -> list[Path]:
     """The files, but for those of the store in that folder: closing one would drop all of the daemon's locks on it."""
-    own = {_identity(path) for path in store.glob("deformon.*")} | {None}
-    return [path for path in paths if _identity(path) not in own]
+    of_the_store = {_identity(path) for path in store.glob("deformon.*")} | {None}
+    return [path for path in paths if _identity(path) not in of_the_store]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -181,7 +181,9 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
     is_same_table = new.contents.is_plain and new.contents.heading_line == old.contents.heading_line
     if not is_same_table or not readings.keys() <= set(place.names or ()):
         return None
-    readings = {name: own[~np.isin(own.times, had.get(name, Series()).times)] for name, own in readings.items()}
+    readings = {
+        name: series[~np.isin(series.times, had.get(name, Series()).times)] for name, series in readings.items()
+    }
     return News(
         replace(place, set_aside=place.set_aside + new.account.lost.total - old.account.lost.total),
         readings,

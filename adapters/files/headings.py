@@ -76,10 +76,10 @@ def names_and_units(
 
 def _joined(groups: list[str], members: list[str], time: int) -> list[str]:
     names, group = [], ""
-    for column, own in enumerate(groups):
-        group = own or group
+    for column, group_heading in enumerate(groups):
+        group = group_heading or group
         member = cell_at(members, column)
-        names.append(f"{group if member else own} {member}".strip())
+        names.append(f"{group if member else group_heading} {member}".strip())
         group = "" if column == time else group
     return names
 
@@ -101,4 +101,6 @@ def column_of(stated: str, headings: list[str], option: str) -> int:
         return headings.index(found[0])
     if stated.isdigit() and int(stated):
         return int(stated) - 1
-    raise InputError(f'{option}: no column is headed "{stated}".{nearest(stated, [own for own in headings if own])}')
+    raise InputError(
+        f'{option}: no column is headed "{stated}".{nearest(stated, [heading for heading in headings if heading])}'
+    )

@@ -63,7 +63,7 @@ class _Queries:
         if answer.status != 200 or "error" in result:
             raise InputError(self._access.hidden(f"{history.url} answered {answer.status}: {result.get('error', '')}"))
         found: list[dict[str, Any]] = result.get("series", [])
-        if result.get("partial") or any(own.get("partial") for own in found):
+        if result.get("partial") or any(series.get("partial") for series in found):
             raise InputError(f"{history.url} limits the rows of an answer. Give a shorter window")
         return found
 
@@ -112,7 +112,7 @@ def read_history(path: Path) -> tuple[Account, dict[str, Series]]:
     if not parts:
         raise InputError(f'"{history.measurement}" has no readings there. Check it, and where, from and until')
     account.sha256 = checksum.hexdigest()
-    return account, {name: Series.join(own) for name, own in parts.items()}
+    return account, {name: Series.join(part) for name, part in parts.items()}
 
 
 def _described(path: Path) -> History:

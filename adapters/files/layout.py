@@ -89,7 +89,9 @@ def find_layout(head: list[Row], options: ReadOptions) -> Layout:
     labels = [cell_at(row, column) for row in [headings, *below] for column in timing.columns]
     if any(map(GPS.search, labels)):
         timing = counted(timing.columns, "gps") if timing.is_counted else replace(timing, is_gps=True)
-    others = {cell_at(headings, own): cell for own, cell in enumerate(rows[first]) if own not in timing.columns}
+    others = {
+        cell_at(headings, column): cell for column, cell in enumerate(rows[first]) if column not in timing.columns
+    }
     zone = zone_of(labels, rows[: first if header is None else header], others)
     above, line = [trimmed(row) for row in (headings, *rows[:first])], None if header is None else head[header][0]
     titles = first if header is None else header
@@ -125,7 +127,7 @@ class _Finder:
         is_data = (
             index
             for index, row in filled
-            if len(row) > 1 and all(number_in(own) or is_missing(own) for own in row if own)
+            if len(row) > 1 and all(number_in(cell) or is_missing(cell) for cell in row if cell)
         )
         if (first := next(is_data, None)) is None:
             raise NoDataError("it holds no rows of data")
@@ -156,7 +158,7 @@ class _Finder:
     def _stated_header(self) -> int | None:
         if not (line := self.options.header_row):
             return None
-        if line not in (lines := [own for own, _ in self.head]):
+        if line not in (lines := [line for line, _ in self.head]):
             raise NoTableError(f"--header-row: line {line} is empty, or not among the first {len(lines)}")
         return lines.index(line)
 
@@ -175,7 +177,7 @@ class _Finder:
         if self.options.column_names:
             return list(self.options.column_names)
         headings = [] if header is None else [*self.rows[header]]
-        headings[:1] = [own if own in ("#", "%") else own.lstrip("#%").strip() for own in headings[:1]]
+        headings[:1] = [heading if heading in ("#", "%") else heading.lstrip("#%").strip() for heading in headings[:1]]
         return headings
 
     def _first_timed(self, timing: Timing, top: int) -> int | None:
@@ -204,7 +206,7 @@ class _Finder:
         clock, width = clock_column(data, time, headings), max(len(trimmed(row)) for row in data)
         if clock == time + 1 and len(headings) == width - 1 and not TIME_WORD.search(cell_at(headings, clock)):
             headings.insert(clock, "clock")  # a space is the separator, and also stands within the time
-        endings = tuple(own for own in range(width) if own not in (time, clock) and ends_time(data, own))
+        endings = tuple(column for column in range(width) if column not in (time, clock) and ends_time(data, column))
         return _Found(written(time, clock, clock_unit(data, clock), endings), header, first, headings)
 
     def _in_pieces(self) -> _Found | None:
@@ -226,18 +228,20 @@ class _Finder:
     def _as_stated(self) -> _Found:
         stated, header, top = self.options.time_columns, self._stated_header, self._top
         if stated and self.options.header_row is None and not self.options.column_names:
-            named = [own for own in stated if not own.isdigit()]
+            named = [name for name in stated if not name.isdigit()]
             header = (
-                max(range(len(self.rows)), key=lambda own: len({*named} & {*self._headings(own)})) if named else None
+                max(range(len(self.rows)), key=lambda index: len({*named} & {*self._headings(index)}))
+                if named
+                else None
             )
             top = 0 if header is None else header + 1
-        columns = [tuple(column_of(own, self._headings(header), "--time-column") for own in stated)] if stated else []
-        for own in columns or [(column,) for column in range(len(self.rows[-1]))]:
-            timing = self._timing(own, self._headings(header), self.rows[top:][-_JUDGED_ROWS:])
+        columns = [tuple(column_of(name, self._headings(header), "--time-column") for name in stated)] if stated else []
+        for tried in columns or [(column,) for column in range(len(self.rows[-1]))]:
+            timing = self._timing(tried, self._headings(header), self.rows[top:][-_JUDGED_ROWS:])
             if (first := self._first_timed(timing, top)) is not None:
-                header = self._header_above(first, list(own)) if header is None else header
+                header = self._header_above(first, list(tried)) if header is None else header
                 return _Found(timing, header, first, self._headings(header))
-        line, cells = self.head[-1][0], " ".join(cell_at(self.rows[-1], own) for own in (columns or [(0,)])[0])
+        line, cells = self.head[-1][0], " ".join(cell_at(self.rows[-1], column) for column in (columns or [(0,)])[0])
         if not re.search(r"\d", cells):
             raise NoDataError("it holds no rows of data")
         advice = (
@@ -258,11 +262,13 @@ class _Finder:
     def _no_time(self) -> NoTableError:
         rows = self.rows
         for index, row in enumerate(rows):
-            if named := [own for own, cell in enumerate(row) if len(row) > 1 and TIME_WORD.search(cell)]:
+            if named := [column for column, cell in enumerate(row) if len(row) > 1 and TIME_WORD.search(cell)]:
                 below = rows[index + 1 :]
-                if len(below) < 4 and not any(number_in(cell) for own in below for cell in own):
+                if len(below) < 4 and not any(number_in(cell) for row_below in below for cell in row_below):
                     return NoDataError("it holds no rows of data")
-                at = next((own for own in range(index + 1, len(rows)) if any(map(number_in, rows[own]))), index + 1)
+                at = next(
+                    (later for later in range(index + 1, len(rows)) if any(map(number_in, rows[later]))), index + 1
+                )
                 blanks = [below for below in range(at, len(rows)) if not cell_at(rows[below], named[0]).strip()]
                 if blanks and split(cell_at(rows[at], named[0])):
                     return NoTableError(
@@ -283,7 +289,7 @@ class _Finder:
 def _first_data(rows: Rows, column: int, is_counted: bool) -> int:
     """The start of the first run of timed rows with a value in it. A preamble's own dates have none, or stand alone."""
     timed = [bool((counted_time if is_counted else is_written_time)(cell_at(row, column))) for row in rows]
-    starts = [index for index, own in enumerate(timed) if own and not (index and timed[index - 1])]
+    starts = [index for index, has_time in enumerate(timed) if has_time and not (index and timed[index - 1])]
     for start in starts:
         end = timed.index(False, start) if False in timed[start:] else len(rows)
         cells = (cell for row in rows[start:end] for index, cell in enumerate(row) if index != column)

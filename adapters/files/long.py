@@ -54,7 +54,7 @@ class Labels:
         if not 1 < len(np.unique(sample)) <= (MOST_SIGNALS if times_repeat else len(sample) / 2):
             return None
         distinct, codes = np.unique(numbers.values(), return_inverse=True)
-        texts = [f"{own:.15g}" if own == own else "" for own in distinct.tolist()]
+        texts = [f"{number:.15g}" if number == number else "" for number in distinct.tolist()]
         return Labels(heading, texts, codes, True) if len(texts) <= MOST_SIGNALS else None
 
     @property
@@ -88,7 +88,9 @@ class LabelColumn:
 def keys_among(times: Ints, candidates: Iterable[Labels], one_value: bool) -> list[Labels]:
     """Those that name the sensors. None do in a wide table."""
     keys, group = list[Labels](), np.zeros(len(times), np.int64)
-    candidates = sorted((own for own in candidates if not UNIT.fullmatch(own.heading)), key=lambda own: own.precedence)
+    candidates = sorted(
+        (labels for labels in candidates if not UNIT.fullmatch(labels.heading)), key=lambda labels: labels.precedence
+    )
     moments = np.unique(times, return_inverse=True)[1] if candidates else group
     for labels in candidates:
         refined = _refined(group, labels)
@@ -142,7 +144,7 @@ def _refined(group: Ints, labels: Labels) -> Ints:
 
 def _tell_apart(moments: Ints, group: Ints, refined: Ints, labels: Labels) -> bool:
     """Rows of one time. Numbers must do so as names do and measurements do not: wholly, and at time after time."""
-    before, after = (len(np.unique(moments * (own.max() + 1) + own)) for own in (group, refined))
+    before, after = (len(np.unique(moments * (codes.max() + 1) + codes)) for codes in (group, refined))
     if not labels.are_numbers:
         return after - before > len(moments) / 10
     return after >= 1.25 * before and after >= _FILLED * before * len(labels.texts) and _recur(moments, group, labels)
@@ -172,7 +174,7 @@ def _read_apart(times: Ints, group: Ints, labels: Labels, keys: list[Labels]) ->
         return True
     if in_turn or not (are_evenly_spaced(times) or (labels.are_numbers and not (are_even and counts.min() > 3))):
         without, with_it = (
-            " ".join(f'--sensor-column "{key.heading}"' for key in own) for own in (keys, [*keys, labels])
+            " ".join(f'--sensor-column "{key.heading}"' for key in chosen) for chosen in (keys, [*keys, labels])
         )
         raise InputError(
             f', column "{labels.heading}": {few(labels.texts)} may name sensors, or only say something of each row, '
@@ -186,7 +188,7 @@ def _follow_the_calendar(times: Ints, labels: Labels) -> bool:
     months = times.view("datetime64[ns]").astype("datetime64[M]").astype(np.int64) % 12
     count = len(labels.texts)
     return count > 3 and any(
-        len(np.unique(own * count + labels.codes)) == len(np.unique(own)) for own in (times // DAY % 7, months)
+        len(np.unique(period * count + labels.codes)) == len(np.unique(period)) for period in (times // DAY % 7, months)
     )
 
 
@@ -214,7 +216,9 @@ def _tell_the_time(times: Ints, labels: Labels) -> bool:
     values, hours, minutes = np.array(labels.texts, float)[labels.codes], times % DAY // HOUR, times % HOUR // MINUTE
     days = times.view("datetime64[ns]").astype("datetime64[D]") - times.view("datetime64[ns]").astype("datetime64[M]")
     pieces = (hours, minutes, 100 * hours + minutes, days.astype(np.int64) + 1)
-    return any(np.mean(values == own) > _MOSTLY for own in pieces) or len(labels.texts) == 24 == len(np.unique(hours))
+    return any(np.mean(values == piece) > _MOSTLY for piece in pieces) or len(labels.texts) == 24 == len(
+        np.unique(hours)
+    )
 
 
 def rows_by_name(keys: list[Labels], count: int) -> dict[str, Ints]:

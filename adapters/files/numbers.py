@@ -155,8 +155,8 @@ class NumberColumn:
         """`stated` is the user's decimal mark, and `in_file` are those that any column proves."""
         values, self._values = np.concatenate([get() for get in self._values]), []
         for span, mark in self._unproven if {mark for _, mark in self._unproven} != in_file else ():
-            own = np.abs(values[span])
-            doubtful = np.flatnonzero((own >= 1) & (own < 1000) & (own % 1 > 0) & (own.round(3) == own))
+            sizes = np.abs(values[span])
+            doubtful = np.flatnonzero((sizes >= 1) & (sizes < 1000) & (sizes % 1 > 0) & (sizes.round(3) == sizes))
             self._odd.setdefault(mark, []).append(doubtful + span.start)
         for mark in ".,":
             if len(rows := self._rows_of(mark)) and self._decimal(mark, stated, in_file) != mark:

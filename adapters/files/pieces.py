@@ -42,8 +42,8 @@ def by_headings(headings: list[str], data: list[list[str]]) -> Timing | None:
     names = [_plain(heading) for heading in headings]
     roles = _date(names, data)
     found = [in_pieces(roles | _clock(names, data, roles))] if roles else []
-    found = [own for own in found if "date" not in roles or len(own.columns) > 2]
-    week, seconds = (_column(names, own) for own in (_WEEK, _OF_THE_WEEK))
+    found = [timing for timing in found if "date" not in roles or len(timing.columns) > 2]
+    week, seconds = (_column(names, pattern) for pattern in (_WEEK, _OF_THE_WEEK))
     if week is not None and seconds is not None and _within(data, week, 500, 4000):
         found.append(counted((week, seconds), "gps"))
     for counting, pattern in _COUNTS.items():
@@ -51,7 +51,7 @@ def by_headings(headings: list[str], data: list[list[str]]) -> Timing | None:
             counting != "decimal-year" or _has_decimals(data, column)
         ):
             found.append(counted((column,), counting))
-    return next((own for own in found if 2 * sum(map(own.has_time, data)) > len(data)), None)
+    return next((timing for timing in found if 2 * sum(map(timing.has_time, data)) > len(data)), None)
 
 
 def _column(names: list[str], pattern: str, near: dict[str, int] | None = None) -> int | None:
@@ -70,7 +70,7 @@ def _within(data: list[list[str]], column: int, low: float, high: float) -> bool
 
 
 def _has_decimals(data: list[list[str]], column: int) -> bool:
-    return any(own % 1 for own in _numbers(data, column))
+    return any(number % 1 for number in _numbers(data, column))
 
 
 def _date(names: list[str], data: list[list[str]]) -> dict[str, int]:

@@ -26,7 +26,7 @@ def columns_of(
     if decimal == ",":
         text = text.translate(_SWAPPED)
     schema = Schema(
-        [Field(str(own), DataType.string() if own in texts else DataType.float64()) for own in range(width)]
+        [Field(str(column), DataType.string() if column in texts else DataType.float64()) for column in range(width)]
     )
     try:
         rows = read_csv(
@@ -36,7 +36,10 @@ def columns_of(
         return None
     if rows.num_rows != len(lines):
         return None
-    return [_cells(rows.column(own), decimal) if own in texts else _numbers(rows.column(own)) for own in range(width)]
+    return [
+        _cells(rows.column(column), decimal) if column in texts else _numbers(rows.column(column))
+        for column in range(width)
+    ]
 
 
 def _cells(column: Any, decimal: str) -> list[str]:

@@ -17,7 +17,9 @@ def follows_on(
     for offset in _offsets(options.zone, max(lasts.values(), default=0)):
         with suppress(NoUsableRowError):
             news = read(options.model_copy(update={"timezone": f"Etc/GMT{-offset // timedelta(hours=1):+d}"}))
-            firsts = {name: int(own.times[0]) for name, own in (news.readings if news else {}).items() if len(own)}
+            firsts = {
+                name: int(series.times[0]) for name, series in (news.readings if news else {}).items() if len(series)
+            }
             if firsts and all(_may_be(time, offset, options.zone, lasts.get(name)) for name, time in firsts.items()):
                 return news
     return None
@@ -26,7 +28,7 @@ def follows_on(
 def _offsets(zone: tzinfo, time: int) -> list[timedelta]:
     """Those in whole hours that the zone has around then, summer's first."""
     near = {zone.utcoffset(_naive(time) + timedelta(days)) or timedelta() for days in (-2, 2)}
-    return sorted((own for own in near if not own % timedelta(hours=1)), reverse=True) if len(near) > 1 else []
+    return sorted((offset for offset in near if not offset % timedelta(hours=1)), reverse=True) if len(near) > 1 else []
 
 
 def _naive(time: int) -> datetime:

@@ -86,7 +86,7 @@ def _separator(lines: list[str], quote: str) -> str:
     def rows_with_a_time(separator: str) -> int:
         try:
             rows = [
-                next(csv.reader([own], delimiter=separator, quotechar=quote, skipinitialspace=True)) for own in lines
+                next(csv.reader([line], delimiter=separator, quotechar=quote, skipinitialspace=True)) for line in lines
             ]
         except csv.Error as error:
             raise InputError(f"this is no table: {error}") from None

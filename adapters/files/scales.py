@@ -42,7 +42,7 @@ def from_jd(days: Decimal) -> int:
 
 
 def from_decimal_year(year: Decimal) -> int:
-    first, following = (from_datetime(datetime(int(year) + own, 1, 1, tzinfo=UTC)) for own in (0, 1))
+    first, following = (from_datetime(datetime(int(year) + later, 1, 1, tzinfo=UTC)) for later in (0, 1))
     return first + round(year % 1 * ((following - first) // SECOND)) * SECOND
 
 

@@ -51,7 +51,9 @@ class _Sorter:
 
     def contents(self) -> Contents:
         context, options, blocks, rows = self._context, self._context.options, self._sheet.blocks, list[Row]()
-        while len(rows) < _HEAD and sum(len(own) for _, own in rows) < _HEAD_CELLS and (block := next(blocks, None)):
+        while (
+            len(rows) < _HEAD and sum(len(cells) for _, cells in rows) < _HEAD_CELLS and (block := next(blocks, None))
+        ):
             rows += self._rows(block)
         head, later = rows[:_HEAD], chain(rows[_HEAD:], chain.from_iterable(map(self._rows, blocks)))
         if not options.time_columns and (index := sideways.row_of_dates(head, options)) is not None:
@@ -114,16 +116,16 @@ class _Sorter:
     def _note_between(self, rows: list[Row], is_within: bool) -> None:
         table = self._table
         for line, cells in rows:
-            own = trimmed(tidy(cells))
+            filled = trimmed(tidy(cells))
             if is_within:
                 self._account.set_aside.add(
-                    "headings repeated" if own in table.layout.heading_rows else "no readable time", [line]
+                    "headings repeated" if filled in table.layout.heading_rows else "no readable time", [line]
                 )
-            is_title = not table.layout.is_heading(own) and not re.match(
-                r"total|sum|mean|average|min|max", own[0], re.I
+            is_title = not table.layout.is_heading(filled) and not re.match(
+                r"total|sum|mean|average|min|max", filled[0], re.I
             )
             if len(table.between) < _MOST_BETWEEN:
-                table.between[line] = " ".join(filter(None, own)).lstrip("#% ")[:100] if is_title else ""
+                table.between[line] = " ".join(filter(None, filled)).lstrip("#% ")[:100] if is_title else ""
 
     def _end_table(self) -> None:
         table, contents = self._table, self._contents
@@ -170,10 +172,10 @@ def _without_cut_off_end(rows: list[Row], account: Account) -> list[Row]:
     """The last line has no line end. It was cut if it has fewer cells, or fewer decimals, than all just before it."""
     *earlier, (line, cells) = rows[-21:]
     before = list(takewhile(lambda row: any(map(number_in, row[1])) or any(map(is_stamp, row[1])), earlier[::-1]))
-    decimals = {len(re.sub(r"^[^.,]*[.,]?", "", own[-1])) for _, own in before if own[-1].strip()}
+    decimals = {len(re.sub(r"^[^.,]*[.,]?", "", row[-1])) for _, row in before if row[-1].strip()}
     shorter = len(before) > 5 and len(decimals) == 1 and len(re.sub(r"^[^.,]*[.,]?", "", cells[-1])) < min(decimals)
     is_value = bool(re.fullmatch(r"[-+]?[\d.,]+", cells[-1])) and not counted_time(cells[-1])
-    if before and (len(cells) < min(len(own) for _, own in before) or (shorter and is_value)):
+    if before and (len(cells) < min(len(row) for _, row in before) or (shorter and is_value)):
         account.set_aside.add("last line cut off", [line])
         return rows[:-1]
     return rows

@@ -49,13 +49,13 @@ def row_of_dates(head: list[Row], options: ReadOptions) -> int | None:
             continue
         below = [
             cell
-            for own in rows[index + 1 :]
-            if any(map(number_in, own[:50]))
+            for row in rows[index + 1 :]
+            if any(map(number_in, row[:50]))
             for column in dated[:20]
-            if (cell := cell_at(own, column))
+            if (cell := cell_at(row, column))
         ]
         numbers = sum(bool(number_in(cell)) and not is_stamp(cell) for cell in below)
-        has_time_column = any(is_written_time(cell) for own in rows[index + 1 :][-3:] for cell in own[:20])
+        has_time_column = any(is_written_time(cell) for row in rows[index + 1 :][-3:] for cell in row[:20])
         is_mostly_dates = 2 * len(dated) >= sum(map(bool, row))
         if (
             2 * numbers > len(below)
@@ -69,7 +69,7 @@ def row_of_dates(head: list[Row], options: ReadOptions) -> int | None:
 def _holds_a_table(rows: list[list[str]]) -> bool:
     """An ordinary one, with a heading such as "Time" over its times. Dates above it are a preamble's."""
     return any(
-        TIME_WORD.search(cell) and any(is_written_time(cell_at(own, column)) for own in rows[index + 1 : index + 4])
+        TIME_WORD.search(cell) and any(is_written_time(cell_at(row, column)) for row in rows[index + 1 : index + 4])
         for index, row in enumerate(rows[:_LOOKED_AT])
         for column, cell in enumerate(row[:20])
     )
@@ -82,7 +82,7 @@ def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: 
     first = next(column for column, date in enumerate(dates) if date)
     has_second_row = _is_subheading(tidy(rows[0][1]), first)
     under = tidy(rows.pop(0)[1]) if has_second_row else []
-    context.account.set_aside.add("title, headings and units", [own for own, _ in head[: index + 1 + has_second_row]])
+    context.account.set_aside.add("title, headings and units", [line for line, _ in head[: index + 1 + has_second_row]])
     rows += islice(rest, MOST_SIGNALS)
     if len(rows) > MOST_SIGNALS:
         raise InputError(f"it has more than {MOST_SIGNALS:,} sensors. Keep the rows of those that you watch")
@@ -91,19 +91,19 @@ def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: 
         later = [_date_in(cell_at(cells, column).strip(), options.time_format) for column in range(first, first + 2)]
         if all(later) and later != dates[first : first + 2]:
             raise InputError(f", line {number}: the sheet goes on under other dates. Put each table on its own sheet")
-    names = _row_names(rows, headings, [own for own in range(len(headings)) if own not in columns], context)
+    names = _row_names(rows, headings, [column for column in range(len(headings)) if column not in columns], context)
     zone = zone_of(headings[:first], [tidy(cells) for _, cells in head[:index]], {})
     units = {unit for _, _, unit in columns.values()} - {""} or {without_unit(headings[0])[1]}
     layout = Layout(0, Timing((0,)), ["date", "sensor", "value"], ["", "", min(units) * (len(units) == 1)], zone, [[]])
-    own = _aside(context)
-    table = Table(layout, replace(own, options=options.model_copy(update={"sensor_columns": ("sensor",)})))
+    aside = _aside(context)
+    table = Table(layout, replace(aside, options=options.model_copy(update={"sensor_columns": ("sensor",)})))
     for (number, cells), name in zip(rows, names, strict=True):
         table.add([(number, [date, f"{name} {what}", cell_at(cells, at)]) for at, (date, what, _) in columns.items()])
     parts = [part for part in table.finish() if part.count]
-    own.account.layouts, own.account.notes = [], [text for text in own.account.notes if "long table" not in text]
+    aside.account.layouts, aside.account.notes = [], [text for text in aside.account.notes if "long table" not in text]
     filled = [number for number, cells in rows if any(number_in(cell_at(cells, column)) for column in columns)]
     context.account.take_over(
-        [own.account], np.array([number for number, _ in rows]), np.intersect1d(table.used, filled)
+        [aside.account], np.array([number for number, _ in rows]), np.intersect1d(table.used, filled)
     )
     context.account.layouts.append(f"Dates as columns, on line {line}; a row for each sensor.")
     return parts
@@ -112,7 +112,7 @@ def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: 
 def _is_subheading(row: list[str], first: int) -> bool:
     """Of the row under the dates, which begin in the column `first`. A named point may have only "lost" there."""
     words = set(row[first:]) - {""}
-    is_lost_point = any(row[:first]) and len(words) <= 1 and not any(is_unit(own) or is_clock(own) for own in words)
+    is_lost_point = any(row[:first]) and len(words) <= 1 and not any(is_unit(word) or is_clock(word) for word in words)
     return not (is_lost_point or any(map(number_in, words)))
 
 
@@ -136,12 +136,12 @@ def _row_names(rows: list[Row], headings: list[str], others: list[int], context:
     texts = {column: tidy([cell_at(cells, column) for _, cells in rows]) for column in others}
     if stated := context.options.sensor_columns:
         chosen = [
-            tidy([cell_at(own, column_of(name, headings, "--sensor-column")) for _, own in rows]) for name in stated
+            tidy([cell_at(cells, column_of(name, headings, "--sensor-column")) for _, cells in rows]) for name in stated
         ]
     else:
-        words = [own for own in texts.values() if any(cell and not number_in(cell) for cell in own)]
-        whole = [own for own in texts.values() if all(cell.isdigit() for cell in own)]
-        telling = [own for own in (*words, *whole) if all(own) and len(set(own)) == len(own)]
+        words = [text for text in texts.values() if any(cell and not number_in(cell) for cell in text)]
+        whole = [text for text in texts.values() if all(cell.isdigit() for cell in text)]
+        telling = [cells for cells in (*words, *whole) if all(cells) and len(set(cells)) == len(cells)]
         chosen = telling[:1] or words or list(texts.values())[:1]
     names = [" ".join(cells).strip() for cells in zip(*chosen, strict=True)] if chosen else [""] * len(rows)
     return unique([name or f"line {line}" for name, (line, _) in zip(names, rows, strict=True)])
@@ -150,20 +150,20 @@ def _row_names(rows: list[Row], headings: list[str], others: list[int], context:
 def spans_of_pairs(head: list[Row], layout: Layout, pattern: str | None) -> list[slice]:
     """If further time columns each have values beside them: the columns that belong to each."""
     data, names = [tidy(cells) for _, cells in head[layout.start :][:_LOOKED_AT]], layout.heading_rows[0]
-    own = cell_at(names, layout.time)
+    time_heading = cell_at(names, layout.time)
 
     def is_another(column: int) -> bool:
         cells, name = [cell for row in data if (cell := cell_at(row, column))], cell_at(names, column)
         stamps = sum(bool(_date_in(cell, pattern)) if pattern else is_stamp(cell) for cell in cells)
         if 2 * stamps <= len(cells) or _OF_AN_EXTREME.search(name):
             return False
-        return 2 * len(set(cells)) > len(cells) > 1 or SequenceMatcher(None, own, name).ratio() > 0.6
+        return 2 * len(set(cells)) > len(cells) > 1 or SequenceMatcher(None, time_heading, name).ratio() > 0.6
 
     others = (column for column in range(len(layout.names)) if column not in layout.timing.columns)
     times = sorted([layout.time, *filter(is_another, others)])
     numbers = {column for row in data for column, cell in enumerate(row) if number_in(cell)} - set(times)
     ends = [*times[1:], len(layout.names)] if max(numbers, default=0) > times[-1] else [column + 1 for column in times]
-    spans = [slice(*own) for own in pairwise([0, *ends])]
+    spans = [slice(*edges) for edges in pairwise([0, *ends])]
     has_values = all(numbers & set(range(span.start, span.stop)) for span in spans)
     are_alike = len({re.sub(r"[\W\d]", "", cell_at(names, column)) for column in times}) == 1
     are_named_times = all(TIME_WORD.search(cell_at(names, column)) for column in times)
@@ -192,8 +192,10 @@ def in_pairs(head: list[Row], whole: Layout, spans: list[slice], rest: Iterator[
     while rows:
         lines += [line for line, _ in rows]
         for span, table in zip(spans, tables, strict=True):
-            own = _within(rows, span)
-            table.account.set_aside.add("no readable time", np.array([line for line, _ in own], int)[~table.add(own)])
+            in_the_span = _within(rows, span)
+            table.account.set_aside.add(
+                "no readable time", np.array([line for line, _ in in_the_span], int)[~table.add(in_the_span)]
+            )
         rows = list(islice(rest, _ROWS_AT_ONCE))
     parts = [part for table in tables for part in table.finish()]
     used = np.unique(np.concatenate([table.used for table in tables]))

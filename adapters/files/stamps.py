@@ -52,7 +52,7 @@ def _westernised(cell: str) -> str:
     if match := _EAST_ASIAN_DATE.match(cell):
         year = _ERAS.get(match[1], 0) + int(match[2].replace("元", "1"))
         cell = f"{year + 2000 if year < 100 else year}-{match[3]}-{match[4]} {cell[match.end() :]}"
-    cell = _EAST_ASIAN_CLOCK.sub(lambda own: f"{own[1]}:{int(own[2] or 0):02}:{int(own[3] or 0):02}", cell)
+    cell = _EAST_ASIAN_CLOCK.sub(lambda match: f"{match[1]}:{int(match[2] or 0):02}:{int(match[3] or 0):02}", cell)
     for word in _HALVES.keys() & set(re.findall("|".join(_HALVES), cell)):
         cell = re.sub(r" 0?0:", " 12:", f"{cell.replace(word, ' ')} {_HALVES[word]}")
     return " ".join(cell.split())

@@ -79,7 +79,7 @@ class Table:
         self._widths: list[Ints] = []
         columns = (column for column in range(len(layout.names)) if column not in layout.timing.columns)
         self._numbers = {column: NumberColumn(context.shelf, self._options.missing or ()) for column in columns}
-        self._stated = [column_of(own, layout.names, "--sensor-column") for own in self._options.sensor_columns or ()]
+        self._stated = [column_of(name, layout.names, "--sensor-column") for name in self._options.sensor_columns or ()]
         self._labels: dict[int, LabelColumn] = {}
         self._date = ""  # the latest, for rows that leave it blank
 
@@ -87,9 +87,9 @@ class Table:
         """Take the rows that have a time, and say which they were. None is wider than the headings."""
         timing = self.layout.timing
         timed = self._add_times(
-            [[cells[own] if own < len(cells) else "" for _, cells in rows] for own in timing.columns]
+            [[cells[column] if column < len(cells) else "" for _, cells in rows] for column in timing.columns]
         )
-        if kept := [row for row, own in zip(rows, timed, strict=True) if own]:
+        if kept := [row for row, has_time in zip(rows, timed, strict=True) if has_time]:
             columns = list(zip_longest(*(cells for _, cells in kept), fillvalue=""))
             columns += [("",) * len(kept)] * (len(self.layout.names) - len(columns))
             self._add_cells(columns, [line for line, _ in kept], [len(cells) for _, cells in kept])
@@ -98,10 +98,14 @@ class Table:
     def add_whole(self, block: Block) -> bool:
         """At once, if it is regular, has a time in each row, and the rows before it have shown the decimal mark."""
         timing, width, mark = self.layout.timing, len(self.layout.names), self._mark
-        texts = {*timing.columns, *self._labels, *(own for own, column in self._numbers.items() if column.has_words)}
+        texts = {
+            *timing.columns,
+            *self._labels,
+            *(index for index, column in self._numbers.items() if column.has_words),
+        }
         if not (self._lines and mark and (columns := block.columns(width, texts, mark))):
             return False
-        if not self._add_times([columns[own] for own in timing.columns]).all():
+        if not self._add_times([columns[column] for column in timing.columns]).all():
             self._times.take_back()
             return False
         self._add_cells(columns, range(block.line, block.line + len(block.lines)), [width] * len(block.lines), mark)
@@ -116,24 +120,27 @@ class Table:
     def _add_times(self, columns: list[list[str]]) -> Mask:
         timing = self.layout.timing
         if timing.carries_date:
-            dates = list(accumulate(columns[0], lambda last, own: own if own.strip() else last, initial=self._date))
+            dates = list(accumulate(columns[0], lambda last, date: date if date.strip() else last, initial=self._date))
             columns, self._date = [dates[1:], *columns[1:]], dates[-1]
         return self._times.add(list(map(timing.stamp, zip(*columns, strict=True))) if timing.stamp else columns[0])
 
     def _add_cells(self, columns: Sequence[Any], lines: Sequence[int], widths: list[int], mark: str = "") -> None:
         if not self._lines:
-            self._labels = {own: LabelColumn() for own in self._numbers if self._may_hold_labels(own, columns[own])}
+            self._labels = {
+                column: LabelColumn() for column in self._numbers if self._may_hold_labels(column, columns[column])
+            }
         self._lines.append(np.array(lines, np.int32))
         self._widths.append(np.array(widths, np.int16))
         for column, numbers in self._numbers.items():
-            numbers.add_plain(own, mark) if isinstance(own := columns[column], np.ndarray) else numbers.add(own)
+            numbers.add_plain(cells, mark) if isinstance(cells := columns[column], np.ndarray) else numbers.add(cells)
         for column, labels in self._labels.items():
             labels.add(columns[column])
 
     def _may_hold_labels(self, column: int, cells: Sequence[str]) -> bool:
         filled = [cell for cell in cells[:500] if cell.strip() and cell.strip() not in (self._options.missing or ())]
         words = sum(
-            not (is_missing(cell) or split(cell) or ((own := number_in(cell)) and not own.unit)) for cell in filled
+            not (is_missing(cell) or split(cell) or ((number := number_in(cell)) and not number.unit))
+            for cell in filled
         )
         return column in self._stated or bool(NAME.fullmatch(self.layout.names[column])) or 5 * words > len(filled)
 
@@ -141,13 +148,15 @@ class Table:
         if not self._lines:
             return
         lines, names, stamps, numbers = np.concatenate(self._lines), self.layout.names, self._stamps(), self._finished()
-        numeric = {column: own for column, own in numbers.items() if min(len(own.unreadable), 3) <= own.count}
+        numeric = {column: read for column, read in numbers.items() if min(len(read.unreadable), 3) <= read.count}
         values = [column for column in numeric if VALUE.fullmatch(names[column])]
         keys = self._keys(stamps.times, numeric, len(values) == 1)
         signals = [column for column in numeric if all(names[column] != key.heading for key in keys)]
-        signals = [own for own in values if own in signals] if keys and len(values) == 1 else signals
+        signals = [column for column in values if column in signals] if keys and len(values) == 1 else signals
         signals = [column for column in signals if numbers[column].count or len(numbers[column].missing)]
-        probes = [numbers[own].values for own in sorted(signals, key=lambda own: not _variety(numbers[own]))[:3]]
+        probes = [
+            numbers[column].values for column in sorted(signals, key=lambda column: not _variety(numbers[column]))[:3]
+        ]
         if not keys and self._options.sensor_columns is None:
             found = (in_blocks(stamps.times, lines, get(), self.between, self._options.blocks) for get in probes)
             keys = list(islice(filter(None, found), 1))
@@ -175,19 +184,19 @@ class Table:
 
     def _finished(self) -> dict[int, Numbers]:
         marks, numbers = {mark for column in self._numbers.values() for mark in column.marks}, {}
-        for column, own in self._numbers.items():
+        for column, cells in self._numbers.items():
             with at(f', column "{self.layout.names[column]}"'):
-                numbers[column] = own.finish(self._options.decimal, marks)
+                numbers[column] = cells.finish(self._options.decimal, marks)
         return numbers
 
     def _keys(self, times: Ints, numeric: dict[int, Numbers], one_value: bool) -> list[Labels]:
         names = self.layout.names
         labels = {
-            own: self._labels[own].finish(names[own], own in numeric and _is_bare(numeric[own], len(times)))
-            for own in self._labels
+            label: self._labels[label].finish(names[label], label in numeric and _is_bare(numeric[label], len(times)))
+            for label in self._labels
         }
         if self._options.sensor_columns is not None:
-            if not all(keys := [labels.get(own) for own in self._stated]):
+            if not all(keys := [labels.get(column) for column in self._stated]):
                 raise InputError(f"--sensor-column: it must be no time column, and have at most {MOST_SIGNALS:,} names")
             return [key for key in keys if key]
         times_repeat = not (np.diff(times) > 0).all() and len(np.unique(times)) < 0.8 * len(times)
@@ -196,15 +205,15 @@ class Table:
             labels[column] = Labels.of_numbers(names[column], numeric[column], times_repeat, is_leading)
         first = min(numeric) if len(numeric) > 1 else -1
         candidates = [
-            replace(own, is_leading=column == first)
-            for column, own in sorted(labels.items())
-            if own and [column] != [*numeric]
+            replace(candidate, is_leading=column == first)
+            for column, candidate in sorted(labels.items())
+            if candidate and [column] != [*numeric]
         ]
         return keys_among(times, candidates, one_value)
 
     def _unit_labels(self) -> Labels | None:
-        headed = (own for own in self._labels if UNIT.fullmatch(self.layout.names[own]))
-        return next((self._labels[own].finish(self.layout.names[own], False) for own in headed), None)
+        headed = (label for label in self._labels if UNIT.fullmatch(self.layout.names[label]))
+        return next((self._labels[column].finish(self.layout.names[column], False) for column in headed), None)
 
     def _describe(self, lines: Ints, keys: list[Labels], texts: list[int]) -> None:
         layout, headings = self.layout, [key.heading for key in keys]
@@ -245,7 +254,7 @@ class Table:
         return sensors
 
     def _sound_rows(self, lines: Ints, numeric: dict[int, Numbers]) -> Mask:
-        widths, filled = np.concatenate(self._widths), {column: own for column, own in numeric.items() if own.count}
+        widths, filled = np.concatenate(self._widths), {column: read for column, read in numeric.items() if read.count}
         lacks_numbers: Mask = widths <= max(filled, default=0)
         if not self._options.short_rows and lacks_numbers.any():
             require_a_reason(lacks_numbers, widths, filled, lines, self._context.is_excerpt)
@@ -307,7 +316,7 @@ def _one_unit(name: str, units: Labels, rows: Ints, lines: Ints, keys: list[Labe
         (first, units.texts[code]) for first, code in sorted(zip(firsts, codes, strict=True)) if units.texts[code]
     ]
     if others := [(first, unit) for first, unit in stated if not are_alike(unit, stated[0][1])]:
-        option = " ".join(f'--sensor-column "{own.heading}"' for own in (*keys, units))
+        option = " ".join(f'--sensor-column "{key.heading}"' for key in (*keys, units))
         raise InputError(
             f', line {lines[rows[others[0][0]]]}: "{name}" goes from {stated[0][1]} to {others[0][1]}. Convert one of '
             f"them or, to keep them apart, pass {option}"
@@ -356,10 +365,10 @@ def _by_sensor(
     faults = np.zeros(len(values), np.int8)
     faults[numbers.missing], faults[numbers.unreadable] = 1, 2
     for name, (rows, _) in sensors.items():
-        own, kinds = values[rows], faults[rows]
-        counts = (int(np.count_nonzero(mask)) for mask in (np.isfinite(own), kinds == 1, kinds == 2))
+        its_values, kinds = values[rows], faults[rows]
+        counts = (int(np.count_nonzero(mask)) for mask in (np.isfinite(its_values), kinds == 1, kinds == 2))
         count, missing, unreadable = counts
-        shelved[name] = shelf.put(own), count, missing, unreadable
+        shelved[name] = shelf.put(its_values), count, missing, unreadable
     return shelved
 
 

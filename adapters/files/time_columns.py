@@ -77,4 +77,4 @@ def clock_unit(data: Rows, clock: int | None) -> int:
 
 def ends_time(data: Rows, column: int) -> bool:
     cells = {cell_at(row, column) for row in data[:_JUDGED_ROWS]}
-    return all(_ENDING.fullmatch(own) and is_clock(f"1:00 {own}") for own in cells)
+    return all(_ENDING.fullmatch(cell) and is_clock(f"1:00 {cell}") for cell in cells)

@@ -82,9 +82,9 @@ class TimeColumn:
     def finish(self, order: DateOrder | None) -> Stamps:
         codes, clocks, zoned = (np.concatenate(part) for part in zip(*self._parts, strict=True))
         self._parts, texts = [], list(self._dates)
-        by_text = [[day_of(text, own) for own in ORDERS] for text in texts]
-        readings = {own: [found[index] for found in by_text] for index, own in enumerate(ORDERS)}
-        days = {own: np.array([np.nan if day is None else day for day in found]) for own, found in readings.items()}
+        by_text = [[day_of(text, order) for order in ORDERS] for text in texts]
+        readings = {order: [found[index] for found in by_text] for index, order in enumerate(ORDERS)}
+        days = {order: np.array([np.nan if day is None else day for day in found]) for order, found in readings.items()}
         needed = len({tuple(found) for found in readings.values()}) > 1
         rows = np.bincount(codes, minlength=len(texts))
         if (
@@ -105,11 +105,13 @@ class TimeColumn:
 def _settled(texts: list[str], days: dict[DateOrder, np.ndarray], rows: Ints) -> list[DateOrder]:
     """The orders that may be meant. They all give the same dates, as for 03/03/2025."""
     valid = {order: np.isfinite(day) for order, day in days.items()}
-    most = max(rows @ own for own in valid.values())
+    most = max(rows @ is_valid for is_valid in valid.values())
     orders = [order for order in ORDERS if rows @ valid[order] == most]
     only = [valid["dmy"] & ~valid["mdy"], valid["mdy"] & ~valid["dmy"]]
-    if "ymd" not in orders and min(rows @ own for own in only) > _MIXED * max(rows @ own for own in only):
-        first, second = (texts[int(own.argmax())] for own in only)
+    if "ymd" not in orders and min(rows @ is_only for is_only in only) > _MIXED * max(
+        rows @ is_only for is_only in only
+    ):
+        first, second = (texts[int(is_only.argmax())] for is_only in only)
         raise InputError(f"{first} has the day first and {second} the month. Write all dates one way")
     # Taking the day for the year turns a week into years, which no campaign's span survives.
     spans = {order: np.ptp(days[order][valid[order]]) if most else 0 for order in orders}
@@ -143,8 +145,11 @@ def in_utc(local: Ints, zone: tzinfo) -> Ints:
     later = np.maximum(first, second).view(np.int64)
     twice = np.flatnonzero(times != later)
     for night in np.split(twice, np.flatnonzero(np.abs(np.diff(local[twice])) > 12 * HOUR) + 1) if len(twice) else ():
-        own = local[night]
-        again = np.append(False, (np.maximum.accumulate(own)[:-1] >= own[1:]) | np.maximum.accumulate(np.diff(own) < 0))
+        that_night = local[night]
+        again = np.append(
+            False,
+            (np.maximum.accumulate(that_night)[:-1] >= that_night[1:]) | np.maximum.accumulate(np.diff(that_night) < 0),
+        )
         times[night] = np.where(again, later[night], times[night]) if again.any() else NO_TIME
     return times
 
@@ -158,15 +163,20 @@ def days_off_at_midnight(times: Ints, past_24: Mask) -> Ints:
     sure, near = rows[~is_near], rows[is_near]
     if not len(sure):
         return days
-    following, own = sure.searchsorted(near), times[near]
+    following, near_times = sure.searchsorted(near), times[near]
     # At either end of the file, the missing neighbour is taken to be less than a day from the one that is there.
     before = np.where(following > 0, times[sure[following - 1]], times[sure[0]] - DAY)
     after = np.where(following < len(sure), times[sure[following % len(sure)]], times[sure[-1]] + DAY)
-    is_amiss = (own < before) & (following > 0) | (own > after) & (following < len(sure)) | past_24[near]
+    is_amiss = (near_times < before) & (following > 0) | (near_times > after) & (following < len(sure)) | past_24[near]
     for shift in (1, -1):
-        days[near[is_amiss & (before < own + shift * DAY) & (own + shift * DAY < after) & (after - before <= DAY)]] = (
-            shift
-        )
+        days[
+            near[
+                is_amiss
+                & (before < near_times + shift * DAY)
+                & (near_times + shift * DAY < after)
+                & (after - before <= DAY)
+            ]
+        ] = shift
     return days
 
 

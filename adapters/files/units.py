@@ -43,11 +43,11 @@ def unit_in_preamble(rows: list[list[str]]) -> str:
     'cm'
     """
     found = (_IN_A_PREAMBLE.fullmatch(" ".join(filter(None, row))) for row in rows)
-    return next((unit for own in found if own and is_unit(unit := own[1])), "")
+    return next((unit for match in found if match and is_unit(unit := match[1])), "")
 
 
 def are_alike(unit: str, other: str) -> bool:
-    return len({own.lower().replace("°", "").replace("deg", "").strip() for own in (unit, other)}) == 1
+    return len({spelling.lower().replace("°", "").replace("deg", "").strip() for spelling in (unit, other)}) == 1
 
 
 def without_unit(heading: str) -> tuple[str, str]:

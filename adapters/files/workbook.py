@@ -40,7 +40,7 @@ def sheets_in(content: Iterable[bytes]) -> list[Sheet]:
 def _unpacked_size(book: Path) -> int:
     try:
         with zipfile.ZipFile(book) as archive:
-            return sum(own.file_size for own in archive.infolist() if own.filename.endswith((".xml", ".bin")))
+            return sum(member.file_size for member in archive.infolist() if member.filename.endswith((".xml", ".bin")))
     except zipfile.BadZipFile as error:
         raise InputError(f"the workbook cannot be opened ({error}). Save it again, as xlsx or CSV") from None
 

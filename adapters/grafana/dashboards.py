@@ -49,8 +49,8 @@ class Dashboards:
             "datasource": self._source,
             "gridPos": dict(zip("xywh", place, strict=True)),
             "targets": [
-                target(self._queries[own], self._source, form, alias) | {"refId": name}
-                for name, own in zip("AB", [query, *rest.pop("beside", ())], strict=False)
+                target(self._queries[query_name], self._source, form, alias) | {"refId": name}
+                for name, query_name in zip("AB", [query, *rest.pop("beside", ())], strict=False)
             ],
             "fieldConfig": {"defaults": rest.pop("defaults", {}), "overrides": rest.pop("overrides", [])},
             **rest,
@@ -58,8 +58,14 @@ class Dashboards:
 
     def _dashboard(self, name: str, panels: list[Json], alarms: str, variables: list[Json]) -> Json:
         columns = {"fromAnnotations": True, "textColumn": "message", "tagsColumn": "level,change"}
-        own = {"refId": "Alarms", "rawQuery": True, "query": self._queries[alarms], **columns}
-        annotation = {"name": "Alarms", "datasource": self._source, "enable": True, "iconColor": "red", "target": own}
+        of_the_source = {"refId": "Alarms", "rawQuery": True, "query": self._queries[alarms], **columns}
+        annotation = {
+            "name": "Alarms",
+            "datasource": self._source,
+            "enable": True,
+            "iconColor": "red",
+            "target": of_the_source,
+        }
         return {
             "uid": f"{self._uid}-{name}",
             "title": f"{self._site}: {name}",

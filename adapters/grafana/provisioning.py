@@ -73,7 +73,7 @@ def _rules(site: str, uid: str, source: Json, receiver: str | None) -> list[Json
 
 def _provisioned_contacts(folder: Path) -> set[str]:
     names = set()
-    for path in (own for own in folder.glob("alerting/*") if own.suffix in (".yaml", ".yml", ".json")):
+    for path in (file for file in folder.glob("alerting/*") if file.suffix in (".yaml", ".yml", ".json")):
         try:
             names |= {point["name"] for point in (yaml.safe_load(path.read_bytes()) or {}).get("contactPoints") or ()}
         except (yaml.YAMLError, AttributeError, KeyError, TypeError):

@@ -57,8 +57,9 @@ class Lines:
 
     def _line(self, measurement: str, channel: str, fields: Fields, time: int, tags: str = "") -> str:
         known = {k: v for k, v in fields.items() if v is not None and (isinstance(v, str) or math.isfinite(v))}
-        own = f"channel={_tag(channel)}," if channel else ""
-        return f"{measurement},{own}{self._tags}{tags} {','.join(f'{k}={_field(v)}' for k, v in known.items())} {time}"
+        channel_tag = f"channel={_tag(channel)}," if channel else ""
+        values = ",".join(f"{key}={_field(value)}" for key, value in known.items())
+        return f"{measurement},{channel_tag}{self._tags}{tags} {values} {time}"
 
     def of(self, events: Iterable[Event]) -> Iterator[str]:
         for event in events:
@@ -78,7 +79,7 @@ class Lines:
         key = f"deformation,channel={_tag(rows.channel)},{self._tags}"
         columns = (rows.times, rows.observed, rows.predicted, rows.sigma, rows.innovation, rows.flags)
         motion = (rows.reversible, rows.irreversible, rows.velocity, rows.velocity_error, rows.movement)
-        for row in zip(*(own.tolist() for own in (*columns, *motion)), strict=True):
+        for row in zip(*(column.tolist() for column in (*columns, *motion)), strict=True):
             time, observed, predicted, sigma, innovation, flag, reversible, irreversible, velocity, error, moved = row
             if flag == Flag.FUTURE:
                 continue
@@ -111,7 +112,7 @@ class Lines:
 
     def state(self, status: Status, time: int) -> str:
         """`level` is that of any alarm, and `movement` that of a movement alarm which is not shelved: 0 to 3."""
-        moving = [own.level for own in status.alarms if own.category == "movement" and own.state != "shelved"]
+        moving = [alarm.level for alarm in status.alarms if alarm.category == "movement" and alarm.state != "shelved"]
         fields: Fields = {
             "state": status.state,
             "level": LEVELS.index(status.level) + 1 if status.level else 0,

@@ -143,9 +143,14 @@ def write_journal(path: Path, entries: Iterable[Entry]) -> int:
     with path.open("w", encoding="utf-8") as file:
         print(json.dumps({_MARK: FORMAT}), file=file)
         for entry in entries:
-            readings = {name: [own.times.tolist(), own.values.tolist()] for name, own in entry.readings.items()}
+            readings = {
+                name: [series.times.tolist(), series.values.tolist()] for name, series in entry.readings.items()
+            }
             line = vars(entry) | {"readings": readings}
-            print(json.dumps({key: own for key, own in line.items() if own not in (None, {})}, default=list), file=file)
+            print(
+                json.dumps({key: value for key, value in line.items() if value not in (None, {})}, default=list),
+                file=file,
+            )
             count += sum(map(len, entry.readings.values()))
     return count
 

@@ -34,14 +34,14 @@ def as_body(scope: Scope, state: list[dict[str, Any]], events: Iterable[Event], 
         elif subject := _SUBJECTS.get(type(event)):
             records.append([subject, to_plain(subject, event)])
     superseded = dict.fromkeys(scope.names if void_from < NEVER else (), void_from)
-    superseded |= {name: min(int(own[0].times[0]), void_from) for name, own in rows.items()}
+    superseded |= {name: min(int(row[0].times[0]), void_from) for name, row in rows.items()}
     return {
         "names": sorted(scope.names),
         "signals": sorted(scope.signals),
         "state": state,
         "superseded": superseded,
         "predictions": {
-            name: b64encode(as_rows(Predictions.join(name, own)).tobytes()).decode() for name, own in rows.items()
+            name: b64encode(as_rows(Predictions.join(name, row)).tobytes()).decode() for name, row in rows.items()
         },
         "records": records,
     }

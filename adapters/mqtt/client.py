@@ -110,8 +110,8 @@ class Connection:
             options = {"clean_start": not self._lasting, "properties": properties}
         try:
             self._client.connect(*self._settings.address, _KEEPALIVE, **options)
-            if isinstance(own := self._client.socket(), socket.socket):
-                own.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if isinstance(connection := self._client.socket(), socket.socket):
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except (OSError, ValueError) as error:
             self._fail(f"cannot be reached: {error}")
         self._deadline = time.monotonic() + _ANSWER_SECONDS
@@ -144,12 +144,16 @@ class Connection:
                     f'the broker grants only QoS 0 on "{topic}", so readings are lost while the daemon is away'
                 )
 
-    def _on_message(self, client: paho.Client, _: Any, own: paho.MQTTMessage) -> None:
+    def _on_message(self, client: paho.Client, _: Any, delivered: paho.MQTTMessage) -> None:
         try:
-            topic = own.topic
+            topic = delivered.topic
         except UnicodeDecodeError:
             topic = "(not UTF-8)"
-        self._inbox.append(Message(topic, bytes(own.payload), time.time_ns(), bool(own.retain), own.mid, own.qos))
+        self._inbox.append(
+            Message(
+                topic, bytes(delivered.payload), time.time_ns(), bool(delivered.retain), delivered.mid, delivered.qos
+            )
+        )
 
     def _on_publish(self, client: paho.Client, _: Any, mid: int, reason: Any, properties: Any) -> None:
         self.published[mid] = str(reason) if reason.is_failure else None
@@ -180,16 +184,16 @@ class Connection:
 
     def acknowledge(self, messages: list[Message]) -> None:
         """In one write where paho has nothing half sent: its own two system calls for each slow a backlog by much."""
-        if self.fault or not (own := self._client.socket()):
+        if self.fault or not (connection := self._client.socket()):
             return
-        if self._client.want_write() or not isinstance(own, socket.socket):
+        if self._client.want_write() or not isinstance(connection, socket.socket):
             for message in messages:
                 self._client.ack(message.mid, message.qos)
             return
         try:
-            own.settimeout(_ANSWER_SECONDS)
-            own.sendall(b"".join(_PUBACK + message.mid.to_bytes(2) for message in messages if message.qos))
-            own.setblocking(False)
+            connection.settimeout(_ANSWER_SECONDS)
+            connection.sendall(b"".join(_PUBACK + message.mid.to_bytes(2) for message in messages if message.qos))
+            connection.setblocking(False)
         except OSError as error:
             self._fail(f"closed the connection: {error}")
 
@@ -219,9 +223,9 @@ class Connection:
 
     def close(self) -> None:
         """The broker must hang up first: closing on unread data is a reset, for which it would send the will."""
-        if not self._opening.done() or not (own := self._client.socket()):
+        if not self._opening.done() or not (connection := self._client.socket()):
             return
-        with socket.socket(fileno=os.dup(own.fileno())) as lingering, suppress(OSError):
+        with socket.socket(fileno=os.dup(connection.fileno())) as lingering, suppress(OSError):
             self._client.disconnect(properties=None if self._lasting else self._ending())
             self._client.loop(0)
             deadline = time.monotonic() + _LINGER_SECONDS

@@ -57,7 +57,9 @@ def _of_one(message: Any, topic: str) -> Iterable[Record]:
         return _uplink(message, message.get("received_at"), device, values, frame)
     if "deviceInfo" in message or ("deviceName" in message and "devEUI" in message):
         return _chirpstack(message)
-    if message and all(_is_list_of_objects(own) and {"ts", "values"} <= own[0].keys() for own in message.values()):
+    if message and all(
+        _is_list_of_objects(records) and {"ts", "values"} <= records[0].keys() for records in message.values()
+    ):
         return [Record(message, None, {}), *_thingsboard_gateway(message)]
     time = _time_in(message)
     if "name" in message and isinstance(message.get("fields"), dict):  # Telegraf
@@ -95,7 +97,7 @@ def _time_in(message: dict[str, Any]) -> Any:
 
 def _uplink(message: Any, time: Any, device: Any, values: dict[str, Any], frame: list[Any]) -> Iterator[Record]:
     """A node may also send a list of the readings that it has stored, each with its own time."""
-    uplink = Uplink(str(device), json.dumps([frame, values])) if any(own is not None for own in frame) else None
+    uplink = Uplink(str(device), json.dumps([frame, values])) if any(part is not None for part in frame) else None
     yield Record(message, time, _prefixed(device, values), uplink=uplink)
     for key, items in values.items():
         for item in items if _is_list_of_objects(items) else ():
@@ -127,7 +129,7 @@ def _prefixed(source: Any, values: dict[str, Any]) -> dict[str, Any]:
 
 def _campbell(message: dict[str, Any], topic: str) -> Iterator[Record]:
     head = message["head"]
-    names, station = [own["name"] for own in head["fields"]], _inside(head, "environment").get("station_name")
+    names, station = [field["name"] for field in head["fields"]], _inside(head, "environment").get("station_name")
     return (_of_a_station(station, topic, names, row.get("time"), row["vals"]) for row in message["data"])
 
 

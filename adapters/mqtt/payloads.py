@@ -75,7 +75,7 @@ class Decoder:
         if topic not in self._by_topic:
             if len(self._by_topic) > _MOST_REMEMBERED:
                 self._by_topic.clear()
-            self._by_topic[topic] = [own for own in self._mapping if topic_matches_sub(own[0].topic, topic)]
+            self._by_topic[topic] = [mapping for mapping in self._mapping if topic_matches_sub(mapping[0].topic, topic)]
         return self._by_topic[topic]
 
     def _take(self, record: Record, topic: str, arrival: int, decoded: Decoded) -> None:
@@ -131,13 +131,13 @@ class Decoder:
     def _require_one_source(self, name: str, source: str, time: int, decoded: Decoded) -> None:
         if len(self._sources) > _MOST_REMEMBERED:
             self._sources = defaultdict(
-                Sources, {own: known for own, known in self._sources.items() if own in self._used}
+                Sources, {signal: known for signal, known in self._sources.items() if signal in self._used}
             )
         (known := self._sources[name]).note(source, time)
         if known.are_mixed:
             decoded.readings = [reading for reading in decoded.readings if reading[0] != name]
             decoded.unstamped = [reading for reading in decoded.unstamped if reading[0] != name]
-            both = " and ".join(own[:80] for own in known.seen[-2:])
+            both = " and ".join(source[:80] for source in known.seen[-2:])
             raise _MixedError(f"it comes from several sources, such as {both}. Choose one with [[mqtt.map]]")
 
 

@@ -28,7 +28,7 @@ def deliver(address: str, digest: Any, incidents: dict[str, Any], folder: str | 
     service: Any = services[0]
     service.overflow_mode = apprise.OverflowMode.TRUNCATE  # to what that service is known to take
     if type(service).__name__ in _PAGERS:
-        taken = [_page(service, name, Message(*own)) for name, own in incidents.items()]
+        taken = [_page(service, name, Message(*incident)) for name, incident in incidents.items()]
         return int(not all(taken))
     return _to_each_recipient(service, Message(*digest)) if digest else 0
 

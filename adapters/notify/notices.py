@@ -28,7 +28,7 @@ def by_incident(notices: list[Notice]) -> dict[str, list[Notice]]:
 def that_call(notices: list[Notice]) -> list[Notice]:
     """An alarm that only joins an incident, or ends quietly, is told if that incident calls now anyway."""
     incidents = by_incident(notices).values()
-    return [notice for own in incidents if any(one.get("calls", True) for one in own) for notice in own]
+    return [notice for incident in incidents if any(one.get("calls", True) for one in incident) for notice in incident]
 
 
 def compose(site: str, notices: list[Notice]) -> Message:
@@ -36,8 +36,8 @@ def compose(site: str, notices: list[Notice]) -> Message:
     changes: dict[object, list[Notice]] = {}
     for index, notice in enumerate(notices):
         changes.setdefault(notice.get("id", index), []).append(notice)
-    incidents = list(by_incident(sorted(map(_news, changes.values()), key=_gravity)).values())
-    first, paragraphs = incidents[0][0], [_paragraph(own) for own in incidents]
+    incidents = list(by_incident(sorted(map(_news, changes.values()), key=_severity)).values())
+    first, paragraphs = incidents[0][0], [_paragraph(incident) for incident in incidents]
     title = f"{site}: {first['level']} {first['class']} alarm {first['change']}"
     if len(incidents) > 1:
         title += f", and {len(incidents) - 1} more"
@@ -52,16 +52,18 @@ def compose(site: str, notices: list[Notice]) -> Message:
 def _news(changes: list[Notice]) -> Notice:
     """One alarm's latest. But movement that nobody has heard of is news at its gravest, though it has gone."""
     last = changes[-1]
-    unheard = [own for own in changes if own["class"] == "movement" and own["change"] in ("raised", "worsened")]
+    unheard = [
+        change for change in changes if change["class"] == "movement" and change["change"] in ("raised", "worsened")
+    ]
     if not unheard or last.get("successor"):
         return last
-    worst = min(reversed(unheard), key=lambda own: _RANKS[own["level"]])
+    worst = min(reversed(unheard), key=lambda notice: _RANKS[notice["level"]])
     if last["change"] == "cleared":
         return worst | {"since": f"It has since ended, on {last['local_time']}."}
     return worst | {"since": f"It is now {last['level']}."} if worst["level"] != last["level"] else last
 
 
-def _gravity(notice: Notice) -> tuple[bool, bool, int, bool, bool]:
+def _severity(notice: Notice) -> tuple[bool, bool, int, bool, bool]:
     change, is_quiet = notice["change"], not notice.get("calls", True)
     return (
         change == "cleared",
@@ -84,7 +86,7 @@ def _paragraph(incident: list[Notice]) -> str:
         value = "" if first["value"] is None else f" Its latest reading is {first['value']:.10g}."
         lines.append(f"{first['local_time']}.{value} {first.get('since', '')}".rstrip())
     if others:
-        names = [own["channel"] + (f" ({own['size']:+.2g})" if own.get("size") else "") for own in others]
+        names = [notice["channel"] + (f" ({notice['size']:+.2g})" if notice.get("size") else "") for notice in others]
         more = f" and {len(names) - _LISTED} more" if len(names) > _LISTED else ""
         lines.append(
             f"With the same likely cause, as incident {first['incident']}: {', '.join(names[:_LISTED])}{more}."

@@ -24,7 +24,7 @@ def send(people: NotifySection, site: str, notices: list[Notice], folder: Path |
     order = {
         "address": secret(people.url_env, people.url_file),
         "digest": compose(site, calling) if calling else None,
-        "incidents": {f"{site}/{name}": compose(site, own) for name, own in incidents},
+        "incidents": {f"{site}/{name}": compose(site, of_the_incident) for name, of_the_incident in incidents},
         "folder": folder and str(folder),
     }
     command = [sys.executable, "-P", "-m", "adapters.notify.delivery"]

@@ -73,7 +73,7 @@ def narrow_drivers(channel: ChannelSettings, readings: Mapping[str, Series]) -> 
         later = readings[name].split(start)[1]
         if not len(within := later.split(end)[0]):
             continue
-        (low, high), (least, most) = (np.quantile(own.values, [_RARE, 1 - _RARE]) for own in (within, later))
+        (low, high), (least, most) = (np.quantile(series.values, [_RARE, 1 - _RARE]) for series in (within, later))
         if min(high, most) - max(low, least) < _ENOUGH_RANGE * (most - least):
             sentences.append(
                 f"The baseline saw {name} only from {figure(low)} to {figure(high)}, of the record's "

@@ -18,7 +18,7 @@ from adapters.replay.plan import Plan, plan
 from adapters.replay.tasks import Task
 from adapters.site import Site
 from adapters.summary.channel_result import ChannelResult
-from adapters.summary.period import Asked
+from adapters.summary.period import AskedPeriod
 from adapters.summary.site import Summary
 
 log = logging.getLogger(__name__)
@@ -36,7 +36,7 @@ class Job:
     folder: Path
     report: bool = True
     sender: Callable[[Site], Send] | None = None
-    period: Callable[[Site], Asked] = lambda _: Asked()
+    period: Callable[[Site], AskedPeriod] = lambda _: AskedPeriod()
     index: str | None = None  # the address of its fleet's, from its own report
     summary: Summary | None = field(default=None, init=False)
     error: Exception | None = field(default=None, init=False)

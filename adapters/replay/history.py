@@ -12,7 +12,7 @@ from adapters.files.campaign import journal_account
 from adapters.journal.entries import apply, begin, read_journal
 from adapters.replay.output import Output, Send
 from adapters.summary.channel_result import Collector, owned_by
-from adapters.summary.period import Asked, Period, last_news
+from adapters.summary.period import AskedPeriod, Period, last_news
 from adapters.summary.site import Summary
 from monitor import Action, AlarmChange, Event, Monitor, Settings, StateError
 from monitor.alarms.alarm_list import updated
@@ -52,7 +52,9 @@ def _ended_by_upgrade(judged_anew: Monitor, daemon: Monitor, time: int) -> list[
     return [AlarmChange(time, "cleared", False, alarm) for alarm in ended]
 
 
-def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, asked: Asked, zone: tzinfo) -> Summary:
+def replay_journal(
+    path: Path, folder: Path, report: bool, send: Send | None, asked: AskedPeriod, zone: tzinfo
+) -> Summary:
     entries, collector = read_journal(path), Collector(bool(send), weighs_drivers=report)
     earlier: dict[str, Monitor] = {}  # as it was when each removed channel was last in it
     other_method_until = None
@@ -82,12 +84,12 @@ def replay_journal(path: Path, folder: Path, report: bool, send: Send | None, as
     owners = owned_by(monitor.settings)
     results = [(collector.result(monitor, status, owners[status.channel]), list[str]()) for status in monitor.status()]
     for name in sorted(earlier.keys() - owners.keys()):
-        status = next(own for own in earlier[name].status() if own.channel == name)
+        status = next(status for status in earlier[name].status() if status.channel == name)
         result = collector.result(earlier[name], status, {name}, current=False)
         results.append((result, ["This channel was since removed from the settings."]))
-    times = [own.predictions.times for own, _ in results if len(own.predictions.times)] or [np.zeros(1, int)]
-    last = last_news(max(int(own.max()) for own in times), monitor.alarms())
-    period = Period.of(asked, min(int(own.min()) for own in times), last, zone)
+    times = [result.predictions.times for result, _ in results if len(result.predictions.times)] or [np.zeros(1, int)]
+    last = last_news(max(int(time.max()) for time in times), monitor.alarms())
+    period = Period.of(asked, min(int(time.min()) for time in times), last, zone)
     output = Output(folder, Summary(monitor.settings, period, [journal_account(path)], notes=notes), report, send)
     for result, own_notes in results:
         output.add(result.until(NEVER if asked.end is None else asked.end), own_notes)

@@ -13,7 +13,7 @@ from adapters.replay.baselines import with_baselines
 from adapters.replay.tasks import Task, tasks_for
 from adapters.site import Site
 from adapters.site.swaps import swaps_in, with_swaps
-from adapters.summary.period import Asked, Period
+from adapters.summary.period import AskedPeriod, Period
 from adapters.summary.site import Summary
 from monitor import Series, Settings
 from monitor.settings import SignalSettings, StageSettings
@@ -29,33 +29,33 @@ class Plan:
     notes: dict[str, list[str]]  # by channel: what was chosen for the user
 
 
-def plan(site: Site, files: Sequence[Path], asked: Asked) -> Plan:
+def plan(site: Site, files: Sequence[Path], asked: AskedPeriod) -> Plan:
     campaign = read_campaign(files, site.site, site.file)
     signals = signals_for(site.settings, campaign.find)
     swaps = swaps_in(site.action)
-    sources = {own.source: campaign.find(own.source).readings for own in swaps if own.source}
+    sources = {swap.source: campaign.find(swap.source).readings for swap in swaps if swap.source}
     whole = with_swaps(swaps, {name: signal.readings for name, signal in signals.items()}, sources)
-    readings = {name: own.split(NEVER if asked.end is None else asked.end)[0] for name, own in whole.items()}
+    readings = {name: series.split(NEVER if asked.end is None else asked.end)[0] for name, series in whole.items()}
     if asked.end is not None:
-        if empty := [name for name, own in readings.items() if len(signals[name].readings) and not len(own)]:
+        if empty := [name for name, series in readings.items() if len(signals[name].readings) and not len(series)]:
             raise InputError(f'"{empty[0]}" has no reading before --until')
-        taken = tuple(own for own in site.action if min(own.first, own.due) < asked.end)
+        taken = tuple(action for action in site.action if min(action.first, action.due) < asked.end)
         stages = [
-            own if not own.start or from_datetime(own.start) < asked.end else StageSettings(name=own.name)
-            for own in site.stage
+            stage if not stage.start or from_datetime(stage.start) < asked.end else StageSettings(name=stage.name)
+            for stage in site.stage
         ]
         site = site.model_copy(update={"action": taken, "stage": tuple(stages)})
     settings, units = with_units(site.settings, lambda name: campaign.find(name).unit, "The file")
     settings, baselines = with_baselines(settings, whole)
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
-    notes = {name: own + units[name] for name, own in baselines.items()}
+    notes = {name: chosen + units[name] for name, chosen in baselines.items()}
     tasks, period = tasks_for(settings, readings), period_of(settings, readings, asked, site.site.zone)
     return Plan(Summary(settings, period, campaign.accounts, counts), tasks, notes)
 
 
-def period_of(settings: Settings, readings: Mapping[str, Series], asked: Asked, zone: tzinfo) -> Period:
+def period_of(settings: Settings, readings: Mapping[str, Series], asked: AskedPeriod, zone: tzinfo) -> Period:
     responses = [readings[settings.timed_by(channel.response)].times for channel in settings.channels]
-    return Period.of(asked, min(int(own[0]) for own in responses), max(int(own[-1]) for own in responses), zone)
+    return Period.of(asked, min(int(times[0]) for times in responses), max(int(times[-1]) for times in responses), zone)
 
 
 def signals_for(settings: Settings, find: Callable[[str], T]) -> dict[str, T]:
@@ -72,12 +72,12 @@ def signals_for(settings: Settings, find: Callable[[str], T]) -> dict[str, T]:
 
 def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -> tuple[Settings, dict[str, list[str]]]:
     """A unit that the settings leave open is that which the `source` of the readings states."""
-    channels, notes, signals = [], {own.name: list[str]() for own in settings.channels}, dict(settings.signals)
+    channels, notes, signals = [], {channel.name: list[str]() for channel in settings.channels}, dict(settings.signals)
 
     def stated_unit(name: str) -> str:
         """A formula's result has no unit but that which its signal is given."""
-        own = signals.get(name, SignalSettings())
-        return own.unit if own.formula else unit_of(name)
+        signal = signals.get(name, SignalSettings())
+        return signal.unit if signal.formula else unit_of(name)
 
     for channel in settings.channels:
         if "unit" not in channel.model_fields_set:
@@ -93,11 +93,11 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
             raise InputError(f"{channel.name}: {error}") from None
         channels.append(channel)
     for name in settings.driver_names:
-        own = signals.get(name, SignalSettings())
-        if not own.unit and (unit := stated_unit(name)):
-            signals[name] = own.model_copy(update={"unit": unit})
+        driver = signals.get(name, SignalSettings())
+        if not driver.unit and (unit := stated_unit(name)):
+            signals[name] = driver.model_copy(update={"unit": unit})
     for group in settings.groups:
-        if fault := group.unit_fault({own.unit for own in channels if own.name in group.channels}):
+        if fault := group.unit_fault({channel.unit for channel in channels if channel.name in group.channels}):
             raise InputError(fault)
     settings = settings.model_copy(update={"channels": tuple(channels), "signals": signals})
     of_shapes = [signals[channel].first_signal for shape in settings.shapes for channel in shape.channels]

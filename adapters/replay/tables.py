@@ -94,7 +94,7 @@ def prediction_rows(result: ChannelResult, drivers: Sequence[str]) -> Iterator[t
     """`drivers` are all that the table has a column for."""
     name, rows, parts = as_text(result.settings.name), result.predictions, parts_of(result)
     further = prediction_heading(drivers)[len(PREDICTIONS) :]
-    columns = [(parts.get(own), 7 if own.startswith("from") else 14) for own in further]
+    columns = [(parts.get(name), 7 if name.startswith("from") else 14) for name in further]
     for start in range(0, len(rows.times), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
         cells = [repeat("") if values is None else _figures(values[part], digits) for values, digits in columns]

@@ -36,7 +36,9 @@ class Task:
         collector = Collector(self.keep_drivers, self.weighs_drivers)
         with threadpool_limits(1):  # threads only slow down matrices this small
             monitor = self.replayed(collector.add, progress)
-            return monitor, [collector.result(monitor, own, self.owners[own.channel]) for own in monitor.status()]
+            return monitor, [
+                collector.result(monitor, status, self.owners[status.channel]) for status in monitor.status()
+            ]
 
     def replayed(
         self, collect: Callable[[list[Event]], object] = len, progress: Callable[[int], object] = int
@@ -59,10 +61,10 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series]) -> list[Task]:
         owned = {name: owners[name] for name in part.watched}
         told = {shape.name for shape in part.shapes}.union(*owned.values())
         decided = tuple(
-            settings.aimed(own)
-            for own in settings.actions
-            if settings.owner_of(own) in told
-            or ((own.corrects or own.kind == "stage") and settings.concerns(own, part))
+            settings.aimed(action)
+            for action in settings.actions
+            if settings.owner_of(action) in told
+            or ((action.corrects or action.kind == "stage") and settings.concerns(action, part))
         )
         series = {name: readings[name] for name in part.signal_names}
         tasks.append(Task(part.model_copy(update={"actions": decided}), series, end, owned))

@@ -92,10 +92,17 @@ class Report:
         if not self.summary.ledger:
             return []
         settings, (first, _) = self.summary.settings, section.channel.span or (NEVER, 0)
-        own = section.channel.settings
-        groups = [group.name for group in settings.joints if own.name in group.channels]
-        inputs = settings.only([own]).input_names if own in settings.channels else []
-        names = {own.name, own.response, *own.drivers, *inputs, *groups, settings.site}
+        channel_settings = section.channel.settings
+        groups = [group.name for group in settings.joints if channel_settings.name in group.channels]
+        inputs = settings.only([channel_settings]).input_names if channel_settings in settings.channels else []
+        names = {
+            channel_settings.name,
+            channel_settings.response,
+            *channel_settings.drivers,
+            *inputs,
+            *groups,
+            settings.site,
+        }
         entries = (entry for entry in self.summary.ledger if entry.channel in names and entry.action.due >= first)
         return sorted(entries, key=_place)[-_MOST_MARKS:]
 
@@ -116,10 +123,10 @@ class Report:
         marks = {section.number: self._marks(section) for section in sections}
         for section in sections:
             alarms = [member.alarm for member in summary.movement[section.channel.name]]
-            section.plots["alarms"] = [[clock.at(own.onset), clock.at(own.raised)] for own in alarms]
+            section.plots["alarms"] = [[clock.at(alarm.onset), clock.at(alarm.raised)] for alarm in alarms]
             section.plots["marks"] = [
-                [clock.at(_place(own)), clock.at(own.action.last) if own.action.until else None]
-                for own in marks[section.number]
+                [clock.at(_place(entry)), clock.at(entry.action.last) if entry.action.until else None]
+                for entry in marks[section.number]
             ]
         numbers = {name: section.number for name, section in self._sections.items()}
         return {
@@ -135,7 +142,7 @@ class Report:
             "clock": clock,
             "page": {
                 "flags": FLAG_NAMES.tolist(),
-                "period": [clock.at(own) for own in (max(period.before, 0), period.start, period.end)],
+                "period": [clock.at(time) for time in (max(period.before, 0), period.start, period.end)],
             },
             "plan": Plan.of(summary, self._drawing),
             "arrows": {view: Arrows.of(summary.points, view) for view in VIEWS},
@@ -166,7 +173,7 @@ class Entry:
     def rank(self) -> tuple[object, ...]:
         """Sites of one level, by their gravest alarms and then by how many they have."""
         standing = self.summary.attention if self.summary else []
-        return self.urgency, standing[0].lead.gravity if standing else (), len(standing)
+        return self.urgency, standing[0].lead.severity if standing else (), len(standing)
 
     @property
     def state(self) -> str:

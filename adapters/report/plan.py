@@ -67,7 +67,7 @@ class Arrows:
 
     @staticmethod
     def of(points: list[PointSummary], view: str) -> "Arrows":
-        errors = [own.learned.error for point in points for own in point.channels[:2] if own.learned]
+        errors = [channel.learned.error for point in points for channel in point.channels[:2] if channel.learned]
         longest = max((math.hypot(*getattr(point, view).across) for point in points), default=0.0)
         longest = max(longest, _OUT_OF_THE_NOISE * float(np.median(errors or [0]))) or 1.0
         return Arrows(_LONGEST_ARROW / longest, _round_below(longest))
@@ -109,7 +109,7 @@ class Plan:
 
     def labels(self, mark: Mark) -> bool:
         """On a crowded plan only the gravest have their names beside them."""
-        is_among_the_gravest = any(mark is own for own in self.marks[-_MOST_LABELS // 2 :])
+        is_among_the_gravest = any(mark is labelled for labelled in self.marks[-_MOST_LABELS // 2 :])
         return len(self.marks) <= _MOST_LABELS or (is_among_the_gravest and bool(mark.gravest.standing))
 
 
@@ -122,8 +122,8 @@ def _marks(summary: Summary) -> list[Mark]:
         if channel.settings.position and channel.name not in axes:
             places.setdefault(channel.settings.position, []).append(channel)
     for position, channels in places.items():
-        gravest = max(channels, key=lambda own: (own.urgency, abs(own.review.total or 0)))
-        names = list(dict.fromkeys(shapes.get(own.name, own.name) for own in (gravest, *channels)))
+        gravest = max(channels, key=lambda channel: (channel.urgency, abs(channel.review.total or 0)))
+        names = list(dict.fromkeys(shapes.get(channel.name, channel.name) for channel in (gravest, *channels)))
         name = gravest.name if len(channels) == 1 else names[0] + (f" and {len(names) - 1} more" if names[1:] else "")
         sizes = {view: getattr(gravest.review, view) for view in VIEWS}
         words = {
@@ -137,11 +137,11 @@ def _marks(summary: Summary) -> list[Mark]:
 
 def _of_point(point: PointSummary, position: Position) -> Mark:
     vectors = {view: getattr(point, view) for view in VIEWS}
-    heights = {view: own.by_axis["up"] if own.shows("up") else 0 for view, own in vectors.items()}
+    heights = {view: vector.by_axis["up"] if vector.shows("up") else 0 for view, vector in vectors.items()}
     notes = {view: f"{'↑' if up > 0 else '↓'}{figure(abs(up))}" if up else "" for view, up in heights.items()}
     words, across = (
-        {view: own.words for view, own in vectors.items()},
-        {view: own.across for view, own in vectors.items() if own.bearing is not None},
+        {view: vector.words for view, vector in vectors.items()},
+        {view: vector.across for view, vector in vectors.items() if vector.bearing is not None},
     )
     return Mark(point.name, position, point.gravest, words, notes, across)
 

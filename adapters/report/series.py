@@ -32,14 +32,14 @@ def _packed(values: Any, kind: str = "<f4") -> str:
 
 def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: Clock) -> dict[str, Any]:
     """Readings are given as differences from `centre`, which single precision holds well."""
-    settings, movement = result.settings, [own for own in result.changes if own.alarm.category == "movement"]
+    settings, movement = result.settings, [change for change in result.changes if change.alarm.category == "movement"]
     first = int(result.ordered.times.searchsorted(channel.span[0] if channel.span else NEVER))
     rows = result.ordered[first:]
     is_borne_out = (rows.flags == Flag.OUTLIER) & result.is_sound[first:]
     rows = replace(rows, flags=np.where(is_borne_out, Flag.OK, rows.flags).astype(rows.flags.dtype))
-    kept, stretch = kept_rows(rows, most, {own.alarm.onset for own in movement})
+    kept, stretch = kept_rows(rows, most, {change.alarm.onset for change in movement})
     shown, steps = rows[kept], np.diff(rows.times[:100_000])
-    centre, step = (float(np.median(own)) if len(own) else 0.0 for own in (shown.observed, steps))
+    centre, step = (float(np.median(values)) if len(values) else 0.0 for values in (shown.observed, steps))
     offsets = zeros(result, shown.times)
     figures = {
         "observed": shown.observed - centre,
@@ -55,7 +55,7 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
     headings = filter(None, (Heading.of(alarm, channel) for alarm in channel.standing))
     unwatched = channel.availability.longest
     phases = phases_of(result)
-    if settings.stages or settings.position or any(own.movement.is_set for own in settings.all_limits):
+    if settings.stages or settings.position or any(limit.movement.is_set for limit in settings.all_limits):
         figures["movement"] = shown.movement
     return {
         "name": settings.name,
@@ -71,16 +71,18 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
         "figures": {name: _packed(values) for name, values in figures.items()},
         "zeros": [[int(row), offsets[row]] for row in np.flatnonzero(np.diff(offsets, prepend=np.nan) != 0)],
         "sample": _sample(result, rows, centre, most // _FOR_THE_SAMPLE, clock),
-        "baseline": [clock.at(own.first), clock.at(own.last)] if (own := result.learned) else None,
+        "baseline": [clock.at(learned.first), clock.at(learned.last)] if (learned := result.learned) else None,
         "phases": [
-            _phase(own, rows, clock)
-            for own in phases
-            if len(kept) and own.start <= rows.times[-1] and own.end > rows.times[0]
+            _phase(phase, rows, clock)
+            for phase in phases
+            if len(kept) and phase.start <= rows.times[-1] and phase.end > rows.times[0]
         ],
         "levels": _levels(movement, clock),
-        "unwatched": [[clock.at(own.start), clock.at(own.end), own.reason == EXCLUDED] for own in unwatched],
+        "unwatched": [
+            [clock.at(outage.start), clock.at(outage.end), outage.reason == EXCLUDED] for outage in unwatched
+        ],
         "parts": [*settings.drivers, "the season"] if "part0" in figures else [],
-        "heading": next((_heading(own, clock) for own in headings), None),
+        "heading": next((_heading(heading, clock) for heading in headings), None),
         "forecast": _forecast(movement, result, clock),
     }
 
@@ -104,8 +106,10 @@ def _phase(phase: Phase, rows: Predictions, clock: Clock) -> dict[str, Any]:
         "to": clock.at(min(phase.end, int(rows.times[-1]))),
         "envelope": phase.envelope,
         "limits": {
-            name: [[level, edge] for limit in own for level in ("amber", "red") for edge in getattr(limit, level) or ()]
-            for name, own in panels.items()
+            name: [
+                [level, edge] for limit in limits for level in ("amber", "red") for edge in getattr(limit, level) or ()
+            ]
+            for name, limits in panels.items()
         },
     }
 
@@ -129,15 +133,15 @@ def _sample(result: ChannelResult, rows: Predictions, centre: float, most: int, 
         "band": float(np.quantile(misfit, 0.95)) if len(misfit) else 0,
         "time": _packed(clock.plotted(sample.times[spread]), "<f8"),
         "values": _packed(sample.values[spread] - centre),
-        "drivers": [_packed(own[spread]) for own in sample.drivers.values()],
+        "drivers": [_packed(driver[spread]) for driver in sample.drivers.values()],
     }
 
 
 def _levels(changes: list[AlarmChange], clock: Clock) -> list[dict[str, Any]]:
     """Each alarm's time at each of its levels, the gravest last. One that was withdrawn has none."""
     spans = []
-    for _, own in groupby(sorted(changes, key=lambda change: change.alarm.id), lambda change: change.alarm.id):
-        told = list(own)
+    for _, of_one_alarm in groupby(sorted(changes, key=lambda change: change.alarm.id), lambda change: change.alarm.id):
+        told = list(of_one_alarm)
         last, starts = told[-1].alarm, [next(run) for _, run in groupby(told, lambda change: change.alarm.level)]
         times = [last.raised, *(min(change.time, last.cleared or NEVER) for change in starts[1:]), last.cleared]
         for change, start, end in zip(starts, times, times[1:], strict=False):
@@ -148,7 +152,7 @@ def _levels(changes: list[AlarmChange], clock: Clock) -> list[dict[str, Any]]:
 
 def _forecast(changes: list[AlarmChange], result: ChannelResult, clock: Clock) -> dict[str, Any] | None:
     """Of the latest acceleration: since when to show it, and the time of failure as last forecast."""
-    standing = [own for own in result.alarms if own.cleared is None and own.course == "accelerating"]
+    standing = [alarm for alarm in result.alarms if alarm.cleared is None and alarm.course == "accelerating"]
     if not (told := [change for change in changes if change.alarm.course == "accelerating"]):
         return None
     alarm = standing[-1] if standing else told[-1].alarm

@@ -10,12 +10,12 @@ from adapters.report.page import Report
 from adapters.site import Site
 from adapters.store.reader import channel_results, load_monitor, reading
 from adapters.store.results import Results
-from adapters.summary.period import Asked, Period, last_news
+from adapters.summary.period import AskedPeriod, Period, last_news
 from adapters.summary.site import Summary
 from monitor.times import NEVER
 
 
-def stored_report(site: Site, asked: Asked) -> Report:
+def stored_report(site: Site, asked: AskedPeriod) -> Report:
     with reading(folder := site.site.state_dir) as database:
         if not (monitor := load_monitor(database, folder)):
             raise InputError(f"the store in {folder} is still empty")

@@ -57,7 +57,7 @@ def _time_format(text: str) -> str:
 
 def _as_list(given: Any) -> Any:
     given = [given] if isinstance(given, str | int | float) else given
-    return [own for own in given if own != ""] if isinstance(given, list | tuple) else given
+    return [column for column in given if column != ""] if isinstance(given, list | tuple) else given
 
 
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
@@ -87,8 +87,8 @@ class ReadOptions(Section):
 
     def for_file(self, path: Path, patterns: "Iterable[FileOptions]") -> "ReadOptions":
         """With what the first pattern that fits says."""
-        own = next((own for own in patterns if path.absolute().match(own.pattern)), None)
-        return self.model_copy(update=own.model_dump(exclude_unset=True, exclude={"pattern"})) if own else self
+        fitting = next((candidate for candidate in patterns if path.absolute().match(candidate.pattern)), None)
+        return self.model_copy(update=fitting.model_dump(exclude_unset=True, exclude={"pattern"})) if fitting else self
 
 
 class FileOptions(ReadOptions):

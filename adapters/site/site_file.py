@@ -316,7 +316,7 @@ def parse_site(given: dict[str, Any], folder: Path) -> Site:
     """A time without a zone is in the site's `timezone`."""
     try:
         site = Site.model_validate(given, context={"folder": folder})
-        signals = {name: _zoned(own, site.site) for name, own in given.get("signal", {}).items()}
+        signals = {name: _zoned(signal, site.site) for name, signal in given.get("signal", {}).items()}
         return Site.model_validate(_zoned(given, site.site) | {"signal": signals}, context={"folder": folder})
     except ValidationError as error:
         raise InputError(explain(error)) from None

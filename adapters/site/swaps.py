@@ -13,9 +13,11 @@ def diverted(swaps: Iterable[Action], spare: Mapping[str, Series]) -> tuple[dict
         end, ends[swap.target] = ends.get(swap.target, NEVER), swap.due
         if swap.source and swap.source in rest:
             before, later = rest[swap.source].split(swap.due)
-            own, after = later.split(end)
+            during, after = later.split(end)
             rest[swap.source] = Series.join([before, after])
-            taken |= {swap.target: Series.join([own, taken.get(swap.target, Series())]).in_order()} if len(own) else {}
+            taken |= (
+                {swap.target: Series.join([during, taken.get(swap.target, Series())]).in_order()} if len(during) else {}
+            )
     return taken, rest
 
 
@@ -23,7 +25,8 @@ def with_swaps(swaps: Iterable[Action], used: Mapping[str, Series], spare: Mappi
     """Where both loggers have a reading at one time, the old one's counts."""
     taken, _ = diverted(swaps, spare)
     return {**used} | {
-        name: Series.join([used.get(name, Series()), own]).without_repeats() for name, own in taken.items()
+        name: Series.join([used.get(name, Series()), swapped_in]).without_repeats()
+        for name, swapped_in in taken.items()
     }
 
 

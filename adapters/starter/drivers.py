@@ -26,7 +26,7 @@ _STRETCHES = 5  # of the unseen readings, so that damage in one of them spoils o
 @dataclass(frozen=True)
 class Choice:
     drivers: tuple[str, ...]
-    own: str | None  # a thermometer with the gauge's own number
+    own_thermometer: str | None  # a thermometer with the gauge's own number
     unexplained: Series
 
 
@@ -38,15 +38,19 @@ def as_driver(name: str, readings: Series) -> Driver:
 
 def choose_drivers(name: str, response: Series, candidates: Mapping[str, Driver]) -> Choice:
     """Forward selection. A gauge that has a thermometer with its own number starts from that."""
-    usable = {key: own for key, own in candidates.items() if own.at(response.times).fresh.mean() >= _COVERED}
+    usable = {key: driver for key, driver in candidates.items() if driver.at(response.times).fresh.mean() >= _COVERED}
     numbered = [key for key in usable if _number(key) == _number(name) != []]
-    own = numbered[0] if len(numbered) == 1 else None
-    usable = {key: driver for key, driver in usable.items() if key == own or not (own and _number(key))}
+    own_thermometer = numbered[0] if len(numbered) == 1 else None
+    usable = {
+        key: driver
+        for key, driver in usable.items()
+        if key == own_thermometer or not (own_thermometer and _number(key))
+    }
     if not usable or not (trial := Trial.of(_history(response, list(usable.values())), NEVER)):
         return Choice(tuple(usable)[:1], None, response)
     settings = _settings(tuple(usable))
-    chosen: tuple[str, ...] = (own,) if own else ()
-    scatter, rest = _scatter(trial, settings, chosen), [key for key in usable if key != own]
+    chosen: tuple[str, ...] = (own_thermometer,) if own_thermometer else ()
+    scatter, rest = _scatter(trial, settings, chosen), [key for key in usable if key != own_thermometer]
     while rest and len(chosen) < _MOST_DRIVERS:
         tried = {key: _scatter(trial, settings, (*chosen, key)) for key in rest}
         best, *others = sorted(tried, key=lambda key: np.mean(tried[key]))
@@ -56,7 +60,7 @@ def choose_drivers(name: str, response: Series, candidates: Mapping[str, Driver]
         scatter, chosen, rest = tried[best], (*chosen, best), others[:_MOST_TRIED]
     fit, rows = trial.fit(settings, chosen, None), (trial.seen, trial.unseen)
     left = Series.join(Series(part.times, trial.errors(fit, part)) for part in rows) if fit else response
-    return Choice(chosen, own, left)
+    return Choice(chosen, own_thermometer, left)
 
 
 def _settings(candidates: tuple[str, ...]) -> ChannelSettings:
@@ -78,7 +82,9 @@ def _scatter(trial: Trial, settings: ChannelSettings, drivers: tuple[str, ...]) 
     if not (fit := trial.fit(settings, drivers, None)):
         return np.full(_STRETCHES, _UNFITTED)
     stretches = np.array_split(trial.errors(fit, trial.unseen), _STRETCHES)
-    return np.log([np.quantile(np.abs(own - np.median(own)), [0.5, 0.7, 0.9]).mean() + 1e-300 for own in stretches])
+    return np.log(
+        [np.quantile(np.abs(stretch - np.median(stretch)), [0.5, 0.7, 0.9]).mean() + 1e-300 for stretch in stretches]
+    )
 
 
 def _number(name: str) -> list[str]:

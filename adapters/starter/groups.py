@@ -21,13 +21,17 @@ class Suggestion:
 def suggest_groups(residuals: Mapping[str, Series]) -> list[Suggestion]:
     """`residuals` are in one unit. Readings that are nearer than half an interval count as read together."""
     columns = {
-        name: pd.Series(own.values, own.times).diff().dropna() for name, own in residuals.items() if len(own) > 2
+        name: pd.Series(series.values, series.times).diff().dropna()
+        for name, series in residuals.items()
+        if len(series) > 2
     }
     if len(columns) < 2:
         return []
     times = max(columns.values(), key=len).index
     near = int(times.to_series().diff().median()) // 2
-    table = pd.DataFrame({name: own.reindex(times, method="nearest", tolerance=near) for name, own in columns.items()})
+    table = pd.DataFrame(
+        {name: column.reindex(times, method="nearest", tolerance=near) for name, column in columns.items()}
+    )
     correlations = table.rank().corr(min_periods=_FEWEST_ROUNDS).abs()
     count, labels = connected_components(correlations.to_numpy() > _SHARED)
     suggestions = []

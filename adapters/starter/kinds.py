@@ -88,7 +88,7 @@ def points_in(signals: Mapping[str, Signal]) -> list[Point]:
     for (name, unit), axes in found.items():
         if {"east", "north"} <= axes.keys() and unit in ("", *METRES):
             guess = "m" if abs(signals[axes["east"]].readings.values[0]) > _OF_A_GRID else "mm"
-            is_taken = name in signals or any(name == own.name for own in points)
+            is_taken = name in signals or any(name == point.name for point in points)
             name = name if name and not is_taken else f"{name} point {len(points) + 1}".strip()
             points.append(Point(name, {axis: axes[axis] for axis in _AXES if axis in axes}, unit or guess, bool(unit)))
     return points

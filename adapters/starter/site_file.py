@@ -37,21 +37,29 @@ def _increments(totals: Series) -> Series:
 
 
 def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -> str:
-    varying = {name: own for name, own in campaign.signals.items() if len(own.readings) and np.ptp(own.readings.values)}
-    totals = {name: own for name, own in varying.items() if kinds.is_a_total(name, own.readings.values)}
-    varying |= {name: replace(own, readings=_increments(own.readings)) for name, own in totals.items()}
+    varying = {
+        name: signal
+        for name, signal in campaign.signals.items()
+        if len(signal.readings) and np.ptp(signal.readings.values)
+    }
+    totals = {name: signal for name, signal in varying.items() if kinds.is_a_total(name, signal.readings.values)}
+    varying |= {name: replace(signal, readings=_increments(signal.readings)) for name, signal in totals.items()}
     useful = {
-        name: own for name, own in varying.items() if name in totals or not kinds.is_housekeeping(name, own.readings)
+        name: signal
+        for name, signal in varying.items()
+        if name in totals or not kinds.is_housekeeping(name, signal.readings)
     }
     useful = useful or varying
     points = kinds.points_in(useful)
     axes = {name for point in points for name in point.signals.values()}
-    responses = [name for name, own in useful.items() if name not in axes and not kinds.is_driver(name, own)]
+    responses = [name for name, signal in useful.items() if name not in axes and not kinds.is_driver(name, signal)]
     if not (responses or points):
         responses = [name for name in useful if not kinds.is_counted(name)][-1:]
     if not (responses or points):
         raise InputError("no signal varies, beside any rain or traffic, so there is nothing to watch")
-    drivers = {name: as_driver(name, own.readings) for name, own in useful.items() if name not in {*axes, *responses}}
+    drivers = {
+        name: as_driver(name, signal.readings) for name, signal in useful.items() if name not in {*axes, *responses}
+    }
     paths = [str(file.resolve()) for file in files if str(file) != "-"]
     site = re.sub(r"[^\w-]+", "-", Path(paths[0]).name.split(".")[0]).strip("-") if paths else "site"
     lines = [
@@ -69,18 +77,20 @@ def site_file(campaign: Campaign, files: Sequence[Path], options: ReadOptions) -
     used, residuals = set(axes), defaultdict[str, dict[str, Series]](dict)  # those by unit
     for point in points:
         choices = [choose_drivers(name, useful[name].readings, drivers) for name in point.signals.values()]
-        own = tuple(dict.fromkeys(name for choice in choices for name in choice.drivers))
-        used |= {*own}
-        lines += ["", *_point(point, own, useful)]
+        chosen_drivers = tuple(dict.fromkeys(name for choice in choices for name in choice.drivers))
+        used |= {*chosen_drivers}
+        lines += ["", *_point(point, chosen_drivers, useful)]
     for name in responses:
         choice = choose_drivers(name, useful[name].readings, drivers)
         used |= {name, *choice.drivers}
         lines += ["", *_channel(name, choice, useful, is_fitted=len(responses) <= _MOST_FITTED)]
         residuals[useful[name].unit][name] = choice.unexplained
-    for name in (own for own in totals if own in used):
+    for name in (name for name in totals if name in used):
         lines += ["", f"[signal.{_quoted(name)}]", "cumulative = true  # a guess: it only rises, but for resets"]
-    suggestions = [suggestion for own in residuals.values() for suggestion in suggest_groups(own)]
-    lines += [line for number, own in enumerate(suggestions, 1) for line in _group(f"group-{number}", own)]
+    suggestions = [suggestion for of_one_unit in residuals.values() for suggestion in suggest_groups(of_one_unit)]
+    lines += [
+        line for number, suggestion in enumerate(suggestions, 1) for line in _group(f"group-{number}", suggestion)
+    ]
     if unused := [name for name in campaign.signals if name not in used]:
         lines += ["", f"# Not used: {', '.join(map(_quoted, unused))}"]
     lines += ["", "# For `deformon run`:", "# [mqtt]", '# host = "127.0.0.1"', f"# topics = [{_quoted(f'{site}/#')}]"]
@@ -104,7 +114,7 @@ def _point(point: kinds.Point, drivers: tuple[str, ...], signals: dict[str, Sign
 def _channel(name: str, choice: Choice, signals: dict[str, Signal], is_fitted: bool) -> list[str]:
     unit, drivers = signals[name].unit, choice.drivers
     readings = {key: signals[key].readings for key in (name, *drivers)}
-    reasons = [f"{choice.own} has the gauge's own number."] if choice.own else []
+    reasons = [f"{choice.own_thermometer} has the gauge's own number."] if choice.own_thermometer else []
     return [
         "[[channel]]",
         f"response = {_quoted(name)}  # a guess",
@@ -150,11 +160,11 @@ def _what_it_holds(channel: ChannelSettings, readings: dict[str, Series], until:
     after = int(readings[channel.response].split(until)[1].times[0])
     monitor, halves = (
         Monitor(Settings(channels=(channel,))),
-        {name: own.split(after + 1) for name, own in readings.items()},
+        {name: series.split(after + 1) for name, series in readings.items()},
     )
     events = monitor.take({name: before for name, (before, _) in halves.items()}) + monitor.flush()
     if not (learned := monitor.learned(channel.name)):
-        return [f"Warning: {own.problem}." for own in events if isinstance(own, BaselineEnded)][:1]
+        return [f"Warning: {event.problem}." for event in events if isinstance(event, BaselineEnded)][:1]
     end = learned.first + _BASELINES * (until - learned.first)
     if channel.drivers:
         monitor.take({name: rest.split(end)[0] for name, (_, rest) in halves.items()})

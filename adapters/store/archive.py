@@ -124,8 +124,8 @@ class Archive:
     def between(self, signal: str, start: int, end: int) -> Series:
         query = "SELECT body FROM {} WHERE signal = ? AND last >= ? AND first < ? ORDER BY rowid"
         with self._at_one_moment():
-            rows = [self._database.execute(query.format(own), (signal, start, end)) for own in _TABLES]
-            bodies = [body for own in rows for (body,) in own]
+            rows = [self._database.execute(query.format(table), (signal, start, end)) for table in _TABLES]
+            bodies = [body for row in rows for (body,) in row]
         return _series(bodies).split(start)[1].split(end)[0]
 
     def stretches(self, wanted: Mapping[str, tuple[int, int]]) -> Iterator[dict[str, Series]]:
@@ -185,11 +185,11 @@ class Archive:
         rows = run("SELECT rowid, step, readings FROM archive WHERE signal = ? ORDER BY first", (signal,)).fetchall()
         is_mostly_whole = 2 * sum(count for _, step, count in rows if not step) > total
         step = 0 if is_mostly_whole else min(step for _, step, _ in rows if step)
-        alike = [(row, count) for row, own, count in rows if own == step]
+        alike = [(row, count) for row, its_step, count in rows if its_step == step]
         enough = np.cumsum([count for _, count in alike]).searchsorted(share := min(_AT_ONCE, total // 8 + 1))
         oldest = self._remove(signal, [row for row, _ in alike[: enough + 1]])
         self._file(signal, oldest[share:], step)
-        oldest, coarser = oldest[:share], next((own for own in _STEPS if own > step), None)
+        oldest, coarser = oldest[:share], next((coarser for coarser in _STEPS if coarser > step), None)
         left = oldest[np.unique(oldest.times // coarser, return_index=True)[1]] if coarser else Series()
         self._file(signal, left, coarser or step)
         if len(left) < len(oldest):

@@ -84,7 +84,7 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT RO
 CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL);
 CREATE TABLE refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL);
-{"".join(f"CREATE {own.format(place='main')};" for own in _ADDED_IN_4)}
+{"".join(f"CREATE {definition.format(place='main')};" for definition in _ADDED_IN_4)}
 PRAGMA journal_mode = WAL;
 """
 
@@ -94,7 +94,7 @@ MIGRATIONS = {
         "CREATE TABLE {place}.versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL)",
         "INSERT INTO {place}.versions VALUES (0, 1, 1)",
         "CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",
-        *(f"CREATE {own}" for own in _ADDED_IN_4),
+        *(f"CREATE {definition}" for definition in _ADDED_IN_4),
     ),
 }
 
@@ -104,7 +104,7 @@ def require_fit_place(folder: Path) -> None:
         raise InputError(f"the store needs SQLite 3.35 or later, and this Python has {sqlite3.sqlite_version}")
     mounts = [line.split() for line in _MOUNTS.read_text("utf-8", "replace").splitlines()] if _MOUNTS.exists() else []
     kinds = {Path(point.replace("\\040", " ")): kind for _, point, kind, *_ in mounts}
-    kind = next((kinds[own] for own in (folder.resolve(), *folder.resolve().parents) if own in kinds), None)
+    kind = next((kinds[parent] for parent in (folder.resolve(), *folder.resolve().parents) if parent in kinds), None)
     if kind in _REMOTE:
         raise InputError(f"{folder} is on a network ({kind}), where a store gets damaged. Choose a local state_dir")
 

@@ -13,7 +13,9 @@ class Deliveries:
         self._database = database
 
     def add(self, readings: dict[str, Series]) -> None:
-        plain = {name: [own.times.tolist(), own.values.tolist()] for name, own in readings.items() if len(own)}
+        plain = {
+            name: [series.times.tolist(), series.values.tolist()] for name, series in readings.items() if len(series)
+        }
         self._database.execute("INSERT INTO deliveries VALUES (NULL, ?)", (packed(plain),))
 
     @property
@@ -24,4 +26,6 @@ class Deliveries:
         """The oldest, inside the transaction that stores it."""
         query = "DELETE FROM deliveries WHERE id = (SELECT min(id) FROM deliveries) RETURNING body"
         ((body,),) = self._database.execute(query).fetchall()
-        return {name: Series(np.array(times), np.array(own, float)) for name, (times, own) in unpacked(body).items()}
+        return {
+            name: Series(np.array(times), np.array(values, float)) for name, (times, values) in unpacked(body).items()
+        }

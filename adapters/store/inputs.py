@@ -95,7 +95,7 @@ class Inputs:
             methods.add(entry.method)
         if methods - {METHOD}:
             told = [*standing, *(change.alarm for change in results.changes(after=snapshot))]
-            monitor.uphold(list({alarm.id: alarm for alarm in told}.values()), results.ledger(after=snapshot))
+            monitor.reinstate(list({alarm.id: alarm for alarm in told}.values()), results.ledger(after=snapshot))
         return monitor
 
     def upgrade(self, monitor: Monitor | None, clock: int) -> None:
@@ -116,7 +116,9 @@ class Inputs:
         for name, kept in archive.kept().items() if is_pruned else ():
             archive.lacks_before(name, kept.first)
         taken = dict.fromkeys(entry.action for entry in Results(self._database).ledger())
-        monitor.remember(own for own in taken if own.changes_a_model and own not in monitor.settings.all_actions)
+        monitor.remember(
+            action for action in taken if action.changes_a_model and action not in monitor.settings.all_actions
+        )
 
     def snapshot(self, monitor: Monitor, kept: bool) -> None:
         """One that is `kept` outlives the next, as a place at which old history can be cut off."""

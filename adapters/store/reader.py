@@ -61,6 +61,6 @@ def results_of(
     """The same of those channels, with their alarms as they stand now."""
     stored, collector, owners = Results(database), Collector(weighs_drivers=True), owned_by(source.settings)
     collector.add([*stored.changes(), *stored.ledger()])
-    for status in (own for own in source.status() if own.channel in names):
+    for status in (status for status in source.status() if status.channel in names):
         collector.add(stored.of_channel(status.channel, start, end))
         yield collector.result(source, status, owners[status.channel])

@@ -62,7 +62,7 @@ class Readings:
         for signal, time, value in rows:
             ahead = int(time >= future)
             if others := known.get((signal, time, ahead)):
-                if value in (own for _, own in sorted(others)[-_COMPARED:]):
+                if value in (stored for _, stored in sorted(others)[-_COMPARED:]):
                     continue
                 ahead = max(others)[0] + 2
             new.append((entry, signal, time, value, ahead))
@@ -106,8 +106,8 @@ class Readings:
 
     def _by_name(self, rows: Iterable[_Row]) -> dict[str, Series]:
         readings = {}
-        for signal, own in groupby(rows, itemgetter(0)):
+        for signal, its_rows in groupby(rows, itemgetter(0)):
             if signal not in self._names:
                 self._names = dict(self._database.execute("SELECT signal, name FROM signals"))
-            readings[self._names[signal]] = Series.of(row[1:] for row in own)
+            readings[self._names[signal]] = Series.of(row[1:] for row in its_rows)
         return readings

@@ -66,14 +66,16 @@ class Results:
     @property
     def span(self) -> tuple[int, int]:
         """The times of the first and the last reading."""
-        spans = (self._database.execute(f"SELECT min(first), max(last) FROM {own}").fetchone() for own in _PREDICTIONS)
+        spans = (
+            self._database.execute(f"SELECT min(first), max(last) FROM {table}").fetchone() for table in _PREDICTIONS
+        )
         times = [time for span in spans for time in span if time is not None]
         return min(times, default=0), max(times, default=0)
 
     def first_time(self, channel: str) -> int:
         """Of the readings that it judged as they came; NEVER if there is none."""
         query = "SELECT first FROM {} WHERE channel = ? ORDER BY rowid LIMIT 1"
-        found = (self._database.execute(query.format(own), (channel,)).fetchone() for own in _PREDICTIONS)
+        found = (self._database.execute(query.format(table), (channel,)).fetchone() for table in _PREDICTIONS)
         return int(next(filter(None, found), [NEVER])[0])
 
     @property

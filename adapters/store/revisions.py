@@ -94,10 +94,10 @@ class Revisions:
         stored = "SELECT 1 FROM snapshots WHERE entry = ?"
         query = "SELECT time, rowid, part, entry FROM checkpoints WHERE part IN (?, ?) AND time >= ? ORDER BY time"
         starts = []
-        for time, row, own, entry in run(query, (part, _SITE, whole_from)).fetchall():
+        for time, row, snapshot_part, entry in run(query, (part, _SITE, whole_from)).fetchall():
             if versions.of(entry).method != CURRENT.method:
                 continue
-            if own == part:
+            if snapshot_part == part:
                 starts.append(Start(time, row, None))
             elif run(stored, (entry,)).fetchone() and not run(revised, (names, time, entry)).fetchone():
                 starts.append(Start(time, row, entry))
@@ -114,6 +114,6 @@ class Revisions:
             return unpacked(run(query, (start.snapshot, index)).fetchone()[0])
 
         pipeline, histories = part_from(item, settings), Histories(self._database)
-        own = {name: channel.history for name, channel in pipeline.judged.items()}
-        histories.give_back(own, start.snapshot if histories.has(start.snapshot) else LATEST)
+        by_channel = {name: channel.history for name, channel in pipeline.judged.items()}
+        histories.give_back(by_channel, start.snapshot if histories.has(start.snapshot) else LATEST)
         return pipeline

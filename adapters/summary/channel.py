@@ -83,7 +83,7 @@ class ChannelSummary:
             result.is_current,
             Availability.of(outages, first, period.end),
             Review.of(whole, outages, period),
-            any(own.kind == "silent" and own.raised >= period.end for own in result.own_alarms),
+            any(alarm.kind == "silent" and alarm.raised >= period.end for alarm in result.own_alarms),
             result.datum,
             result.earnings,
             result.sample.reference if result.sample else {},
@@ -161,5 +161,5 @@ def _accuracy(rows: Predictions, calm: Mask) -> Accuracy | None:
         part = rows[start + np.flatnonzero(calm[start : start + _ROWS_AT_ONCE])]
         errors, plain = part.departure, part.observed - part.plain
         sums += errors @ errors, plain @ plain, np.count_nonzero(np.abs(errors) < 1.96 * part.sigma)
-    own, theirs, inside = (sums / count).tolist()
-    return Accuracy(count, own**0.5, theirs**0.5, inside)
+    ours, theirs, inside = (sums / count).tolist()
+    return Accuracy(count, ours**0.5, theirs**0.5, inside)

@@ -63,10 +63,10 @@ class ChannelResult:
         return replace(
             self,
             predictions=self.predictions[np.flatnonzero(self.predictions.times >= start)],
-            batches=[own for own in self.batches if own.time >= start],
-            changes=[own for own in self.changes if own.alarm.id not in over],
-            alarms=[own for own in self.alarms if own.id not in over],
-            refits=[own for own in self.refits if own.time >= start],
+            batches=[batch for batch in self.batches if batch.time >= start],
+            changes=[change for change in self.changes if change.alarm.id not in over],
+            alarms=[alarm for alarm in self.alarms if alarm.id not in over],
+            refits=[refit for refit in self.refits if refit.time >= start],
         )
 
     @cached_property
@@ -91,7 +91,7 @@ class ChannelResult:
             return self
         rows, changes = (
             self.predictions[np.flatnonzero(self.predictions.times < end)],
-            [own for own in self.changes if _is_known(own, end)],
+            [change for change in self.changes if _is_known(change, end)],
         )
         state: ChannelState = "blind" if not len(rows.flags) or rows.flags[-1] in UNJUDGED else "healthy"
         return replace(
@@ -101,11 +101,11 @@ class ChannelResult:
             ),
             learned=self.learned if self.learned and np.isfinite(rows.predicted).any() else None,
             predictions=rows,
-            batches=[own for own in self.batches if own.time < end],
+            batches=[batch for batch in self.batches if batch.time < end],
             changes=changes,
             alarms=latest_alarms(changes, ()),
-            ledger=[own for own in self.ledger if min(own.action.first, own.action.due) < end],
-            refits=[own for own in self.refits if own.time < end],
+            ledger=[entry for entry in self.ledger if min(entry.action.first, entry.action.due) < end],
+            refits=[refit for refit in self.refits if refit.time < end],
             is_current=False,
         )
 
@@ -125,11 +125,14 @@ def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list
 
 def owned_by(settings: Settings) -> dict[str, set[str]]:
     """Each channel's or group's name, and those of the signals that no earlier channel uses and no channel watches."""
-    owners, taken = {group.name: {group.name} for group in settings.groups}, {own.response for own in settings.channels}
+    owners, taken = (
+        {group.name: {group.name} for group in settings.groups},
+        {channel.response for channel in settings.channels},
+    )
     recipes = settings.recipes
     for channel in settings.channels:
         signals = (channel.response, *channel.drivers)
-        used = {*channel.drivers, *(name for own in signals if own in recipes for name in recipes[own].inputs)}
+        used = {*channel.drivers, *(name for signal in signals if signal in recipes for name in recipes[signal].inputs)}
         owners[channel.name] = {channel.name} | used - taken
         taken |= used
     owners[settings.channels[0].name] |= {settings.site} - taken - owners.keys()  # for the ledger
@@ -191,8 +194,8 @@ class Collector:
         rows = Predictions.join(channel, self._predictions.get(channel, []))
         self._problems.pop(channel, None)
         self._predictions[channel] = [rows[np.flatnonzero(rows.times < since)]]
-        self._batches[channel] = [own for own in self._batches.get(channel, []) if own.time < since]
-        self._refits[channel] = [own for own in self._refits.get(channel, []) if own.time < since]
+        self._batches[channel] = [batch for batch in self._batches.get(channel, []) if batch.time < since]
+        self._refits[channel] = [refit for refit in self._refits.get(channel, []) if refit.time < since]
 
     def result(self, monitor: Source, status: Status, owners: set[str], current: bool = True) -> ChannelResult:
         """With `current`, standing alarms have the figures of the latest reading."""
@@ -210,7 +213,10 @@ class Collector:
             self._refits.pop(name, []),
             [readings for readings in self._drivers if readings.signal in owners],
             self._problems.get(name),
-            next((monitor.learned(own.apart(name)) for own in monitor.settings.groups if name in own.channels), None),
+            next(
+                (monitor.learned(group.apart(name)) for group in monitor.settings.groups if name in group.channels),
+                None,
+            ),
             monitor.uncalculated,
             monitor.sample(name),
             current,

@@ -7,7 +7,7 @@ import numpy as np
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
 from monitor import Alarm
-from monitor.alarms.gravity import Approach
+from monitor.alarms.severity import Approach
 from monitor.alarms.wording import NAMES
 from monitor.figures import amount
 from monitor.motion.departure import Departure, Motion, ahead
@@ -59,12 +59,16 @@ class Heading:
         sentences = [
             f"At its present rate it is {amount(self.sizes[1], self.errors[1], self.unit)} on {clock.day(then)}."
         ]
-        for name, own in self.approaches.items():
-            limit = f"the {NAMES[own.level]} limit of {own.limit:g} {self.unit} on the {name}"
-            if own.latest > _FORESEEABLE:
-                sentences.append(f"It could reach {limit} from {clock.day(now + int(min(own.soonest, _FORESEEABLE)))}.")
+        for name, approach in self.approaches.items():
+            limit = f"the {NAMES[approach.level]} limit of {approach.limit:g} {self.unit} on the {name}"
+            if approach.latest > _FORESEEABLE:
+                sentences.append(
+                    f"It could reach {limit} from {clock.day(now + int(min(approach.soonest, _FORESEEABLE)))}."
+                )
             else:
-                likely, soonest, latest = (clock.day(now + int(wait)) for wait in (own.likely, own.soonest, own.latest))
+                likely, soonest, latest = (
+                    clock.day(now + int(wait)) for wait in (approach.likely, approach.soonest, approach.latest)
+                )
                 sentences.append(f"It reaches {limit} about {likely} ({soonest} to {latest}).")
         caveats = {
             "accelerating": ["It is speeding up, so expect more."],

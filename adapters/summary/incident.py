@@ -41,7 +41,7 @@ class Member:
         return self.alarm if self.stands else self.peak
 
     @property
-    def gravity(self) -> tuple[float, ...]:
+    def severity(self) -> tuple[float, ...]:
         """Movement comes first. Then the level, a group's before its members', the course, and the size."""
         alarm, learned = self.shown, self.channel and self.channel.learned
         tolerance = learned.tolerance or learned.error if learned else 0
@@ -65,9 +65,9 @@ class Member:
     def history(self) -> list[tuple[int, str]]:
         """What it did and what people did, the latest first."""
         told = [
-            (own.time, f"{own.change.capitalize()}, at {own.alarm.level}.")
-            for own in self.changes
-            if own.change not in (*_HANDLED, "revised")
+            (change.time, f"{change.change.capitalize()}, at {change.alarm.level}.")
+            for change in self.changes
+            if change.change not in (*_HANDLED, "revised")
         ]
         done = [(from_datetime(entry.action.time), entry.message) for entry in self.decisions]
         return sorted([*told, *done], reverse=True)
@@ -94,7 +94,7 @@ class Incident:
 
     @staticmethod
     def of(members: list[Member]) -> "Incident":
-        return Incident(sorted(members, key=lambda member: member.gravity, reverse=True))
+        return Incident(sorted(members, key=lambda member: member.severity, reverse=True))
 
     @property
     def lead(self) -> Member:
@@ -137,7 +137,9 @@ class Incident:
     def worth_listing(self) -> list[Member]:
         """The gravest few, and any other on whose own channel a person has decided."""
         gravest, lesser = self.members[:_LISTED], self.members[_LISTED:]
-        return gravest + [own for own in lesser if any(not entry.action.handles_alarms for entry in own.decisions)]
+        return gravest + [
+            incident for incident in lesser if any(not entry.action.handles_alarms for entry in incident.decisions)
+        ]
 
     def lies_in(self, period: Period) -> bool:
         """A fault may be raised after a replay's period, where the drivers' record outlasts the responses'."""

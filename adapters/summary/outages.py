@@ -47,7 +47,7 @@ def outages_in(rows: Predictions, alarms: list[Alarm], start: int, end: int) -> 
     waits = np.diff(times, append=times[-1] + (times[-1] - times[-2]))
     usual = pd.Series(waits).rolling(_NEIGHBOURS, center=True, min_periods=1).median().to_numpy().astype(np.int64)
     waits[-1] = max(end - times[-1], 0)
-    is_alarmed = np.isin(times, [own.onset for own in alarms if own.kind in ("blind", "silent")])
+    is_alarmed = np.isin(times, [alarm.onset for alarm in alarms if alarm.kind in ("blind", "silent")])
     is_gap = waits > np.where(is_alarmed, 1, _GAP) * usual
     covered = times + np.where(is_gap, usual, waits)
     found = [Outage(int(covered[row]), int(times[row] + waits[row]), SILENT) for row in np.flatnonzero(is_gap)]
@@ -57,12 +57,12 @@ def outages_in(rows: Predictions, alarms: list[Alarm], start: int, end: int) -> 
     for first, after in pairwise([0, *changes.tolist(), len(times)]):
         if flags[first] != Flag.OK:
             found.append(Outage(int(times[first]), int(covered[after - 1]), _REASONS[Flag(flags[first])]))
-    return within(sorted(found, key=lambda own: own.start), start, end)
+    return within(sorted(found, key=lambda outage: outage.start), start, end)
 
 
 def within(outages: list[Outage], start: int, end: int) -> list[Outage]:
-    cut = (Outage(max(own.start, start), min(own.end, end), own.reason) for own in outages)
-    return [own for own in cut if own.length > 0]
+    cut = (Outage(max(outage.start, start), min(outage.end, end), outage.reason) for outage in outages)
+    return [outage for outage in cut if outage.length > 0]
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,10 @@ class Availability:
 
     @staticmethod
     def of(outages: list[Outage], start: int, end: int) -> "Availability":
-        own, lost = within(outages, start, end), Counter[str]()
-        for outage in own:
+        in_the_period, lost = within(outages, start, end), Counter[str]()
+        for outage in in_the_period:
             lost[outage.reason] += outage.length
-        longest = sorted((one for one in own if one.reason != LEARNING), key=lambda one: -one.length)
+        longest = sorted((one for one in in_the_period if one.reason != LEARNING), key=lambda one: -one.length)
         return Availability(max(end - start, 1), dict(lost.most_common()), longest[:_MOST_OUTAGES], len(longest))
 
     @property

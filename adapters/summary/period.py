@@ -12,7 +12,7 @@ _MONTHS_OF = ((2 * YEAR, 12), (YEAR // 2, 3))  # a record at least so long is re
 
 
 @dataclass(frozen=True)
-class Asked:
+class AskedPeriod:
     """What the user said of it."""
 
     start: int | None = None
@@ -29,7 +29,7 @@ class Period:
     zone: tzinfo = UTC
 
     @staticmethod
-    def of(asked: Asked, first: int, last: int, zone: tzinfo) -> "Period":
+    def of(asked: AskedPeriod, first: int, last: int, zone: tzinfo) -> "Period":
         """With no start it is the last year, or quarter, if the readings from `first` to `last` span two; or all."""
         end = last + 1 if asked.end is None else asked.end
         months = next((months for least, months in _MONTHS_OF if end - first >= least - DAY), None)

@@ -28,14 +28,16 @@ def as_json(summary: Summary) -> dict[str, Any]:
             "used": sum(account.used for account in summary.accounts),
             "set_aside": sum(account.set_aside.total for account in summary.accounts),
             "reasons": {
-                reason: sum(own.set_aside[reason].count for own in summary.accounts if reason in own.set_aside)
+                reason: sum(
+                    account.set_aside[reason].count for account in summary.accounts if reason in account.set_aside
+                )
                 for reason in sorted(reasons)
             },
         },
         "files": [account.as_json() for account in summary.accounts],
         "signals": {name: signal.counts for name, signal in summary.signals.items()},
         "not_calculated": summary.uncalculated,
-        "incidents": {own[0].incident: [alarm.id for alarm in own] for own in by_incident(summary.alarms)},
+        "incidents": {alarms[0].incident: [alarm.id for alarm in alarms] for alarms in by_incident(summary.alarms)},
         "period": _period(summary),
         "notes": summary.notes,
         "channels": {channel.settings.name: _channel(channel) for channel in summary.channels},
@@ -52,7 +54,10 @@ def as_json(summary: Summary) -> dict[str, Any]:
 
 def _point(point: PointSummary) -> dict[str, Any]:
     vectors = {"moved": point.moved, "since_datum": point.total}
-    plain = {key: own.by_axis | {"resultant": own.resultant, "bearing": own.bearing} for key, own in vectors.items()}
+    plain = {
+        key: vector.by_axis | {"resultant": vector.resultant, "bearing": vector.bearing}
+        for key, vector in vectors.items()
+    }
     return {"position": point.position, "state": point.state} | plain
 
 
@@ -70,11 +75,11 @@ def _profile(profile: ProfileSummary) -> dict[str, Any]:
 def _period(summary: Summary) -> dict[str, Any]:
     period = summary.period
     times = {"from": iso(period.start), "until": iso(period.end), "before_from": iso(period.before)}
-    return times | {"incidents": [_incident(own) for own in summary.of_period]}
+    return times | {"incidents": [_incident(incident) for incident in summary.of_period]}
 
 
 def _incident(incident: Incident) -> dict[str, Any]:
-    decisions = {own.alarm.id: [entry.action.kind for entry in own.decisions] for own in incident.members}
+    decisions = {member.alarm.id: [entry.action.kind for entry in member.decisions] for member in incident.members}
     return {
         "lead": incident.lead.alarm.id,
         "level": incident.level,
@@ -99,7 +104,7 @@ def _review(review: Review) -> dict[str, Any]:
 
 
 def _extremes(extremes: tuple[Reading, Reading] | None) -> list[dict[str, Any]] | None:
-    return [{"value": own.value, "time": iso(own.time)} for own in extremes] if extremes else None
+    return [{"value": reading.value, "time": iso(reading.time)} for reading in extremes] if extremes else None
 
 
 def _channel(channel: ChannelSummary) -> dict[str, Any]:

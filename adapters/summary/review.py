@@ -62,9 +62,9 @@ class Review:
         as_read = result.ordered[np.flatnonzero(result.is_sound)]
         rows = replace(as_read, observed=as_read.observed - zeros(result, as_read.times))
         past_a_limit = [
-            own for own in alarms if own.cleared is None and own.kind == "limit" and own.limit == "departure"
+            alarm for alarm in alarms if alarm.cleared is None and alarm.kind == "limit" and alarm.limit == "departure"
         ]
-        now, before = (_between(rows, *own) for own in ((period.start, period.end), (period.before, period.start)))
+        now, before = (_between(rows, *span) for span in ((period.start, period.end), (period.before, period.start)))
         margins = [
             margin
             for phase in phases_of(result)
@@ -82,8 +82,8 @@ class Review:
             _change(rows, period.before, period.start),
             past_a_limit[-1].size if past_a_limit and len(now.flags) and now.flags[-1] == Flag.OUTLIER else None,
             [
-                min((own for own in margins if own.of == kind), key=_urgency)
-                for kind in dict.fromkeys(own.of for own in margins)
+                min((margin for margin in margins if margin.of == kind), key=_urgency)
+                for kind in dict.fromkeys(margin.of for margin in margins)
             ],
             Availability.of(outages, period.start, period.end),
             change.size if change and was_judged else moved,
@@ -93,8 +93,8 @@ class Review:
 
 def zeros(result: ChannelResult, times: Ints) -> Floats:
     """What changes of sensor had added to the readings by those times. Limits on the value allow for it."""
-    own = (entry for entry in result.ledger if entry.channel == result.settings.name)
-    steps = [(one.action.due, one.forgiven or 0.0) for one in own if one.action.kind in ("rezero", "recalibrate")]
+    entries = (entry for entry in result.ledger if entry.channel == result.settings.name)
+    steps = [(one.action.due, one.forgiven or 0.0) for one in entries if one.action.kind in ("rezero", "recalibrate")]
     steps += [(shift.time, shift.size) for shift in (result.learned.shifts if result.learned else ()) if shift.declared]
     added = np.zeros(len(times))
     for time, size in steps:
@@ -118,8 +118,8 @@ def _extremes(rows: Predictions) -> tuple[Reading, Reading] | None:
     if not len(rows.times):
         return None
     low, high = (
-        Reading(float(rows.observed[own]), int(rows.times[own]))
-        for own in (rows.observed.argmin(), rows.observed.argmax())
+        Reading(float(rows.observed[row]), int(rows.times[row]))
+        for row in (rows.observed.argmin(), rows.observed.argmax())
     )
     return low, high
 
@@ -159,9 +159,9 @@ def _margins(settings: ChannelSettings, rows: Predictions, as_read: Predictions,
         ("rate", settings.rate_limit, now.velocity, f"{unit} a year"),
         ("movement", limits.movement, now.movement, unit),
         ("peak", limits.peak, now.observed, unit),
-        *((f"change in {own.span}", own, _changes(rows, now, own), unit) for own in limits.change),
+        *((f"change in {limit.span}", limit, _changes(rows, now, limit), unit) for limit in limits.change),
     )
-    return [margin for own in limited if (margin := _margin(*own))]
+    return [margin for given in limited if (margin := _margin(*given))]
 
 
 def _changes(rows: Predictions, now: Predictions, limit: ChangeLimit) -> Floats:
@@ -182,5 +182,5 @@ def _margin(name: str, limit: Limit, values: Floats, unit: str) -> Margin | None
         if band:
             margin, edge = min((float(values.min()) - band[0], band[0]), (band[1] - float(values.max()), band[1]))
             margins.append(Margin(name, level, edge, margin, unit))
-    passed = [own for own in margins if own.margin < 0]
+    passed = [margin for margin in margins if margin.margin < 0]
     return passed[-1] if passed else next(iter(margins), None)

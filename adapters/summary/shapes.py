@@ -91,7 +91,7 @@ class PointSummary(ShapeSummary):
         return self._vector([channel.review.total for channel in self.channels])
 
     def _vector(self, parts: list[float | None]) -> Vector:
-        noise = (STATED * own.learned.unseen_error if own.learned else 0.0 for own in self.channels)
+        noise = (STATED * channel.learned.unseen_error if channel.learned else 0.0 for channel in self.channels)
         known: dict[str, float] = {
             axis: part for axis, part in zip(self.shape.axes, parts, strict=True) if part is not None
         }
@@ -122,14 +122,14 @@ class ProfileSummary(ShapeSummary):
         times = max(tracks, key=lambda track: track.times[-1:].tolist()).times
         dates = times[np.unique(np.linspace(0, len(times) - 1, min(len(times), _MOST_DATES)).round().astype(int))]
         failed = [(place, faults[name]) for place, name in zip(shape.at, shape.channels, strict=True) if name in faults]
-        return ProfileSummary(shape, channels, dates, np.column_stack([_on(dates, own) for own in tracks]), failed)
+        return ProfileSummary(shape, channels, dates, np.column_stack([_on(dates, track) for track in tracks]), failed)
 
     @property
     def zone(self) -> Zone | None:
         """At the last date. Until an alarm stands, it must be out of the noise."""
         zone = worst_zone(self.shape, self.table[-1]) if len(self.dates) else None
-        noise = max((own.learned.tolerance for own in self.channels if own.learned), default=0.0)
-        return zone if zone and (abs(zone.size) > noise or any(own.standing for own in self.channels)) else None
+        noise = max((channel.learned.tolerance for channel in self.channels if channel.learned), default=0.0)
+        return zone if zone and (abs(zone.size) > noise or any(channel.standing for channel in self.channels)) else None
 
 
 def _on(dates: Ints, track: Series) -> Floats:
@@ -144,5 +144,5 @@ def _on(dates: Ints, track: Series) -> Floats:
 
 
 def faults_by_station(settings: Settings, shape: Shape, alarms: Sequence[Alarm]) -> dict[str, Alarm]:
-    standing = {own.channel: own for own in alarms if own.category == "sensor" and own.cleared is None}
+    standing = {alarm.channel: alarm for alarm in alarms if alarm.category == "sensor" and alarm.cleared is None}
     return {name: standing[signal] for name in shape.channels if (signal := settings.timed_by(name)) in standing}

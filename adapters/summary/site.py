@@ -21,8 +21,8 @@ from monitor.times import NEVER, from_datetime
 
 def _group_notes(result: ChannelResult, site: Settings) -> list[str]:
     name, unit = result.settings.name, result.settings.unit
-    notes = [f"This is the common movement of {few(own.channels)}." for own in site.groups if own.name == name]
-    if not result.apart and result.learned and any(name in own.channels for own in site.groups):
+    notes = [f"This is the common movement of {few(group.channels)}." for group in site.groups if group.name == name]
+    if not result.apart and result.learned and any(name in group.channels for group in site.groups):
         notes.append("It is judged only alone: its group is still learning, or had too few of its readings then.")
     if result.apart:
         notes.append(
@@ -72,14 +72,16 @@ class Summary:
 
     def _shapes(self, are_points: bool) -> list[tuple[Shape, list[ChannelSummary]]]:
         shapes = (
-            own for own in self.settings.shapes if own.is_point == are_points and {*own.channels} <= self.by_name.keys()
+            shape
+            for shape in self.settings.shapes
+            if shape.is_point == are_points and {*shape.channels} <= self.by_name.keys()
         )
         return [(shape, [self.by_name[name] for name in shape.channels]) for shape in shapes]
 
     @cached_property
     def points(self) -> list[PointSummary]:
         """The gravest first, and then those that moved most."""
-        points = [PointSummary(*own) for own in self._shapes(are_points=True)]
+        points = [PointSummary(*parts) for parts in self._shapes(are_points=True)]
         return sorted(points, key=lambda point: (point.urgency, point.moved.resultant), reverse=True)
 
     @cached_property
@@ -103,7 +105,7 @@ class Summary:
     @cached_property
     def incidents(self) -> list[Incident]:
         """In the order raised."""
-        channels, groups = self.by_name, {own.name for own in self.settings.groups}
+        channels, groups = self.by_name, {group.name for group in self.settings.groups}
         changes = defaultdict(list)
         for change in self.changes:
             changes[change.alarm.id].append(change)
@@ -116,7 +118,11 @@ class Summary:
     @cached_property
     def attention(self) -> list[Incident]:
         """The incidents that stand: movement first, and the gravest first."""
-        return sorted((own for own in self.of_period if own.stands), key=lambda own: own.lead.gravity, reverse=True)
+        return sorted(
+            (incident for incident in self.of_period if incident.stands),
+            key=lambda incident: incident.lead.severity,
+            reverse=True,
+        )
 
     @cached_property
     def of_period(self) -> list[Incident]:
@@ -127,7 +133,7 @@ class Summary:
         """Each channel's alarms of movement, the gravest first."""
         members = (member for incident in self.incidents if incident.is_movement for member in incident.members)
         by_channel = defaultdict(list)
-        for member in sorted(members, key=lambda member: member.gravity, reverse=True):
+        for member in sorted(members, key=lambda member: member.severity, reverse=True):
             by_channel[member.alarm.channel].append(member)
         return by_channel
 
@@ -136,7 +142,7 @@ class Summary:
         """The channels, those that most need attention first."""
 
         def rank(channel: ChannelSummary) -> tuple[int, list[tuple[float, ...]]]:
-            return channel.urgency, [member.gravity for member in self.movement[channel.name][:1] if member.stands]
+            return channel.urgency, [member.severity for member in self.movement[channel.name][:1] if member.stands]
 
         return sorted(self.channels, key=rank, reverse=True)
 

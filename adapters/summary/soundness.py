@@ -17,8 +17,8 @@ def are_sound(rows: Predictions, alarms: list[Alarm]) -> Mask:
     """
     is_outlier = rows.flags == Flag.OUTLIER
     is_spike = _are_spikes(rows, is_outlier)
-    is_spike &= ~_during(rows.times, [own for own in alarms if own.kind == "limit"])
-    is_spoilt = _during(rows.times, [own for own in alarms if own.kind in _SPOILING])
+    is_spike &= ~_during(rows.times, [alarm for alarm in alarms if alarm.kind == "limit"])
+    is_spoilt = _during(rows.times, [alarm for alarm in alarms if alarm.kind in _SPOILING])
     sound: Mask = ~(is_outlier & (is_spike | is_spoilt)) & ~np.isin(rows.flags, (Flag.SENSOR, Flag.EXCLUDED))
     return sound
 

@@ -22,7 +22,7 @@ class Phase:
 def phases_of(result: ChannelResult) -> list[Phase]:
     """A stage whose date was changed is in the ledger twice, and the later entry holds."""
     settings, phases = result.settings, []
-    begun = (own.action for own in result.ledger if own.action.kind == "stage" and own.channel == settings.name)
+    begun = (entry.action for entry in result.ledger if entry.action.kind == "stage" and entry.channel == settings.name)
     dates = {action.target: action.due for action in begun if action.target in settings.stages}
     names = sorted(dates, key=dates.__getitem__)
     edges = [-NEVER, *map(dates.__getitem__, names), NEVER]

@@ -15,7 +15,7 @@ def as_text(summary: Summary) -> str:
     paragraphs = [
         [headline, *(f"  {line}" for line in findings)],
         [line for channel in summary.ranked for line in _channel(channel, summary.movement[channel.name])],
-        _together([own for own in summary.incidents if own.is_movement and own.others]),
+        _together([incident for incident in summary.incidents if incident.is_movement and incident.others]),
         _shapes(summary),
         _faults(summary),
         [entry.message for entry in summary.ledger[-_MOST_LINES:]],
@@ -25,7 +25,7 @@ def as_text(summary: Summary) -> str:
 
 
 def _channel(channel: ChannelSummary, alarms: list[Member]) -> list[str]:
-    lines = [f"Raised {spoken(own.alarm.raised)}: {own.alarm.message}" for own in alarms[:_MOST_ALARMS]]
+    lines = [f"Raised {spoken(alarm.alarm.raised)}: {alarm.alarm.message}" for alarm in alarms[:_MOST_ALARMS]]
     if lesser := alarms[_MOST_ALARMS:]:
         lines.append(f"And {counted(len(lesser), 'lesser alarm')}.")
     if channel.status.noticed:
@@ -40,16 +40,20 @@ def _channel(channel: ChannelSummary, alarms: list[Member]) -> list[str]:
 
 def _together(incidents: list[Incident]) -> list[str]:
     latest = incidents[-_MOST_ALARMS:]
-    return [f"Moved together, about {spoken(own.lead.alarm.onset)}: {few(own.channels)}." for own in latest]
+    return [
+        f"Moved together, about {spoken(incident.lead.alarm.onset)}: {few(incident.channels)}." for incident in latest
+    ]
 
 
 def _shapes(summary: Summary) -> list[str]:
     lines = [
-        f"Since its datum, {own.name} has moved {own.total.words}."
-        for own in summary.points[:_MOST_LINES]
-        if own.gravest.standing
+        f"Since its datum, {point.name} has moved {point.total.words}."
+        for point in summary.points[:_MOST_LINES]
+        if point.gravest.standing
     ]
-    return lines + [f"Since its datum, {own.name} has {own.zone.words}." for own in summary.profiles if own.zone]
+    return lines + [
+        f"Since its datum, {profile.name} has {profile.zone.words}." for profile in summary.profiles if profile.zone
+    ]
 
 
 def _faults(summary: Summary) -> list[str]:

@@ -31,7 +31,9 @@ class Verdict:
 
     @staticmethod
     def of(summary: Summary) -> "Verdict":
-        return Verdict(_headline(summary), summary.urgency, [own for own in _findings(summary) if own.names])
+        return Verdict(
+            _headline(summary), summary.urgency, [finding for finding in _findings(summary) if finding.names]
+        )
 
     @property
     def lines(self) -> list[str]:
@@ -62,22 +64,29 @@ def _findings(summary: Summary) -> list[Finding]:
         return [channel.name for channel in channels if channel.urgency == STATES.index(state)]
 
     faulty = [name for incident in summary.attention if not incident.is_movement for name in incident.channels]
-    withdrawn = [own.name for own in channels if any(alarm.state == "withdrawn" for alarm in own.movement)]
-    patchy = [own.name for own in channels if own.learned and own.review.availability.since_armed < _WELL_WATCHED]
+    withdrawn = [channel.name for channel in channels if any(alarm.state == "withdrawn" for alarm in channel.movement)]
+    patchy = [
+        channel.name
+        for channel in channels
+        if channel.learned and channel.review.availability.since_armed < _WELL_WATCHED
+    ]
     return [
         *(Finding(f"{level.title()} alarm", in_state(f"{level} alarm")) for level in reversed(LEVELS)),
         Finding("Not watched, since no baseline could be fitted", in_state("not watched")),
         Finding("Blind, with no alarm of movement as last read", in_state("blind")),
         Finding("A sensor or system alarm stands", list(dict.fromkeys(faulty))),
         Finding(
-            f"Not read after {last_day}, though the drivers were", [own.name for own in channels if own.falls_silent]
+            f"Not read after {last_day}, though the drivers were",
+            [channel.name for channel in channels if channel.falls_silent],
         ),
         Finding("An alarm was withdrawn, and did not clear", withdrawn),
         Finding("An alarm of movement has ended", in_state("alarm cleared")),
         Finding("Still learning, and not yet watched", in_state("learning")),
         Finding(f"Watched for under {_WELL_WATCHED:.0%} of the period", patchy),
-        Finding("A departure too small to call anyone", [own.name for own in channels if own.status.noticed]),
-        Finding("Steady movement is taken as normal", [trend for own in channels if (trend := _trend(own))]),
+        Finding(
+            "A departure too small to call anyone", [channel.name for channel in channels if channel.status.noticed]
+        ),
+        Finding("Steady movement is taken as normal", [trend for channel in channels if (trend := _trend(channel))]),
         Finding("No unusual movement", in_state("healthy")),
     ]
 

@@ -134,10 +134,13 @@ class AlarmList:
         return updated(alarm, **fields)
 
     def end(self, alarms: Iterable[Alarm], time: int, end: End, **facts: Any) -> list[Event]:
-        trigger, ended = _TRIGGERS.get(end.ending, "clear"), [self._updated(own, facts | vars(end)) for own in alarms]
+        trigger, ended = (
+            _TRIGGERS.get(end.ending, "clear"),
+            [self._updated(alarm, facts | vars(end)) for alarm in alarms],
+        )
         return [event for alarm in ended for event in self._change(alarm, time, trigger)]
 
-    def uphold(self, told: list[Alarm], actions: list[Action]) -> None:
+    def reinstate(self, told: list[Alarm], actions: list[Action]) -> None:
         """Exactly those stand that were told and not cleared, and no id that was told is given again."""
         self.standing = {alarm.id: alarm for alarm in told if alarm.cleared is None}
         self.heard = {name: Heard(alarm.amplitude, alarm.size or 0.0) for name, alarm in self.standing.items()}

@@ -42,7 +42,7 @@ class Blindness:
         for time, flag in zip(times.tolist(), rows.flags.tolist(), strict=True):
             observed += self.wait(time, moving, interval, drivers)
             self.flags = [*self.flags, flag][-_WINDOW:]
-            if flag not in UNJUDGED and 2 * sum(own in UNJUDGED for own in self.flags) < len(self.flags):
+            if flag not in UNJUDGED and 2 * sum(flag in UNJUDGED for flag in self.flags) < len(self.flags):
                 self.watched = time
                 observed.append(Over("blind", time, endings.WATCHED_AGAIN))
         return observed

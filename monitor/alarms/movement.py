@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from monitor.alarms import endings
 from monitor.alarms.endings import End
-from monitor.alarms.gravity import Gravity
 from monitor.alarms.limiter import Crossing
 from monitor.alarms.observations import Observation, Over, Seen
+from monitor.alarms.severity import Severity
 from monitor.alarms.story import FORECAST, Story
 from monitor.alarms.wording import lead, outlook
 from monitor.events import Alarm
@@ -30,37 +30,37 @@ class Movement:
     step: int  # usual time between readings
     now: Departure = field(default_factory=Departure)
     motion: Motion = field(default_factory=Motion)
-    gravity: Gravity = field(default_factory=Gravity)
+    severity: Severity = field(default_factory=Severity)
     standing: Standing | None = None
 
     def review(self, review: Review) -> list[Observation]:
         time, standing, finding = review.time, self.standing, review.finding
-        if finding or not self.gravity.size:
+        if finding or not self.severity.size:
             self.now = review.departure if finding else Departure()
         if not finding:
-            self.gravity = Gravity(self.gravity.size, self.gravity.rate)
+            self.severity = Severity(self.severity.size, self.severity.rate)
         self.motion = review.motion if finding else replace(review.motion, course="unknown", failure=None)
-        approaching = self.gravity.judge(self.settings, time, self.step, self.now, self.motion)
+        approaching = self.severity.judge(self.settings, time, self.step, self.now, self.motion)
         is_of_a_limit = standing is not None and standing.story.kind == "limit"
-        if finding and standing and is_of_a_limit and self.gravity.size:  # the limit saw this one first
+        if finding and standing and is_of_a_limit and self.severity.size:  # the limit saw this one first
             standing.story = Story.of(finding, is_further=False)
         elif finding and (review.is_new or is_of_a_limit or not standing):
             return self._raise(Story.of(finding, finding.is_further and bool(standing)), time)
         if not standing:
-            return self._raise(Story.of_limit(time), time) if self.gravity.rate else []
-        if not (finding or self.gravity.is_past_a_limit):
+            return self._raise(Story.of_limit(time), time) if self.severity.rate else []
+        if not (finding or self.severity.is_past_a_limit):
             back = endings.AS_DESIGNED if self.settings.has_a_design else endings.CAME_BACK
             return self._clear(time, endings.INSIDE_THE_LIMIT if is_of_a_limit else back)
         return self._seen(standing, time, nears_a_limit=approaching)
 
     def cross(self, crossing: Crossing) -> list[Observation]:
         """The observed departure passed a limit, or came back. That counts whatever the tests say."""
-        has_risen, self.gravity.size = crossing.level > self.gravity.size, crossing.level
+        has_risen, self.severity.size = crossing.level > self.severity.size, crossing.level
         if has_risen and abs(crossing.value) > abs(self.now.size):
             self.now = self.now.as_read(crossing.value)
         if not self.standing:
             return self._raise(Story.of_limit(crossing.onset), crossing.time) if crossing.level else []
-        if self.standing.story.kind == "limit" and not self.gravity.is_past_a_limit:
+        if self.standing.story.kind == "limit" and not self.severity.is_past_a_limit:
             self.now = Departure()
             return self._clear(crossing.time, endings.INSIDE_THE_LIMIT)
         return self._seen(self.standing, crossing.time)
@@ -77,8 +77,8 @@ class Movement:
         first = lead(settings, story, now, motion)
         if is_further or now.amplitude > standing.peak:
             standing.peak, standing.height = now.amplitude, first
-        sentences = first, outlook(settings, story, time, now, motion, self.gravity), settings.instruction
-        facts = story.fields(now, motion) | self.gravity.fields(settings, now, motion)
+        sentences = first, outlook(settings, story, time, now, motion, self.severity), settings.instruction
+        facts = story.fields(now, motion) | self.severity.fields(settings, now, motion)
         facts["text"] = " ".join(filter(None, sentences))
         seen = Seen("movement", time, "movement", story.onset, facts, max(now.level_error, now.swing_error))
         return [replace(seen, is_further=is_further, nears_a_limit=nears_a_limit)]
@@ -91,16 +91,16 @@ class Movement:
 
     def forgive(self, time: int, end: End) -> list[Observation]:
         """A person has accepted it all, past a limit or not."""
-        self.now, self.motion, self.gravity = Departure(), Motion(), Gravity()
+        self.now, self.motion, self.severity = Departure(), Motion(), Severity()
         return self._clear(time, end)
 
     def adopt(self, settings: ChannelSettings) -> None:
         self.settings = settings
-        self.gravity.adopt(settings)
+        self.severity.adopt(settings)
 
-    def uphold(self, told: Alarm | None) -> None:
+    def reinstate(self, told: Alarm | None) -> None:
         """Follow the alarm that stands, or have none."""
         if not told:
-            self.standing, self.gravity = None, Gravity()
+            self.standing, self.severity = None, Severity()
         elif not self.standing or self.standing.story.onset != told.onset:
             self.standing = Standing(Story.of_alarm(told), told.amplitude)

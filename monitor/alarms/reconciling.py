@@ -32,7 +32,9 @@ class Occasion:
     def can_tell_of(self, alarm: Alarm) -> bool:
         """An alarm that is not found again may only have lost its readings to thinning."""
         end = alarm.cleared or NEVER
-        return alarm.onset >= self.whole_from or any(own <= end and alarm.onset <= last for own, last in self.corrected)
+        return alarm.onset >= self.whole_from or any(
+            first <= end and alarm.onset <= last for first, last in self.corrected
+        )
 
     @property
     def is_corrected(self) -> bool:
@@ -51,7 +53,7 @@ def at_their_gravest(changes: Iterable[AlarmChange]) -> list[Alarm]:
     ended: dict[str, Alarm] = {}
     for change in changes:
         alarm = change.alarm
-        worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_gravity)
+        worst = gravest[alarm.id] = max(gravest.get(alarm.id, alarm), alarm, key=_severity)
         if alarm.cleared is not None:
             account = worst.account if alarm.limit and alarm.size is None else alarm.account
             limit = {"limit": worst.limit, "limit_value": worst.limit_value}
@@ -67,7 +69,7 @@ def _rank(alarm: Alarm) -> int:
     return LEVELS.index(alarm.level)
 
 
-def _gravity(alarm: Alarm) -> tuple[int, float]:
+def _severity(alarm: Alarm) -> tuple[int, float]:
     return graveness(alarm.level, alarm.size)
 
 
@@ -82,7 +84,7 @@ def overlap(one: Alarm, other: Alarm) -> bool:
 
 def _goes_on(alarm: Alarm, found: list[Alarm]) -> bool:
     """In a further alarm that took it over, and of which people are told."""
-    return any(_covers(own, alarm) for own in found if own.id == alarm.successor)
+    return any(_covers(successor, alarm) for successor in found if successor.id == alarm.successor)
 
 
 def _is_further(found: Alarm, told: Alarm | None) -> bool:
@@ -100,9 +102,9 @@ def reconcile(
 ) -> list[Event]:
     """Changes `told`. `past` are its alarms that have ended. Those of the families `untouched` stay as they are."""
     events = []
-    for family in sorted({own.family for own in (*told.standing.values(), *past, *found)} - set(untouched)):
-        earlier, own = ([one for one in alarms if one.family == family] for alarms in (past, found))
-        events += _Family(told, family, occasion).reconcile(earlier, own)
+    for family in sorted({alarm.family for alarm in (*told.standing.values(), *past, *found)} - set(untouched)):
+        earlier, found_now = ([one for one in alarms if one.family == family] for alarms in (past, found))
+        events += _Family(told, family, occasion).reconcile(earlier, found_now)
     return events
 
 
@@ -114,24 +116,34 @@ class _Family:
 
     def reconcile(self, past: list[Alarm], found: list[Alarm]) -> list[Event]:
         told = next(reversed(self.alarms.of_family(self.name)), None)
-        standing = next((own for own in found if own.cleared is None), None)
-        gone = [own for own in found if own.cleared is not None and own.cleared >= self.occasion.since]
-        gone = [own for own in gone if own.category == "movement"]
-        known = [own for own in (*past, told) if own and own.state != "withdrawn"]
+        standing = next((alarm for alarm in found if alarm.cleared is None), None)
+        gone = [alarm for alarm in found if alarm.cleared is not None and alarm.cleared >= self.occasion.since]
+        gone = [alarm for alarm in gone if alarm.category == "movement"]
+        known = [alarm for alarm in (*past, told) if alarm and alarm.state != "withdrawn"]
         events: list[Event] = []
         if told and not standing:
-            same = next((own for own in gone if overlap(own, told) and not own.successor), None)
+            same = next((alarm for alarm in gone if overlap(alarm, told) and not alarm.successor), None)
             events += self._end(told, same)
-            gone = [own for own in gone if own is not same]
-        for own in gone:
-            if not any(overlap(own, one) and _covers(one, own) for one in known) and not _goes_on(own, found):
-                events += self._tell_of_the_past(own)
+            gone = [alarm for alarm in gone if alarm is not same]
+        for ended_alarm in gone:
+            if not any(overlap(ended_alarm, one) and _covers(one, ended_alarm) for one in known) and not _goes_on(
+                ended_alarm, found
+            ):
+                events += self._tell_of_the_past(ended_alarm)
         if standing:
             events += self.alarms.take([replace(self._seen(standing), is_further=_is_further(standing, told))])
-        for own in past if self.occasion.is_corrected else ():
-            is_doubted = own.category == "movement" and own.state == "cleared" and own.raised >= self.occasion.since
-            if is_doubted and self.occasion.can_tell_of(own) and not any(overlap(own, one) for one in found):
-                events.append(self._withdrawn_from_the_record(own))
+        for ended_alarm in past if self.occasion.is_corrected else ():
+            is_doubted = (
+                ended_alarm.category == "movement"
+                and ended_alarm.state == "cleared"
+                and ended_alarm.raised >= self.occasion.since
+            )
+            if (
+                is_doubted
+                and self.occasion.can_tell_of(ended_alarm)
+                and not any(overlap(ended_alarm, one) for one in found)
+            ):
+                events.append(self._withdrawn_from_the_record(ended_alarm))
         return events
 
     def _seen(self, found: Alarm) -> Seen:
@@ -150,14 +162,14 @@ class _Family:
 
     def _clear(self, told: Alarm, gone: Alarm) -> list[Event]:
         events = self.alarms.end([told], self.occasion.time, endings.as_it_was(gone), **_fields(gone))
-        changes = (own for own in events if isinstance(own, AlarmChange))
-        return [replace(own, alarm=replace(own.alarm, cleared=gone.cleared)) for own in changes]
+        changes = (event for event in events if isinstance(event, AlarmChange))
+        return [replace(change, alarm=replace(change.alarm, cleared=gone.cleared)) for change in changes]
 
     def _tell_of_the_past(self, gone: Alarm) -> list[Event]:
         raised = self.alarms.raise_beside(self._seen(gone))
         events = [raised, *self._clear(raised.alarm, gone)]
         calls = (gone.cleared or 0) >= self.occasion.calls_from
-        return [replace(own, calls=own.calls and calls) for own in events if isinstance(own, AlarmChange)]
+        return [replace(event, calls=event.calls and calls) for event in events if isinstance(event, AlarmChange)]
 
     def _withdrawn_from_the_record(self, alarm: Alarm) -> AlarmChange:
         end = endings.withdrawn(self.occasion.why_withdrawn)

@@ -20,7 +20,9 @@ class Troubles(AlarmList):
         """With no `text` it is over."""
         standing = [alarm for alarm in self.of_family(kind) if self.subjects[alarm.id][0] == subject]
         if text is None:
-            self.subjects = {name: own for name, own in self.subjects.items() if self.standing[name] not in standing}
+            self.subjects = {
+                name: trouble for name, trouble in self.subjects.items() if self.standing[name] not in standing
+            }
             return self.end(standing, time, endings.MENDED)
         facts = {"kind": kind, "level": "amber", "account": f"{self.site}: {subject}: {text}"}
         seen = Seen(kind, time, "system", time, facts)

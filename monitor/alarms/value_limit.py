@@ -28,11 +28,11 @@ def triggers_of(settings: ChannelSettings) -> dict[str, Trigger]:
         Trigger("peak", "peak", limits.peak, "read a peak of {value:g} {unit}"),
         Trigger("datum", "movement", limits.movement, "has moved {moved} {unit} from its datum"),
         *(
-            Trigger(f"change{own.span}", "change", own, "changed by {moved} {unit} in " + own.span)
-            for own in limits.change
+            Trigger(f"change{limit.span}", "change", limit, "changed by {moved} {unit} in " + limit.span)
+            for limit in limits.change
         ),
     ]
-    return {own.family: own for own in triggers if own.limit.is_set}
+    return {trigger.family: trigger for trigger in triggers if trigger.limit.is_set}
 
 
 def resultant_triggers(settings: ChannelSettings, point: str) -> dict[str, Trigger]:
@@ -45,11 +45,11 @@ def resultant_triggers(settings: ChannelSettings, point: str) -> dict[str, Trigg
     ]
     named = f"the resultant of {point.replace('{', '{{').replace('}', '}}')}"
     triggers = [
-        Trigger(f"{RESULTANT}{own.family}", own.on, own.limit.both_ways, f"{named} {own.words}")
-        for own in of_axis
-        if own.limit.is_set
+        Trigger(f"{RESULTANT}{trigger.family}", trigger.on, trigger.limit.both_ways, f"{named} {trigger.words}")
+        for trigger in of_axis
+        if trigger.limit.is_set
     ]
-    return {own.family: own for own in triggers}
+    return {trigger.family: trigger for trigger in triggers}
 
 
 def of_value(crossing: Crossing, settings: ChannelSettings, found_late: bool = False) -> Observation:

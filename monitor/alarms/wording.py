@@ -1,8 +1,8 @@
 """What a movement alarm says."""
 
 from monitor import tuning
-from monitor.alarms.gravity import Approach, Gravity
 from monitor.alarms.limiter import AMBER, RED, edge_of
+from monitor.alarms.severity import Approach, Severity
 from monitor.alarms.story import Story
 from monitor.figures import amount, decimals_for, figure, listed
 from monitor.motion.departure import Departure, Motion
@@ -67,7 +67,7 @@ def _changed_response(settings: ChannelSettings, since: str, now: Departure) -> 
 
 
 def outlook(
-    settings: ChannelSettings, story: Story, time: int, now: Departure, motion: Motion, gravity: Gravity
+    settings: ChannelSettings, story: Story, time: int, now: Departure, motion: Motion, severity: Severity
 ) -> str:
     """Where it is going."""
     sentences = [] if story.kind == "limit" else [_course(settings.unit, time - story.onset, motion)]
@@ -79,7 +79,7 @@ def outlook(
             f"If it goes on so, it fails about {spoken(likeliest)} (in {spoken_duration(max(earliest - time, 0))} to "
             f"{spoken_duration(max(latest - time, 0))})."
         )
-    return " ".join([*sentences, *_limits(settings, now, motion, gravity)])
+    return " ".join([*sentences, *_limits(settings, now, motion, severity)])
 
 
 def _course(unit: str, age: int, motion: Motion) -> str:
@@ -91,11 +91,11 @@ def _course(unit: str, age: int, motion: Motion) -> str:
     return f"{_VERBS[motion.course]} at {amount(motion.rate / days, motion.rate_error / days, f'{unit} a {name}')}."
 
 
-def _limits(settings: ChannelSettings, now: Departure, motion: Motion, gravity: Gravity) -> list[str]:
+def _limits(settings: ChannelSettings, now: Departure, motion: Motion, severity: Severity) -> list[str]:
     limit, unit = settings.limits.departure, settings.unit
     sentences = [
         _PASSED[on].format(level=NAMES[level], edge=edge, unit=unit)
-        for on, (level, edge) in gravity.passed(settings, now, motion).items()
+        for on, (level, edge) in severity.passed(settings, now, motion).items()
     ]
     if ahead := Approach.of(settings, now, motion):
         times = [spoken_duration(time) for time in (ahead.likely, ahead.soonest, ahead.latest)]
@@ -104,7 +104,7 @@ def _limits(settings: ChannelSettings, now: Departure, motion: Motion, gravity: 
             f"{times[0]} ({times[1]} to {times[2]})."
         )
     else:
-        edges = [(level, edge_of(limit, level, now.size)) for level in range(gravity.size + 1, RED + 1)]
+        edges = [(level, edge_of(limit, level, now.size)) for level in range(severity.size + 1, RED + 1)]
         sentences += [f"{NAMES[level].title()} limit {edge:g} {unit}." for level, edge in edges if edge is not None][:1]
     return sentences
 

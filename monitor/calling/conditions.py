@@ -63,7 +63,7 @@ class Conditions:
 def _roughness(errors: Floats) -> Floats:
     """At each reading: the square of its error, and those of the steps that the errors make around it."""
     sums, parts = running_sums(errors), [errors**2]
-    for size in (own for own in _STEP_SIZES if 8 * own < len(errors)):
+    for size in (size for size in _STEP_SIZES if 8 * size < len(errors)):
         steps = sums[2 * size : -1] - 2 * sums[size : -size - 1] + sums[: -2 * size - 1]
         parts.append(np.pad(steps**2, size, "edge"))
     roughness: Floats = np.sum([part / max(part.mean(), 1e-300) for part in parts], axis=0) + 1e-9
@@ -73,7 +73,7 @@ def _roughness(errors: Floats) -> Floats:
 def _scales(near: Floats, squares: Floats) -> Floats:
     """`near` is (..., knots, readings): what each reading says of each knot. A knot is calm only if surely so."""
     starts = np.unique(np.arange(_PARTS) * len(squares) // _PARTS)
-    totals, counts = (np.add.reduceat(own, starts, axis=-1) for own in (near * squares / squares.mean(), near))
+    totals, counts = (np.add.reduceat(weights, starts, axis=-1) for weights in (near * squares / squares.mean(), near))
     weights = counts.sum(axis=-1) + _READINGS_A_KNOT
     ratios = (totals.sum(axis=-1) + _READINGS_A_KNOT) / weights
     errors = np.linalg.norm(totals - ratios[..., None] * counts, axis=-1) / weights

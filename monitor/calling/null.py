@@ -73,7 +73,9 @@ def null_of(
     (inside, before), is_whole = windows.means(slice(_FOR_THE_LEVEL + 1)), windows.starts >= 0
     counts, floors, (scales, powers) = len(rows) / sizes, least**2 / sizes, np.zeros((2, 3, len(sizes)))
 
-    spans = np.array([np.median(widths[own]) for widths, own in zip(windows.widths.T, is_whole.T, strict=True)]) + step
+    spans = (
+        np.array([np.median(widths[whole]) for widths, whole in zip(windows.widths.T, is_whole.T, strict=True)]) + step
+    )
     usual = levels / rows[:, SCALE]
     noise = Noise.fit(usual, sizes, spans, least, is_coloured)
     white = noise.white / sizes

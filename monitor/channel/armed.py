@@ -189,7 +189,10 @@ class Armed:
     def _as_designed(
         self, results: list[BatchTest | Review], carried: float, programme: Programme
     ) -> list[BatchTest | Review]:
-        return [programme.beyond(self.settings, own, carried) if isinstance(own, Review) else own for own in results]
+        return [
+            programme.beyond(self.settings, result, carried) if isinstance(result, Review) else result
+            for result in results
+        ]
 
     def accept(self, time: int, end: End) -> tuple[float, list[Observation]]:
         """Make the departure the new normal, and say how large it was."""
@@ -236,15 +239,17 @@ class Armed:
         """Returns what the ledger says of it."""
         unit, before, healthy = self.settings.unit, self.detector, fitted.healthy
         self.detector = Detector.start(self.settings, fitted, before)
-        tolerance, earlier = (figure(sensitivity.tolerance(own)) for own in (self.detector, before))
+        tolerance, earlier = (figure(sensitivity.tolerance(version)) for version in (self.detector, before))
         text = (
             f"the model was refitted on {spoken_duration(healthy.fitted_until - healthy.baseline.first)} of readings. "
             f"The tolerance is {tolerance} {unit}, and was {earlier}."
         )
-        of_pace = [own for own in fitted.zeroes if not own.declared][sum(not own.declared for own in before.zeroes) :]
-        for own in of_pace:
+        of_pace = [zero for zero in fitted.zeroes if not zero.declared][
+            sum(not zero.declared for zero in before.zeroes) :
+        ]
+        for paced in of_pace:
             self.detector.tracker.tested_since = self.detector.context.day
-            text += f" It takes {figure(own.size, '+')} {unit} on {spoken(own.time)} for the new rate of logging."
+            text += f" It takes {figure(paced.size, '+')} {unit} on {spoken(paced.time)} for the new rate of logging."
         if before.tracker.event:
             now, then = self.detector.tracker.departure, before.tracker.departure
             text += f" The departure is {amount(now.level, now.level_error, unit)}, and was {figure(then.level, '+')}."
@@ -264,10 +269,10 @@ class Armed:
         self.departure_limiter = Limiter()
         return self.movement.cross(Crossing(time, time, INSIDE, 0))
 
-    def uphold(self, told: Alarm | None) -> None:
+    def reinstate(self, told: Alarm | None) -> None:
         """A movement alarm that stands has an event in the tracker, so only the readings or a person ends it."""
         self.noise = ResponseNoiseCheck()
-        self.movement.uphold(told)
+        self.movement.reinstate(told)
         if not told:
             self.departure_limiter = Limiter()
         elif told.size:
@@ -276,4 +281,4 @@ class Armed:
     def recover(self, told: Alarm | None) -> None:
         """From a failure, which may have left the batch half done."""
         self.detector.recover()
-        self.movement.uphold(told)
+        self.movement.reinstate(told)

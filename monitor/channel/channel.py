@@ -133,7 +133,7 @@ class Channel:
             return rows, observed
         modelled = None
         if self.armed:
-            calls = (own.time for own in observed if isinstance(own, Seen) and own.family == "movement")
+            calls = (seen.time for seen in observed if isinstance(seen, Seen) and seen.family == "movement")
             resting = self.armed.detector.resting - self.carried
             modelled = Modelled(resting - self.zero, rows.reversible[valid] - resting, min(calls, default=NEVER))
         sound, envelope = part if valid.all() else part[valid], self.programme.envelope(self.settings)
@@ -142,7 +142,7 @@ class Channel:
 
     def _moving(self, events: Sequence[Event] = ()) -> list[Alarm]:
         """The movement alarms that stand, or that those events have ended."""
-        ended = [own.alarm for own in events if isinstance(own, AlarmChange) and own.change == "cleared"]
+        ended = [event.alarm for event in events if isinstance(event, AlarmChange) and event.change == "cleared"]
         return [alarm for alarm in (*self.alarms.standing.values(), *ended) if alarm.category == "movement"]
 
     @property
@@ -191,7 +191,9 @@ class Channel:
     def _check_values(self, readings: Series) -> list[Event]:
         limiter, settings = self.value_limiter, self.settings
         new = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
-        observed = [of_value(own, settings) for own in limiter.advance(settings.limits.value, new, OF_A_VALUE)]
+        observed = [
+            of_value(crossing, settings) for crossing in limiter.advance(settings.limits.value, new, OF_A_VALUE)
+        ]
         return self.alarms.take(observed + self.triggers.check_peaks(settings, readings))
 
     def check_early(self, waiting: Responses) -> list[Event]:
@@ -200,7 +202,7 @@ class Channel:
             return []
         parts = (*(part.responses for part in self.queue), waiting)
         return self._check_values(
-            Series.join(Series(own.times, own.values - self.zero)[own.verdicts < INVALID] for own in parts)
+            Series.join(Series(part.times, part.values - self.zero)[part.verdicts < INVALID] for part in parts)
         )
 
     def wait(self, time: int) -> list[Event]:
@@ -212,7 +214,7 @@ class Channel:
         for shift in self.armed.detector.zeroes if self.armed else ():  # an earlier reading is of the old sensor
             values[readings.times < shift.time] += shift.size * shift.declared
         crossings = self.value_limiter.late(self.settings.limits.value, Series(readings.times, values))
-        return self.alarms.take(of_value(own, self.settings, found_late=True) for own in crossings)
+        return self.alarms.take(of_value(crossing, self.settings, found_late=True) for crossing in crossings)
 
     @property
     def learn_until(self) -> int | None:
@@ -254,12 +256,12 @@ class Channel:
 
     @property
     def _relearning_due(self) -> Relearning | None:
-        return next((own for own in self.relearnings if own.is_due), None)
+        return next((relearning for relearning in self.relearnings if relearning.is_due), None)
 
     def install(self, fit: Fitted | BaselineError) -> list[Event]:
         time, self.fit_due = self.fit_due or 0, None
         if relearning := self._relearning_due:
-            self.relearnings = [own for own in self.relearnings if own is not relearning]
+            self.relearnings = [other for other in self.relearnings if other is not relearning]
             return self._relearn(relearning, fit, time)
         if self.armed:
             return self._refit(self.armed, fit, time)
@@ -381,7 +383,9 @@ class Channel:
 
     def _end_relearning(self, action: Action) -> list[Event]:
         """One whose start it has missed is left to the revision of its past."""
-        if not (relearning := next((own for own in self.relearnings if own.action == action), None)):
+        if not (
+            relearning := next((relearning for relearning in self.relearnings if relearning.action == action), None)
+        ):
             return []
         relearning.history.breaks, relearning.history.regauged = [*self.history.breaks], [*self.history.regauged]
         relearning.is_due, self.fit_due = True, action.due
@@ -413,14 +417,14 @@ class Channel:
             observed.append(Over("limit", time, endings.LIMIT_IS_GONE))
         return self.alarms.take(observed + (self.armed.adopt(settings, time) if self.armed else []))
 
-    def uphold(self, ledger: list[ActionTaken]) -> None:
+    def reinstate(self, ledger: list[ActionTaken]) -> None:
         """Follow the alarms that stand, and the total that the ledger last gave."""
         levels = [LEVELS.index(alarm.level) for alarm in self.alarms.of_family("limit")]
         self.value_limiter.level = max(levels, default=INSIDE)
         totals = [entry.accepted for entry in ledger if entry.accepted is not None]
         self.accepted = totals[-1] if totals else self.accepted
         if self.armed:
-            self.armed.uphold(self._told)
+            self.armed.reinstate(self._told)
 
     def finish(self) -> list[Event]:
         if not self.armed:

@@ -86,7 +86,9 @@ class Detector:
     def resting(self) -> float:
         """The reversible part at average weather and load."""
         return (
-            self.healthy.middle + sum(own.size for own in self.zeroes if own.declared) - self.healthy.baseline.stepped
+            self.healthy.middle
+            + sum(zero.size for zero in self.zeroes if zero.declared)
+            - self.healthy.baseline.stepped
         )
 
     @property
@@ -108,12 +110,12 @@ class Detector:
                 results += self.end_batch()
             batch = self.batch = self.batch or self._open_batch(float(inputs.days[done]))
             end = min(end, done + batch.size - len(batch), int(inputs.days.searchsorted(batch.deadline, "right")))
-            part, own = inputs[done:end], rows[done:end]
-            table = self.predict(part, own)
+            part, its_rows = inputs[done:end], rows[done:end]
+            table = self.predict(part, its_rows)
             if is_frozen[done]:
-                own.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
+                its_rows.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
                 continue
-            count, is_outrun, call = self._take(batch, part, table, own)
+            count, is_outrun, call = self._take(batch, part, table, its_rows)
             done += count
             if call or is_outrun or len(batch) >= batch.size:
                 results += self.end_batch(call, is_outrun)
@@ -133,7 +135,7 @@ class Detector:
         """The pyramid's rows for those readings, what a healthy structure would read, and which conditions are new."""
         healthy, days = self.healthy, part.days
         output, design = healthy.model.linearise(self.estimate.mean, days, part.z)
-        zero, beyond = sum(own.size for own in self.zeroes), healthy.conditions.beyond(part.z)
+        zero, beyond = sum(zero.size for zero in self.zeroes), healthy.conditions.beyond(part.z)
         predicted = output + healthy.expected.moved(days) + (self.level + zero + self.tracker.accepted)
         table, largest = np.zeros((len(part), DESIGN.start + design.shape[1])), _LARGEST * healthy.model.unit
         table[:, DAY], table[:, DEPARTURE] = days, (part.values - predicted).clip(-largest, largest)

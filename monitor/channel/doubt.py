@@ -37,4 +37,4 @@ class DriverTrust:
             self.residuals = []
 
     def _are_near(self, level: float) -> bool:
-        return median(abs(own - level) for own in self.residuals) < _AS_USUAL
+        return median(abs(residual - level) for residual in self.residuals) < _AS_USUAL

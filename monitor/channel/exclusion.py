@@ -25,5 +25,5 @@ class Exclusion:
         text = f"{self.readings:,} reading(s) from {spoken(action.first)} to {spoken(action.last)} are left out."
         if not self.compared:
             return text, None
-        mean, largest = (f"{figure(own, '+')} {unit}" for own in (self.total / self.compared, self.largest))
+        mean, largest = (f"{figure(size, '+')} {unit}" for size in (self.total / self.compared, self.largest))
         return f"{text} That removes a departure of {mean} on average, and up to {largest}.", self.largest

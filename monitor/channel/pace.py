@@ -31,12 +31,14 @@ def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous
     has_other_rate = is_slower.any(axis=1) | is_faster
     if not (is_old.any() or has_other_rate.any()):
         return Paced(part, has_other_rate, has_other_rate)
-    own = [drivers.index(name.driver) for name in part.names]
-    is_quick = np.array([name.lag * DAY for name in part.names]) < np.maximum(part.ages, part.intervals)[:, own]
+    of_its_driver = [drivers.index(name.driver) for name in part.names]
+    is_quick = (
+        np.array([name.lag * DAY for name in part.names]) < np.maximum(part.ages, part.intervals)[:, of_its_driver]
+    )
     is_measured = (part.intervals <= reach_of(healthy.latest_intervals)).all(axis=1) & ~is_faster
     is_measured &= healthy.slow_error is not None
-    shares = _shares(part, (is_slower[:, own] & is_quick) | is_faster[:, None], is_measured, drivers, healthy)
-    missing = np.where(is_old[:, own] & is_quick, 1.0, np.maximum(part.missing, shares))
+    shares = _shares(part, (is_slower[:, of_its_driver] & is_quick) | is_faster[:, None], is_measured, drivers, healthy)
+    missing = np.where(is_old[:, of_its_driver] & is_quick, 1.0, np.maximum(part.missing, shares))
     is_fresh = part.driven & ~is_old.any(axis=1)
     readings = replace(
         part, missing=np.where(part.driven[:, None], missing, part.missing), driven=is_fresh & ~has_other_rate

@@ -49,5 +49,7 @@ class Completed:
         design, batch = self._table[:, DESIGN], self._batch
         targets = self._table[:, DEPARTURE] + design @ weights
         observed = Observations(design, targets, noise_factor * self._usual + self._doubted)
-        own = min(self._pyramid.readings - batch.after, max(len(batch) - waiting, 0))
-        return Material(observed, self._contrasts, len(self._pyramid), batch.days[:own], batch.z[:own])
+        in_the_batch = min(self._pyramid.readings - batch.after, max(len(batch) - waiting, 0))
+        return Material(
+            observed, self._contrasts, len(self._pyramid), batch.days[:in_the_batch], batch.z[:in_the_batch]
+        )

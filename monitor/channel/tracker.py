@@ -41,7 +41,7 @@ class Tracker:
 
     @property
     def accepted(self) -> float:
-        return sum(own.accepted or 0.0 for own in self.stretches)
+        return sum(stretch.accepted or 0.0 for stretch in self.stretches)
 
     @property
     def gain(self) -> float:
@@ -91,7 +91,7 @@ class Tracker:
         return False
 
     def _normal_since(self, context: Context) -> float:
-        ends = [own.end for own in self.stretches if own.end < NEVER]
+        ends = [stretch.end for stretch in self.stretches if stretch.end < NEVER]
         return context.model.day(max([context.healthy.baseline.last, *ends]))
 
     def estimate(self, context: Context) -> None:

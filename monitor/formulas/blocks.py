@@ -62,4 +62,4 @@ def summarised(
             blocks.append(Block(int(ends[start]), first, first, first))
         blocks[-1].add(readings.values[start:stop], take)
     left_open = blocks.pop() if blocks and blocks[-1].end > complete_until else None
-    return Series.of([(own.end, own.taken(take)) for own in blocks]) if blocks else Series(), left_open
+    return Series.of([(block.end, block.taken(take)) for block in blocks]) if blocks else Series(), left_open

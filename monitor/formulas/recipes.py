@@ -79,11 +79,11 @@ def recipes_of(steps: Mapping[str, Step]) -> dict[str, Recipe]:
     recipes: dict[str, Recipe] = {}
     for step in (steps[name] for name in order if name in steps):
         parts = [recipes.get(name, Recipe((), (name,))) for name in step.names]
-        earlier = {own.name: own for part in parts for own in part.steps}
+        earlier = {step.name: step for part in parts for step in part.steps}
         inputs = dict.fromkeys(name for part in parts for name in part.inputs)
-        if blocked := next((own.name for own in earlier.values() if own.blocks), None):
+        if blocked := next((step.name for step in earlier.values() if step.blocks), None):
             raise ValueError(f'signal, {step.name}, formula: "{blocked}" is in blocks, which no formula can use')
-        if relative := next((own.name for own in earlier.values() if own.is_relative), None):
+        if relative := next((step.name for step in earlier.values() if step.is_relative), None):
             raise ValueError(
                 f'signal, {step.name}, formula: "{relative}" counts from its first readings, so no formula can use it. '
                 "Use the signals that it is made of, with relative = true"

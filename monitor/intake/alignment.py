@@ -75,12 +75,12 @@ class Aligned:
         columns = zip(*(list(vars(part).values())[2:] for part in parts), strict=True)
         return Aligned(parts[0].names, Responses(*map(np.concatenate, responses)), *map(np.concatenate, columns))
 
-    def only(self, drivers: Sequence[str], own: Sequence[str]) -> "Aligned":
+    def only(self, drivers: Sequence[str], own_drivers: Sequence[str]) -> "Aligned":
         """With those of its `own` drivers, in that order."""
-        if drivers == own:
+        if drivers == own_drivers:
             return self
         names = [name for driver in drivers for name in self.names if name.driver == driver]
-        columns, (features, missing) = [own.index(driver) for driver in drivers], self.select(names)
+        columns, (features, missing) = [own_drivers.index(driver) for driver in drivers], self.select(names)
         intervals, ages = self.intervals.take(columns, axis=1), self.ages.take(columns, axis=1)
         return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
 

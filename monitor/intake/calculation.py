@@ -79,13 +79,15 @@ class Calculation:
             return Calculated()
         partners = [other.partners(times, first.intervals[rows]) for other in others]
         is_settled = np.ones(len(times), bool)
-        for other, own in zip(others, partners, strict=True):
-            is_settled &= _is_settled(other, own, times, first.since[rows], wait)
+        for other, partner in zip(others, partners, strict=True):
+            is_settled &= _is_settled(other, partner, times, first.since[rows], wait)
         if not (count := len(times) if is_settled.all() else int(is_settled.argmin())):
             return Calculated()
         self.done = int(times[count - 1])
-        columns = [first.sound(rows)[:count], *(own.values[:count] for own in partners)]
-        stamps = np.max([times, *(own.times for own in partners)], axis=0)[:count]  # so none depends on a later one
+        columns = [first.sound(rows)[:count], *(partner.values[:count] for partner in partners)]
+        stamps = np.max([times, *(partner.times for partner in partners)], axis=0)[
+            :count
+        ]  # so none depends on a later one
         return self._results(recipe, stamps, dict(zip(recipe.inputs, columns, strict=True)))
 
     def _results(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Calculated:
@@ -101,7 +103,10 @@ class Calculation:
         if not len(rows := rows[is_new]):
             return Calculated(left_out=+left_out)
         readings = Series(times[rows], values[rows])
-        jumps = self.jumps + self._jumps(recipe, readings, {name: own[rows] for name, own in columns.items()}).cumsum()
+        jumps = (
+            self.jumps
+            + self._jumps(recipe, readings, {name: column[rows] for name, column in columns.items()}).cumsum()
+        )
         self.time, self.value, self.jumps = int(readings.times[-1]), float(readings.values[-1]), float(jumps[-1])
         self.period = bisect_right(recipe.recalibrated, self.time)
         return Calculated(readings, Series(readings.times, readings.values - jumps), +left_out)
@@ -120,7 +125,7 @@ class Calculation:
         periods = np.append(self.period, dates.searchsorted(readings.times, "right"))
         earlier = np.append(np.nan if self.value is None else self.value, readings.values)
         for row in np.flatnonzero(np.diff(periods) > 0):
-            (old,) = recipe.values(dates[[periods[row]]] - 1, {name: own[[row]] for name, own in columns.items()})
+            (old,) = recipe.values(dates[[periods[row]]] - 1, {name: column[[row]] for name, column in columns.items()})
             if abs(old - earlier[row]) < abs(readings.values[row] - earlier[row]):
                 jumps[row] = readings.values[row] - old
         return jumps

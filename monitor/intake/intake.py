@@ -72,7 +72,7 @@ class Intake:
         self.joined_with: dict[str, list[str]] = {name: [] for name in self.settings.signal_names}  # measured ones
         self._driven: dict[str, list[Response]] = {name: [] for name in self.drivers}
         self._sensors = {
-            name: [own[name].sensor for own in (self.drivers, self.inputs) if name in own] for name in names
+            name: [signals[name].sensor for signals in (self.drivers, self.inputs) if name in signals] for name in names
         }
         for name, channel in self._channels.items():
             self.channels_of[channel.response].append(name)
@@ -82,15 +82,15 @@ class Intake:
             for driver in channel.drivers:
                 self._driven[driver].append(self.responses[name])
         for name, sensors in self._sensors.items():
-            unit = next((self._channels[own].unit for own in self.channels_of[name]), "")
+            unit = next((self._channels[channel].unit for channel in self.channels_of[name]), "")
             for sensor in sensors:
                 sensor.settings = self.settings.signals.get(name, _PLAIN).with_turn(unit)
         for name, channel in self._channels.items():  # an angle is taken near its datum
             if (conversion := self.responses[name].sensor.conversion).reported is None:
                 conversion.bearing = channel.datum
-        moving = set(self.sources(own.response for own in self._channels.values()))
-        for name, own in self.inputs.items():  # what may really move must have every benefit of doubt
-            own.sensor.role = "input" if name in moving else "driver"
+        moving = set(self.sources(channel.response for channel in self._channels.values()))
+        for name, source in self.inputs.items():  # what may really move must have every benefit of doubt
+            source.sensor.role = "input" if name in moving else "driver"
         # A signal that is also a response has its sensor's alarms raised by that channel.
         self.unwatched = [name for name in {**self.drivers, **self.inputs} if not self.channels_of[name]]
         self._owners = {name: response.sensor for name, response in self.responses.items()}
@@ -104,13 +104,13 @@ class Intake:
     def under(self, settings: Settings, kept: Collection[str]) -> "Intake":
         """With other settings, under which only the channels `kept` go on as they are."""
         changed = redefined(self.settings, settings)
-        drivers = {name: own for name, own in self.drivers.items() if name not in changed}
-        calculations = {name: own for name, own in self.calculations.items() if name not in changed}
+        drivers = {name: driver for name, driver in self.drivers.items() if name not in changed}
+        calculations = {name: calculation for name, calculation in self.calculations.items() if name not in changed}
         return Intake(
             settings,
             drivers,
-            {name: own for name, own in self.responses.items() if name in kept},
-            {name: own for name, own in self.inputs.items() if name not in changed},
+            {name: response for name, response in self.responses.items() if name in kept},
+            {name: source for name, source in self.inputs.items() if name not in changed},
             calculations,
         )
 
@@ -142,21 +142,25 @@ class Intake:
             sound = self.inputs[signal].sensor.converted(new, excluded)
             conditions[signal] = self.inputs[signal].take(sound, clock, excluded)
         if len(new) and signal in self.drivers:
-            own = self.drivers[signal].sensor.converted(driving[-len(new) :] if driving else new, excluded)
-            sound, conditions[signal] = self.drivers[signal].take(own, excluded)
+            converted = self.drivers[signal].sensor.converted(driving[-len(new) :] if driving else new, excluded)
+            sound, conditions[signal] = self.drivers[signal].take(converted, excluded)
         if self.channels_of[signal]:
             conditions = {}
         for name in self.channels_of[signal] if len(new) else ():
             response = self.responses[name]
-            own = response.sensor.converted(new, excluded)
-            checked, since = response.sensor.check(own, excluded), np.full(len(new), clock or 0)
-            received = Responses(own.times, own.values, checked.verdicts, checked.repeats, since)
+            converted = response.sensor.converted(new, excluded)
+            checked, since = response.sensor.check(converted, excluded), np.full(len(new), clock or 0)
+            received = Responses(converted.times, converted.values, checked.verdicts, checked.repeats, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
         return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
 
     def passed(self, signal: str) -> int:
         """Up to this time, responses or formulas have gone on without any further reading of the signal."""
-        partnered = (own.done for name, own in self.calculations.items() if signal in self._recipes[name].inputs[1:])
+        partnered = (
+            calculation.done
+            for name, calculation in self.calculations.items()
+            if signal in self._recipes[name].inputs[1:]
+        )
         served = self.drivers[signal].served if signal in self.drivers else -NEVER
         return max([served, *partnered]) if signal in self.inputs else served
 
@@ -175,11 +179,14 @@ class Intake:
         """Each calculated signal's readings whose inputs have all come, or will not."""
         results, needed = {}, dict.fromkeys(self.inputs, NEVER)
         for name, recipe in self._recipes.items():
-            calculation, (first, *others) = self.calculations[name], (self.inputs[own].sensor for own in recipe.inputs)
+            calculation, (first, *others) = (
+                self.calculations[name],
+                (self.inputs[input_name].sensor for input_name in recipe.inputs),
+            )
             results[name] = calculation.advance(
                 recipe, self.inputs, Wait(reached, clock, self._wait_for(first, others))
             )
-            needed |= {own: min(needed[own], calculation.done) for own in recipe.inputs}
+            needed |= {input_name: min(needed[input_name], calculation.done) for input_name in recipe.inputs}
         for name, time in needed.items():
             self.inputs[name].forget_before(time)
         return results
@@ -197,7 +204,7 @@ class Intake:
                 latest[names] = replace(latest[names], responses=ready)
             else:
                 latest[names] = Aligned.of(ready, [self.drivers[driver] for driver in names])
-            for driver in (self.drivers[own] for own in names):
+            for driver in (self.drivers[name] for name in names):
                 driver.served = max(driver.served, int(ready.times[-1]))
             yield name, latest[names]
 
@@ -206,7 +213,10 @@ class Intake:
         for name, responses in self._driven.items():
             if len(self.drivers[name].times) <= _WORTH_FORGETTING:
                 continue
-            needed = [int(own.waiting.times[0]) if len(own.waiting) else own.sensor.last for own in responses]
+            needed = [
+                int(response.waiting.times[0]) if len(response.waiting) else response.sensor.last
+                for response in responses
+            ]
             known = [time for time in needed if time is not None]
             self.drivers[name].forget_before(min(known) if len(known) == len(needed) else None)
 
@@ -229,9 +239,9 @@ class Intake:
     def _wait_for(self, waiting: Sensor, awaited: Iterable[Sensor]) -> int:
         """Longer for signals that come in bursts or later, or whose clock is behind, unless they have fallen silent."""
         silences = [sensor.silence for sensor in awaited if not sensor.silence.failed]
-        later = max((own.delay - waiting.silence.delay for own in silences), default=0)
+        later = max((silence.delay - waiting.silence.delay for silence in silences), default=0)
         usual = nanoseconds(self.settings.driver_wait) + min(max(later, 0), _LONGEST_LAG)
-        return max([usual, *(own.upload_wait for own in silences)])
+        return max([usual, *(silence.upload_wait for silence in silences)])
 
     def first_waiting(self, channel: str) -> int:
         """The time of the channel's earliest reading that is still here; NEVER if none is."""
@@ -241,15 +251,17 @@ class Intake:
     @property
     def next_due(self) -> int:
         """The clock's time at which the first wait for a driver ends."""
-        waits = ((own.waiting.since, name) for name, own in self.responses.items() if own.waiting.times.size)
+        waits = (
+            (response.waiting.since, name) for name, response in self.responses.items() if response.waiting.times.size
+        )
         return min((int(since[0]) + self.patience(name) for since, name in waits), default=NEVER)
 
     def silent_by_readings(self, reached: int) -> Conditions:
-        return {name: own.silence_by_readings(reached) for name, own in self._owners.items()}
+        return {name: owner.silence_by_readings(reached) for name, owner in self._owners.items()}
 
     def silent_by_clock(self, now: int, listening_since: int) -> Conditions:
         owners = self._owners.items()
-        return {name: found for name, own in owners if (found := own.silence_by_clock(now, listening_since))}
+        return {name: found for name, owner in owners if (found := owner.silence_by_clock(now, listening_since))}
 
     def is_silent(self, channel: str) -> bool:
         return self.responses[channel].sensor.silence.failed
@@ -269,5 +281,5 @@ class Intake:
             for sensor in sensors:
                 sensor.silence.resume(now, unlistened)
 
-    def uphold(self, owner: str, kinds: Collection[str]) -> None:
-        self._owners[owner].uphold(kinds)
+    def reinstate(self, owner: str, kinds: Collection[str]) -> None:
+        self._owners[owner].reinstate(kinds)

@@ -40,11 +40,11 @@ class FitJob:
 def _fit(job: FitJob) -> Fitted:
     """A step in the baseline spoils the fit that finds it, so that is made again without the step."""
     if job.since:
-        return _settling(job, [own.time for own in job.since.healthy.baseline.shifts]).fitted()
+        return _settling(job, [shift.time for shift in job.since.healthy.baseline.shifts]).fitted()
     first = _settling(job, [])
     if steps := first.suspected_steps():
         again = _settling(job, steps).fitted()
-        if any(not own.declared for own in again.healthy.baseline.shifts):
+        if any(not shift.declared for shift in again.healthy.baseline.shifts):
             return again
     return first.fitted()
 

@@ -45,8 +45,8 @@ class Contrasts:
             stride += stride > 2 and stride % 2 == 0  # an even one could beat with the day's cycle
             ends = readings - np.arange(0, room + 1, stride)
             shares = np.full(len(ends), min(max(stride / size / 2, 0.5 / len(ends)), 1))
-            own = Contrasts._ending(ends, np.full(len(ends), octave), shares, numbers, days)
-            parts.append(own if repeats else own._as_differences())
+            of_the_octave = Contrasts._ending(ends, np.full(len(ends), octave), shares, numbers, days)
+            parts.append(of_the_octave if repeats else of_the_octave._as_differences())
         return Contrasts(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def _as_differences(self) -> "Contrasts":

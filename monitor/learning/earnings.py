@@ -87,7 +87,9 @@ class Trial:
 
 def earnings_of(settings: ChannelSettings, history: History, fitted: Fitted) -> Earnings | None:
     """The healthy record ends with the first event that has not come back, or a new zero since the baseline."""
-    events = [own.start for own in fitted.stretches if not own.has_come_back] + [own.time for own in fitted.zeroes]
+    events = [stretch.start for stretch in fitted.stretches if not stretch.has_come_back] + [
+        zero.time for zero in fitted.zeroes
+    ]
     if not settings.drivers or not (trial := Trial.of(history, min(events, default=NEVER))):
         return None
     drivers = settings.drivers

@@ -39,7 +39,7 @@ class Baseline:
     @property
     def stepped(self) -> float:
         """By the structure, and not by its sensor."""
-        return sum(own.size for own in self.shifts if not own.declared)
+        return sum(shift.size for shift in self.shifts if not shift.declared)
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,12 @@ class Healthy:
     def unseen(self, days: Floats, beyond: Floats, zeroes: list[Shift]) -> Floats:
         """The error that time, new weather and new zeroes may add. `beyond` is `Conditions.beyond`."""
         novelty = tuning.NOVELTY * self.conditions.spread * beyond / (beyond + tuning.NOVEL)
-        of_zeroes = sum(own.error**2 for own in zeroes)
+        of_zeroes = sum(zero.error**2 for zero in zeroes)
         return np.sqrt(novelty**2 + of_zeroes + self.expected.doubt(days) ** 2 + self.expected.unseen(days) ** 2)
 
     def between_readings(self, drivers: tuple[str, ...], wait: int) -> Floats:
         """For each feature, how far its driver may stray between readings so far apart, in its standard deviations."""
-        leaps = self.driver_leaps[[drivers.index(own.driver) for own in self.model.features]]
+        leaps = self.driver_leaps[[drivers.index(feature.driver) for feature in self.model.features]]
         leaps = leaps * max(wait / self.model.interval, 1) ** 0.5
         return np.where(leaps > 0, np.minimum(leaps / 2 / self.model.driver_spreads, 1), 1)
 
@@ -113,8 +113,8 @@ class Fitted:
     def significant_features(self) -> list[Feature]:
         """Those whose weight on the linear path is plainly not zero."""
         model = self.healthy.model
-        own = slice(1, model.network.linear_size)
-        sure = sure_sizes(self.estimate.mean[own], self.estimate.covariance.diagonal()[own])
+        linear = slice(1, model.network.linear_size)
+        sure = sure_sizes(self.estimate.mean[linear], self.estimate.covariance.diagonal()[linear])
         return [model.features[index] for index in np.flatnonzero(sure)]
 
     def normal(self, days: Floats, features: Floats) -> Floats:

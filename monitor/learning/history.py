@@ -90,7 +90,7 @@ class History:
     def rows(self, start: int, end: int) -> "History":
         part = replace(self, seen=(end - start) * self.stride, first=int(self.times[start]))
         part._keep(np.arange(start, end))
-        return replace(part, breaks=[own for own in self.breaks if own <= part.times[-1]], regauged=[])
+        return replace(part, breaks=[time for time in self.breaks if time <= part.times[-1]], regauged=[])
 
     def thinned_to(self, most: int) -> "History":
         thinned = replace(self)
@@ -107,8 +107,8 @@ class History:
         """That of another response, which has `values` in those rows."""
         rows = slice(None) if is_read.all() else is_read
         times, features, seen = self.times[rows], self.features[rows], round(self.seen * is_read.mean())
-        own = replace(self, times=times, values=values[rows].copy(), features=features, first=int(times[0]))
-        return replace(own, seen=seen, breaks=[], regauged=[])
+        shortened = replace(self, times=times, values=values[rows].copy(), features=features, first=int(times[0]))
+        return replace(shortened, seen=seen, breaks=[], regauged=[])
 
     def share(self, other: "History") -> None:
         """Hold the other's arrays in place of equal ones."""

@@ -56,8 +56,8 @@ class Lesson:
 
     @staticmethod
     def of(model: Model, weights: Floats, material: Material) -> "Lesson":
-        observed, own = material.observed, len(material.days)
-        operator = material.contrasts.of(np.eye(material.blocks, own, own - material.blocks))
+        observed, count = material.observed, len(material.days)
+        operator = material.contrasts.of(np.eye(material.blocks, count, count - material.blocks))
         output, jacobian = model.linearise(weights, material.days, material.z)
         targets = observed.targets + operator @ (output - jacobian @ weights)
         rest = Observations(observed.design - operator @ jacobian, targets, observed.variances)
@@ -91,7 +91,7 @@ class WindowLearner:
 
     def learn(self, model: Model, start: Estimate, update: Update, material: Material) -> Estimate:
         prior, window = self.prior or start, [*self.window, Lesson.of(model, start.mean, material)]
-        while len(window) > 1 and sum(len(own.days) for own in window) > self.size:
+        while len(window) > 1 and sum(len(material.days) for material in window) > self.size:
             prior = Update(prior, window.pop(0).linearised(model, start.mean)).estimate
         fit = WindowFit(model, prior, window)
         # The prior already damps every direction by 1, and each fit starts near its answer.
@@ -108,12 +108,12 @@ class WindowFit:
         self._model, self._prior = model, prior
         self._whitener = inverse_root(prior.covariance)
         self._root = prior.covariance @ self._whitener.T
-        self._days = np.concatenate([own.days for own in window])
-        self._z = np.concatenate([own.z for own in window])
-        errors = np.sqrt(np.concatenate([own.rest.variances for own in window]))
-        self._design = np.concatenate([own.rest.design for own in window]) / errors[:, None]
-        self._targets = np.concatenate([own.rest.targets for own in window]) / errors
-        self._operator = block_diag(*(own.operator for own in window)) / errors[:, None]
+        self._days = np.concatenate([material.days for material in window])
+        self._z = np.concatenate([material.z for material in window])
+        errors = np.sqrt(np.concatenate([material.rest.variances for material in window]))
+        self._design = np.concatenate([material.rest.design for material in window]) / errors[:, None]
+        self._targets = np.concatenate([material.rest.targets for material in window]) / errors
+        self._operator = block_diag(*(material.operator for material in window)) / errors[:, None]
         self.problem = Problem(self._residuals, self._jacobian)
 
     def scaled(self, weights: Floats) -> Floats:

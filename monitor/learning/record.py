@@ -37,15 +37,17 @@ class Record:
         settled_until = earlier.healthy.expected.until if earlier else self.baseline_days
         self.settled = int(self.days.searchsorted(settled_until + 1e-7))  # how many rows
         stretches = earlier.stretches if earlier else []
-        self.is_healthy = ~self._within([(own.start, own.end) for own in stretches])
+        self.is_healthy = ~self._within([(stretch.start, stretch.end) for stretch in stretches])
         before_any_event = np.flatnonzero(self.is_healthy)[-1] + 1  # that stands. The rows since make one more fold
         self.folds: Ints = np.minimum(np.arange(len(self.days)) * tuning.FOLDS // before_any_event, tuning.FOLDS)
-        self.has_moved = self._within([(own.start, own.end) for own in stretches if not own.has_come_back])
-        self.responds_otherwise = self._within([(own.responds_from, own.end) for own in stretches])
+        self.has_moved = self._within(
+            [(stretch.start, stretch.end) for stretch in stretches if not stretch.has_come_back]
+        )
+        self.responds_otherwise = self._within([(stretch.responds_from, stretch.end) for stretch in stretches])
         self.changed_by = np.zeros(len(self.days))  # the share by which the response had changed
-        for own in stretches:
-            self.changed_by[self._within([(own.responds_from, own.end)])] = own.gain
-        returns = [own.end for own in stretches if own.has_come_back]
+        for stretch in stretches:
+            self.changed_by[self._within([(stretch.responds_from, stretch.end)])] = stretch.gain
+        returns = [stretch.end for stretch in stretches if stretch.has_come_back]
         self.reversed = max(self.settled, int(self.times.searchsorted(max(returns, default=0))))  # rows that came back
         self.earned = earlier.significant_features if earlier and not earlier.healthy.is_inherited else []
         self.driver_values = self.features([Feature(name, 0.0) for name in settings.drivers])
@@ -76,8 +78,8 @@ class Record:
         intervals = dict(zip(settings.drivers, quickest, strict=True))
         step = float(np.median(np.diff(self.days)[np.diff(history.numbers) == 1]))
         longest = np.inf if settings.model.lags else 0
-        names = [own for own in history.names if not own.lag or intervals[own.driver] / DAY <= own.lag <= longest]
-        names = [own for own in names if self.varied[settings.drivers.index(own.driver)]]
+        names = [name for name in history.names if not name.lag or intervals[name.driver] / DAY <= name.lag <= longest]
+        names = [name for name in names if self.varied[settings.drivers.index(name.driver)]]
         features, lags = history.columns(names), np.array([name.lag for name in names])
         cold = history.cold[[history.names.index(name) for name in names]] * (lags > 0)
         cold *= cold * fading(self.days, np.maximum(lags, step)).mean(axis=0) > _FORGOTTEN
@@ -95,7 +97,7 @@ class Record:
         """`gains` has the mean and standard deviation of each regauging's, and `gauges` what they make of each row."""
         known = {}
         if earlier and (regaugings := earlier.healthy.model.regaugings):
-            begun = (earlier.healthy.model.time(own.day) for own in regaugings)
+            begun = (earlier.healthy.model.time(regauging.day) for regauging in regaugings)
             known = dict(zip(begun, earlier.estimate.mean[-len(regaugings) :].tolist(), strict=True))
         times = [time for time in sorted(set(self._history.regauged)) if time > self.times[0]]
         self.regauged = [self.model.day(time) for time in times]

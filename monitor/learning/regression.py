@@ -38,7 +38,9 @@ class Prior:
 
     def fixing(self, deviations: Floats) -> "Prior":
         """With those that are not 0, whatever the evidence."""
-        usual, least, most = (np.where(deviations, deviations**2, own) for own in (self.usual, self.least, self.most))
+        usual, least, most = (
+            np.where(deviations, deviations**2, default) for default in (self.usual, self.least, self.most)
+        )
         return Prior(self.groups, usual, least, most)
 
     def then(self, other: "Prior") -> "Prior":
@@ -83,7 +85,7 @@ class Weighting:
     def noise(self, unit: float) -> OctaveNoise:
         """A Student t's variance is larger than its scale's square."""
         octaves = np.unique(self.contrasts.octaves[~self.contrasts.is_difference])
-        spans = [np.median(self.contrasts.spans[self.contrasts.octaves == own]) for own in octaves]
+        spans = [np.median(self.contrasts.spans[self.contrasts.octaves == octave]) for octave in octaves]
         variances = self.variances[octaves] * (tuning.TAILS + 2) / tuning.TAILS
         return OctaveNoise(np.maximum.accumulate(spans), variances * unit**2)
 

@@ -86,11 +86,11 @@ class Selection:
         return Selected(model, self._z, units, creep, self._fit, self._weighting, self._values, tests)
 
     def _prior(self, allowed: Floats, cold_starts: Floats) -> Prior:
-        orders, own = np.arange(self._calendar.harmonics).repeat(2), slice(self._inputs)
+        orders, of_features = np.arange(self._calendar.harmonics).repeat(2), slice(self._inputs)
         of_creep = _allowed(self._record.baseline_days, DAYS_A_YEAR)
         return (
-            Prior.of(np.full(self._inputs, tuning.PRIOR), allowed[own])
-            .fixing(self._unseen[own])
+            Prior.of(np.full(self._inputs, tuning.PRIOR), allowed[of_features])
+            .fixing(self._unseen[of_features])
             .then(Prior.of(tuning.PRIOR / (1 + orders) ** 1.5, self._season_allowed, groups=orders))
             .then(Prior.at_most(cold_starts + 1e-6))
             .then(Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), np.array([of_creep, 1.0]), groups=np.zeros(2, int)))
@@ -128,26 +128,28 @@ class Selection:
     def _admit(self, longest: Feature) -> None:
         """With all the shorter lags of its driver."""
         features = self._record.model.features
-        is_admitted = [own.driver == longest.driver and own.lag <= longest.lag for own in features]
+        is_admitted = [feature.driver == longest.driver and feature.lag <= longest.lag for feature in features]
         self._allowed = np.where(is_admitted, 1.0, self._allowed)
 
     def _doubt_the_next_lags(self) -> None:
         """Where a lag had to earn its place, the next longer may act too. That widens the band."""
-        own, spreads = slice(self._inputs), self._record.model.spreads
-        sure = sure_sizes(self._fit.weights, self._fit.covariance.diagonal())[own]
-        for shorter in np.flatnonzero((self._allowed > self._by_age)[own][:-1]):
+        of_features, spreads = slice(self._inputs), self._record.model.spreads
+        sure = sure_sizes(self._fit.weights, self._fit.covariance.diagonal())[of_features]
+        for shorter in np.flatnonzero((self._allowed > self._by_age)[of_features][:-1]):
             if self._lags[longer := shorter + 1] and self._allowed[longer] < 1:
-                is_as_long = self._lags[own] == self._lags[shorter]  # like drivers' large weights may only cancel
-                together = np.std(self._z[:, own] @ (is_as_long * self._fit.weights[own]))
+                is_as_long = (
+                    self._lags[of_features] == self._lags[shorter]
+                )  # like drivers' large weights may only cancel
+                together = np.std(self._z[:, of_features] @ (is_as_long * self._fit.weights[of_features]))
                 size = min(sure[shorter], together)
                 self._unseen[longer] = tuning.NEXT_LAG * size * spreads[longer] / spreads[shorter]
 
     def _cold_starts(self) -> Floats:
         """What each lag may have lacked at first: the weather before the record varied as its driver does."""
-        model, own = self._record.model, slice(self._inputs)
-        sizes = np.sqrt(self._fit.weights**2 + self._fit.covariance.diagonal())[own]
-        lacking = sizes * (model.cold * model.driver_spreads / model.spreads)[own]
-        return np.array([np.linalg.norm(lacking[self._lags[own] == lag]) for lag in self._calendar.cold_lags])
+        model, of_features = self._record.model, slice(self._inputs)
+        sizes = np.sqrt(self._fit.weights**2 + self._fit.covariance.diagonal())[of_features]
+        lacking = sizes * (model.cold * model.driver_spreads / model.spreads)[of_features]
+        return np.array([np.linalg.norm(lacking[self._lags[of_features] == lag]) for lag in self._calendar.cold_lags])
 
     def _leave_out_the_rest(self) -> Model:
         """The lags that were not admitted, and the harmonics after the last significant one."""

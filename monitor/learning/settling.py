@@ -60,13 +60,13 @@ class Settling:
         times, corrected = self._record.times, self._reversible.values - self._output
         steps = self._baseline(corrected).shifts
         sudden = shifts.most_sudden(times, corrected - shifts.levels(times, steps))
-        return [own.time for own in steps if not own.declared] + ([] if sudden is None else [sudden])
+        return [step.time for step in steps if not step.declared] + ([] if sudden is None else [sudden])
 
     def fitted(self) -> Fitted:
         record, days, times = self._record, self._record.days, self._record.times
         corrected = self._reversible.values - self._output
         baseline = self._baseline(corrected)
-        corrected += sum(own.size for own in baseline.shifts) - shifts.levels(times, baseline.shifts)
+        corrected += sum(shift.size for shift in baseline.shifts) - shifts.levels(times, baseline.shifts)
         zeroes = self._zeroes(corrected)
         zeroes += self._of_pace(corrected - shifts.levels(times, zeroes))
         corrected -= shifts.levels(times, zeroes)
@@ -86,30 +86,30 @@ class Settling:
         rows[record.slow, pyramid.DOUBT] = healthy.slow_error or 0.0
         rows[record.slow, pyramid.GAIN_SUM : pyramid.GAIN_WEIGHT + 1] = 0.0  # the lags know no such rate
         rows[:, pyramid.UNSEEN] = healthy.unseen(days, conditions.beyond(self._z), zeroes)
-        rows[:, pyramid.DEPARTURE] += corrected - unmoved - sum(own.size for own in accepted)
+        rows[:, pyramid.DEPARTURE] += corrected - unmoved - sum(shift.size for shift in accepted)
         level = record.centre + expected.level
         return Fitted(healthy, self._reversible.estimate, level, zeroes, stretches, Pyramid.of(rows).thinned())
 
     def _baseline(self, corrected: Floats) -> Baseline:
         """Only the first fit looks for steps. A later one measures them anew."""
-        history, times, own = self._history, self._record.times[self._in_baseline], corrected[self._in_baseline]
+        history, times, in_baseline = self._history, self._record.times[self._in_baseline], corrected[self._in_baseline]
         if self._earlier:
             baseline = self._earlier.healthy.baseline
             steps = {shift.time: shift.declared for shift in baseline.shifts}
-            return replace(baseline, shifts=shifts.sized(times, own, steps))
-        steps = shifts.found(times, own, dict.fromkeys(history.breaks, True))
+            return replace(baseline, shifts=shifts.sized(times, in_baseline, steps))
+        steps = shifts.found(times, in_baseline, dict.fromkeys(history.breaks, True))
         spikes = ~np.isclose(self._reversible.values, self._record.values, rtol=0, atol=self._record.least_noise)
         outliers = int(spikes.sum()) * history.stride
-        return Baseline(int(times[0]), int(times[-1]), history.seen, outliers, shifts.sized(times, own, steps))
+        return Baseline(int(times[0]), int(times[-1]), history.seen, outliers, shifts.sized(times, in_baseline, steps))
 
     def _zeroes(self, corrected: Floats) -> list[Shift]:
         """Each as it was measured. Only one of which no measure was kept is measured here."""
         earlier = self._earlier.zeroes if self._earlier else []
-        times, measured = self._record.times, {own.time: own for own in earlier if own.declared}
+        times, measured = self._record.times, {shift.time: shift for shift in earlier if shift.declared}
         later = {time: True for time in self._history.breaks if time > self._record.baseline_end}
         if later.keys() <= measured.keys():
             return list(measured.values())
-        return [measured.get(own.time, own) for own in shifts.sized(times, corrected, later)]
+        return [measured.get(shift.time, shift) for shift in shifts.sized(times, corrected, later)]
 
     def _of_pace(self, corrected: Floats) -> list[Shift]:
         """No more of a step is taken for the model's than the drivers' change between readings could explain."""
@@ -118,8 +118,8 @@ class Settling:
         record = self._record
         most = float(healthy.outage_error(healthy.between_readings(record.drivers, DAY)))
         changes = {time: False for time in shifts.of_pace(record.times) if time > record.baseline_end}
-        sizes = ((own, min(max(own.size, -most), most)) for own in shifts.sized(record.times, corrected, changes))
-        return [replace(own, size=size, error=max(own.error, abs(size) / 2)) for own, size in sizes]
+        sizes = ((shift, min(max(shift.size, -most), most)) for shift in shifts.sized(record.times, corrected, changes))
+        return [replace(shift, size=size, error=max(shift.error, abs(size) / 2)) for shift, size in sizes]
 
     def _slow_error(self, departures: Floats) -> float | None:
         """From their changes, to which movement adds little. Few readings may have been calm by chance."""
@@ -129,7 +129,9 @@ class Settling:
     def _expected(self, corrected: Floats, is_settled: Mask) -> Expected:
         """A trend must stand out of the noise, and of what the weights' errors could make of the drivers' own trend."""
         days, noise = self._record.days[is_settled], self._reversible.noise
-        parts = np.array([own.mean(axis=0) for own in np.array_split(self._design[is_settled], min(PARTS, len(days)))])
+        parts = np.array(
+            [part.mean(axis=0) for part in np.array_split(self._design[is_settled], min(PARTS, len(days)))]
+        )
         parts -= parts.mean(axis=0)
         variance = np.interp(days[-1] / PARTS, noise.spans, noise.variances) / 2
         variance += np.mean(np.vecdot(parts @ self._reversible.estimate.covariance, parts))
@@ -170,9 +172,11 @@ class Settling:
 
     def _cold_doubt(self, is_settled: Mask) -> Floats:
         """The error of each row's departure that comes of not knowing the weather before the record."""
-        own = self._model.cold_starts
-        design = self._design[:, own] - self._design[is_settled, own].mean(axis=0)
-        errors: Floats = np.sqrt(np.vecdot(design @ self._reversible.estimate.covariance[own, own], design))
+        cold_starts = self._model.cold_starts
+        design = self._design[:, cold_starts] - self._design[is_settled, cold_starts].mean(axis=0)
+        errors: Floats = np.sqrt(
+            np.vecdot(design @ self._reversible.estimate.covariance[cold_starts, cold_starts], design)
+        )
         return errors
 
     def _out_of_sample(self, departures: Floats, is_settled: Mask) -> tuple[Floats, Floats]:
@@ -207,7 +211,7 @@ class Settling:
         self, baseline: Baseline, expected: Expected, conditions: Conditions, rows: Floats, is_settled: Mask
     ) -> Healthy:
         record, model, z, departures = self._record, self._model, self._z, rows[:, pyramid.DEPARTURE]
-        levels, changes = (own[is_settled] for own in self._out_of_sample(departures, is_settled))
+        levels, changes = (column[is_settled] for column in self._out_of_sample(departures, is_settled))
         settled = rows[is_settled, : pyramid.DESIGN.start]
         null, noise = null_of(settled, levels, changes, model.step, record.least_noise, self._options.coloured_noise)
         intervals = np.array(self._history.driver_intervals, np.int64)
@@ -256,7 +260,7 @@ class Settling:
 
 
 def _accepted(stretches: list[Stretch]) -> list[Shift]:
-    return [Shift(own.end, own.accepted, 0.0, declared=True) for own in stretches if own.accepted]
+    return [Shift(stretch.end, stretch.accepted, 0.0, declared=True) for stretch in stretches if stretch.accepted]
 
 
 def _resolution(values: Floats) -> float:

@@ -38,9 +38,12 @@ def driver_tests(estimate: Estimate, priors: Floats, owners: Ints) -> list[Signi
     """
     tests = []
     for driver in np.unique(owners[owners >= 0]).tolist():
-        own = np.flatnonzero(owners == driver)
-        weights, covariance = estimate.mean[own] / priors[own], estimate.covariance[np.ix_(own, own)]
-        covariance = covariance / priors[own] / priors[own, None]
+        its_columns = np.flatnonzero(owners == driver)
+        weights, covariance = (
+            estimate.mean[its_columns] / priors[its_columns],
+            estimate.covariance[np.ix_(its_columns, its_columns)],
+        )
+        covariance = covariance / priors[its_columns] / priors[its_columns, None]
         shares = np.maximum(1 - np.linalg.eigvalsh(covariance), 1e-12)
         scale = float(shares @ shares / shares.sum())
         statistic, dof = float(weights @ np.linalg.solve(covariance, weights)) / scale, float(shares.sum()) / scale

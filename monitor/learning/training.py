@@ -85,8 +85,10 @@ class Training:
         variances[self._model.network.size + 2 * self._model.calendar.harmonics : self._size] *= 1e-12
         for fold in range(-1, folds[-1] + 1):  # the first leaves nothing out
             is_out = self._contrasts.touching(folds == fold)
-            own = design[is_out]
-            steps.append(posterior(information - own.T @ own, variances) @ (misfits[is_out] @ own - gradient))
+            left_out = design[is_out]
+            steps.append(
+                posterior(information - left_out.T @ left_out, variances) @ (misfits[is_out] @ left_out - gradient)
+            )
         changes: Floats = np.array(steps[1:]) - steps[0]
         return changes[:, : self._size]
 

@@ -57,6 +57,6 @@ def _recur(start: Floats, keep: Floats, added: tuple[Floats, Floats]) -> Floats:
     band, known = np.zeros((rows, count + 1, 2)), np.empty((2, rows, count + 1))
     band[:, :-1, 1] = -keep
     known[:, :, 0], known[0, :, 1:], known[1, :, 1:] = start.reshape(2, rows), *added
-    for own in known:
-        own[:] = dtbsv(1, band.reshape(-1, 2).T, own.ravel(), lower=1, diag=1, overwrite_x=1).reshape(rows, -1)
+    for feature in known:
+        feature[:] = dtbsv(1, band.reshape(-1, 2).T, feature.ravel(), lower=1, diag=1, overwrite_x=1).reshape(rows, -1)
     return known[:, :, 1:]

@@ -56,7 +56,11 @@ class Model:
     @property
     def driver_spreads(self) -> Floats:
         """For each feature, that of its driver's own value."""
-        spreads = {own.driver: spread for own, spread in zip(self.features, self.spreads, strict=True) if not own.lag}
+        spreads = {
+            feature.driver: spread
+            for feature, spread in zip(self.features, self.spreads, strict=True)
+            if not feature.lag
+        }
         return np.array([spreads[feature.driver] for feature in self.features])
 
     @property
@@ -83,16 +87,16 @@ class Model:
         return z
 
     def predict(self, weights: Floats, days: Floats, z: Floats) -> Floats:
-        own, dated, gains = self.split(weights)
-        output = self.unit * (self.network.predict(own, z) + self.calendar.terms(days) @ dated)
+        of_the_network, dated, gains = self.split(weights)
+        output = self.unit * (self.network.predict(of_the_network, z) + self.calendar.terms(days) @ dated)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             output += gain * (days >= regauging.day) * (output - regauging.pivot)
         return output
 
     def linearise(self, weights: Floats, days: Floats, z: Floats) -> tuple[Floats, Floats]:
         """The output, (n,), and its derivative by the weights, (n, weights)."""
-        own, dated, gains = self.split(weights)
-        (output, jacobian), terms = self.network.linearise(own, z), self.calendar.terms(days)
+        of_the_network, dated, gains = self.split(weights)
+        (output, jacobian), terms = self.network.linearise(of_the_network, z), self.calendar.terms(days)
         output, jacobian = self.unit * (output + terms @ dated), self.unit * np.concatenate((jacobian, terms), axis=1)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             is_after = days >= regauging.day

@@ -125,8 +125,8 @@ class _Window:
         margin = _IN_RANGE * self.scatter(float(misfits.min()))
         benefit = 2 * margin if is_sudden else margin / 2
         is_step = bool(is_like[0].any() and falls[0].max() + benefit > falls[1].max())
-        own = falls[0 if is_step else 1]
-        best, likely = int(own.argmax()), np.flatnonzero(own >= own.max() - margin)
+        its_falls = falls[0 if is_step else 1]
+        best, likely = int(its_falls.argmax()), np.flatnonzero(its_falls >= its_falls.max() - margin)
         size = sizes[best] if is_step else sizes[len(edges) + best] * lasts[best + 1]
         age, earliest, latest = float(firsts[best]), float(lasts[likely[-1] + 1]), float(firsts[likely[0]])
         return Change(is_step, float(size), age, earliest, latest, float(falls.max()), best + 1)

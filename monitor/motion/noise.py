@@ -23,7 +23,7 @@ class Noise:
         if not is_coloured:
             return Noise(float(np.mean(departures**2)) + least**2, np.empty(0), np.empty(0))
         means = (departures[len(departures) % size :].reshape(-1, size).mean(axis=1) for size in counts)
-        changes = np.array([np.mean(np.diff(own) ** 2) for own in means]) + 2 * least**2 / counts
+        changes = np.array([np.mean(np.diff(mean) ** 2) for mean in means]) + 2 * least**2 / counts
         spans = widths[0] * _RATIO ** np.arange(np.log(2.01 * widths[-1] / widths[0]) / np.log(_RATIO))
         ratios = widths[:, None] / spans
         averaged = np.where(counts[:, None] > 1, _averaged(ratios), 1)

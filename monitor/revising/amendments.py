@@ -17,13 +17,13 @@ def amended(
     """`entries` are those of the revision. Each of the `channels` is as revised, and as it was."""
     written, new = set(map(_identity, known)), []
     for entry in entries:
-        is_indirect = entry.action.corrects and all(entry.channel != own.settings.name for own, _ in channels)
+        is_indirect = entry.action.corrects and all(entry.channel != channel.settings.name for channel, _ in channels)
         told = [_with_effect(entry, *pair) for pair in channels] if is_indirect and occasion.is_corrected else [entry]
-        new += [own for own in told if _identity(own) not in written]
+        new += [entry for entry in told if _identity(entry) not in written]
     yield from new
     for revised, before in channels:
         name, now, then = revised.settings.name, figure(revised.accepted, "+"), figure(before.accepted, "+")
-        if now != then and not any(own.channel == name and own.action.kind == "relearn" for own in new):
+        if now != then and not any(entry.channel == name and entry.action.kind == "relearn" for entry in new):
             text = f"judged again, the movement accepted is {now} {revised.settings.unit} in all, and was {then}."
             note = Action(kind="note", target=name, time=to_datetime(occasion.time), by="deformon", reason=text)
             yield ActionTaken(note, name, revised.alarms.say(text), None, revised.accepted)
@@ -31,7 +31,9 @@ def amended(
 
 def _with_effect(entry: ActionTaken, revised: Channel, before: Channel) -> ActionTaken:
     """A correction of a driver or of a formula's input shows only in the departure."""
-    now, then = (own.armed.detector.tracker.departure.level if own.armed else 0.0 for own in (revised, before))
+    now, then = (
+        version.armed.detector.tracker.departure.level if version.armed else 0.0 for version in (revised, before)
+    )
     name, unit = revised.settings.name, revised.settings.unit
     effect = f"The departure of {name} is {figure(now, '+')} {unit}, and was {figure(then, '+')}."
     return replace(entry, channel=name, message=f"{entry.message} {effect}", forgiven=then - now)

@@ -58,7 +58,7 @@ class Evidence:
         same = (alarm for alarm in self.ended if (alarm.channel, alarm.family) == (told.channel, told.family))
         has_come_back = any(overlap(alarm, told) and _is_as_large(alarm, told) for alarm in same)
         is_merely_blind = left >= _SHRUNK * told.amplitude  # as without a driver, where little calls
-        elsewhere = [own for own in self.elsewhere if not (own.kind == "exclude" and is_merely_blind)]
+        elsewhere = [action for action in self.elsewhere if not (action.kind == "exclude" and is_merely_blind)]
         is_corrected = any(_touches(action, earliest, told.raised) for action in (*self.decisions, *elsewhere))
         return has_come_back or is_corrected or ("late" in occasion.causes and occasion.until >= earliest)
 

@@ -47,11 +47,12 @@ class Brief:
 
     @property
     def periods(self) -> list[Action]:
-        return [own for own in (*self.settings.actions, *self.decisions) if own.has_period]
+        return [action for action in (*self.settings.actions, *self.decisions) if action.has_period]
 
     def without(self, refused: Collection[Action]) -> "Brief":
         listed, given = (
-            tuple(own for own in some if own not in refused) for some in (self.settings.actions, self.decisions)
+            tuple(action for action in some if action not in refused)
+            for some in (self.settings.actions, self.decisions)
         )
         return replace(self, settings=self.settings.model_copy(update={"actions": listed}), decisions=given)
 
@@ -60,16 +61,16 @@ class Brief:
         pipeline, intake = live.pipeline, live.pipeline.intake
         settings, decisions = pipeline.settings.part(part), pipeline.decisions
         begins = {
-            signal: decisions.begins[own.name]
-            for own in settings.channels
-            if own.name in decisions.begins
-            for signal in intake.sources([own.response])
+            signal: decisions.begins[channel.name]
+            for channel in settings.channels
+            if channel.name in decisions.begins
+            for signal in intake.sources([channel.response])
         }
         held = {name: live.sequencer.first_after(name, intake.last(name)) for name in settings.signal_names}
-        waiting = [intake.first_waiting(own.name) for own in settings.channels]
+        waiting = [intake.first_waiting(channel.name) for channel in settings.channels]
         waiting += [intake.first_uncalculated(name) for name in settings.channel_signals]
-        waiting += [pipeline.groups[own.name].rounds.first_waiting for own in settings.groups]
-        given = tuple(own for own in decisions.given if own.changes_a_model and settings.owner_of(own))
+        waiting += [pipeline.groups[group.name].rounds.first_waiting for group in settings.groups]
+        given = tuple(action for action in decisions.given if action.changes_a_model and settings.owner_of(action))
         ends = {name: end for name in settings.watched if (end := _period_of(pipeline, name).ended)}
         return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
 
@@ -125,9 +126,13 @@ class Revision:
         pipeline = self.pipeline
         pipeline.clock, pipeline.defers_fits = clock, True
         self._note(pipeline.process(rest))
-        if any(own.fit_due and not own.armed for own in pipeline.judged.values()):  # it could find no alarm yet
+        if any(
+            channel.fit_due and not channel.armed for channel in pipeline.judged.values()
+        ):  # it could find no alarm yet
             self._note(pipeline.run_due_fits())
-        pipeline.schedule.actions = [own for own in pipeline.schedule.actions if own not in self._brief.pending]
+        pipeline.schedule.actions = [
+            action for action in pipeline.schedule.actions if action not in self._brief.pending
+        ]
         self._note(pipeline.apply_scheduled(NEVER))
 
     def _note(self, events: list[Event]) -> None:
@@ -155,7 +160,7 @@ class Revision:
 
     def results(self, names: Collection[str]) -> list[Event]:
         """Of those channels and groups, and of their drivers."""
-        return [own for own in self._results if isinstance(own, DriverReadings) or own.channel in names]
+        return [result for result in self._results if isinstance(result, DriverReadings) or result.channel in names]
 
     @property
     def reached(self) -> int | None:
@@ -167,7 +172,9 @@ class Revision:
         return list(to_parts(LiveFeed(self.pipeline)))
 
     def ledger(self, live: Pipeline, scope: Scope, known: list[ActionTaken], occasion: Occasion) -> list[ActionTaken]:
-        pairs = [(own, live.channels[name]) for name, own in self.pipeline.channels.items() if name in scope.names]
+        pairs = [
+            (channel, live.channels[name]) for name, channel in self.pipeline.channels.items() if name in scope.names
+        ]
         return [*amended(self._ledger, known, pairs, occasion)]
 
     def _replacing(self, scope: Scope) -> dict[str, Channel]:
@@ -179,13 +186,13 @@ class Revision:
     def require_evidence(self, live: Pipeline, scope: Scope, entries: list[ActionTaken], occasion: Occasion) -> None:
         """`entries` are those that it adds to the ledger."""
         decided = (*self._brief.settings.decided, *self._brief.decisions)
-        new = [entry.action for entry in entries] + [own for own in decided if own.first == occasion.since]
+        new = [entry.action for entry in entries] + [action for action in decided if action.first == occasion.since]
         new = [action for action in new if action.changes_a_model and occasion.is_corrected]
         ended = at_their_gravest(self._changes)
         for name, channel in self._replacing(scope).items():
-            own = [action for action in new if self._concerns(action, channel.alarms.owner)]
-            elsewhere = [action for action in new if action not in own and action.kind not in _ACCEPTING]
-            evidence = Evidence(occasion, own, elsewhere, ended, self.reached or 0)
+            its_actions = [action for action in new if self._concerns(action, channel.alarms.owner)]
+            elsewhere = [action for action in new if action not in its_actions and action.kind not in _ACCEPTING]
+            evidence = Evidence(occasion, its_actions, elsewhere, ended, self.reached or 0)
             for objection in evidence.objections(live.judged[name], channel):
                 raise RefusedError(objection)
 
@@ -194,32 +201,36 @@ class Revision:
         settings = self.pipeline.settings
         if not action.corrects:
             return owner in settings.owners_in(action.target)
-        responses = [own.response for own in settings.channels if own.name in settings.owners_in(owner)]
+        responses = [channel.response for channel in settings.channels if channel.name in settings.owners_in(owner)]
         return settings.signal_of(action) in {*responses, *self.pipeline.intake.sources(responses)}
 
     def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], occasion: Occasion) -> list[Event]:
         """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""
-        own, events, ended = self.pipeline, [], at_their_gravest(self._changes)
+        revised, events, ended = self.pipeline, [], at_their_gravest(self._changes)
         names, signals = scope.names, scope.signals
         untouched: dict[str, set[str]] = {}
-        for owner, sensor, known in _sensors(own, live, names, signals):
+        for owner, sensor, known in _sensors(revised, live, names, signals):
             untouched.setdefault(owner, {"silent"}).update(_keep_arrivals(sensor, known))
         for name, channel in self._replacing(scope).items():
             kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
             told = deepcopy(live.judged[name].alarms)
             events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
             channel.alarms = told
-        for name in own.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
+        for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
             told = deepcopy(live.driver_alarms[name])
-            events += _reconcile(told, own.driver_alarms[name], [], [], occasion, untouched[name])
-            own.driver_alarms[name] = told
+            events += _reconcile(told, revised.driver_alarms[name], [], [], occasion, untouched[name])
+            revised.driver_alarms[name] = told
         return events
 
     def _decided(self, name: str) -> list[Action]:
         """The corrections of the signals that the channel's value comes from."""
         pipeline, response = self.pipeline, self.pipeline.judged[name].settings.response
         signals = {response, *pipeline.intake.sources([response])}
-        return [own for own in self._brief.periods if own.corrects and pipeline.settings.signal_of(own) in signals]
+        return [
+            action
+            for action in self._brief.periods
+            if action.corrects and pipeline.settings.signal_of(action) in signals
+        ]
 
 
 def _period_of(pipeline: Pipeline, name: str) -> BaselinePeriod:
@@ -231,14 +242,14 @@ def _rows_in(result: Event) -> int:
 
 
 def _sensors(
-    own: Pipeline, live: Pipeline, names: Collection[str], signals: Collection[str]
+    revised: Pipeline, live: Pipeline, names: Collection[str], signals: Collection[str]
 ) -> Iterator[tuple[str, Sensor, Sensor]]:
-    for name in own.channels.keys() & set(names):
-        yield name, own.intake.responses[name].sensor, live.intake.responses[name].sensor
-    for name in own.intake.drivers.keys() & set(signals):
-        yield name, own.intake.drivers[name].sensor, live.intake.drivers[name].sensor
-    for name in own.intake.inputs.keys() & set(signals):
-        yield name, own.intake.inputs[name].sensor, live.intake.inputs[name].sensor
+    for name in revised.channels.keys() & set(names):
+        yield name, revised.intake.responses[name].sensor, live.intake.responses[name].sensor
+    for name in revised.intake.drivers.keys() & set(signals):
+        yield name, revised.intake.drivers[name].sensor, live.intake.drivers[name].sensor
+    for name in revised.intake.inputs.keys() & set(signals):
+        yield name, revised.intake.inputs[name].sensor, live.intake.inputs[name].sensor
 
 
 def _keep_arrivals(sensor: Sensor, live: Sensor) -> set[str]:
@@ -255,7 +266,7 @@ def _keep_limit(channel: Channel, live: Channel, corrections: list[Action]) -> s
     """A logger whose clock was set back sends readings that seem late. While those pass a limit, its alarm stands."""
     limiter = live.value_limiter
     onsets = [alarm.onset for alarm in live.alarms.of_family("limit")]
-    is_corrected = any(own.first <= onset <= own.last for own in corrections for onset in onsets)
+    is_corrected = any(correction.first <= onset <= correction.last for correction in corrections for onset in onsets)
     channel.value_limiter.late_above = 0 if is_corrected else limiter.late_above
     if is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
         return set()
@@ -274,14 +285,14 @@ def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
     intake, new, names, signals = live.intake, revised.intake, scope.names, scope.signals
     for name in revised.channels.keys() & set(names):
         live.channels[name], intake.responses[name] = revised.channels[name], new.responses[name]
-    live.groups |= {name: own for name, own in revised.groups.items() if name in names}
+    live.groups |= {name: group for name, group in revised.groups.items() if name in names}
     whole = (shape.name for shape in revised.settings.shapes if {*shape.channels} <= {*names})
     live.shapes |= {name: revised.shapes[name] for name in whole}
     for name, driver in new.drivers.items():
         driver.served = intake.drivers[name].served = max(driver.served, intake.drivers[name].served)
-    intake.drivers |= {name: own for name, own in new.drivers.items() if name in signals}
-    intake.inputs |= {name: own for name, own in new.inputs.items() if name in signals}
-    intake.calculations |= {name: own for name, own in new.calculations.items() if name in signals}
+    intake.drivers |= {name: driver for name, driver in new.drivers.items() if name in signals}
+    intake.inputs |= {name: source for name, source in new.inputs.items() if name in signals}
+    intake.calculations |= {name: calculation for name, calculation in new.calculations.items() if name in signals}
     for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
         live.driver_alarms[name] = revised.driver_alarms[name]
     intake.index()

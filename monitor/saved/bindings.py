@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from monitor import events, readings
-from monitor.alarms import alarm_list, blindness, gravity, group_alarms, limiter, movement, story, troubles
+from monitor.alarms import alarm_list, blindness, group_alarms, limiter, movement, severity, story, troubles
 from monitor.calling import conditions, null
 from monitor.channel import (
     armed,
@@ -92,7 +92,7 @@ WORKING: dict[type[Record], type] = {
     schema.AlarmList: alarm_list.AlarmList,
     schema.Departure: departure.Departure,
     schema.Motion: departure.Motion,
-    schema.Gravity: gravity.Gravity,
+    schema.Severity: severity.Severity,
     schema.Story: story.Story,
     schema.Standing: movement.Standing,
     schema.Tracker: tracker.Tracker,

@@ -45,9 +45,9 @@ def _channel_settings(old: Plain) -> Plain:
 
 def settings(old: Plain) -> Plain:
     return old | {
-        "channels": [_channel_settings(own) for own in old["channels"]],
-        "signals": {name: own | _MEASURED for name, own in old["signals"].items()},
-        "actions": [action(own) for own in old["actions"]],
+        "channels": [_channel_settings(channel) for channel in old["channels"]],
+        "signals": {name: signal | _MEASURED for name, signal in old["signals"].items()},
+        "actions": [action(saved) for saved in old["actions"]],
         "groups": [],
     }
 
@@ -62,19 +62,19 @@ def alarm_change(old: Plain) -> Plain:
 
 
 def _alarms(old: Plain) -> Plain:
-    return old | {"location": "", "standing": {name: _alarm(own) for name, own in old["standing"].items()}}
+    return old | {"location": "", "standing": {name: _alarm(alarm) for name, alarm in old["standing"].items()}}
 
 
 def site(old: Plain) -> Plain:
     name, responses = old["settings"]["site"], {channel["response"] for channel in old["settings"]["channels"]}
-    alarms = {driver: own.pop("board") for driver, own in old["drivers"].items()}
+    alarms = {driver: saved.pop("board") for driver, saved in old["drivers"].items()}
     no_troubles: Plain = {key: {} for key in ("standing", "counts", "shelves", "subjects")}
     del old["channels"]
     return old | {
         "settings": settings(old["settings"]),
-        "drivers": {driver: _driver(own) for driver, own in old["drivers"].items()},
-        "driver_alarms": {driver: _alarms(own) for driver, own in alarms.items() if driver not in responses},
-        "schedule": [action(own) for own in old["schedule"]],
+        "drivers": {driver: _driver(saved) for driver, saved in old["drivers"].items()},
+        "driver_alarms": {driver: _alarms(alarm) for driver, alarm in alarms.items() if driver not in responses},
+        "schedule": [action(saved) for saved in old["schedule"]],
         "decisions": {"given": [], "begins": {}, "originals": {}},
         "site_alarms": {"site": name, "owner": name, "location": ""} | no_troubles,
         **{key: {} for key in ("inputs", "calculations", "incidents")},
@@ -130,7 +130,7 @@ def channel(old: Plain) -> Plain:
         "alarms": _alarms(old.pop("board")),
         "value_limiter": old.pop("limiter") | {"is_held": False},
         "queue": [_aligned(part, names) for part in old["queue"]],
-        "actions": [action(own) for own in old["actions"]],
+        "actions": [action(saved) for saved in old["actions"]],
         "history": _history(old.pop("baseline"), names),
         "period": _taken(old, "retry_at") | {"undriven": None},
         "rezero": rezero and rezero | {"action": action(rezero["action"])},
@@ -170,14 +170,16 @@ def _armed(old: Plain, names: list[Plain]) -> Plain:
         "departure_limiter": old["limiter"] | {"is_held": False},
         "noise": {"rough": max(batches, 0), "smooth": max(-batches, 0)},
         "maturing": {"stretches": []},
-        "jumps": [own | {"earliest": own["onset"], "latest": own["onset"]} for own in old["jumps"]],
+        "jumps": [jump | {"earliest": jump["onset"], "latest": jump["onset"]} for jump in old["jumps"]],
     }
 
 
 def _movement(old: Plain) -> Plain:
     """Of several alarms that stand, the latest is followed. The others stand until it ends or is taken over."""
     story = {"kind": old["kind"], "onset": old["onset"], "earliest": None, "latest": None}
-    standing = next((own | {"story": story | {"before": own["before"]}} for own in reversed(old["episodes"])), None)
+    standing = next(
+        (episode | {"story": story | {"before": episode["before"]}} for episode in reversed(old["episodes"])), None
+    )
     return {
         "step": old["step"],
         "now": old["now"] | {"size_error": old["now"]["level_error"]},

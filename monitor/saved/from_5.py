@@ -38,7 +38,7 @@ def channel(old: Plain) -> Plain:
 def group(old: Plain) -> Plain:
     whole = _channel(old["whole"])
     period = old["period"] | {"ended": whole["period"]["ended"]}
-    return old | {"whole": whole, "apart": [_channel(own) for own in old["apart"]], "period": period}
+    return old | {"whole": whole, "apart": [_channel(member) for member in old["apart"]], "period": period}
 
 
 def _extend_sensor(sensor: Plain) -> None:
@@ -59,8 +59,8 @@ def _limiter(old: Plain) -> Plain:
 
 def _channel(old: Plain) -> Plain:
     old["settings"], old["actions"] = old_settings.channel(old["settings"]), [*map(old_settings.action, old["actions"])]
-    for own in filter(None, (old["rezero"], *old["relearnings"])):
-        own["action"] = old_settings.action(own["action"])
+    for pending in filter(None, (old["rezero"], *old["relearnings"])):
+        pending["action"] = old_settings.action(pending["action"])
     old["alarms"] = old_alarms.alarm_list(old["alarms"])
     old["value_limiter"] = _limiter(old["value_limiter"])
     old["period"]["ended"] = old["armed"] and old["armed"]["detector"]["fitted"]["last"] + 1
@@ -68,11 +68,13 @@ def _channel(old: Plain) -> Plain:
     if not (armed := old["armed"]):
         return old | {"carried": old["carried"] + old["accepted"]}
     if standing := armed["movement"]["standing"]:
-        moving = (name for name, own in old["alarms"]["standing"].items() if own["size"] is not None)
+        moving = (name for name, alarm in old["alarms"]["standing"].items() if alarm["size"] is not None)
         old["alarms"]["heard"] |= {name: {key: standing[key] for key in ("called", "told")} for name in moving}
     history, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
     stretches = _stretches(armed["maturing"]["stretches"], history["breaks"], movement)
-    history["regauged"] += [own["end"] for own in stretches if own["gain"] and own["accepted"] is not None]
+    history["regauged"] += [
+        stretch["end"] for stretch in stretches if stretch["gain"] and stretch["accepted"] is not None
+    ]
     if old["rezero"]:
         old["rezero"]["offsets"] = [offset * model["response_spread"] for offset in old["rezero"]["offsets"]]
     converted = {
@@ -81,10 +83,10 @@ def _channel(old: Plain) -> Plain:
         "departure_limiter": _limiter(armed["departure_limiter"]),
         "leaps": _no_leap(),
         "refit_at": 0 if history["seen"] else _NEVER,
-        "jumps": [_finding(own | {"kind": "step"}, _level_of(own["before"]) or None) for own in armed["jumps"]],
+        "jumps": [_finding(jump | {"kind": "step"}, _level_of(jump["before"]) or None) for jump in armed["jumps"]],
     }
     kept = {key: armed[key] for key in ("blindness", "noise")}
-    carried = old["carried"] + old["accepted"] - sum(own["accepted"] or 0.0 for own in stretches)
+    carried = old["carried"] + old["accepted"] - sum(stretch["accepted"] or 0.0 for stretch in stretches)
     return old | {"armed": kept | converted, "carried": carried}
 
 
@@ -118,7 +120,7 @@ def _movement(old: Plain) -> Plain:
     if not (standing and standing["story"]["kind"] == "response"):
         now |= {"swing": 0.0, "swing_error": 0.0, "gain": 0.0}
     motion = {key: old["motion"][key] for key in _MOTION}
-    return {"step": old["step"], "now": now, "motion": motion, "gravity": old["gravity"], "standing": standing}
+    return {"step": old["step"], "now": now, "motion": motion, "severity": old["gravity"], "standing": standing}
 
 
 def _story(movement: Plain) -> Plain | None:
@@ -130,13 +132,13 @@ def _story(movement: Plain) -> Plain | None:
 def _stretches(old: list[Plain], breaks: list[int], movement: Plain) -> list[Plain]:
     """Each change of a departure had one of its own, and a new sensor's jump counted as accepted."""
     stretches, start = [], None
-    for own in old:
-        start = own["start"] if start is None else start
-        is_accepted = own["ended"] == "accepted"
-        if own["ended"] == "returned" or (is_accepted and not any(start <= time <= own["end"] for time in breaks)):
-            gain = own["gain"] if abs(own["gain"]) > _CHANGED_RESPONSE else 0.0
-            stretches.append(_stretch(start, own["end"], gain, own["level"] if is_accepted else None))
-        start = start if own["ended"] in ("changed", "no") else None
+    for saved in old:
+        start = saved["start"] if start is None else start
+        is_accepted = saved["ended"] == "accepted"
+        if saved["ended"] == "returned" or (is_accepted and not any(start <= time <= saved["end"] for time in breaks)):
+            gain = saved["gain"] if abs(saved["gain"]) > _CHANGED_RESPONSE else 0.0
+            stretches.append(_stretch(start, saved["end"], gain, saved["level"] if is_accepted else None))
+        start = start if saved["ended"] in ("changed", "no") else None
     if story := _story(movement):
         stretches.append(_stretch(min(start or _NEVER, story["onset"]), _NEVER, movement["now"]["gain"], None))
     return stretches
@@ -170,7 +172,9 @@ def _detector(old: Plain, settings: Plain, movement: Plain, stretches: list[Plai
     return {
         "healthy": healthy,
         "estimate": estimate,
-        "level": level - sum(own["size"] for own in zeroes) - sum(own["accepted"] or 0.0 for own in stretches),
+        "level": level
+        - sum(zero["size"] for zero in zeroes)
+        - sum(stretch["accepted"] or 0.0 for stretch in stretches),
         "zeroes": zeroes,
         "learner": {"name": settings["learner"]} | (window if settings["learner"] == "lm" else {}),
         "tracker": _tracker(old, movement, row) | {"stretches": stretches},
@@ -188,7 +192,7 @@ def _tracker(old: Plain, movement: Plain, row: Any) -> Plain:
     model, event, smooth_since = old["fitted"]["model"], None, 0.0
     if story:
         later = (model["origin"] - old["fitted"]["first"]) / _DAY  # days now count from the first reading
-        steps = [[own + later, size * model["response_spread"]] for own, size in (fault["steps"] if fault else [])]
+        steps = [[day + later, size * model["response_spread"]] for day, size in (fault["steps"] if fault else [])]
         event = {"finding": _finding(story, story["before"]), "called": now["level"], "found": day, "steps": steps}
         smooth_since = (story["onset"] - old["fitted"]["first"]) / _DAY
     arrays = {"numbers": np.arange(2, dtype="<i8"), "spans": np.full((1, 2), day), "rows": row}

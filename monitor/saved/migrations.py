@@ -40,7 +40,11 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
 def migrated(subject: Subject, plain: Any, version: int) -> Any:
     if version not in (*MIGRATIONS, VERSION):
         raise StateError(f"the stored {subject} has format {version}, which no release wrote")
-    steps = [own[subject] for released, own in MIGRATIONS.items() if released >= version and subject in own]
+    steps = [
+        by_subject[subject]
+        for released, by_subject in MIGRATIONS.items()
+        if released >= version and subject in by_subject
+    ]
     plain = deepcopy(plain) if steps else plain
     try:
         for step in steps:

@@ -68,7 +68,7 @@ def _end(old: Plain, message: str) -> Plain:
 
 def alarm_list(old: Plain) -> Plain:
     standing = _each(old["standing"], alarm)
-    heard = _each(standing, lambda own: {"called": own["amplitude"], "told": own["size"] or 0.0})
+    heard = _each(standing, lambda alarm: {"called": alarm["amplitude"], "told": alarm["size"] or 0.0})
     return old | {"standing": standing, "heard": heard}
 
 
@@ -89,4 +89,4 @@ def _incident(old: Plain) -> Plain:
 
 
 def _each(by_name: Plain, migrate: Callable[[Plain], Plain]) -> Plain:
-    return {name: migrate(own) for name, own in by_name.items()}
+    return {name: migrate(saved) for name, saved in by_name.items()}

@@ -24,7 +24,7 @@ def _floats(plain: Plain) -> Floats:
 
 
 def _plain(**values: Any) -> Plain:
-    return {key: array_to_plain(own) if isinstance(own, np.ndarray) else own for key, own in values.items()}
+    return {key: array_to_plain(value) if isinstance(value, np.ndarray) else value for key, value in values.items()}
 
 
 _USUAL_CONDITIONS = _plain(cause=0, knots=np.zeros(1), by_cause=np.ones(1), by_season=np.ones(12))
@@ -54,7 +54,7 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
 
     output, design, slopes = _linearised(network, weights, z)
     low, high, spread = model["hinges"]["low"], model["hinges"]["high"], unit * float(output.std())
-    shifts = [{key: own[key] for key in ("time", "size", "error", "declared")} for own in fitted["shifts"]]
+    shifts = [{key: shift[key] for key in ("time", "size", "error", "declared")} for shift in fitted["shifts"]]
     healthy = _plain(
         baseline={key: fitted[key] for key in ("first", "last", "readings", "outliers")} | {"shifts": shifts},
         fitted_until=model["origin"],

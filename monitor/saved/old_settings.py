@@ -24,9 +24,9 @@ def channel(old: Plain) -> Plain:
 
 def settings(old: Plain) -> Plain:
     return old | {
-        "channels": [channel(own) for own in old["channels"]],
-        "signals": {name: signal(own) for name, own in old["signals"].items()},
-        "actions": [action(own) for own in old["actions"]],
+        "channels": [channel(saved) for saved in old["channels"]],
+        "signals": {name: signal(saved) for name, saved in old["signals"].items()},
+        "actions": [action(saved) for saved in old["actions"]],
         "stages": [],
         "shapes": [],
     }

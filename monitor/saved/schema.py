@@ -537,7 +537,7 @@ class Incident(Record):
     called: int
 
 
-class Gravity(Record):
+class Severity(Record):
     size: int
     rate: int
     approached: int
@@ -563,7 +563,7 @@ class Movement(Record):
     step: int
     now: Departure
     motion: Motion
-    gravity: Gravity
+    severity: Severity
     standing: Standing | None
 
 

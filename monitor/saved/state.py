@@ -58,7 +58,7 @@ def _record(subject: Subject, plain: Any, version: int) -> Any:
 
 def _cause(error: ValidationError) -> str:
     """An unknown key comes first, since a renamed one is also missing."""
-    first = min(error.errors(), key=lambda own: (own["type"] != "extra_forbidden", -len(own["loc"])))
+    first = min(error.errors(), key=lambda fault: (fault["type"] != "extra_forbidden", -len(fault["loc"])))
     path, cause = list(map(str, first["loc"])), first["msg"].removeprefix("Value error, ")
     if first["type"] in ("missing", "extra_forbidden"):
         cause = f'the key "{path.pop()}" is {"missing" if first["type"] == "missing" else "unknown"}'
@@ -122,8 +122,8 @@ def from_parts(saved: Iterable[Any]) -> LiveFeed:
 def part_from(saved: Callable[[int], Any], wanted: Settings) -> Pipeline:
     """Only the channels and groups of those settings. `saved` gives the item of a saved state with that index."""
     site, version = _head(saved(0))
-    own, whole = set(wanted.watched), site.settings
-    settings = whole.only(channel for channel in whole.channels if channel.name in own)
+    watched, whole = set(wanted.watched), site.settings
+    settings = whole.only(channel for channel in whole.channels if channel.name in watched)
     actions = tuple(whole.aimed(action) for action in whole.actions if whole.concerns(action, settings))
     indexes = [whole.watched.index(name) + 1 for name in settings.watched]
     site.incidents, site.schedule = {}, [whole.aimed(action) for action in site.schedule]

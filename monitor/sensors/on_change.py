@@ -34,7 +34,7 @@ class OnChange:
             self._look()
 
     def _look(self) -> None:
-        waits, changes = (np.abs(np.diff(own)) for own in zip(*self.readings, strict=True))
+        waits, changes = (np.abs(np.diff(column)) for column in zip(*self.readings, strict=True))
         self.readings, is_long, least = self.readings[-1:], waits > _LONG * waits.min(), float(changes.min())
         if least < self.step / 2:
             self.step = 0.0

@@ -28,7 +28,7 @@ class PatchyCheck(Check):
             told += self._recovery(condition) if condition.text is None else self._failure(condition)
         return told + self._due(time) if self.failed else told
 
-    def uphold(self, is_told: bool) -> None:
+    def reinstate(self, is_told: bool) -> None:
         self.failed, self.failing, self.untold = is_told, {}, []
 
     def _failure(self, condition: Condition) -> list[Condition]:
@@ -52,15 +52,15 @@ class PatchyCheck(Check):
     def _recovery(self, condition: Condition) -> list[Condition]:
         length = max(condition.time - self.failing.pop(condition.kind, condition.time), 0)
         self.lengths, self.lost, self.recovered = [*self.lengths, length][-_KEPT:], self.lost + length, condition.time
-        was_untold = any(own.kind == condition.kind for own in self.untold)
-        self.untold = [own for own in self.untold if own.kind != condition.kind]
+        was_untold = any(earlier.kind == condition.kind for earlier in self.untold)
+        self.untold = [earlier for earlier in self.untold if earlier.kind != condition.kind]
         return [] if was_untold else [condition]
 
     def _due(self, time: int) -> list[Condition]:
         wait = max(_LASTING, round(_LONGER * sorted([0, 0, *self.lengths])[-2]))
-        lasting = [own for own in self.untold if own.onset + wait < time]
-        self.untold = [own for own in self.untold if own not in lasting]
-        told = [replace(own, time=max(own.time, own.onset + wait)) for own in lasting]
+        lasting = [condition for condition in self.untold if condition.onset + wait < time]
+        self.untold = [condition for condition in self.untold if condition not in lasting]
+        told = [replace(condition, time=max(condition.time, condition.onset + wait)) for condition in lasting]
         if not self.failing and (calm_until := (self.recovered or 0) + _MEMORY) < time:
             told += self._end("patchy", calm_until)
         return told

@@ -83,8 +83,8 @@ class Sensor:
                 singly = zip(readings[rows].pairs(), excluded[rows].tolist(), strict=True)
                 taken = [self._take(*reading, is_out, checked.conditions) for reading, is_out in singly]
                 columns = verdicts, repeats, intervals, checked.serves_for, checked.drift
-                for column, own in zip(columns, zip(*taken, strict=True), strict=True):
-                    column[rows] = own
+                for column, added in zip(columns, zip(*taken, strict=True), strict=True):
+                    column[rows] = added
             done = rows.stop
         checked.conditions[:] = self.patchy.take(checked.conditions, int(readings.times[-1]))
         return checked
@@ -109,11 +109,11 @@ class Sensor:
         ]
         return readings[np.array(sound, bool)]
 
-    def uphold(self, kinds: Collection[str]) -> None:
+    def reinstate(self, kinds: Collection[str]) -> None:
         """These are the faults that people know of. Any other is told if it shows again."""
         for kind, check in self._checks.items():
             check.failed = kind in kinds
-        self.patchy.uphold("patchy" in kinds)
+        self.patchy.reinstate("patchy" in kinds)
 
     def _take(self, time: int, value: float, is_out: bool, conditions: list[Condition]) -> tuple[float, ...]:
         """One row of `Checked`."""

@@ -80,7 +80,10 @@ class ChannelSettings(Watching):
     def after(self, stages: Iterable[str]) -> Self:
         """With the limits that are in force once those have begun. Each replaces the kinds that it gives."""
         given = {
-            kind: own for name in stages if name in self.stages for kind, own in self.stages[name].limits.given.items()
+            kind: limit
+            for name in stages
+            if name in self.stages
+            for kind, limit in self.stages[name].limits.given.items()
         }
         return self.model_copy(update={"limits": self.limits.model_copy(update=given)}) if given else self
 

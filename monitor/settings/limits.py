@@ -75,7 +75,7 @@ class RateLimit(Limit):
 
         def number(value: Any) -> Any:
             if isinstance(value, list | tuple):
-                return [number(own) for own in value]
+                return [number(edge) for edge in value]
             rate, unit = _yearly(value) if isinstance(value, str) and not _is_number(value) else (value, "")
             units.add(unit)
             return rate
@@ -112,7 +112,7 @@ class ChangeLimit(Limit):
         '36h'
         """
         seconds = int(self.over.total_seconds())
-        unit = next(own for own in ("d", "h", "min", "s") if not seconds % SECONDS[own])
+        unit = next(unit for unit in ("d", "h", "min", "s") if not seconds % SECONDS[unit])
         return f"{seconds // SECONDS[unit]:.0f}{unit}"
 
 
@@ -127,18 +127,20 @@ class Limits(Section):
     @property
     def given(self) -> dict[str, Any]:
         """Those kinds that are set."""
-        return {kind: own for kind, own in self if (own.is_set if isinstance(own, Limit) else own)}
+        return {kind: limit for kind, limit in self if (limit.is_set if isinstance(limit, Limit) else limit)}
 
     @property
     def least_trigger(self) -> float:
         """Of those on the movement and on a change; 0 if there is none."""
-        return min((abs(edge) for own in (self.movement, *self.change) if own.is_set for edge in own.inner), default=0)
+        return min(
+            (abs(edge) for limit in (self.movement, *self.change) if limit.is_set for edge in limit.inner), default=0
+        )
 
     @model_validator(mode="after")
     def _around_zero(self) -> Self:
         for limit in (self.departure, self.rate, *self.change):
             if any(band and not band[0] < 0 < band[1] for band in (limit.amber, limit.red)):
                 raise ValueError("limits on the departure, its rate and a change must lie on both sides of zero")
-        if len({own.span for own in self.change if own.is_set}) < len(self.change):
+        if len({limit.span for limit in self.change if limit.is_set}) < len(self.change):
             raise ValueError("each limit on a change needs a time of its own, and amber or red")
         return self

@@ -191,10 +191,10 @@ def with_shapes(given: dict[str, Any]) -> dict[str, Any]:
         *map(ProfileSettings.model_validate, given.get("profiles", ())),
     ]
     channels, signals = [*rest.get("channels", ())], dict(rest.get("signals", {}))
-    for channel, signal in (pair for own in described for pair in own.expanded()):
+    for channel, signal in (pair for shape in described for pair in shape.expanded()):
         if channel.name in signals:
             raise ValueError(f'"{channel.name}" is named twice: a point or a profile gives that signal already')
         channels.append(channel)
         signals[channel.name] = signal
-    shapes = [*rest.get("shapes", ()), *(own.shape for own in described)]
+    shapes = [*rest.get("shapes", ()), *(described_shape.shape for described_shape in described)]
     return rest | {"channels": channels, "signals": signals, "shapes": shapes}

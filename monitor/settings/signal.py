@@ -79,15 +79,15 @@ class SignalSettings(Section):
     @model_validator(mode="after")
     def _recalibrated_alike(self) -> Self:
         names = set(parse(self.formula).names) if self.formula else None
-        if any(set(parse(own.formula).names) != names for own in self.recalibration):
+        if any(set(parse(change.formula).names) != names for change in self.recalibration):
             raise ValueError("a recalibration needs a first formula, and must use the same signals as that")
-        times = [from_datetime(own.time) for own in self.recalibration]
+        times = [from_datetime(change.time) for change in self.recalibration]
         if times != sorted(set(times)):
             raise ValueError("list the recalibrations in order, each with a time of its own")
         return self
 
     def step(self, name: str, formula: str) -> Step:
-        formulas = tuple(parse(text) for text in (formula, *(own.formula for own in self.recalibration)))
-        times = tuple(from_datetime(own.time) for own in self.recalibration)
+        formulas = tuple(parse(text) for text in (formula, *(change.formula for change in self.recalibration)))
+        times = tuple(from_datetime(change.time) for change in self.recalibration)
         blocks = (nanoseconds(self.every), self.take) if self.every and self.take else None
         return Step(name, formulas, times, self.range, blocks, self.relative, self.bridges)

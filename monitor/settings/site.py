@@ -80,7 +80,9 @@ class Settings(Section):
     @property
     def recipes(self) -> dict[str, Recipe]:
         """Of each calculated signal."""
-        return recipes_of({name: own.step(name, own.formula) for name, own in self.signals.items() if own.formula})
+        return recipes_of(
+            {name: signal.step(name, signal.formula) for name, signal in self.signals.items() if signal.formula}
+        )
 
     @property
     def channel_signals(self) -> list[str]:
@@ -92,7 +94,9 @@ class Settings(Section):
         """The measured signals that those are calculated from."""
         recipes = self.recipes
         return list(
-            dict.fromkeys(own for name in self.channel_signals if name in recipes for own in recipes[name].inputs)
+            dict.fromkeys(
+                input_name for name in self.channel_signals if name in recipes for input_name in recipes[name].inputs
+            )
         )
 
     @property
@@ -104,8 +108,8 @@ class Settings(Section):
     @property
     def units(self) -> dict[str, str]:
         """By signal, where one is known."""
-        units = {name: own.unit for name, own in self.signals.items()} | {
-            own.response: own.unit for own in self.channels
+        units = {name: signal.unit for name, signal in self.signals.items()} | {
+            channel.response: channel.unit for channel in self.channels
         }
         return units | {self.signals[name].first_signal: shape.unit for shape in self.shapes for name in shape.channels}
 
@@ -113,19 +117,22 @@ class Settings(Section):
     def decided(self) -> tuple[Action, ...]:
         """Its actions, and one for each stage that has a date."""
         why = {"kind": "stage", "by": "the settings", "reason": "its date has come"}
-        return (*self.actions, *(Action(target=own.name, time=own.start, **why) for own in self.stages if own.start))
+        return (
+            *self.actions,
+            *(Action(target=stage.name, time=stage.start, **why) for stage in self.stages if stage.start),
+        )
 
     @property
     def all_actions(self) -> tuple[Action, ...]:
         """With one for each recalibration of a response."""
         recipes, why = self.recipes, {"kind": "recalibrate", "by": "the settings", "reason": "its formula changed"}
         dated = [
-            (own, time)
-            for own in self.channels
-            if own.response in recipes
-            for time in recipes[own.response].recalibrated
+            (channel, time)
+            for channel in self.channels
+            if channel.response in recipes
+            for time in recipes[channel.response].recalibrated
         ]
-        return (*self.decided, *(Action(target=own.name, time=to_datetime(time), **why) for own, time in dated))
+        return (*self.decided, *(Action(target=stage.name, time=to_datetime(time), **why) for stage, time in dated))
 
     def timed_by(self, signal: str) -> str:
         """The measured signal whose times it has."""
@@ -139,16 +146,16 @@ class Settings(Section):
         used = [name for channel in channels for name in (channel.response, *channel.drivers)]
         for name in used:  # it grows by what each formula needs
             if name in self.signals and (formula := self.signals[name].formula):
-                used += [own for own in parse(formula).names if own not in used]
+                used += [name for name in parse(formula).names if name not in used]
         names = {channel.name for channel in channels}
-        own = {
+        of_the_part = {
             "channels": channels,
             "signals": {name: self.signals[name] for name in used if name in self.signals},
             "groups": tuple(group for group in self.groups if names.issuperset(group.channels)),
             "shapes": tuple(shape for shape in self.shapes if names.issuperset(shape.channels)),
             "actions": (),
         }
-        return self.model_copy(update=own)
+        return self.model_copy(update=of_the_part)
 
     @property
     def parts(self) -> dict[str, list[ChannelSettings]]:
@@ -156,7 +163,7 @@ class Settings(Section):
         part_of = {channel.name: channel.name for channel in self.channels}
         members = {name: [name] for name in part_of}
         for joint in reversed(self.joints):
-            joined = [name for part in {part_of[own] for own in joint.channels} for name in members.pop(part)]
+            joined = [name for part in {part_of[channel] for channel in joint.channels} for name in members.pop(part)]
             members[joint.name] = joined
             part_of |= dict.fromkeys(joined, joint.name)
         parts = defaultdict(list)
@@ -167,7 +174,7 @@ class Settings(Section):
     def part(self, name: str) -> "Settings":
         """One of the `parts`, with the actions that change its models."""
         part = self.only(self.parts[name])
-        actions = tuple(own for own in self.actions if own.changes_a_model and self.concerns(own, part))
+        actions = tuple(action for action in self.actions if action.changes_a_model and self.concerns(action, part))
         return part.model_copy(update={"actions": tuple(map(self.aimed, actions))})
 
     def concerns(self, action: Action, part: "Settings") -> bool:
@@ -178,7 +185,9 @@ class Settings(Section):
         return action.model_copy(update={"target": self.signal_of(action)}) if action.corrects else action
 
     def signal_of(self, correction: Action) -> str:
-        return next((own.response for own in self.channels if own.name == correction.target), correction.target)
+        return next(
+            (channel.response for channel in self.channels if channel.name == correction.target), correction.target
+        )
 
     def targets_of(self, action: Action) -> list[str]:
         if action.kind == "stage":
@@ -186,14 +195,14 @@ class Settings(Section):
         if action.kind == "swap":
             return self.signal_names
         if action.corrects:
-            return [*(own.name for own in self.channels), *self.channel_signals, *self.input_names]
+            return [*(channel.name for channel in self.channels), *self.channel_signals, *self.input_names]
         shapes = [shape.name for shape in self.shapes]
         return [*self.watched, *shapes] + (
             [] if action.changes_a_model else [*self.driver_names, *self.input_names, self.site]
         )
 
     def channels_in(self, shape: str) -> list[str]:
-        return [name for own in self.shapes if own.name == shape for name in own.channels]
+        return [name for candidate in self.shapes if candidate.name == shape for name in candidate.channels]
 
     def owners_in(self, target: str) -> list[str]:
         """Whose alarms a group's, a shape's or the site's name stands for. Any other name stands for itself."""
@@ -232,11 +241,14 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _stages_agree(self) -> Self:
-        names, grouped = [stage.name for stage in self.stages], {own for group in self.groups for own in group.channels}
+        names, grouped = (
+            [stage.name for stage in self.stages],
+            {channel for group in self.groups for channel in group.channels},
+        )
         if len(set(names)) < len(names):
             raise ValueError("give each stage a name of its own")
         for channel in self.channels:
-            for name in (own for own in channel.stages if own not in names):
+            for name in (stage for stage in channel.stages if stage not in names):
                 raise ValueError(f'channel "{channel.name}": no [[stage]] is named "{name}".{nearest(name, names)}')
             if channel.has_a_design and channel.name in grouped:
                 raise ValueError(f'channel "{channel.name}": its group would call for expected movement. Take it out')
@@ -244,7 +256,10 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        channels, taken = {own.name for own in self.channels}, {*self.watched, *self.signal_names, *self.signals}
+        channels, taken = (
+            {channel.name for channel in self.channels},
+            {*self.watched, *self.signal_names, *self.signals},
+        )
         for shape in self.shapes:
             if shape.name in taken or not channels.issuperset(shape.channels):
                 raise ValueError(f'"{shape.name}" is named twice: give each point and profile a name of its own')
@@ -253,7 +268,7 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _groups_agree(self) -> Self:
-        channels, grouped = {own.name: own for own in self.channels}, set()
+        channels, grouped = {channel.name: channel for channel in self.channels}, set()
         taken = {*channels, *self.channel_signals, *self.input_names}
         for group in self.groups:
             for name in (group.name, *map(group.apart, group.channels)):
@@ -267,7 +282,7 @@ class Settings(Section):
                     raise ValueError(f'group "{group.name}": "{name}" is in another group, and can be in only one')
                 grouped.add(name)
             members = [channels[name] for name in group.channels]
-            if fault := group.unit_fault({own.unit for own in members if "unit" in own.model_fields_set}):
+            if fault := group.unit_fault({member.unit for member in members if "unit" in member.model_fields_set}):
                 raise ValueError(fault)
         return self
 
@@ -281,4 +296,4 @@ def redefined(old: Settings, new: Settings) -> set[str]:
 
 
 def _totals(settings: Settings) -> set[str]:
-    return {name for name, own in settings.signals.items() if own.cumulative}
+    return {name for name, signal in settings.signals.items() if signal.cumulative}

@@ -32,17 +32,19 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     time, before, events = pipeline.clock or pipeline.latest or 0, pipeline.sensor_lists, []
     pipeline.intake = pipeline.intake.under(settings, kept)
     stay = {*kept, *pipeline.driver_alarms.keys() & pipeline.intake.unwatched}
-    for alarms in (own for own in pipeline.alarm_lists if own is not pipeline.site_alarms):
+    for alarms in (alarms for alarms in pipeline.alarm_lists if alarms is not pipeline.site_alarms):
         if (alarms.group if isinstance(alarms, GroupAlarms) else alarms.owner) not in stay:
             alarms.shelves.clear()
             end = endings.withdrawn("the settings changed, and it is no longer judged.")
             events += alarms.end(alarms.standing.values(), time, end)
     anew, alike = [name for name in settings.watched if name not in kept], unchanged(pipeline.settings, settings)
-    begins = {name: own for name, own in pipeline.decisions.begins.items() if name in alike}
+    begins = {name: begin for name, begin in pipeline.decisions.begins.items() if name in alike}
     discarded = [name for name in anew if name in alike and name in pipeline.channels and pipeline.latest is not None]
     pipeline.decisions.begins = begins | dict.fromkeys(discarded, (pipeline.latest or 0) + 1)
     pipeline.decisions.carry_over(pipeline.settings, settings)
-    reversed_or_new = [own for own in {*pipeline.settings.decided} ^ {*settings.decided} if _is_revised(pipeline, own)]
+    reversed_or_new = [
+        action for action in {*pipeline.settings.decided} ^ {*settings.decided} if _is_revised(pipeline, action)
+    ]
 
     def alarms_of(owner: str) -> AlarmList:
         return replace(before[owner], site=settings.site) if owner in before else AlarmList(settings.site, owner)
@@ -51,14 +53,14 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     ends = {name: pipeline.channels[name].period.ended for name in relearned & pipeline.channels.keys()}
     pipeline.driver_alarms = {name: alarms_of(name) for name in pipeline.intake.unwatched}
     pipeline.channels = {
-        own.name: replace(pipeline.channels[own.name], alarms=alarms_of(own.name))
-        if own.name in kept
-        else Channel(own, alarms_of(own.name), period=BaselinePeriod(ended=ends.get(own.name)))
-        for own in settings.channels
+        channel.name: replace(pipeline.channels[channel.name], alarms=alarms_of(channel.name))
+        if channel.name in kept
+        else Channel(channel, alarms_of(channel.name), period=BaselinePeriod(ended=ends.get(channel.name)))
+        for channel in settings.channels
     }
-    events += [event for own in settings.channels for event in pipeline.channels[own.name].adopt(own, time)]
+    events += [event for channel in settings.channels for event in pipeline.channels[channel.name].adopt(channel, time)]
     _adopt_groups(pipeline, settings, kept, time)
-    events += pipeline.adopt_shapes([own for own in settings.shapes if {*own.channels} <= {*kept}], time)
+    events += pipeline.adopt_shapes([shape for shape in settings.shapes if {*shape.channels} <= {*kept}], time)
     pipeline.schedule.adopt(pipeline.settings.all_actions, settings, pipeline.latest, reversed_or_new)
     pipeline.settings = settings
     pipeline.index()
@@ -74,9 +76,12 @@ def _is_revised(pipeline: Pipeline, action: Action) -> bool:
 
 def _adopt_groups(pipeline: Pipeline, settings: Settings, kept: Collection[str], time: int) -> None:
     """No id is given twice, so a new group's alarms count on from those of the one before."""
-    counts = {own.alarms.owner: own.alarms.counts for group in pipeline.groups.values() for own in group.channels}
+    counts = {
+        channel.alarms.owner: channel.alarms.counts for group in pipeline.groups.values() for channel in group.channels
+    }
     pipeline.groups = {
-        own.name: pipeline.groups[own.name] if own.name in kept else Group.new(own, settings) for own in settings.groups
+        group.name: pipeline.groups[group.name] if group.name in kept else Group.new(group, settings)
+        for group in settings.groups
     }
     for group in pipeline.groups.values():
         group.adopt(settings, time)

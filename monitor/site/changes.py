@@ -36,7 +36,7 @@ def losses(
 ) -> dict[str, str]:
     """What the new settings would cost each channel and group that they would cost anything."""
     wanted, formulas = {channel.name: channel for channel in new.channels}, redefined(old, new)
-    lost = {name: loss for name, own in channels.items() if (loss := _loss(own, wanted.get(name), formulas))}
+    lost = {name: loss for name, channel in channels.items() if (loss := _loss(channel, wanted.get(name), formulas))}
     for name, group in groups.items():
         if group.shared and (group.settings not in new.groups or lost.keys() & set(group.settings.channels)):
             lost[name] = "it is gone or its channels changed, which would discard its models and alarms"
@@ -47,7 +47,9 @@ def unchanged(old: Settings, new: Settings) -> set[str]:
     """The channels that would learn the same model from the same readings."""
     before, formulas = {channel.name: channel for channel in old.channels}, redefined(old, new)
     return {
-        own.name for own in new.channels if own.name in before and not _changed(before[own.name], own, _MODEL, formulas)
+        channel.name
+        for channel in new.channels
+        if channel.name in before and not _changed(before[channel.name], channel, _MODEL, formulas)
     }
 
 
@@ -55,7 +57,9 @@ def same_baseline(old: Settings, new: Settings) -> set[str]:
     """The channels whose baseline is asked for as it was."""
     before = {channel.name: channel for channel in old.channels}
     return {
-        own.name for own in new.channels if own.name in before and not _changed(before[own.name], own, _PERIOD, set())
+        channel.name
+        for channel in new.channels
+        if channel.name in before and not _changed(before[channel.name], channel, _PERIOD, set())
     }
 
 

@@ -40,7 +40,7 @@ def _staged(pipeline: Pipeline, action: Action, otherwise: list[str]) -> list[st
     """The channels that have the stage, if it begins one."""
     if action.kind != "stage":
         return otherwise
-    return [own.name for own in pipeline.settings.channels if action.target in own.stages]
+    return [channel.name for channel in pipeline.settings.channels if action.target in channel.stages]
 
 
 def _decide(pipeline: Pipeline, action: Action, is_due: bool) -> list[Event]:
@@ -65,13 +65,13 @@ def expect(pipeline: Pipeline, action: Action) -> None:
 
 def expect_relearnings(pipeline: Pipeline, withdrawn: Collection[Action] = ()) -> None:
     for channel in pipeline.channels.values():
-        channel.relearnings = [own for own in channel.relearnings if own.action not in withdrawn]
-    for action in (own for own in pipeline.schedule.actions if own.kind == "relearn"):
+        channel.relearnings = [relearning for relearning in channel.relearnings if relearning.action not in withdrawn]
+    for action in (action for action in pipeline.schedule.actions if action.kind == "relearn"):
         for name in pipeline.channels.keys() & pipeline.settings.owners_in(action.target):
-            channel, own = pipeline.channels[name], action.model_copy(update={"target": name})
+            channel, its_action = pipeline.channels[name], action.model_copy(update={"target": name})
             is_whole = pipeline.latest is None or action.first > pipeline.latest
-            if is_whole and all(known.action != own for known in channel.relearnings):
-                channel.relearnings.append(Relearning(own))
+            if is_whole and all(known.action != its_action for known in channel.relearnings):
+                channel.relearnings.append(Relearning(its_action))
 
 
 def outdated_by(pipeline: Pipeline, action: Action) -> list[Event]:

@@ -20,13 +20,15 @@ class Decisions:
     def corrections(self, settings: Settings) -> dict[str, Corrections]:
         """By signal."""
         actions: dict[str, list[Action]] = {}
-        for action in (own for own in (*settings.actions, *self.given) if own.corrects):
+        for action in (action for action in (*settings.actions, *self.given) if action.corrects):
             actions.setdefault(settings.signal_of(action), []).append(action)
-        return {signal: Corrections(own) for signal, own in actions.items()}
+        return {signal: Corrections(action) for signal, action in actions.items()}
 
     def swaps(self, settings: Settings) -> list[Action]:
         """In order of time."""
-        swaps = (own for own in (*settings.actions, *self.given) if own.kind == "swap" and settings.owner_of(own))
+        swaps = (
+            action for action in (*settings.actions, *self.given) if action.kind == "swap" and settings.owner_of(action)
+        )
         return sorted(swaps, key=lambda action: action.due)
 
     def carry_over(self, old: Settings, new: Settings) -> None:
@@ -59,7 +61,12 @@ class Decisions:
         else:
             text = f"{signal} has no reading at {spoken(action.first)}{'' if is_over else ' yet'}."
         owner = next(
-            (own.name for own in settings.channels if action.target_kind == "signal" and own.response == signal), signal
+            (
+                channel.name
+                for channel in settings.channels
+                if action.target_kind == "signal" and channel.response == signal
+            ),
+            signal,
         )
         said = f"{settings.site}/{owner}: {action.kind} by {action.by}"
         return ActionTaken(
@@ -72,12 +79,14 @@ def _successors(action: Action, old: Settings, new: Settings) -> list[str]:
         return [action.target]
     if action.corrects:
         return [old.signal_of(action)]
-    names, known = old.owners_in(action.target), {own.name for own in old.channels}
-    responses = {own.response for own in old.channels if own.name in names}
+    names, known = old.owners_in(action.target), {channel.name for channel in old.channels}
+    responses = {channel.response for channel in old.channels if channel.name in names}
     heirs = [
-        own.name for own in new.channels if own.response in responses and (own.name in names or own.name not in known)
+        channel.name
+        for channel in new.channels
+        if channel.response in responses and (channel.name in names or channel.name not in known)
     ]
-    groups = [own.name for own in new.groups if {*own.channels} == {*heirs}]
+    groups = [group.name for group in new.groups if {*group.channels} == {*heirs}]
     return groups[:1] or heirs or [action.target]
 
 

@@ -34,33 +34,37 @@ def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
     """It has the drivers that all members have, and learns only while all of them may."""
     members = _members(group, settings)
     starts, ends, lengths, tolerances = (
-        [value for own in members if (value := getattr(own, key)) is not None]
+        [value for member in members if (value := getattr(member, key)) is not None]
         for key in ("learn_from", "learn_until", "learn_for", "tolerance")
     )
-    own: dict[str, object] = {
+    keys: dict[str, object] = {
         "name": group.name,
         "response": group.name,
-        "drivers": tuple(name for name in members[0].drivers if all(name in own.drivers for own in members)),
+        "drivers": tuple(name for name in members[0].drivers if all(name in member.drivers for member in members)),
         "learn_from": max(starts, key=from_datetime, default=None),
         "learn_until": min(ends, key=from_datetime, default=None),
         "learn_for": None if ends else min(lengths, default=None),
         "tolerance": min(tolerances) if len(tolerances) == len(members) else None,
-        "false_alarms_per_year": min(own.false_alarms_per_year for own in members),
+        "false_alarms_per_year": min(member.false_alarms_per_year for member in members),
         "datum": None,
         "limits": Limits(),
         "stages": {},
         "location": "",
         "instruction": "",
     }
-    return members[0].model_copy(update=own)
+    return members[0].model_copy(update=keys)
 
 
 def _apart_settings(group: GroupSettings, member: ChannelSettings, whole: ChannelSettings) -> ChannelSettings:
     """Members bend alike, so their differences need no hidden units. That halves the cost of a fit."""
     name, model = group.apart(member.name), member.model.model_copy(update={"hidden_units": 0, "linear_path": True})
-    own = {"tolerance": member.tolerance, "false_alarms_per_year": member.false_alarms_per_year, "model": model}
+    of_the_member = {
+        "tolerance": member.tolerance,
+        "false_alarms_per_year": member.false_alarms_per_year,
+        "model": model,
+    }
     words = {"name": name, "response": name, "location": member.location, "instruction": member.instruction}
-    return whole.model_copy(update={**words, **own})
+    return whole.model_copy(update={**words, **of_the_member})
 
 
 @dataclass
@@ -77,10 +81,10 @@ class Group:
     def new(group: GroupSettings, settings: Settings) -> "Group":
         whole, members = whole_settings(group, settings), _members(group, settings)
 
-        def channel(own: ChannelSettings, owner: str) -> Channel:
-            return Channel(own, GroupAlarms(settings.site, owner, group=group.name))
+        def channel(its_settings: ChannelSettings, owner: str) -> Channel:
+            return Channel(its_settings, GroupAlarms(settings.site, owner, group=group.name))
 
-        apart = [channel(_apart_settings(group, own, whole), own.name) for own in members]
+        apart = [channel(_apart_settings(group, member, whole), member.name) for member in members]
         return Group(group, channel(whole, group.name), apart, Rounds.of(len(members)))
 
     @property
@@ -95,8 +99,8 @@ class Group:
     def receive(self, parts: dict[str, Aligned], drivers_of: dict[str, Sequence[str]]) -> None:
         """`parts` are by channel, of any channels."""
         members, common = enumerate(self.settings.channels), self.whole.settings.drivers
-        if own := {index: parts[name].only(common, drivers_of[name]) for index, name in members if name in parts}:
-            self.rounds.add(own)
+        if present := {index: parts[name].only(common, drivers_of[name]) for index, name in members if name in parts}:
+            self.rounds.add(present)
 
     def receive_action(self, action: Action) -> None:
         """A member's new zero, or accepted movement, also holds for its difference from the others."""
@@ -177,5 +181,5 @@ class Group:
         """Nothing is worth a call that one member's own movement could leak into it before being set aside."""
         if isinstance(fit, BaselineError) or not self.shared:
             return fit
-        place = [own is channel for own in self.channels].index(True)
+        place = [candidate is channel for candidate in self.channels].index(True)
         return replace(fit, healthy=replace(fit.healthy, least=float(self.shared.leaks[place])))

@@ -50,18 +50,23 @@ class Incidents:
 
     def __post_init__(self) -> None:
         recipes, channels = self.settings.recipes, self.settings.channels
-        self._units = {own.name: own.unit for own in channels}
+        self._units = {channel.name: channel.unit for channel in channels}
         self._groups = {group.name: self._units[group.channels[0]] for group in self.settings.groups}
         self._units |= self._groups
-        self._calculated = {*recipes, *(own.name for own in channels if own.response in recipes)}
+        self._calculated = {*recipes, *(channel.name for channel in channels if channel.response in recipes)}
         self._shapes = {name: shape.name for shape in self.settings.shapes for name in shape.channels}
-        watchers = {own.response: own.name for own in channels}
+        watchers = {channel.response: channel.name for channel in channels}
         # By channel or calculated driver: whose sensors it needs.
-        self._needs = {name: {watchers.get(own, own) for own in recipe.inputs} for name, recipe in recipes.items()}
+        self._needs = {
+            name: {watchers.get(input_name, input_name) for input_name in recipe.inputs}
+            for name, recipe in recipes.items()
+        }
         for channel in channels:
             signals = (channel.response, *channel.drivers)
-            inputs = {name for own in signals if own in recipes for name in recipes[own].inputs}
-            self._needs[channel.name] = {channel.name} | {watchers.get(own, own) for own in (*signals, *inputs)}
+            inputs = {name for signal in signals if signal in recipes for name in recipes[signal].inputs}
+            self._needs[channel.name] = {channel.name} | {
+                watchers.get(signal, signal) for signal in (*signals, *inputs)
+            }
         self._of = {name: incident for incident in self.standing.values() for name in incident.members}
 
     def take(self, events: Sequence[T]) -> list[T]:
@@ -96,15 +101,19 @@ class Incidents:
         return replace(change, alarm=alarm, calls=calls)
 
     def _incident_for(self, alarm: Alarm) -> Incident:
-        of_its_shape = [own for own in self.standing.values() if self._has_its_shape(own, alarm)][-1:]
-        found = next((own for own in of_its_shape if not _is_further(alarm, own)), None)
-        found = found or next((own for own in self.standing.values() if self._explains(own, alarm)), None)
+        of_its_shape = [incident for incident in self.standing.values() if self._has_its_shape(incident, alarm)][-1:]
+        found = next((incident for incident in of_its_shape if not _is_further(alarm, incident)), None)
+        found = found or next(
+            (incident for incident in self.standing.values() if self._explains(incident, alarm)), None
+        )
         return found or self.standing.setdefault(alarm.id, Incident(alarm))
 
     def _has_its_shape(self, incident: Incident, alarm: Alarm) -> bool:
         if alarm.category != "movement" or incident.first.category != "movement" or alarm.channel not in self._shapes:
             return False
-        return any(self._shapes.get(own.channel) == self._shapes[alarm.channel] for own in incident.members.values())
+        return any(
+            self._shapes.get(member.channel) == self._shapes[alarm.channel] for member in incident.members.values()
+        )
 
     def _explains(self, incident: Incident, alarm: Alarm) -> bool:
         first, members = incident.first, incident.members.values()
@@ -112,7 +121,7 @@ class Incidents:
             return (
                 first.category == alarm.category and not _is_further(alarm, incident) and _began_together(first, alarm)
             )
-        if self._may_follow(alarm) and any(own.channel in self._needs.get(alarm.channel, ()) for own in members):
+        if self._may_follow(alarm) and any(member.channel in self._needs.get(alarm.channel, ()) for member in members):
             return True
         return first.category == alarm.category and _failed_together(first, alarm)
 
@@ -144,7 +153,7 @@ def by_incident(alarms: Iterable[Alarm]) -> list[list[Alarm]]:
 
 def _is_further(alarm: Alarm, incident: Incident) -> bool:
     """A further event on a channel is always a new call."""
-    return any((own.channel, own.family) == (alarm.channel, alarm.family) for own in incident.members.values())
+    return any((member.channel, member.family) == (alarm.channel, alarm.family) for member in incident.members.values())
 
 
 def _began_after(alarm: Alarm, time: int) -> bool:
@@ -153,12 +162,12 @@ def _began_after(alarm: Alarm, time: int) -> bool:
 
 def _began_together(one: Alarm, other: Alarm) -> bool:
     """A vague onset spans many a sharp one by chance."""
-    ranges = [(own.onset_earliest or own.onset, own.onset_latest or own.onset) for own in (one, other)]
+    ranges = [(alarm.onset_earliest or alarm.onset, alarm.onset_latest or alarm.onset) for alarm in (one, other)]
     narrow, wide = sorted(last - first + HOUR for first, last in ranges)
     overlap = max(first for first, _ in ranges) <= min(last for _, last in ranges) + HOUR
     return overlap and wide <= max(_SHARP, _AS_VAGUE * narrow)
 
 
 def _failed_together(one: Alarm, other: Alarm) -> bool:
-    wait = max(own.raised - own.onset for own in (one, other))
+    wait = max(alarm.raised - alarm.onset for alarm in (one, other))
     return abs(one.onset - other.onset) <= min(wait // _OF_THE_WAIT, DAY)

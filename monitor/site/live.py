@@ -33,7 +33,7 @@ class LiveFeed:
     def arrive_unstamped(self, readings: Mapping[str, Series], now: int) -> list[Event]:
         intake, events = self.pipeline.intake, []
         self._set_clock(now)
-        for arrival, value, name in sorted((*row, name) for name, own in readings.items() for row in own.pairs()):
+        for arrival, value, name in sorted((*row, name) for name, series in readings.items() for row in series.pairs()):
             since, usual = arrival - max(self.sequencer.latest(name), intake.last(name) or 0), intake.interval(name)
             if usual >= SECOND and 0 <= since < usual // _FASTER:
                 late = self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")

@@ -11,10 +11,15 @@ from monitor.times import from_datetime, spoken
 def handle_alarms(action: Action, lists: Sequence[AlarmList], targets: list[str]) -> list[Event]:
     """`targets` are the owners or alarms that the action's own stands for."""
     time, site = from_datetime(action.time), lists[0].site
-    found = [(own, target) for target in targets for own in lists if target == own.owner or target in own.standing]
+    found = [
+        (alarms, target)
+        for target in targets
+        for alarms in lists
+        if target == alarms.owner or target in alarms.standing
+    ]
     if not found:
         return [ActionTaken(action, site, f'{action.kind} by {action.by}: no alarm "{action.target}" stood.')]
-    owner = action.target if any(target == own.owner for own, target in found) else found[0][0].owner
+    owner = action.target if any(target == alarms.owner for alarms, target in found) else found[0][0].owner
     if action.until:
         until = from_datetime(action.until)
         events = [event for alarms, target in found for event in alarms.shelve(target, time, until)]

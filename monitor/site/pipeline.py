@@ -60,23 +60,25 @@ class Pipeline:
     def index(self) -> None:
         self.site_alarms.site = self.site_alarms.owner = self.settings.site
         self.corrections = self.decisions.corrections(self.settings)
-        self._group_of = {own.settings.name: group for group in self.groups.values() for own in group.channels}
+        self._group_of = {channel.settings.name: group for group in self.groups.values() for channel in group.channels}
         # All that has a model, by the name of its fits: the channels, and each group's whole and differences.
         self.judged = self.channels | {
-            own.settings.name: own for group in self.groups.values() for own in group.channels
+            channel.settings.name: channel for group in self.groups.values() for channel in group.channels
         }
         self.alarm_lists = [*(channel.alarms for channel in self.judged.values()), *self.driver_alarms.values()]
         self.alarm_lists.append(self.site_alarms)
         self.sensor_lists = {name: channel.alarms for name, channel in self.channels.items()} | self.driver_alarms
-        self._drivers_of: dict[str, Sequence[str]] = {own.name: own.drivers for own in self.settings.channels}
+        self._drivers_of: dict[str, Sequence[str]] = {
+            channel.name: channel.drivers for channel in self.settings.channels
+        }
         self._shape_of = {name: shape for shape in self.settings.shapes for name in shape.channels}
         self.shapes = {
-            own.name: self.shapes.get(own.name) or ShapeWatch([Track() for _ in own.channels])
-            for own in self.settings.shapes
+            shape.name: self.shapes.get(shape.name) or ShapeWatch([Track() for _ in shape.channels])
+            for shape in self.settings.shapes
         }
         for alarms in self.driver_alarms.values():
             alarms.consequence = ""
-        for shape in (own for own in self.settings.shapes if own.segments):
+        for shape in (shape for shape in self.settings.shapes if shape.segments):
             for name, place in zip(shape.channels[:-1], shape.at, strict=False):
                 if segment := self.driver_alarms.get(self.settings.timed_by(name)):
                     segment.consequence = of_a_failed_segment(shape, place)
@@ -88,16 +90,16 @@ class Pipeline:
 
     def users_of(self, signal: str) -> tuple[str, ...]:
         """The channels that need the signal, themselves or through a formula."""
-        needs = ((own.name, (own.response, *own.drivers)) for own in self.settings.channels)
+        needs = ((channel.name, (channel.response, *channel.drivers)) for channel in self.settings.channels)
         return tuple(name for name, signals in needs if signal in signals or signal in self.intake.sources(signals))
 
     def outdated(self, names: Iterable[str], since: int, cause: Cause) -> list[Event]:
-        return [Outdated(own, since, cause)] if self.is_recording and (own := tuple(names)) else []
+        return [Outdated(outdated, since, cause)] if self.is_recording and (outdated := tuple(names)) else []
 
     def told(self, events: list[Event]) -> list[Event]:
         """The last stages: shapes are followed, and alarms are gathered into incidents. Each event passes once."""
         events = self.incidents.take(self._follow_shapes(events) if self.shapes else events)
-        raised = [own.alarm for own in events if isinstance(own, AlarmChange) and own.change == "raised"]
+        raised = [event.alarm for event in events if isinstance(event, AlarmChange) and event.change == "raised"]
         incidents = {alarm.id: alarm.incident for alarm in raised}
         for alarms in self.alarm_lists if incidents else ():
             for name in alarms.standing.keys() & incidents.keys():
@@ -109,13 +111,13 @@ class Pipeline:
         for place, event in enumerate(events):
             if shape := self._shape_of.get(channel_of(event) or ""):
                 places.setdefault(shape.channels[0], []).append(place)
-        for first, own in places.items():
+        for first, there in places.items():
             shape = self._shape_of[first]
             channels = [self.channels[name] for name in shape.channels]
-            told = self.shapes[shape.name].follow(shape, channels, [events[place] for place in own])
-            for place, event in zip(own, told, strict=False):
+            told = self.shapes[shape.name].follow(shape, channels, [events[place] for place in there])
+            for place, event in zip(there, told, strict=False):
                 events[place] = event
-            events += told[len(own) :]
+            events += told[len(there) :]
         return events
 
     def adopt_shapes(self, kept: Sequence[Shape], time: int) -> list[Event]:
@@ -148,7 +150,9 @@ class Pipeline:
         return min([self.schedule.next_time, *(until for alarms in shelved for until in alarms.shelves.values())])
 
     def _take(self, readings: dict[str, Series], reached: int) -> list[Event]:
-        events = [event for name, own in readings.items() if len(own) for event in self._take_signal(name, own)]
+        events = [
+            event for name, series in readings.items() if len(series) for event in self._take_signal(name, series)
+        ]
         events += self.calculate(reached)
         if self.clock is None:
             events += self.sensor_alarms(self.intake.silent_by_readings(reached))
@@ -205,7 +209,7 @@ class Pipeline:
         events = self.outdated(self.users_of(signal), int(new.times[0]), "late") if is_behind else []
         if signal in self.intake.calculations:
             return events
-        return events + [Recorded(signal, own, own is late) for own in (late, new) if len(own)]
+        return events + [Recorded(signal, series, series is late) for series in (late, new) if len(series)]
 
     def take_late(self, signal: str, readings: Series, reason: str) -> list[Event]:
         """Readings that have no place in the order are only checked against limits on the value."""
@@ -282,7 +286,9 @@ class Pipeline:
 
     def sensor_alarms(self, conditions: Conditions) -> list[Event]:
         return [
-            event for name, own in conditions.items() for event in self.sensor_lists[name].take(map(of_sensor, own))
+            event
+            for name, condition in conditions.items()
+            for event in self.sensor_lists[name].take(map(of_sensor, condition))
         ]
 
     def end_shelvings(self, time: int) -> list[Event]:
@@ -314,14 +320,14 @@ class Pipeline:
         events = [event for name, channel in self.judged.items() if channel.actions for event in self._run(name)]
         return events + self.adopt_shapes(self.settings.shapes, action.due) if action.kind == "stage" else events
 
-    def uphold(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
-        for alarms in (own for own in self.alarm_lists if own is not self.site_alarms):
-            own = [one for one in told if alarms.owns(one)]
-            alarms.uphold(own, [entry.action for entry in ledger if entry.channel == alarms.owner])
+    def reinstate(self, told: list[Alarm], ledger: list[ActionTaken]) -> None:
+        for alarms in (alarms for alarms in self.alarm_lists if alarms is not self.site_alarms):
+            its_alarms = [one for one in told if alarms.owns(one)]
+            alarms.reinstate(its_alarms, [entry.action for entry in ledger if entry.channel == alarms.owner])
         for owner, alarms in self.sensor_lists.items():
-            self.intake.uphold(owner, {alarm.kind for alarm in alarms.standing.values()})
+            self.intake.reinstate(owner, {alarm.kind for alarm in alarms.standing.values()})
         for name, channel in self.judged.items():
-            channel.uphold([entry for entry in ledger if entry.channel == name])
+            channel.reinstate([entry for entry in ledger if entry.channel == name])
         self.incidents.keep_only([name for alarms in self.alarm_lists for name in alarms.standing])
 
 
@@ -330,5 +336,6 @@ def _without_calls_for_gaps(events: list[Event]) -> list[Event]:
     changes = [event for event in events if isinstance(event, AlarmChange) and event.alarm.kind == "silent"]
     over = {change.alarm.id for change in changes if change.change == "raised"}
     return [
-        replace(own, calls=False) if isinstance(own, AlarmChange) and own.alarm.id in over else own for own in events
+        replace(event, calls=False) if isinstance(event, AlarmChange) and event.alarm.id in over else event
+        for event in events
     ]

@@ -28,11 +28,11 @@ class Schedule:
         Readings up to the `latest` were calculated by the old formula. A jump in them is no recalibration's.
         """
         withdrawn = [action for action in before if action not in settings.all_actions]
-        for action in (own for own in settings.all_actions if own not in before):
+        for action in (action for action in settings.all_actions if action not in before):
             is_past = latest is not None and action.due <= latest
             if is_past and action in revised:  # the revision of the past takes it
                 continue
             if is_past and latest and action not in settings.actions:
                 action = action.model_copy(update={"time": to_datetime(latest + SECOND)})
             self.add([action])
-        self.actions = [own for own in self.actions if own not in withdrawn and settings.owner_of(own)]
+        self.actions = [action for action in self.actions if action not in withdrawn and settings.owner_of(action)]

@@ -101,7 +101,9 @@ class ShapeWatch:
         """Returns those events of its channels, with its words in their alarms, and then the resultant's."""
         settings, figures = channels[0].settings, self._figures_of(channels, events)
         triggers = resultant_triggers(settings, shape.name) if len(shape.axes) > 1 else {}
-        told = [_change_with_words(own, shape, figures) if isinstance(own, AlarmChange) else own for own in events]
+        told = [
+            _change_with_words(event, shape, figures) if isinstance(event, AlarmChange) else event for event in events
+        ]
         for trigger in triggers.values():
             told += self._check(shape, channels, trigger, figures)
         for alarms in (channel.alarms for channel in channels):
@@ -110,7 +112,7 @@ class ShapeWatch:
         return told
 
     def _figures_of(self, channels: Sequence[Channel], events: Sequence[Event]) -> Figures:
-        spans, rows = _spans(channels[0].settings), {own.settings.name: list[Predictions]() for own in channels}
+        spans, rows = _spans(channels[0].settings), {channel.settings.name: list[Predictions]() for channel in channels}
         for event in events:
             if isinstance(event, Predictions):
                 rows[event.channel].append(event)
@@ -124,9 +126,11 @@ class ShapeWatch:
         vectors, limiter = figures.at(times, column), self.limiters.setdefault(trigger.family, Limiter())
         for crossing in limiter.advance(trigger.limit, Series(times, np.linalg.norm(vectors, axis=1)), AT_ONCE):
             farthest = channels[int(np.abs(vectors[times.searchsorted(crossing.time)]).argmax())]
-            owner = next((own for own in channels if own.alarms.of_family(trigger.family)), farthest)
+            owner = next((channel for channel in channels if channel.alarms.of_family(trigger.family)), farthest)
             events += owner.alarms.take([of_crossing(crossing, trigger, settings)])
-        return [_change_with_words(own, shape, figures) if isinstance(own, AlarmChange) else own for own in events]
+        return [
+            _change_with_words(event, shape, figures) if isinstance(event, AlarmChange) else event for event in events
+        ]
 
     def adopt(self, shape: Shape | None, channels: Sequence[Channel], time: int) -> list[Event]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""
@@ -140,7 +144,7 @@ class ShapeWatch:
 
 
 def _spans(settings: ChannelSettings) -> dict[str, int]:
-    return {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
+    return {limit.span: nanoseconds(limit.over) for limits in settings.all_limits for limit in limits.change}
 
 
 def _change_with_words(change: AlarmChange, shape: Shape, figures: Figures) -> AlarmChange:

@@ -40,8 +40,8 @@ class Terms:
     @staticmethod
     def of(history: History) -> "Terms":
         length = np.ptp(history.times) / DAY
-        names = [own for own in history.names if own.lag * _LAGS_IN_THE_BASELINE < length]
-        names = [own for own in names if np.ptp(history.columns([own]))]
+        names = [name for name in history.names if name.lag * _LAGS_IN_THE_BASELINE < length]
+        names = [name for name in names if np.ptp(history.columns([name]))]
         columns = history.columns(names)
         return Terms(
             int(history.times[-1]), names, columns.mean(axis=0), columns.std(axis=0), bool(length > ALL_SEASONS)
@@ -104,9 +104,11 @@ class Shared:
         )
         differences = filled - filled @ shared._from_all.T
         blocks = np.array_split(differences, max(len(differences) // (2 * _MEMORY), 2))
-        shared.scatter = np.array([_spread(own[rows]) for own, rows in zip(differences.T, is_read.T, strict=True)])
+        shared.scatter = np.array(
+            [_spread(column[rows]) for column, rows in zip(differences.T, is_read.T, strict=True)]
+        )
         shared.wander = np.maximum(
-            np.std([own.mean(axis=0) for own in blocks], axis=0), shared.scatter / np.sqrt(2 * _MEMORY)
+            np.std([block.mean(axis=0) for block in blocks], axis=0), shared.scatter / np.sqrt(2 * _MEMORY)
         )
         return shared, *shared._split(history.times, residuals, design @ weights)
 
@@ -203,11 +205,13 @@ def _plain_fit(design: Floats, before_breaks: Mask, table: Floats, is_known: Mas
     weights, residuals = np.zeros((terms.shape[1], table.shape[1])), np.full(table.shape, np.nan)
     for member in np.flatnonzero(is_known):
         is_read = np.isfinite(table[:, member])
-        own, values = terms[is_read], table[is_read, member]
+        its_terms, values = terms[is_read], table[is_read, member]
         middle = np.median(values)
-        weights[:, member] = np.linalg.solve(own.T @ own + _RIDGE * np.eye(len(weights)), own.T @ (values - middle))
+        weights[:, member] = np.linalg.solve(
+            its_terms.T @ its_terms + _RIDGE * np.eye(len(weights)), its_terms.T @ (values - middle)
+        )
         weights[0, member] += middle
-        residuals[is_read, member] = values - own @ weights[:, member]
+        residuals[is_read, member] = values - its_terms @ weights[:, member]
     return weights[: design.shape[1]], residuals
 
 
@@ -222,7 +226,7 @@ def _covariance(residuals: Floats) -> Floats:
     common = np.median(changes, axis=1, keepdims=True)
     limits = _CLIPPED * np.array([_spread(column) for column in (changes - common).T])
     changes = common + np.clip(changes - common, -limits, limits)
-    own = np.var(changes - changes.mean(axis=1, keepdims=True), axis=0)
+    variances = np.var(changes - changes.mean(axis=1, keepdims=True), axis=0)
     floor = 1e-6 * np.mean(changes**2) + 1e-24
-    covariance: Floats = changes.T @ changes / len(changes) + np.diag(_OWN_DOUBT * own + floor)
+    covariance: Floats = changes.T @ changes / len(changes) + np.diag(_OWN_DOUBT * variances + floor)
     return covariance

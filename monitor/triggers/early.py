@@ -110,10 +110,10 @@ class Early:
         observed = movement.review(Review(self.last, now, motion, self.finding))
         limit, margin = movement.settings.limits.departure, math.copysign(error, level)
         surely = level - margin if abs(level) > tuning.SIGNIFICANT * error else 0.0
-        size = max(level_of(limit, surely), min(movement.gravity.size, level_of(limit, level + STATED * margin)))
+        size = max(level_of(limit, surely), min(movement.severity.size, level_of(limit, level + STATED * margin)))
         if size:
             movement.now = now
-        if size != movement.gravity.size:
+        if size != movement.severity.size:
             observed += movement.cross(Crossing(self.last, self._time(self._day), size, level))
         return observed
 

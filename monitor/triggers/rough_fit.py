@@ -57,9 +57,9 @@ def _drivers_effect(recent: Floats) -> tuple[Floats, Floats]:
 def _scatter(days: Floats, values: Floats) -> float:
     """Of each about the line between its neighbours, which no steady movement adds to. A step hardly does."""
     apart = max(min(_APART, (len(days) - 1) // 4), 1)
-    before, own, after = slice(-2 * apart), slice(apart, -apart), slice(2 * apart, None)
-    shares = (days[own] - days[before]) / (days[after] - days[before])
-    misses = np.abs(values[own] - values[before] - shares * (values[after] - values[before]))
+    before, middle, after = slice(-2 * apart), slice(apart, -apart), slice(2 * apart, None)
+    shares = (days[middle] - days[before]) / (days[after] - days[before])
+    misses = np.abs(values[middle] - values[before] - shares * (values[after] - values[before]))
     steps = np.diff(np.unique(values))
     least = steps.min() / 12**0.5 if len(steps) else 1e-12
     return float(max(np.quantile(misses, 0.68), least) * np.sqrt(1 + _FEW / len(misses)))

@@ -20,7 +20,7 @@ class Programme:
     def totals(self, settings: ChannelSettings) -> list[float]:
         """That the design allows by the end of each stage so far."""
         stages = (settings.stages.get(name) for name in self.begun)
-        return [own.expected for own in stages if own and own.expected is not None]
+        return [stage.expected for stage in stages if stage and stage.expected is not None]
 
     def envelope(self, settings: ChannelSettings) -> Envelope | None:
         if not (totals := self.totals(settings)):

@@ -102,7 +102,7 @@ class Triggers:
     ) -> tuple[Floats, Floats, list[Observation]]:
         """Returns each one's movement, the medians of its value and of the columns `beside` it, and any crossings."""
         datum, times, values = self.datum, readings.times, readings.values
-        spans = {own.span: nanoseconds(own.over) for limits in settings.all_limits for own in limits.change}
+        spans = {limit.span: nanoseconds(limit.over) for limits in settings.all_limits for limit in limits.change}
         corrected = values - datum.swings(swings, is_given=settings.datum is not None)
         table = np.column_stack((values, corrected) if beside is None else (values, corrected, beside))
         if not (spans or beside is not None or datum.is_pending or settings.limits.movement.is_set):
@@ -116,8 +116,8 @@ class Triggers:
         levels = Series(times, medians[:, 0] - datum.offset)[is_known]
         watched = {f"change{span}": self._changes(span, over, levels) for span, over in spans.items()}
         watched["datum"] = Series(times, medians[:, 1] - self._origin(settings))[is_known]
-        triggers = (own for own in triggers_of(settings).values() if own.family in watched)
-        observed = [seen for own in triggers for seen in self._check(settings, own, watched[own.family])]
+        triggers = (trigger for trigger in triggers_of(settings).values() if trigger.family in watched)
+        observed = [seen for trigger in triggers for seen in self._check(settings, trigger, watched[trigger.family])]
         return movements, np.column_stack((medians[:, 0] - datum.offset, medians[:, 2:])), observed
 
     def _origin(self, settings: ChannelSettings) -> float:
@@ -138,7 +138,7 @@ class Triggers:
 
     def _check(self, settings: ChannelSettings, trigger: Trigger, values: Series) -> list[Observation]:
         crossings = self.limiters.setdefault(trigger.family, Limiter()).advance(trigger.limit, values, AT_ONCE)
-        return [of_crossing(own, trigger, settings) for own in crossings]
+        return [of_crossing(crossing, trigger, settings) for crossing in crossings]
 
     def change_sensor(self) -> None:
         """With no model to measure its zero, the new one goes on from where the old one was."""
@@ -153,7 +153,7 @@ class Triggers:
     def take_zero(self, since: int) -> None:
         """A model has measured the sensor's, which holds from that time."""
         self.medians, self.datum.is_resuming = RunningMedian(), False
-        self.samples = {span: own.split(since)[0] for span, own in self.samples.items()}
+        self.samples = {span: series.split(since)[0] for span, series in self.samples.items()}
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""

@@ -11,7 +11,7 @@ import pytest
 
 from adapters.report.page import Report
 from adapters.summary.channel_result import Collector
-from adapters.summary.period import Asked, Period
+from adapters.summary.period import AskedPeriod, Period
 from adapters.summary.site import Summary
 from monitor import Predictions
 from monitor.times import MINUTE, iso
@@ -295,7 +295,8 @@ def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_step
     times, rng = at(0) + MINUTE * np.arange(count), np.random.default_rng(0)
     own = [result.settings.model_copy(update={"name": f"c{number}"}) for number in range(30)]
     summary = Summary(
-        run.monitor.settings.model_copy(update={"channels": tuple(own)}), Period.of(Asked(), times[0], times[-1], UTC)
+        run.monitor.settings.model_copy(update={"channels": tuple(own)}),
+        Period.of(AskedPeriod(), times[0], times[-1], UTC),
     )
     report = Report(summary)
     for settings in own:

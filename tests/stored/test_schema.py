@@ -27,7 +27,7 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "00dd7586cc55f522",
+    ("state", 6): "a07826d1ed828a0b",
     ("store", 4): "627a4286438fa634",
 }
 

@@ -45,7 +45,7 @@ class Approach:
 
 
 @dataclass
-class Gravity:
+class Severity:
     """Each is INSIDE, AMBER or RED."""
 
     size: int = INSIDE
