@@ -1,8 +1,8 @@
 """Names for the types of arrays, and two operations that every layer needs."""
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.linalg.lapack import dpotrf, dtrtri
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -27,10 +27,10 @@ def running_sums(table: Floats) -> Floats:
 
 def inverse_root(covariance: Floats) -> Floats:
     """The inverse of the lower Cholesky factor. Only the lower triangle is read."""
-    factor, failed = dpotrf(covariance.T, 0)
+    factor, failed = scipy.linalg.lapack.dpotrf(covariance.T, 0)
     if failed:
         raise np.linalg.LinAlgError("a covariance is not positive definite")
-    inverse: Floats = dtrtri(factor, lower=0, overwrite_c=1)[0].T
+    inverse: Floats = scipy.linalg.lapack.dtrtri(factor, lower=0, overwrite_c=1)[0].T
     return inverse
 
 

@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+import scipy.linalg  # noqa: F401  # its BLAS must be loaded before its threads can be limited
 from hypothesis import settings
 from threadpoolctl import threadpool_limits
 

@@ -82,6 +82,10 @@ def test_the_checks_find_what_they_look_for():
     [
         ("from adapters.cli.main import app; app(['--help'], standalone_mode=False)", {"scipy", "pandas", "numpy"}),
         (
+            "import adapters.cli.main, adapters.daemon.status, adapters.daemon.operator",
+            {"scipy.linalg", "scipy.special"},
+        ),
+        (
             "import adapters.cli.main, adapters.daemon.loop",
             {"pandas", "apprise", "jinja2", "plotly", "influxdb_client", "scipy.stats", "flask", "adapters.console"},
         ),

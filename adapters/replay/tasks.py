@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import scipy.linalg  # noqa: F401  # its BLAS must be loaded before its threads can be limited
 from threadpoolctl import threadpool_limits
 
 from adapters.errors import InputError

@@ -10,7 +10,7 @@ few degrees of freedom for a short past, and for a short window, whose mean keep
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask
@@ -55,7 +55,7 @@ class Null:
         tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / spans, 1)
         of_the_window = tuning.SHORT * spans / max(self.spans[0], tuning.PASSING * MINUTE / DAY)
         freedoms = 1 / (1 / (tuning.BELIEF * self.readings) + 1 / of_the_window)
-        quantiles: Floats = -stdtrit(freedoms, np.minimum(budget / tries, 0.05) / 2)
+        quantiles: Floats = -scipy.special.stdtrit(freedoms, np.minimum(budget / tries, 0.05) / 2)
         return quantiles
 
 
@@ -130,7 +130,7 @@ def _scales(values: Floats, is_whole: Mask, counts: Floats, least: Floats, white
 
     Where those are few, it leans on the size below, less the `white` noise that averages out between the two.
     """
-    usual_record = ndtri(1 - 0.25 / np.maximum(2 * counts, 4))
+    usual_record = scipy.special.ndtri(1 - 0.25 / np.maximum(2 * counts, 4))
     variances = np.maximum(_mean(values**2, is_whole), (values**2 * is_whole).max(axis=0) / usual_record**2)
     for octave, count in enumerate((counts * is_whole.any(axis=0))[1:], 1):
         from_below = max(variances[octave - 1] - white[octave], variances[octave - 1] / 2)

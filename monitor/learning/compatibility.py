@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+import scipy
 
 from monitor.arrays import Floats, Mask
 from monitor.events import Verdict
 from monitor.learning.kalman import Estimate, Observations, Update
 
 SIGNIFICANCE = 0.05
-_SINGLE_LIMIT = float(-ndtri(0.001 / 2))  # Baarda's 3.29
+_SINGLE_LIMIT = -NormalDist().inv_cdf(0.001 / 2)  # Baarda's 3.29
 _POWER = 0.25  # a failed test moves the variance factor by this power of its misfit
 _FULL_BATCH = 50  # observations; a smaller batch moves it less
 _MISFITS = (0.5, 2.0)  # the least and the most that one batch counts for
@@ -24,7 +25,7 @@ def bounds(dof: int) -> tuple[float, float]:
     >>> [round(bound, 2) for bound in bounds(50)]
     [32.36, 71.42]
     """
-    return float(chdtri(dof, 1 - SIGNIFICANCE / 2)), float(chdtri(dof, SIGNIFICANCE / 2))
+    return float(scipy.special.chdtri(dof, 1 - SIGNIFICANCE / 2)), float(scipy.special.chdtri(dof, SIGNIFICANCE / 2))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from scipy.linalg import block_diag
+import scipy
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask, inverse_root
@@ -113,7 +113,7 @@ class WindowFit:
         errors = np.sqrt(np.concatenate([material.rest.variances for material in window]))
         self._design = np.concatenate([material.rest.design for material in window]) / errors[:, None]
         self._targets = np.concatenate([material.rest.targets for material in window]) / errors
-        self._operator = block_diag(*(material.operator for material in window)) / errors[:, None]
+        self._operator = scipy.linalg.block_diag(*(material.operator for material in window)) / errors[:, None]
         self.problem = Problem(self._residuals, self._jacobian)
 
     def scaled(self, weights: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
-from scipy.linalg.lapack import dposv
+import scipy
 
 from monitor.arrays import Floats
 from monitor.learning.damping import MATLAB, Damping
@@ -34,7 +34,7 @@ def damped_step(normal: Floats, gradient: Floats, damping: float | Floats) -> Fl
     """-(J'J + damping I)^-1 J'e, equation 13 of Horvath and Neuner; None if that cannot be solved."""
     damped = normal.copy()
     damped.flat[:: len(gradient) + 1] += damping
-    _, step, failed = dposv(damped, -gradient, lower=1, overwrite_a=1)
+    _, step, failed = scipy.linalg.lapack.dposv(damped, -gradient, lower=1, overwrite_a=1)
     return None if failed else step
 
 

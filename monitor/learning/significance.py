@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtrc
+import scipy
 
 from monitor.arrays import Floats, Ints
 from monitor.learning.kalman import Estimate
@@ -27,7 +27,7 @@ class Significance:
 
     @property
     def p(self) -> float:
-        return float(chdtrc(self.dof, self.statistic))
+        return float(scipy.special.chdtrc(self.dof, self.statistic))
 
 
 def driver_tests(estimate: Estimate, priors: Floats, owners: Ints) -> list[Significance]:
@@ -47,7 +47,9 @@ def driver_tests(estimate: Estimate, priors: Floats, owners: Ints) -> list[Signi
         shares = np.maximum(1 - np.linalg.eigvalsh(covariance), 1e-12)
         scale = float(shares @ shares / shares.sum())
         statistic, dof = float(weights @ np.linalg.solve(covariance, weights)) / scale, float(shares.sum()) / scale
-        tests.append(Significance("driver", driver, statistic, dof, pruned=bool(chdtrc(dof, statistic) > LEVEL)))
+        tests.append(
+            Significance("driver", driver, statistic, dof, pruned=bool(scipy.special.chdtrc(dof, statistic) > LEVEL))
+        )
     return tests
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import dtbsv
+import scipy
 
 from monitor.arrays import Floats, Ints
 from monitor.times import DAY
@@ -58,5 +58,7 @@ def _recur(start: Floats, keep: Floats, added: tuple[Floats, Floats]) -> Floats:
     band[:, :-1, 1] = -keep
     known[:, :, 0], known[0, :, 1:], known[1, :, 1:] = start.reshape(2, rows), *added
     for feature in known:
-        feature[:] = dtbsv(1, band.reshape(-1, 2).T, feature.ravel(), lower=1, diag=1, overwrite_x=1).reshape(rows, -1)
+        feature[:] = scipy.linalg.blas.dtbsv(
+            1, band.reshape(-1, 2).T, feature.ravel(), lower=1, diag=1, overwrite_x=1
+        ).reshape(rows, -1)
     return known[:, :, 1:]

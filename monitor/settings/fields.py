@@ -48,7 +48,9 @@ Name = Annotated[str, Field(min_length=1, max_length=200)]
 class Section(BaseModel):
     """Settings that refuse an unknown key and suggest the nearest."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
 
     @classmethod
     def _keys(cls) -> list[str]:

@@ -19,7 +19,7 @@ from monitor.learning.learners import WINDOW_TOLERANCE, WindowFit
 from monitor.learning.levenberg import minimise
 from monitor.times import HOUR, SECOND, to_datetime
 
-ROUNDS, BASELINE, BULK, SINGLE = 9, 8760, 20_000, 1000
+ROUNDS, BASELINE, BULK, SINGLE, CHANNELS = 9, 8760, 20_000, 1000, 100
 TIMES = 1_704_067_200 * 10**9 + HOUR * np.arange(BASELINE + 300 + BULK)
 COLUMNS = simulate(TIMES)
 REFITS = {}  # each is fitted once, for all rounds
@@ -73,6 +73,23 @@ def single(saved):
     return timed(feed)[0] / SINGLE
 
 
+def logger_of_many():
+    """Saved, with its baseline of 60 days fitted; and the hourly rows that follow."""
+    rng, names = np.random.default_rng(0), [f"g{number}" for number in range(CHANNELS)]
+    columns = {name: COLUMNS[name] for name in ("t_top", "t_bottom")}
+    columns |= {name: COLUMNS["deflection"] + rng.normal(0, 0.2, len(TIMES)) for name in names}
+    monitor = Monitor({"channels": [{"response": name, "drivers": ["t_top", "t_bottom"]} for name in names]})
+    monitor.feed(TIMES[:1500], {name: column[:1500] for name, column in columns.items()})
+    rows = [(int(TIMES[row]), {name: column[row] for name, column in columns.items()}) for row in range(1500, 1550)]
+    return monitor.save(), rows
+
+
+def together(saved, rows):
+    """Seconds for each channel's reading, where one message brings them all."""
+    monitor = Monitor.restore(saved)
+    return timed(lambda: [monitor.feed(stamp, values) for stamp, values in rows])[0] / len(rows) / CHANNELS
+
+
 def filterpy(fitted):
     """Only `update`, with the same network's output and Jacobian."""
     network, rng = fitted.healthy.model.network, np.random.default_rng(0)
@@ -106,6 +123,9 @@ def main():
     print(f"in bulk: {in_bulk * 1e6:.1f} us, 1/{peer / in_bulk:.1f} of filterpy's")
     print(f"with its {len(REFITS)} refits: {with_refits * 1e6:.0f} us")
     print(f"singly: {singly * 1e6:.0f} us for a response and its two drivers, {singly / peer:.2f} times filterpy's")
+    many = logger_of_many()
+    each = min(together(*many) for _ in range(3))
+    print(f"{CHANNELS} channels of one logger: {each * 1e6:.0f} us a channel, {each / peer:.1f} times filterpy's")
     print(
         f"window refit: {ours * 1e3:.2f} ms, {ours / theirs:.2f} times scipy's; costs {our_cost:.2f}, {their_cost:.2f}"
     )
