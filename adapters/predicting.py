@@ -11,9 +11,9 @@ from adapters.files.units import are_alike
 from adapters.replay.plan import plan
 from adapters.replay.tables import part_name
 from adapters.site import Site
-from adapters.store.database import NAME
+from adapters.store.database import NAME, reading
 from adapters.store.histories import LATEST, Histories
-from adapters.store.reader import load_monitor, reading
+from adapters.store.reader import load_monitor
 from adapters.summary.period import AskedPeriod
 from monitor import ChannelSettings, Monitor, Series, Settings
 from monitor.arrays import Ints

@@ -24,9 +24,10 @@ from adapters.daemon.opening import open_engine
 from adapters.daemon.reviser import Reviser
 from adapters.journal.entries import Entry, install_entry, write_journal
 from adapters.site import load_site
+from adapters.store.database import reading
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
-from adapters.store.reader import load_monitor, reading
+from adapters.store.reader import load_monitor
 from monitor import Action, ActionTaken, AlarmChange, Predictions
 from monitor.monitor import METHOD
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime

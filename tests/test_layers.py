@@ -83,7 +83,7 @@ def test_the_checks_find_what_they_look_for():
         ("from adapters.cli.main import app; app(['--help'], standalone_mode=False)", {"scipy", "pandas", "numpy"}),
         (
             "import adapters.cli.main, adapters.daemon.status, adapters.daemon.operator",
-            {"scipy.linalg", "scipy.special"},
+            {"scipy.linalg", "monitor.monitor", "monitor.saved"},
         ),
         (
             "import adapters.cli.main, adapters.daemon.loop",

@@ -159,7 +159,7 @@ def enter(
     by: By = None,
 ) -> None:
     """Take one reading by hand. Another value for a known time corrects that reading."""
-    from adapters.daemon import operator
+    from adapters.daemon import offline, operator
     from adapters.daemon.by_hand import previews, require_enterable
     from adapters.daemon.requests import Entered
     from adapters.site import load_site
@@ -168,7 +168,7 @@ def enter(
     settings, now = load_site(site), time.time_ns()
     read_at = from_datetime(moment(at, settings.site, "--at")) if at else now - now % SECOND
     require_enterable(settings, [entered := Entered(signal=signal, at=read_at, value=value)], now)
-    operator.make_the_store(settings)
+    offline.make_the_store(settings)
     (found,) = previews(settings, [entered], now)
     print(*found.lines, sep="\n")
     if found.is_far_out and not yes and not _confirmed("That is far from what was expected. Take it?"):

@@ -75,7 +75,7 @@ def check(
 @reads_files
 def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
     """Give a site readings from files, at any time. A new site is then armed on day one."""
-    from adapters.daemon import operator
+    from adapters.daemon import seeding
     from adapters.files.campaign import read_campaign
     from adapters.files.unit_faults import unit_faults
     from adapters.store.database import NAME
@@ -89,7 +89,7 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
         raise InputError(f"nothing was seeded. {next(iter(faults.values()))}")
     with progress("Seeding") as advance:
         advance(0, sum(map(len, (*used.values(), *spare.values()))))
-        operator.seed(settings, used, spare, lambda done: advance(done, 0))
+        seeding.seed(settings, used, spare, lambda done: advance(done, 0))
     print(*(line for account in campaign.accounts for line in account.as_text()), sep="\n")
     for title, listed in (("Not in these files", sorted(set(names) - used.keys())), ("Kept, and not used", [*spare])):
         print(f"{title}: {', '.join(listed[:30])}\n" if listed else "", end="")
@@ -138,8 +138,8 @@ def export(
 ) -> None:
     """Write the site's journal, from which `replay` repeats its history; or its readings, to .ags, .parquet or .csv."""
     from adapters.journal.entries import write_journal
+    from adapters.store.database import reading
     from adapters.store.inputs import Inputs
-    from adapters.store.reader import reading
 
     settings, path = _site(site), output_file(out, "journal.jsonl")
     with reading(settings.site.state_dir) as database:

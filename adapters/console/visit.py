@@ -17,9 +17,10 @@ from adapters.daemon.standing import Standing
 from adapters.errors import InputError
 from adapters.report.page import Report
 from adapters.site import Site, local, validated
+from adapters.store.database import reading
 from adapters.store.inputs import Inputs
 from adapters.store.notes import Notes
-from adapters.store.reader import reading, results_of
+from adapters.store.reader import results_of
 from adapters.summary.channel_result import ChannelResult
 from adapters.summary.period import Period
 from adapters.summary.site import Summary

@@ -9,7 +9,8 @@ from adapters.daemon.requests import Entered
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.archive import Archive
-from adapters.store.reader import load_monitor, reading
+from adapters.store.database import reading
+from adapters.store.reader import load_monitor
 from monitor import AlarmChange, Event, Monitor, Predictions, Series, Settings, tuning
 from monitor.figures import amount, decimals_for
 from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST

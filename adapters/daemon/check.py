@@ -16,8 +16,8 @@ from adapters.mqtt.payloads import Decoder
 from adapters.notify import sending
 from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site, WatchSection
 from adapters.store.archive import Archive
-from adapters.store.database import NAME, require_fit_place
-from adapters.store.reader import load_monitor, reading, require_own_store
+from adapters.store.database import NAME, reading, require_fit_place
+from adapters.store.reader import load_monitor, require_own_store
 from monitor import StateError
 
 _FILES_TRIED = 20

@@ -203,7 +203,7 @@ class Past:
     def wanted(self) -> dict[str, Wanted]:
         """By part, in the order asked."""
         wanted: dict[str, Wanted] = {}
-        for number, name, since, cause in sorted(self.revisions.waiting()):
+        for number, name, since, cause in sorted(self._notes.waiting_revisions()):
             if part := self._part_of.get(name):
                 of_the_part = wanted.setdefault(part, Wanted(since, since, number, set(), set()))
                 of_the_part.since, of_the_part.until, of_the_part.through = (

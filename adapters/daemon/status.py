@@ -4,19 +4,18 @@ import json
 import shutil
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from adapters.store.database import BACKED_UP, is_locked
-from adapters.store.inputs import Inputs
+from adapters.store.database import BACKED_UP, is_locked, reading, size_of
 from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
-from adapters.store.reader import reading
-from adapters.store.retention import size_of
-from adapters.store.revisions import Revisions
-from monitor import Alarm, AlarmChange, Monitor
+from monitor import Alarm, AlarmChange
 from monitor.events import ALARM_TIMES
 from monitor.figures import amount, figure
 from monitor.times import MINUTE, iso, spoken
+
+if TYPE_CHECKING:
+    from monitor import Monitor
 
 _LOW_DISK_MB = 20
 _STALLED = 2 * MINUTE  # without an entry in the journal, which gets a tick every 30 seconds
@@ -52,7 +51,7 @@ def restored_text(made: int) -> str:
     )
 
 
-def channels_json(monitor: Monitor) -> dict[str, Any]:
+def channels_json(monitor: "Monitor") -> dict[str, Any]:
     site, channels = monitor.settings.site, {}
     for status in monitor.status():
         times = {"last_reading": _iso(status.last_reading), "learn_until": _iso(status.learn_until)}
@@ -65,7 +64,8 @@ def channels_json(monitor: Monitor) -> dict[str, Any]:
 def site_status(folder: Path) -> dict[str, Any]:
     running = is_locked(folder)
     with reading(folder) as database:
-        notes, worked = Notes(database), Inputs(database).last_clock
+        notes = Notes(database)
+        worked = notes.last_clock
         problems = list((notes.fact("problems") or {}).values()) if running else []
         if (free := shutil.disk_usage(folder).free / 1e6) < _LOW_DISK_MB:
             problems.append(f"the disk is full, or nearly: {free:.0f} MB are free")
@@ -79,7 +79,7 @@ def site_status(folder: Path) -> dict[str, Any]:
             "problems": problems,
             "warnings": list((notes.fact("warnings") or {}).values()),
             "counters": notes.counters(),
-            "judging_again": sorted({name for _, name, _, _ in Revisions(database).waiting()}),
+            "judging_again": sorted({name for _, name, _, _ in notes.waiting_revisions()}),
             "outbox": Outbox(database).waiting(),
             "last_set_aside": aside,
             "store_mb": round(size_of(database) / 1e6, 1),

@@ -8,7 +8,8 @@ from adapters.errors import InputError
 from adapters.files.account import Account
 from adapters.report.page import Report
 from adapters.site import Site
-from adapters.store.reader import channel_results, load_monitor, reading
+from adapters.store.database import reading
+from adapters.store.reader import channel_results, load_monitor
 from adapters.store.results import Results
 from adapters.summary.period import AskedPeriod, Period, last_news
 from adapters.summary.site import Summary

@@ -14,6 +14,7 @@ from typing import Any
 
 from adapters.errors import InputError
 from adapters.store.archive import Archive
+from monitor import StateError
 
 FORMAT = 4
 ARCHIVE_SINCE = 4  # the format that first had one
@@ -174,6 +175,25 @@ def migrate(database: sqlite3.Connection, *, write: bool) -> int:
     if write and version < FORMAT:
         database.execute(f"PRAGMA user_version = {FORMAT}")
     return version
+
+
+@contextmanager
+def reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """The store as it is at this moment, however long the reading takes."""
+    with closing(connect(folder, write=False)) as database:
+        database.execute("BEGIN")
+        migrate(database, write=False)
+        try:
+            yield database
+        except StateError as error:
+            raise InputError(f"the store in {folder} cannot be read: {error}") from None
+
+
+def size_of(database: sqlite3.Connection) -> int:
+    pages, free, page = (
+        database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("page_count", "freelist_count", "page_size")
+    )
+    return int((pages - free) * page)
 
 
 def back_up(folder: Path, out: Path) -> Path:

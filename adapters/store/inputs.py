@@ -27,13 +27,7 @@ class Inputs:
 
     @property
     def last(self) -> int:
-        found = self._database.execute("SELECT seq FROM sqlite_sequence WHERE name = 'journal'").fetchone()
-        return int(found[0]) if found else 0
-
-    @property
-    def last_clock(self) -> int | None:
-        found = self._database.execute("SELECT clock FROM journal ORDER BY entry DESC LIMIT 1").fetchone()
-        return found and int(found[0])
+        return Notes(self._database).last_entry
 
     def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
         """The entry's number, and the entry with those of `readings` that are no duplicates."""

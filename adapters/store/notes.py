@@ -1,9 +1,11 @@
-"""A store's small tables: facts, counters, what was set aside, and operators' requests to the daemon."""
+"""What a store tells without its models: facts, counters, what was set aside, and the work that waits."""
 
 import json
 from collections.abc import Iterable, Mapping
 from sqlite3 import Connection
 from typing import Any
+
+from monitor.events import Cause
 
 MOST_SET_ASIDE = 1000
 BYTES_KEPT = 4096
@@ -19,6 +21,20 @@ def _storable(text: str) -> str:
 class Notes:
     def __init__(self, database: Connection) -> None:
         self._database = database
+
+    @property
+    def last_entry(self) -> int:
+        found = self._database.execute("SELECT seq FROM sqlite_sequence WHERE name = 'journal'").fetchone()
+        return int(found[0]) if found else 0
+
+    @property
+    def last_clock(self) -> int | None:
+        found = self._database.execute("SELECT clock FROM journal ORDER BY entry DESC LIMIT 1").fetchone()
+        return found and int(found[0])
+
+    def waiting_revisions(self) -> list[tuple[int, str, int, Cause]]:
+        """Each request's number, channel or group, time and cause."""
+        return self._database.execute("SELECT id, name, since, cause FROM revisions WHERE done IS NULL").fetchall()
 
     def fact(self, name: str) -> Any:
         found = self._database.execute("SELECT body FROM facts WHERE name = ?", (name,)).fetchone()

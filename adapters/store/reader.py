@@ -3,29 +3,16 @@
 import sqlite3
 import zlib
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager
 from pathlib import Path
 
 from adapters.errors import InputError
 from adapters.site import Site
-from adapters.store.database import connect, damaged, migrate
+from adapters.store.database import damaged
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
 from adapters.store.results import Results
 from adapters.summary.channel_result import ChannelResult, Collector, Source, owned_by
 from monitor import Monitor, Settings, StateError
-
-
-@contextmanager
-def reading(folder: Path) -> Iterator[sqlite3.Connection]:
-    """The store as it is at this moment, however long the reading takes."""
-    with closing(connect(folder, write=False)) as database:
-        database.execute("BEGIN")
-        migrate(database, write=False)
-        try:
-            yield database
-        except StateError as error:
-            raise InputError(f"the store in {folder} cannot be read: {error}") from None
 
 
 def load_monitor(database: sqlite3.Connection, folder: Path) -> Monitor | None:

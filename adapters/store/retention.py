@@ -4,6 +4,7 @@ import logging
 from sqlite3 import Connection
 
 from adapters.store.archive import Archive
+from adapters.store.database import size_of
 from adapters.store.histories import LATEST
 from adapters.store.inputs import Inputs
 from adapters.store.notes import BYTES_KEPT, Notes
@@ -17,13 +18,6 @@ _SNAPSHOTS = 8  # a store needs room for this many, so that history lies between
 _ROWS_AT_ONCE = 20_000
 _FOR_THE_ARCHIVE, _NEARLY = 0.25, 0.8  # shares of the size
 _ORDERS = {"readings": "entry", "journal": "entry", "predictions": "rowid", "batches": "rowid"}
-
-
-def size_of(database: Connection) -> int:
-    pages, free, page = (
-        database.execute(f"PRAGMA {key}").fetchone()[0] for key in ("page_count", "freelist_count", "page_size")
-    )
-    return int((pages - free) * page)
 
 
 class Retention:

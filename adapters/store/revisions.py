@@ -48,10 +48,6 @@ class Revisions:
         self._database.execute("INSERT INTO revisions VALUES (NULL, ?, ?, ?, NULL)", (name, since, cause))
         self._database.execute("DELETE FROM checkpoints WHERE part = ? AND time >= ?", (part, since))
 
-    def waiting(self) -> list[tuple[int, str, int, Cause]]:
-        """Each request's number, channel or group, time and cause."""
-        return self._database.execute("SELECT id, name, since, cause FROM revisions WHERE done IS NULL").fetchall()
-
     def answer(self, names: Collection[str], through: int, entry: int) -> None:
         query = "UPDATE revisions SET done = ? WHERE name = ? AND id <= ? AND done IS NULL"
         self._database.executemany(query, ((entry, name, through) for name in names))

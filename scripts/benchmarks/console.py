@@ -21,7 +21,7 @@ import numpy as np
 
 from adapters import cantilever
 from adapters.console.users import Users
-from adapters.daemon.operator import seed
+from adapters.daemon.seeding import seed
 from adapters.site import load_site
 from monitor import Series
 from monitor.times import DAY, HOUR, MINUTE, iso

@@ -239,9 +239,9 @@ def test_a_rezero_under_a_drift_does_not_depend_on_how_the_readings_are_cut(tmp_
 def test_a_removed_channels_revision_waits_no_longer(tmp_path):
     site = Moved(tmp_path, 20)
     site_file(tmp_path, channel=channel() + channel("g1"))
-    assert site.start().engine.past.revisions.waiting()
+    assert site.start().engine.notes.waiting_revisions()
     site_file(tmp_path, channel=channel())
-    assert site.start().engine.past.revisions.waiting() == []
+    assert site.start().engine.notes.waiting_revisions() == []
 
 
 def test_after_a_refused_correction_a_backlog_is_judged_and_a_clock_is_put_right(tmp_path):

@@ -24,8 +24,8 @@ from adapters.mqtt.payloads import Decoder
 from adapters.notify import sending
 from adapters.notify.notices import compose
 from adapters.site import MapSection, MqttSection, NotifySection, load_site
+from adapters.store.database import size_of
 from adapters.store.outbox import Outbox
-from adapters.store.retention import size_of
 from monitor import Action
 from monitor.times import HOUR, MINUTE, SECOND, iso, to_datetime
 from scripts.servers import Broker, Daemon, wait_until

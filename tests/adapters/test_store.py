@@ -15,9 +15,9 @@ from adapters.daemon.opening import open_engine
 from adapters.errors import InputError
 from adapters.journal.entries import Entry, begin
 from adapters.site import load_site
+from adapters.store.database import size_of
 from adapters.store.histories import Histories
 from adapters.store.inputs import Inputs
-from adapters.store.retention import size_of
 from monitor import Monitor, Series
 from monitor.times import DAY, HOUR
 from tests.adapters.commands import CHANNEL, campaign, deformon

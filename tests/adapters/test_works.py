@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from adapters.store.reader import reading
+from adapters.store.database import reading
 from adapters.store.results import Results
 from scripts.servers import Daemon
 from tests.adapters.commands import deformon
