@@ -23,10 +23,9 @@ def required(name):
 @pytest.fixture(scope="session")
 def data():
     """Real series that carry no licence to be copied. DEFORMON_DATA names their folder."""
-    folder = Path(os.environ.get("DEFORMON_DATA", Path(__file__).parents[2] / "shared" / "data"))
-    if not folder.is_dir():
+    if not (folder := os.environ.get("DEFORMON_DATA")):
         pytest.skip("the real data is not here; set DEFORMON_DATA to its folder")
-    return folder
+    return Path(folder)
 
 
 @pytest.fixture

@@ -125,25 +125,18 @@ class _Family:
             same = next((alarm for alarm in gone if overlap(alarm, told) and not alarm.successor), None)
             events += self._end(told, same)
             gone = [alarm for alarm in gone if alarm is not same]
-        for ended_alarm in gone:
-            if not any(overlap(ended_alarm, one) and _covers(one, ended_alarm) for one in known) and not _goes_on(
-                ended_alarm, found
-            ):
-                events += self._tell_of_the_past(ended_alarm)
+        for alarm in gone:
+            was_told = any(overlap(alarm, one) and _covers(one, alarm) for one in known)
+            if not was_told and not _goes_on(alarm, found):
+                events += self._tell_of_the_past(alarm)
         if standing:
             events += self.alarms.take([replace(self._seen(standing), is_further=_is_further(standing, told))])
-        for ended_alarm in past if self.occasion.is_corrected else ():
+        for alarm in past if self.occasion.is_corrected else ():
             is_doubted = (
-                ended_alarm.category == "movement"
-                and ended_alarm.state == "cleared"
-                and ended_alarm.raised >= self.occasion.since
+                alarm.category == "movement" and alarm.state == "cleared" and alarm.raised >= self.occasion.since
             )
-            if (
-                is_doubted
-                and self.occasion.can_tell_of(ended_alarm)
-                and not any(overlap(ended_alarm, one) for one in found)
-            ):
-                events.append(self._withdrawn_from_the_record(ended_alarm))
+            if is_doubted and self.occasion.can_tell_of(alarm) and not any(overlap(alarm, one) for one in found):
+                events.append(self._withdrawn_from_the_record(alarm))
         return events
 
     def _seen(self, found: Alarm) -> Seen:

@@ -126,9 +126,8 @@ class Revision:
         pipeline = self.pipeline
         pipeline.clock, pipeline.defers_fits = clock, True
         self._note(pipeline.process(rest))
-        if any(
-            channel.fit_due and not channel.armed for channel in pipeline.judged.values()
-        ):  # it could find no alarm yet
+        # Until its first fit, a channel could find no alarm.
+        if any(channel.fit_due and not channel.armed for channel in pipeline.judged.values()):
             self._note(pipeline.run_due_fits())
         pipeline.schedule.actions = [
             action for action in pipeline.schedule.actions if action not in self._brief.pending

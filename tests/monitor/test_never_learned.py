@@ -17,6 +17,7 @@ SHAPES = {
     "ramp that stops": lambda passed: np.clip(passed / 0.3, 0, 1),
     "drift": lambda passed: np.maximum(passed, 0),
 }
+HEALTHY = {}  # each record's predictions with no fault, which all its examples share
 faults = given(shape=st.sampled_from(sorted(SHAPES)), onset=st.floats(0.02, 0.6), side=st.sampled_from([-1, 1]))
 
 
@@ -33,7 +34,9 @@ def assert_shown_whole(table, response, drivers, until, shape, onset, side, lear
             "time"
         )
 
-    healthy = replayed(0.0)
+    if (record_key := (response, until, learner)) not in HEALTHY:
+        HEALTHY[record_key] = replayed(0.0)
+    healthy = HEALTHY[record_key]
     watched = healthy.predicted.dropna().index
     start = watched[0] + onset * (watched[-1] - watched[0])
     passed = np.asarray((table.index - start) / (watched[-1] - start))
