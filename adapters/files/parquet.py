@@ -8,15 +8,15 @@ from arro3.core import Table
 from arro3.io import read_parquet, write_csv
 
 from adapters.errors import InputError
+from adapters.files.source import PARQUET
 
-_MARK = b"PAR1"
 _PANDAS_INDEX = "__index_level_0__"
 
 
 def as_text(file: IO[bytes], most: int) -> IO[bytes]:
     """It is cut off once it has over `most` bytes."""
-    file.seek(-len(_MARK), SEEK_END)
-    if file.read() != _MARK:
+    file.seek(-len(PARQUET), SEEK_END)
+    if file.read() != PARQUET:
         raise InputError("the Parquet file cannot be read: it is cut off. Copy it again")
     file.seek(0)
     text = TemporaryFile()  # noqa: SIM115

@@ -101,6 +101,6 @@ def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -
             raise InputError(fault)
     settings = settings.model_copy(update={"channels": tuple(channels), "signals": signals})
     of_shapes = [signals[channel].first_signal for shape in settings.shapes for channel in shape.channels]
-    for fault in unit_faults(settings, {name: stated_unit(name) for name in of_shapes}, source).values():
-        raise InputError(fault)
+    if faults := unit_faults(settings, {name: stated_unit(name) for name in of_shapes}, source):
+        raise InputError(next(iter(faults.values())))
     return settings, notes
