@@ -321,15 +321,19 @@ class Monitor:
         past: list[Alarm],
         ledger: list[ActionTaken],
         occasion: Occasion,
+        histories: Mapping[str, History],
     ) -> tuple[list[dict[str, Any]], list[Event]]:
         """For `graft`: the revised state, and what is to be told beside the `past` alarms and the `ledger`.
 
+        `histories` are this monitor's, whole. The state leaves out the rows that it shares with them.
         Raises RefusedError if that state would hide movement.
         """
         revision.finish(rest, self._pipeline.clock)
         entries = revision.ledger(self._pipeline, scope, ledger, occasion)
         revision.require_evidence(self._pipeline, scope, entries, occasion)
         changes = revision.reconciled(self._pipeline, scope, past, occasion)
+        for name, channel in revision.replacing(scope).items():
+            channel.history.leave_out_shared(histories[name])
         return revision.save(), [*entries, *changes]
 
     def graft(self, state: Iterable[Any], scope: Scope, changes: list[Event]) -> list[Event]:

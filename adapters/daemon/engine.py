@@ -42,7 +42,7 @@ class Engine:
         started, self._inputs = time.monotonic(), Inputs(self.database)
         with store.transaction(self.database):
             had_archive = store.migrate(self.database, write=True) >= store.ARCHIVE_SINCE
-            store.file_recent(self.database)
+            self._inputs.file_recent()
             monitor = load_monitor(self.database, self.site.site.state_dir)
             self._pace.work = time.monotonic() - started
             if monitor and not had_archive:
@@ -154,7 +154,7 @@ class Engine:
             self.snapshot()
         if self._unfiled > _UNFILED:
             with store.transaction(self.database):
-                store.file_recent(self.database)
+                self._inputs.file_recent()
             self._unfiled = 0
         if self.retention.is_due:
             with self.transaction():

@@ -15,6 +15,7 @@ from adapters.journal.entries import Entry, trouble_entry
 from adapters.journal.revised import as_body
 from adapters.store.archive import Archive
 from adapters.store.database import connect
+from adapters.store.histories import Histories
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions, Wanted
 from adapters.store.versions import Versions
@@ -201,7 +202,7 @@ class Reviser:
             revision.take(readings)
         rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
-        calls_from = min(map(results.first_time, wanted.names)) if is_late else NEVER
+        calls_from = min(map(results.predictions.first_time, wanted.names)) if is_late else NEVER
         latest = min(monitor.latest or 0, monitor.clock or NEVER)  # it may have had readings of a clock that ran ahead
         now, corrected = max(latest, revision.reached or 0), [(action.first, action.last) for action in brief.periods]
         is_faithful &= not {*self._alarms_of(job)} & {*(engine.notes.fact(_DISPUTED) or ())}
@@ -209,7 +210,9 @@ class Reviser:
             now, wanted.since, wanted.until, wanted.causes, calls_from, job.whole_from, corrected, is_faithful
         )
         past = at_their_gravest(results.changes_of(brief.settings.watched))
-        state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion)
+        kept = Histories(engine.database)
+        histories = {name: kept.whole(name, monitor.histories[name]) for name in revision.replacing(scope)}
+        state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion, histories)
         events = revision.results(scope.names)
         void_from = revision.complete_from if occasion.is_corrected else NEVER
         body = as_body(scope, state, [*events, *told], void_from)

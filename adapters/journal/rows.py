@@ -8,6 +8,7 @@ from monitor import Predictions
 
 _FIGURES = ("observed", "predicted", "sigma", "innovation", "plain")
 _MOTION = ("reversible", "irreversible", "velocity", "velocity_error", "movement")
+_AS_LARGE_AS_A_READING = ("observed", "predicted", "plain", "reversible")  # so they need all their digits
 _FIRST_ROW = [("times", "<i8"), *((name, "<f8") for name in _FIGURES), ("flags", "u1")]
 _WITH_MOTION = [*_FIRST_ROW, ("reversible", "<f8"), *((name, "<f4") for name in _MOTION[1:-1])]
 EARLIER = {1: np.dtype(_FIRST_ROW), 5: np.dtype(_WITH_MOTION)}  # by the format of the state
@@ -16,7 +17,8 @@ EARLIER = {1: np.dtype(_FIRST_ROW), 5: np.dtype(_WITH_MOTION)}  # by the format 
 @cache
 def row_with(parts: int) -> np.dtype:
     """Today's. Each row begins with the number of its parts, so that any run of them can be read alone."""
-    return np.dtype([("count", "u1"), *_WITH_MOTION, ("movement", "<f4"), ("parts", "<f4", (parts,))])
+    figures = [(name, "<f8" if name in _AS_LARGE_AS_A_READING else "<f4") for name in (*_FIGURES, *_MOTION)]
+    return np.dtype([("count", "u1"), ("times", "<i8"), ("flags", "u1"), *figures, ("parts", "<f4", (parts,))])
 
 
 def row_of(version: int, body: bytes) -> np.dtype:
@@ -33,7 +35,7 @@ def as_rows(predictions: Predictions) -> np.ndarray:
 
 def as_predictions(channel: str, rows: np.ndarray) -> Predictions:
     stored = rows.dtype.names or ()
-    figures = {name: rows[name] for name in _FIGURES}
+    figures = {name: rows[name].astype(float) for name in _FIGURES}
     figures |= {name: rows[name].astype(float) if name in stored else np.full(len(rows), np.nan) for name in _MOTION}
     figures["parts"] = rows["parts"].astype(float) if "parts" in stored else np.empty((len(rows), 0))
     return Predictions(channel, rows["times"], flags=rows["flags"].astype(np.int8), **figures)

@@ -20,7 +20,7 @@ def stored_report(site: Site, asked: AskedPeriod) -> Report:
     with reading(folder := site.site.state_dir) as database:
         if not (monitor := load_monitor(database, folder)):
             raise InputError(f"the store in {folder} is still empty")
-        first, last = Results(database).span
+        first, last = Results(database).predictions.span
         period = Period.of(asked, first, last_news(last, monitor.alarms()), site.site.zone)
         notes = ["`deformon export` writes the journal from which `replay` repeats it."]
         summary = Summary(monitor.settings, period, notes=notes)

@@ -1,8 +1,8 @@
 """Each signal's readings by their time, which is what the past is judged again on, and new channels learn from.
 
-It outlasts the journal, at 16 bytes a reading, and holds the signals that no channel uses yet. A time has one value,
-the first that came. When it outgrows its room the oldest readings are thinned, those of the largest signal first.
-Nothing else removes a reading: one that must not count is moved `aside`.
+It outlasts the journal, at 16 bytes a reading or less, and holds the signals that no channel uses yet. A time has one
+value, the first that came. When it outgrows its room the oldest readings are thinned, those of the largest signal
+first. Nothing else removes a reading: one that must not count is moved `aside`.
 """
 
 from collections.abc import Iterator, Mapping
@@ -14,12 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from adapters.store.packing import packed_rows, unpacked_rows
 from monitor import Series
 from monitor.times import DAY, HOUR, NEVER
 
 BYTES_A_READING = 16
 
-_TABLES = ("archive", "recent_archive")
 _ROW = np.dtype([("time", "<i8"), ("value", "<f8")])
 _AT_ONCE = 20_000  # readings in a row of the table, and about those of one signal in a stretch
 _STEPS = (0, HOUR, 5 * HOUR, 25 * HOUR, 7 * DAY + HOUR)  # of thinning; the longer ones go round the day's cycle
@@ -44,10 +44,19 @@ def _series(bodies: list[bytes]) -> Series:
     return Series(rows["time"].copy(), rows["value"].copy()).without_repeats()
 
 
-def _body(readings: Series) -> bytes:
+def _rows(readings: Series) -> np.ndarray:
     rows = np.empty(len(readings), _ROW)
     rows["time"], rows["value"] = readings.times, readings.values
-    return rows.tobytes()
+    return rows
+
+
+def _shortest_body(readings: Series) -> bytes:
+    """It is packed only if that makes it shorter, so its length tells which it is."""
+    return min(_rows(readings).tobytes(), packed_rows(_rows(readings)), key=len)
+
+
+def _unpacked(count: int, body: bytes) -> bytes:
+    return body if len(body) == count * BYTES_A_READING else unpacked_rows(body, lambda _: _ROW).tobytes()
 
 
 class Archive:
@@ -57,11 +66,11 @@ class Archive:
     def add(self, signal: str, readings: Series) -> None:
         """They are in order."""
         if len(readings):
-            row = signal, int(readings.times[0]), int(readings.times[-1]), _body(readings)
+            row = signal, int(readings.times[0]), int(readings.times[-1]), _rows(readings).tobytes()
             self._database.execute("INSERT INTO recent_archive VALUES (?, ?, ?, ?)", row)
 
     def file_recent(self) -> None:
-        """See `database.file_recent`. Each signal's are also joined."""
+        """Join each signal's recent rows, and move them to the indexed table."""
         recent = self._database.execute("SELECT signal, body FROM recent_archive ORDER BY signal, rowid").fetchall()
         for signal, rows in groupby(recent, itemgetter(0)):
             self._file(signal, _series([body for _, body in rows]), step=0)
@@ -71,7 +80,7 @@ class Archive:
         for start in range(0, len(readings), _AT_ONCE):
             part = readings[start : start + _AT_ONCE]
             span = signal, int(part.times[0]), int(part.times[-1]), len(part)
-            self._database.execute("INSERT INTO archive VALUES (?, ?, ?, ?, ?, ?)", (*span, step, _body(part)))
+            self._database.execute("INSERT INTO archive VALUES (?, ?, ?, ?, ?, ?)", (*span, step, _shortest_body(part)))
             self._database.execute(
                 "INSERT INTO archived VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (signal) DO UPDATE "
                 "SET first = min(first, ?2), last = max(last, ?3), readings = readings + ?4",
@@ -83,7 +92,7 @@ class Archive:
         removed = [self._database.execute(query, (row,)).fetchall()[0] for row in sorted(rows)]
         count = sum(count for count, _ in removed)
         self._database.execute("UPDATE archived SET readings = readings - ? WHERE signal = ?", (count, signal))
-        return _series([body for _, body in removed])
+        return _series([_unpacked(count, body) for count, body in removed])
 
     def kept(self) -> dict[str, Kept]:
         """By signal, as of the last filing."""
@@ -122,10 +131,11 @@ class Archive:
         return Series()
 
     def between(self, signal: str, start: int, end: int) -> Series:
-        query = "SELECT body FROM {} WHERE signal = ? AND last >= ? AND first < ? ORDER BY rowid"
+        run, where = self._database.execute, "WHERE signal = ? AND last >= ? AND first < ? ORDER BY rowid"
         with self._at_one_moment():
-            rows = [self._database.execute(query.format(table), (signal, start, end)) for table in _TABLES]
-            bodies = [body for row in rows for (body,) in row]
+            filed = run(f"SELECT readings, body FROM archive {where}", (signal, start, end))
+            bodies = [_unpacked(count, body) for count, body in filed]
+            bodies += [body for (body,) in run(f"SELECT body FROM recent_archive {where}", (signal, start, end))]
         return _series(bodies).split(start)[1].split(end)[0]
 
     def stretches(self, wanted: Mapping[str, tuple[int, int]]) -> Iterator[dict[str, Series]]:

@@ -1,23 +1,21 @@
 """The store's file: its schema and version, the checks before it is touched, and the lock of its one writer."""
 
 import fcntl
-import json
 import os
 import shutil
 import sqlite3
 import time
-import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 from adapters.errors import InputError
-from adapters.store.archive import Archive
+from adapters.store.packed_readings import PackedReadings
 from monitor import StateError
 
-FORMAT = 4
+FORMAT = 5
 ARCHIVE_SINCE = 4  # the format that first had one
+_PACKED_SINCE = 5  # and that first packed its older readings
 NAME = "deformon.sqlite"
 BACKED_UP = "backed up"  # the fact that only a backup has: when it was made
 ROOM = 2**21  # bytes that must fit on the disk for the daemon to work
@@ -40,9 +38,18 @@ _APPLICATION = 0x44464D4E
 _BUSY_SECONDS = 30
 
 # `entry` is always the number of a journal entry. A time is in nanoseconds since 1970, UTC.
+# An index by signal or channel has a page for each, which every lone reading would write again. So new rows go to
+# tables that only grow at their end: `readings`, `recent_predictions` and `recent_archive`. They are filed in bulk.
+_READINGS = (
+    "(entry INTEGER, signal INTEGER, time INTEGER, value REAL NOT NULL, ahead INTEGER NOT NULL, "
+    "PRIMARY KEY (entry, signal, time)) WITHOUT ROWID"
+)
+_ADDED_IN_5 = (
+    "TABLE {place}.packed_readings (entry INTEGER, signal INTEGER, first INTEGER, last INTEGER, body BLOB NOT NULL)",
+    "INDEX {place}.packed_readings_by_entry ON packed_readings (entry)",
+    "INDEX {place}.packed_readings_by_signal ON packed_readings (signal, last, first)",
+)
 _ADDED_IN_4 = (
-    "TABLE {place}.recent_readings (entry INTEGER, signal INTEGER, time INTEGER, value REAL NOT NULL, "
-    "ahead INTEGER NOT NULL, PRIMARY KEY (entry, signal, time)) WITHOUT ROWID",
     "TABLE {place}.recent_predictions (entry INTEGER, channel TEXT, first INTEGER, last INTEGER, body BLOB NOT NULL)",
     "TABLE {place}.histories (snapshot INTEGER, channel TEXT, entry INTEGER, stride INTEGER, body BLOB NOT NULL)",
     "INDEX {place}.histories_by_channel ON histories (snapshot, channel, stride)",
@@ -66,10 +73,7 @@ PRAGMA application_id = {_APPLICATION};
 PRAGMA user_version = {FORMAT};
 CREATE TABLE journal (entry INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, clock INTEGER NOT NULL, body TEXT);
 CREATE TABLE signals (signal INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE);
-CREATE TABLE readings (
-    entry INTEGER, signal INTEGER, time INTEGER, value REAL NOT NULL, ahead INTEGER NOT NULL,
-    PRIMARY KEY (entry, signal, time), UNIQUE (signal, time, ahead)
-) WITHOUT ROWID;
+CREATE TABLE readings {_READINGS};
 CREATE TABLE snapshots (entry INTEGER, part INTEGER, kept INTEGER NOT NULL, body BLOB NOT NULL, UNIQUE (entry, part));
 CREATE TABLE predictions (entry INTEGER, channel TEXT, first INTEGER, last INTEGER, body BLOB NOT NULL);
 CREATE INDEX predictions_by_channel ON predictions (channel, last);
@@ -85,7 +89,7 @@ CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL) WITHOUT RO
 CREATE TABLE facts (name TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL);
 CREATE TABLE refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL);
-{"".join(f"CREATE {definition.format(place='main')};" for definition in _ADDED_IN_4)}
+{"".join(f"CREATE {definition.format(place='main')};" for definition in (*_ADDED_IN_4, *_ADDED_IN_5))}
 PRAGMA journal_mode = WAL;
 """
 
@@ -95,8 +99,10 @@ MIGRATIONS = {
         "CREATE TABLE {place}.versions (entry INTEGER PRIMARY KEY, method INTEGER NOT NULL, format INTEGER NOT NULL)",
         "INSERT INTO {place}.versions VALUES (0, 1, 1)",
         "CREATE TABLE {place}.refits (entry INTEGER, channel TEXT, time INTEGER, body TEXT NOT NULL)",
+        f"CREATE TABLE {{place}}.recent_readings {_READINGS}",
         *(f"CREATE {definition}" for definition in _ADDED_IN_4),
     ),
+    4: tuple(f"CREATE {definition}" for definition in _ADDED_IN_5),
 }
 
 
@@ -172,9 +178,24 @@ def migrate(database: sqlite3.Connection, *, write: bool) -> int:
     for step in (released for released in MIGRATIONS if released >= version):
         for statement in MIGRATIONS[step]:
             database.execute(statement.format(place="main" if write else "temp"))
+    if version < _PACKED_SINCE:
+        _join_the_tables_of_readings(database, write=write)
     if write and version < FORMAT:
         database.execute(f"PRAGMA user_version = {FORMAT}")
     return version
+
+
+def _join_the_tables_of_readings(database: sqlite3.Connection, *, write: bool) -> None:
+    """Earlier formats had the latest in `recent_readings`, and the others, with an index, in `readings`."""
+    run = database.execute
+    if not write:
+        run("CREATE TEMP VIEW readings AS SELECT * FROM main.readings UNION ALL SELECT * FROM recent_readings")
+        return
+    PackedReadings(database).pack()
+    run("DROP TABLE readings")
+    run(f"CREATE TABLE readings {_READINGS}")
+    run("INSERT INTO readings SELECT * FROM recent_readings")
+    run("DROP TABLE recent_readings")
 
 
 @contextmanager
@@ -220,25 +241,6 @@ def back_up(folder: Path, out: Path) -> Path:
 
 def damaged(folder: Path, cause: object) -> InputError:
     return InputError(f"{folder / NAME} is damaged ({cause}), and was left as it is. Restore a backup")
-
-
-def packed(plain: Any) -> bytes:
-    return zlib.compress(json.dumps(plain).encode(), 1)
-
-
-def unpacked(body: bytes) -> Any:
-    return json.loads(zlib.decompress(body))
-
-
-def file_recent(database: sqlite3.Connection) -> None:
-    """An index by signal or channel has a page for each, which every lone reading would have written again.
-
-    So new rows go to tables that only grow at their end, and are moved to the indexed ones in bulk.
-    """
-    for table in ("readings", "predictions"):
-        database.execute(f"INSERT INTO {table} SELECT * FROM recent_{table}")
-        database.execute(f"DELETE FROM recent_{table}")
-    Archive(database).file_recent()
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from sqlite3 import Connection
 
 import numpy as np
 
-from adapters.store.database import packed, unpacked
+from adapters.store.packing import packed, unpacked
 from monitor import Series
 
 

@@ -4,8 +4,8 @@ import zlib
 from dataclasses import replace
 from sqlite3 import Connection, DatabaseError
 
-from adapters.store.database import packed, unpacked
 from adapters.store.notes import Notes
+from adapters.store.packing import packed, unpacked
 from adapters.store.versions import Versions
 from monitor import Monitor
 from monitor.learning.history import History
@@ -13,6 +13,7 @@ from monitor.saved.state import from_plain, to_plain
 
 LATEST = 0  # stands for whichever snapshot is the latest
 
+_MOST_PARTS = 200  # of one history. After a thinning or a revision, some rows of them are no longer needed
 _OF_ONE = "FROM histories WHERE snapshot = ? AND channel = ?"
 
 
@@ -47,11 +48,13 @@ class Histories:
     def take_over(self, monitor: Monitor, entry: int) -> None:
         """Only together with the snapshot at that entry, which then lacks those rows."""
         run, histories = self._database.execute, monitor.histories
-        strides = dict(run("SELECT channel, min(stride) FROM histories WHERE snapshot = ? GROUP BY 1", (LATEST,)))
-        for channel in strides.keys() - histories.keys():
+        query = "SELECT channel, min(stride), count(*) FROM histories WHERE snapshot = ? GROUP BY channel"
+        stored = {channel: (stride, parts) for channel, stride, parts in run(query, (LATEST,))}
+        for channel in stored.keys() - histories.keys():
             run(f"DELETE {_OF_ONE}", (LATEST, channel))
         for channel, history in histories.items():
-            if history.away and strides[channel] < history.stride:  # it was thinned, so half of these can go
+            stride, parts = stored.get(channel, (history.stride, 0))
+            if history.away and (stride < history.stride or parts >= _MOST_PARTS):  # they are written anew, as one
                 history.take_back(self._parts(LATEST, channel))
             if not history.away:
                 run(f"DELETE {_OF_ONE}", (LATEST, channel))

@@ -8,9 +8,10 @@ from typing import Any
 
 from adapters.journal.entries import WITH_READINGS, Entry, apply, begin
 from adapters.store.archive import Archive
-from adapters.store.database import file_recent, packed, unpacked
 from adapters.store.histories import LATEST, Histories
 from adapters.store.notes import Notes
+from adapters.store.packing import packed, unpacked
+from adapters.store.predictions import StoredPredictions
 from adapters.store.readings import Reading, Readings
 from adapters.store.results import Results
 from adapters.store.revisions import Revisions
@@ -19,6 +20,18 @@ from monitor import Monitor
 from monitor.intake.sequencer import EARLIEST
 from monitor.monitor import METHOD
 from monitor.saved.schema import VERSION
+
+_LARGE = ("install", "revision")  # the kinds of entry whose bodies are packed
+
+
+def _stored_body(entry: Entry) -> bytes | str | None:
+    if entry.body is None:
+        return None
+    return packed(entry.body) if entry.kind in _LARGE else json.dumps(entry.body)
+
+
+def _body(stored: bytes | str | None) -> Any:
+    return unpacked(stored) if isinstance(stored, bytes) else json.loads(stored or "null")
 
 
 class Inputs:
@@ -31,8 +44,8 @@ class Inputs:
 
     def append(self, entry: Entry, readings: list[Reading]) -> tuple[int, Entry]:
         """The entry's number, and the entry with those of `readings` that are no duplicates."""
-        body = None if entry.body is None else (packed if entry.kind == "revision" else json.dumps)(entry.body)
-        added = self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", (entry.kind, entry.clock, body))
+        row = entry.kind, entry.clock, _stored_body(entry)
+        added = self._database.execute("INSERT INTO journal VALUES (NULL, ?, ?, ?)", row)
         number = added.lastrowid or 0
         return number, replace(entry, readings=self._readings.add(number, entry.clock, readings)) if readings else entry
 
@@ -41,13 +54,9 @@ class Inputs:
         versions = Versions(self._database)
         if snapshot:
             yield Entry("state", 0, self._parts(snapshot), {}, *versions.of(snapshot))
-        for number, kind, clock, text in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
+        for number, kind, clock, stored in self._database.execute("SELECT * FROM journal WHERE entry > ?", (snapshot,)):
             readings = self._readings.of(number) if kind in WITH_READINGS else {}
-            body = (
-                self._parts(number)
-                if kind == "state"
-                else text and (unpacked if kind == "revision" else json.loads)(text)
-            )
+            body = self._parts(number) if kind == "state" else _body(stored)
             yield Entry(kind, clock, body, readings, *versions.of(number))
 
     def whole(self) -> Iterator[Entry]:
@@ -104,7 +113,7 @@ class Inputs:
     def fill_archive(self, monitor: Monitor) -> None:
         """Of a store that had none: with the readings that its journal still has, and the decisions of its ledger."""
         archive, is_pruned = Archive(self._database), bool(Notes(self._database).fact("horizon"))
-        for name, readings in self._readings.in_order():
+        for name, readings in self._readings.packed():
             archive.add(name, readings.split(EARLIEST)[1])
             archive.file_recent()
         for name, kept in archive.kept().items() if is_pruned else ():
@@ -127,7 +136,13 @@ class Inputs:
                 "SELECT sum(length(body)) FROM snapshots WHERE entry = ?", (number,)
             ).fetchone()
             Notes(self._database).state("snapshot size", size[0])
-        file_recent(self._database)
+        self.file_recent()
         if kept:
             self._database.execute("UPDATE snapshots SET kept = 1 WHERE entry = ?", (number,))
             self._histories.keep(number)
+
+    def file_recent(self) -> None:
+        """Move the rows that came one by one to the tables that are packed and indexed."""
+        self._readings.pack_older()
+        StoredPredictions(self._database).file_recent()
+        Archive(self._database).file_recent()

@@ -7,10 +7,12 @@ comes when its time does. The column `ahead` numbers one time's values, and is o
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import chain, groupby
 from operator import itemgetter
 from sqlite3 import Connection
 
+from adapters.store.packed_readings import PackedReadings
 from monitor import Series
 from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.times import NEVER
@@ -19,6 +21,7 @@ Reading = tuple[str, int, float]  # signal, time and value
 _Row = tuple[int, int, float]  # the same, with the signal's number
 
 _AT_ONCE = 100
+_WORTH_PACKING = 10_000  # readings
 _COMPARED = 200  # the latest values at one time, of which a clock that has stopped gives any number
 
 
@@ -39,19 +42,23 @@ class Readings:
     """What it remembers of the store is void once a transaction has failed."""
 
     def __init__(self, database: Connection) -> None:
-        self._database = database
+        self._database, self._packed = database, PackedReadings(database)
         self._numbers: dict[str, int] = {}
         self._names: dict[int, str] = {}
-        self._latest: dict[int, int] = {}  # by signal: no stored reading is later
+
+    @cached_property
+    def _latest(self) -> dict[int, int]:
+        """By signal: no stored reading is later."""
+        unpacked = "SELECT signal, max(time) AS last FROM readings GROUP BY signal"
+        packed = "SELECT signal, max(last) FROM packed_readings GROUP BY signal"
+        rows = self._database.execute(f"SELECT signal, max(last) FROM ({unpacked} UNION ALL {packed}) GROUP BY signal")
+        return defaultdict(lambda: -NEVER, rows)
 
     def _number(self, name: str) -> int:
-        """The recent readings must have been filed since the last writer left."""
         if name not in self._numbers:
             run = self._database.execute
             run("INSERT OR IGNORE INTO signals (name) VALUES (?)", (name,))
-            (signal,) = run("SELECT signal FROM signals WHERE name = ?", (name,)).fetchone()
-            (latest,) = run("SELECT max(time) FROM readings WHERE signal = ?", (signal,)).fetchone()
-            self._numbers[name], self._latest[signal] = signal, -NEVER if latest is None else latest
+            (self._numbers[name],) = run("SELECT signal FROM signals WHERE name = ?", (name,)).fetchone()
         return self._numbers[name]
 
     def add(self, entry: int, clock: int, readings: list[Reading]) -> dict[str, Series]:
@@ -73,7 +80,7 @@ class Readings:
 
     def _insert(self, rows: list[tuple[int, int, int, float, int]]) -> None:
         """Many to a statement, since each statement gives way to a fit on another thread, and then waits for it."""
-        insert, values = "INSERT INTO recent_readings VALUES ", "(?, ?, ?, ?, ?)"
+        insert, values = "INSERT INTO readings VALUES ", "(?, ?, ?, ?, ?)"
         whole = len(rows) - len(rows) % _AT_ONCE
         parts = ([*chain.from_iterable(rows[start : start + _AT_ONCE])] for start in range(0, whole, _AT_ONCE))
         self._database.executemany(insert + ", ".join([values] * _AT_ONCE), parts)
@@ -84,25 +91,26 @@ class Readings:
         known: dict[tuple[int, int, int], list[tuple[int, float]]] = defaultdict(list)
         if not wanted:
             return known
-        run, select = self._database.execute, "SELECT signal, time, ahead, value FROM"
-        filed = f"{select} readings WHERE signal = ? AND time = ? ORDER BY ahead DESC LIMIT {2 * _COMPARED}"
-        recent = f"{select} recent_readings WHERE time IN (SELECT value FROM json_each(?))"
-        rows = [row for key in wanted for row in run(filed, key)]
-        rows += run(recent, (json.dumps([time for _, time in wanted]),))
+        query = "SELECT signal, time, ahead, value FROM readings WHERE time IN (SELECT value FROM json_each(?))"
+        rows = self._database.execute(query, (json.dumps([time for _, time in wanted]),)).fetchall()
+        for signal, pairs in groupby(wanted, itemgetter(0)):
+            rows += self._packed.at(signal, [time for _, time in pairs], enough=2 * _COMPARED)
         for signal, time, ahead, value in rows:
             known[signal, time, ahead % 2].append((ahead, value))
         return known
 
-    def of(self, entry: int) -> dict[str, Series]:
-        select = "SELECT signal, time, value FROM {} WHERE entry = :entry"
-        query = f"{select.format('readings')} UNION ALL {select.format('recent_readings')} ORDER BY signal, time"
-        return self._by_name(self._database.execute(query, {"entry": entry}))
+    def pack_older(self) -> None:
+        if self._database.execute("SELECT count(*) FROM readings").fetchone()[0] >= _WORTH_PACKING:
+            self._packed.pack()
 
-    def in_order(self) -> Iterator[tuple[str, Series]]:
-        """Each signal's filed readings, in parts, without further values or those from the future."""
-        rows = self._database.execute("SELECT signal, time, value FROM readings WHERE ahead = 0 ORDER BY signal, time")
-        while part := rows.fetchmany(100_000):
-            yield from self._by_name(part).items()
+    def of(self, entry: int) -> dict[str, Series]:
+        query = "SELECT signal, time, value FROM readings WHERE entry = ? ORDER BY signal, time"
+        return self._by_name(self._database.execute(query, (entry,)).fetchall() or self._packed.of_entry(entry))
+
+    def packed(self) -> Iterator[tuple[str, Series]]:
+        """Each signal's packed readings, in parts, without further values or those from the future."""
+        for block in self._packed.blocks():
+            yield from self._by_name(block[block["ahead"] == 0][["signal", "time", "value"]].tolist()).items()
 
     def _by_name(self, rows: Iterable[_Row]) -> dict[str, Series]:
         readings = {}

@@ -17,7 +17,13 @@ _SLICES = 16  # the history goes in parts of this share of the size
 _SNAPSHOTS = 8  # a store needs room for this many, so that history lies between those that it keeps
 _ROWS_AT_ONCE = 20_000
 _FOR_THE_ARCHIVE, _NEARLY = 0.25, 0.8  # shares of the size
-_ORDERS = {"readings": "entry", "journal": "entry", "predictions": "rowid", "batches": "rowid"}
+_ORDERS = {
+    "readings": "entry",
+    "packed_readings": "rowid",
+    "journal": "entry",
+    "predictions": "rowid",
+    "batches": "rowid",
+}
 
 
 class Retention:
@@ -101,7 +107,7 @@ class Retention:
         self._notes.state("size at the last kept snapshot", mark)
 
     def _delete_through(self, horizon: int) -> bool:
-        """Whether there may be more. Rows lie in the order of their entries, so only the first need be looked at."""
+        """Whether there may be more. Rows lie about in the order of their entries, so only the first are looked at."""
         run, deleted = self._database.execute, 0
         for table, key in _ORDERS.items():
             beyond = run(f"SELECT entry FROM {table} ORDER BY {key} LIMIT 1 OFFSET {_ROWS_AT_ONCE}").fetchone()

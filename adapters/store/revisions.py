@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
-from adapters.store.database import packed, unpacked
 from adapters.store.histories import LATEST, Histories
+from adapters.store.packing import packed, unpacked
 from adapters.store.versions import CURRENT, Versions
 from monitor import Settings
 from monitor.events import Cause

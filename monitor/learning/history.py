@@ -70,16 +70,38 @@ class History:
             return None
         older = replace(self)
         older._keep(np.arange(count))
-        self._keep(np.arange(count, len(self.times)))
-        self.away += count
+        self._let_go(count)
         return older
 
+    def _let_go(self, count: int) -> None:
+        self._keep(np.arange(count, len(self.times)))
+        self.away += count
+
+    def leave_out_shared(self, other: "History") -> None:
+        """Let go of its first rows, as far as the other has the same. Both must be whole. `go_on_from` undoes it."""
+        count = min(len(self.times) - _AT_HAND, len(other.times))
+        if count <= 0 or (self.stride, self.names) != (other.stride, other.names):
+            return
+        is_same = (self.times[:count] == other.times[:count]) & (self.values[:count] == other.values[:count])
+        is_same &= (self.features[:count] == other.features[:count]).all(axis=1)
+        self._let_go(count if is_same.all() else int(is_same.argmin()))
+
+    def go_on_from(self, other: "History") -> None:
+        """Take the rows that it has left out from the other. Those that the other has handed over stay away."""
+        if (count := min(self.away - other.away, len(other.times))) > 0:
+            self.times = np.concatenate((other.times[:count], self.times))
+            self.values = np.concatenate((other.values[:count], self.values))
+            self.features, self.away = np.concatenate((other.features[:count], self.features)), other.away
+
     def take_back(self, handed_over: "Sequence[History]") -> None:
-        """All that it has handed over, in that order."""
-        parts = [replace(part) for part in handed_over]
-        for part in parts:
+        """All that it has handed over, in that order. Where rows were handed over twice, the later ones hold."""
+        parts, end = list[History](), self.away
+        for part in map(replace, reversed(handed_over)):
             while part.stride < self.stride:
                 part._thin()
+            if part.away < end:
+                part._keep(np.arange(min(end - part.away, len(part.times))))
+                parts, end = [part, *parts], part.away
         if sum(len(part.times) for part in parts) != self.away:
             raise StateError("a part of a channel's history is missing")
         times = np.concatenate([part.times for part in (*parts, self)])

@@ -176,11 +176,9 @@ class Revision:
         ]
         return [*amended(self._ledger, known, pairs, occasion)]
 
-    def _replacing(self, scope: Scope) -> dict[str, Channel]:
+    def replacing(self, scope: Scope) -> dict[str, Channel]:
         """Those of its channels, and of its group's, that take the place of the live ones."""
-        pipeline = self.pipeline
-        owners = {name: group.settings.name if (group := pipeline.group_of(name)) else name for name in pipeline.judged}
-        return {name: channel for name, channel in pipeline.judged.items() if owners[name] in scope.names}
+        return _in_scope(self.pipeline, scope)
 
     def require_evidence(self, live: Pipeline, scope: Scope, entries: list[ActionTaken], occasion: Occasion) -> None:
         """`entries` are those that it adds to the ledger."""
@@ -188,7 +186,7 @@ class Revision:
         new = [entry.action for entry in entries] + [action for action in decided if action.first == occasion.since]
         new = [action for action in new if action.changes_a_model and occasion.is_corrected]
         ended = at_their_gravest(self._changes)
-        for name, channel in self._replacing(scope).items():
+        for name, channel in self.replacing(scope).items():
             its_actions = [action for action in new if self._concerns(action, channel.alarms.owner)]
             elsewhere = [action for action in new if action not in its_actions and action.kind not in _ACCEPTING]
             evidence = Evidence(occasion, its_actions, elsewhere, ended, self.reached or 0)
@@ -210,7 +208,7 @@ class Revision:
         untouched: dict[str, set[str]] = {}
         for owner, sensor, known in _sensors(revised, live, names, signals):
             untouched.setdefault(owner, {"silent"}).update(_keep_arrivals(sensor, known))
-        for name, channel in self._replacing(scope).items():
+        for name, channel in self.replacing(scope).items():
             kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
             told = deepcopy(live.judged[name].alarms)
             events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
@@ -230,6 +228,11 @@ class Revision:
             for action in self._brief.periods
             if action.corrects and pipeline.settings.signal_of(action) in signals
         ]
+
+
+def _in_scope(pipeline: Pipeline, scope: Scope) -> dict[str, Channel]:
+    owners = {name: group.settings.name if (group := pipeline.group_of(name)) else name for name in pipeline.judged}
+    return {name: channel for name, channel in pipeline.judged.items() if owners[name] in scope.names}
 
 
 def _period_of(pipeline: Pipeline, name: str) -> BaselinePeriod:
@@ -281,6 +284,9 @@ def _reconcile(
 
 
 def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
+    """Put what was revised in the place of the live channels, groups and signals."""
+    for name, channel in _in_scope(revised, scope).items():
+        channel.history.go_on_from(live.judged[name].history)
     intake, new, names, signals = live.intake, revised.intake, scope.names, scope.signals
     for name in revised.channels.keys() & set(names):
         live.channels[name], intake.responses[name] = revised.channels[name], new.responses[name]

@@ -10,7 +10,8 @@ import pytest
 from adapters.daemon.folder import less_thinned
 from adapters.errors import InputError
 from adapters.notify.notices import compose
-from adapters.store import database as store
+from adapters.store.histories import Histories
+from adapters.store.inputs import Inputs
 from monitor import Flag, Monitor, Predictions, Series
 from monitor.alarms import alarm_list
 from monitor.learning.baseline import FitJob
@@ -74,7 +75,8 @@ SITES = {
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("site", SITES)
-def test_any_order_of_arrival_with_kills_ends_as_a_replay_of_the_sorted_readings(tmp_path, site, seed):
+def test_any_order_of_arrival_with_kills_ends_as_a_replay_of_the_sorted_readings(tmp_path, site, seed, monkeypatch):
+    monkeypatch.setattr("adapters.store.readings._WORTH_PACKING", 100)
     gauges, rng, gateway = (
         Gauges(3, 190),
         np.random.default_rng(seed),
@@ -193,6 +195,24 @@ def test_a_logger_that_is_always_behind_costs_no_rework_and_one_out_of_order_lit
     assert_as_replayed(gateway, days(readings, 0, 180))
 
 
+def test_a_revisions_entry_leaves_out_the_history_that_it_did_not_change(tmp_path):
+    readings, gateway = Gauges(3, 500).readings(), Gateway(site_file(tmp_path, channel=SITES["a group"]))
+    late = np.isin(np.arange(500), [380, 440, 470])
+    gateway.send({name: series[~late] for name, series in readings.items()}).settle().engine.snapshot()
+    for turn, row in enumerate(np.flatnonzero(late)[[1, 0, 2]]):
+        gateway.send({name: series[row : row + 1] for name, series in readings.items()}).settle()
+        gateway.engine.snapshot() if turn == 1 else gateway.start()
+    states = [entry.body["state"] for entry in Inputs(gateway.engine.database).entries(0) if entry.kind == "revision"]
+    assert [state[1]["channel"]["history"]["away"] for state in states] == [439, 380, 470]
+    replayed = Monitor(gateway.engine.monitor.settings)
+    replayed.take({name: readings[name] for name in replayed.settings.signal_names})
+    for name, history in gateway.engine.monitor.histories.items():
+        whole, expected = Histories(gateway.engine.database).whole(name, history), replayed.histories[name]
+        np.testing.assert_array_equal(whole.times, expected.times)
+        np.testing.assert_allclose(whole.features, expected.features, atol=1e-5)
+    assert_the_journal_replays(gateway, tmp_path)
+
+
 def test_a_part_that_is_always_outdated_is_judged_again_ever_more_rarely(tmp_path, gauges, monkeypatch):
     gateway, clock, started = watching(tmp_path, gauges, 20), [0.0], []
     monkeypatch.setattr("adapters.daemon.reviser.time.monotonic", lambda: clock[0])
@@ -208,7 +228,7 @@ def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_c
     before = gateway.rows("g0").predicted
     gateway.send({"g0": Series(np.array([on(-4000)]), np.array([5.0]))})
     with gateway.engine.transaction():
-        store.file_recent(gateway.engine.database)
+        Inputs(gateway.engine.database).file_recent()
         gateway.engine.past.archive.lacks_before("air", on(50))
     gateway.send({"g0": Series(np.array([on(40.5)]), np.array([35.0]))})
     assert (gateway.engine.past.wanted(), gateway.engine.notes.counters()["too_old_to_judge"]) == ({}, 2)
@@ -263,11 +283,11 @@ def test_a_correction_withdraws_no_alarm_whose_readings_were_only_thinned_away(t
     gateway = watching(tmp_path, gauges)
     with gateway.engine.transaction():
         archive = gateway.engine.past.archive
-        store.file_recent(gateway.engine.database)
+        Inputs(gateway.engine.database).file_recent()
         readings = archive.between("g0", -NEVER, NEVER)
         archive.move("g0", "elsewhere")
         archive.add("g0", readings[(readings.times < on(130)) | (readings.times >= on(138))])
-        store.file_recent(gateway.engine.database)
+        Inputs(gateway.engine.database).file_recent()
         archive.lacks_before("g0", on(160))
     assert gateway.decide("exclude", "g0", 105, 106).changes[-1].alarm.state == "cleared"
     assert gateway.decide("exclude", "g0", 128, 140).changes[-1].alarm.state == "withdrawn"

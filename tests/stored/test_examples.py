@@ -17,6 +17,7 @@ from adapters.journal.entries import Entry
 from adapters.store import database as store
 from adapters.store.histories import LATEST, Histories
 from adapters.store.inputs import Inputs
+from adapters.store.packed_readings import PackedReadings
 from adapters.store.results import Results
 from monitor import AlarmChange, Monitor
 from monitor.calling.rule import Rule
@@ -31,8 +32,13 @@ RECORDS = ("readings", "predictions", "batches", "alarms", "ledger", "outbox")
 
 
 def contents(site, tables=RECORDS):
-    with closing(store.connect(site.site.state_dir, write=False)) as database:
-        return {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+    """The rows of each table, with the readings in order whether or not they are packed."""
+    with store.reading(site.site.state_dir) as database:
+        rows = {table: database.execute(f"SELECT * FROM {table}").fetchall() for table in tables}
+        if "readings" in rows:
+            packed = [row for block in PackedReadings(database).blocks() for row in block.tolist()]
+            rows["readings"] = sorted(rows["readings"] + packed)
+    return rows
 
 
 def layout(database):

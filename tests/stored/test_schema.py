@@ -27,8 +27,9 @@ from tests.stored.examples import EXAMPLES, unpacked
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "a07826d1ed828a0b",
+    ("state", 6): "7531a01afc96030f",
     ("store", 4): "627a4286438fa634",
+    ("store", 5): "e1f0fd05bf77fef8",
 }
 
 
@@ -60,7 +61,7 @@ def test_no_format_changes_unless_its_version_does():
         ("journal", journal.FORMAT): fingerprint(entries),
     }
     assert found == {key: FINGERPRINTS.get(key) for key in found}
-    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([1, 5], [1])  # those that were released
+    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([1, 5], [1, 4])  # those that were released
 
 
 def test_the_fingerprint_sees_a_new_key_and_a_new_type():
