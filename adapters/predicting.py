@@ -23,7 +23,7 @@ from monitor.settings import nearest
 from monitor.times import NEVER, spoken
 
 _NOVEL = "the drivers are beyond what it has learned, so the band is wider and may still be too narrow"
-_DEPARTED = "an alarm stands, and the prediction holds its departure, carried on at its present rate"
+_DEPARTED = "an alarm stands, and the prediction holds its departure, which is carried on if it is still moving"
 
 
 @dataclass(frozen=True)

@@ -71,14 +71,15 @@ class Learned:
             first, last = (figure(rate, "+") for rate in self.creep)
             notes.append(f"It creeps, and slows from {first} to {last} {unit} a year. That is taken as normal.")
         if self.fitted_until - self.first < ALL_SEASONS * DAY:
+            unseen = "drivers' range" if self.effects else "seasons"
             notes.append(
                 f"The model has seen {spoken_duration(self.fitted_until - self.first)}, and so only part of the "
-                "drivers' range. Until it has seen a year, slow movement is shown whole, but must be larger to call."
+                f"{unseen}. Until it has seen a year, slow movement is shown whole, but must be larger to call."
             )
         for name in self.constant:
             notes.append(f"{name} was constant in the baseline, so it explains no movement until a relearn.")
         for shift in self.shifts:
-            cause = "as declared" if shift.declared else "which nobody declared"
+            cause = "from a change of sensor" if shift.declared else "with no change of sensor declared"
             notes.append(
                 f"The baseline holds a step of {amount(shift.size, shift.error, unit)} at {spoken(shift.time)}, "
                 f"{cause}. The level after it is taken as normal."
@@ -91,7 +92,7 @@ class Learned:
         return (
             f"Detects a step of {figure(step.size)} {unit} within {spoken_duration(step.within_days * DAY)}, and a "
             f"drift of {figure(drift.size)} {unit} a year within {spoken_duration(drift.within_days * DAY)}. "
-            f"Its tolerance is {figure(self.tolerance)} {unit}{source}."
+            f"Its tolerance for movement that comes slowly is {figure(self.tolerance)} {unit}{source}."
         )
 
 
@@ -122,7 +123,7 @@ def learned_from(detector: Detector) -> Learned:
         tolerance > _AS_GIVEN * (settings.tolerance or 0),
         healthy.null.band,
         healthy.fitted_until,
-        model.calendar.harmonics,
+        model.calendar.terms.get("season", 0) // 2,
         creep if expected.age and expected.rate else None,
         [name for name in settings.drivers if all(feature.driver != name for feature in model.features)],
     )

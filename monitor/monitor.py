@@ -6,9 +6,11 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from monitor.alarms.reconciling import Occasion
+from monitor.channel.fitting import due_fit
 from monitor.events import ActionTaken, Alarm, Event
 from monitor.forecast import Forecast, forecast
 from monitor.intake.calculation import not_calculated, reasons_of
+from monitor.intake.corrections import NO_CORRECTIONS
 from monitor.learned import Learned, learned_from
 from monitor.learning.baseline import FitJob
 from monitor.learning.earnings import Earnings, earnings_of
@@ -166,6 +168,10 @@ class Monitor:
             raise ValueError(f'no channel is named "{channel}".{nearest(channel, [*self._pipeline.channels])}')
         return forecast(self._pipeline.channels[channel], self._pipeline.intake.drivers, as_times(times), drivers)
 
+    def corrected(self, signal: str, readings: Series) -> Series:
+        """Those readings, with the values that people have put in their place."""
+        return self._pipeline.corrections.get(signal, NO_CORRECTIONS).replaced(readings)
+
     def last_reading(self, signal: str) -> int | None:
         return self._pipeline.intake.last(signal)
 
@@ -243,8 +249,7 @@ class Monitor:
 
     @property
     def jobs(self) -> dict[str, FitJob]:
-        due = ((name, channel) for name, channel in self._pipeline.judged.items() if channel.fit_due is not None)
-        return {name: job for name, channel in due if (job := channel.job)}
+        return {name: job for name, channel in self._pipeline.judged.items() if (job := due_fit(channel))}
 
     @property
     def queued(self) -> int:

@@ -46,6 +46,10 @@ class Series:
             return self
         return self[np.unique(self.times, return_index=True)[1]]
 
+    def unlike(self, kept: "Series") -> "Series":
+        """Those whose value differs from the one that is `kept` for their time. That must have each time, in order."""
+        return self[self.values != kept.values[kept.times.searchsorted(self.times)]]
+
     @staticmethod
     def of(pairs: Iterable[tuple[int, float]]) -> "Series":
         times, values = zip(*pairs, strict=True)

@@ -34,14 +34,13 @@ class Status:
     movement: float | None  # since the datum, by the latest readings
     stage: str | None  # the latest of its own that has begun
     designed: float | None  # the total movement that the design allows by then
+    acceptable: float | None = None  # what a rebaseline would accept now
 
 
 def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart: Channel | None = None) -> Status:
     """`apart` judges its difference from the rest of its group."""
-    alarms, armed = (
-        [*channel.alarms.standing.values(), *(apart.alarms.standing.values() if apart else ())],
-        channel.armed,
-    )
+    alarms = [*channel.alarms.standing.values(), *(apart.alarms.standing.values() if apart else ())]
+    armed = channel.armed
     motion, settings = armed.detector.tracker.motion if armed else Motion(), channel.settings
     departure, programme = armed.detector.tracker.departure if armed else None, channel.programme
     envelope = programme.envelope(settings)
@@ -65,6 +64,7 @@ def status_of(channel: Channel, last_reading: int | None, is_silent: bool, apart
         channel.triggers.movement(settings),
         next((name for name in reversed(programme.begun) if name in settings.stages), None),
         next(reversed(programme.totals(settings)), None),
+        armed.detector.acceptable if armed else None,
     )
 
 

@@ -20,12 +20,25 @@ PURE = {
     "difflib",
     "enum",
 }
-PURE |= {"ast", "bisect", "graphlib", "functools", "itertools", "math", "re", "statistics", "typing"}
+PURE |= {
+    "ast",
+    "bisect",
+    "graphlib",
+    "functools",
+    "importlib",
+    "itertools",
+    "pkgutil",
+    "math",
+    "re",
+    "statistics",
+    "typing",
+}
 
 # Each folder or module may import only those before it.
 ORDER = {
-    "monitor": """errors arrays times tuning figures readings formulas settings events model sensors intake motion
-        calling learning alarms triggers channel forecast learned sample status site saved revising monitor""",
+    "monitor": """errors discovery arrays times tuning figures readings formulas settings events model sensors
+        intake motion calling learning alarms triggers channel forecast learned sample status site saved revising
+        monitor""",
     "adapters": """errors cantilever site journal mqtt influx grafana notify files summary store report replay starter
         exports predicting frames daemon console cli""",
 }

@@ -33,6 +33,10 @@ class Row:
     preview: Preview | None = None
 
     @property
+    def is_new(self) -> bool:
+        return not self.preview or self.preview.known is None
+
+    @property
     def corrects(self) -> bool:
         return bool(self.preview and self.preview.known not in (None, self.preview.value))
 
@@ -96,7 +100,7 @@ def enter() -> str | Response | tuple[str, int]:
     corrections = [
         Action.model_validate(why | {"target": row.signal, "value": number(row.typed)}) for row in typed if row.corrects
     ]
-    readings = [Entered(signal=row.signal, at=at, value=number(row.typed)) for row in typed if not row.corrects]
+    readings = [Entered(signal=row.signal, at=at, value=number(row.typed)) for row in typed if row.is_new]
     return submit(site, form, readings=tuple(readings), actions=tuple(corrections))
 
 

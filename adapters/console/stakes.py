@@ -22,13 +22,13 @@ class Stake:
 
 def of_accepting(status: Status) -> Stake:
     unit, title = status.unit, f"Accept the movement of {status.channel}"
-    if status.departure is None:
+    if (amount := status.acceptable) is None:
         return Stake(title, ["It is still learning. Its baseline will allow for a step now, whatever its size."])
-    if not (status.course or status.noticed):
+    if not amount:
         return Stake(title, [f"Nothing stands out of its noise, so 0 {unit} would be accepted."], status.departure)
     lines = [
-        f"{figure(status.departure, '+')} {unit} becomes the new normal, and no longer raises an alarm.",
-        f"With what was accepted before, that is {figure(status.accepted + status.departure, '+')} {unit} in all.",
+        f"{figure(amount, '+')} {unit} becomes the new normal, and no longer raises an alarm.",
+        f"With what was accepted before, that is {figure(status.accepted + amount, '+')} {unit} in all.",
         "Limits on the movement since the datum still count it.",
     ]
     return Stake(title, lines, status.departure)

@@ -28,7 +28,7 @@ class Preview:
     earlier: Series
     findings: list[str]  # what was predicted, and any alarm that it would raise
     is_far_out: bool
-    known: float | None  # the value that the store has for that time
+    known: float | None  # the value that holds for that time, after any correction
 
     @property
     def lines(self) -> list[str]:
@@ -50,12 +50,13 @@ def previews(site: Site, readings: Sequence[Entered], now: int) -> list[Preview]
     require_enterable(site, readings, now)
     with reading(folder := site.site.state_dir) as database:
         archive, monitor = Archive(database), load_monitor(database, folder) if readings else None
-        known = [archive.between(entered.signal, -NEVER, entered.at + 1).split(entered.at) for entered in readings]
+        stored = [archive.between(entered.signal, -NEVER, entered.at + 1) for entered in readings]
     events = _tried(monitor, readings) if monitor else []
-    return [_preview(entered, *halves, monitor, events) for entered, halves in zip(readings, known, strict=True)]
+    return [_preview(entered, series, monitor, events) for entered, series in zip(readings, stored, strict=True)]
 
 
-def _preview(entered: Entered, earlier: Series, later: Series, monitor: Monitor | None, events: list[Event]) -> Preview:
+def _preview(entered: Entered, stored: Series, monitor: Monitor | None, events: list[Event]) -> Preview:
+    earlier, later = (monitor.corrected(entered.signal, stored) if monitor else stored).split(entered.at)
     users, earlier = _watchers(monitor.settings, entered.signal) if monitor else (), earlier[-_SHOWN:]
     rows = [event[-1:] for event in events if isinstance(event, Predictions) and event.channel in users]
     rows = [row for row in rows if np.isfinite(row.predicted[-1])]

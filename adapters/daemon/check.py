@@ -37,12 +37,17 @@ def check(site: Site, test_alarm: bool, listen: float) -> Iterator[tuple[str, st
         for people in site.notify
     }
     steps |= {"heartbeat": partial(_heartbeat, site.heartbeat)} if site.heartbeat else {}
+    steps |= {"test alarm": _nobody_to_tell} if test_alarm and not (site.notify or site.mqtt) else {}
     yield "settings", f"{len(site.settings.channels)} channel(s), reading {', '.join(site.settings.signal_names[:12])}"
     for part, step in steps.items():
         try:
             yield part, step()
         except (InputError, OSError) as error:
             yield part, error
+
+
+def _nobody_to_tell() -> str:
+    raise InputError("nobody would hear of an alarm, since the site file has no [[notify]] and no [mqtt]")
 
 
 def _store(site: Site) -> str:

@@ -68,22 +68,28 @@ class Folder:
                 self._take(stretches.popleft(), now)
             if not stretches:
                 self._close(found, now)
-                self._look, self._due = (
-                    None,
-                    time.monotonic() + max(self._every, 0 if has_news else _RESTS * (took - 0.2)),
-                )
+                rest = 0 if has_news else _RESTS * (took - 0.2)
+                self._look, self._due = None, time.monotonic() + max(self._every, rest)
 
     def _find(self) -> tuple[Found, deque[dict[str, Series]]]:
-        """All files' readings in order of time, less those that the store has, or has thinned away."""
-        found, new = self._watcher.look(), {}
+        """All files' readings in order of time, less those that the store has, or has thinned away.
+
+        Other values at those times follow, since a logger's clock may have been set back. Of several, the last counts.
+        """
+        found, new, other_values = self._watcher.look(), {}, {}
         if not found.size:
             return found, deque()
         with closing(connect(self._engine.site.site.state_dir, write=False)) as database:
             archive = Archive(database)
             for name, parts in found.readings.items():
-                readings = Series.join([less_thinned(archive, name, part) for part in parts]).without_repeats()
-                new[name] = archive.unknown(name, readings, other_values=name in self._used)
-        return found, deque(in_stretches(new, _AT_ONCE // max(len(self._used & new.keys()), 1) + 1))
+                readings = Series.join([less_thinned(archive, name, part) for part in parts])
+                firsts = readings.without_repeats()
+                new[name] = archive.unknown(name, firsts, other_values=name in self._used)
+                others = Series.join([readings.unlike(firsts), *found.other_values.get(name, ())])
+                if others and name in self._used:
+                    other_values[name] = others[::-1].without_repeats().split(archive.whole_from(name))[1]
+        most = _AT_ONCE // max(len(self._used & new.keys()), 1) + 1
+        return found, deque([*in_stretches(new, most), *in_stretches(other_values, most)])
 
     def _take(self, readings: dict[str, Series], now: int) -> None:
         spare = {

@@ -80,7 +80,7 @@ class Intake:
             with self._engine.transaction():
                 self._engine.notes.count(counts)
                 self._engine.notes.set_aside(now, aside)
-                self._engine.keep_spare({name: Series.of(pairs) for name, pairs in spare.items()})
+                self._engine.keep_spare({name: Series.of(pairs).in_order() for name, pairs in spare.items()})
                 if readings:
                     self._engine.record(Entry("readings", now), readings)
                 if unstamped:

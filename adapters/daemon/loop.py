@@ -164,7 +164,8 @@ class Daemon:
 
     def _wait_for_the_disk(self, error: sqlite3.OperationalError) -> None:
         """Leave the broker, which keeps what was not acknowledged, and come back when the store can be written."""
-        cause = f"the store cannot be written ({error}); is the disk full? No message is acknowledged or judged"
+        question = "does another program hold it" if "locked" in str(error) else "is the disk full"
+        cause = f"the store cannot be written ({error}); {question}? No message is acknowledged or judged"
         self._problems.note("store", cause, urgent=True)
         if self._broker:
             self._broker.leave("cannot store")

@@ -33,6 +33,7 @@ class Found:
     """`places` and `faults` are by path. None stands for a file that is gone, and for a fault that is over."""
 
     readings: dict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))
+    other_values: dict[str, list[Series]] = field(default_factory=lambda: defaultdict(list))  # at a file's known times
     places: dict[str, Place | None] = field(default_factory=dict)
     faults: dict[str, str | None] = field(default_factory=dict)
     set_aside: list[tuple[str, str, int]] = field(default_factory=list)  # a path, why, and how many rows
@@ -40,7 +41,7 @@ class Found:
 
     @property
     def size(self) -> int:
-        return sum(len(part) for parts in self.readings.values() for part in parts)
+        return sum(len(part) for parts in (*self.readings.values(), *self.other_values.values()) for part in parts)
 
 
 class Watcher:
@@ -173,6 +174,8 @@ class Watcher:
             found.readings[used.get(heading, heading)].append(readings)
             found.units[used.get(heading, heading)] = news.units.get(heading, "")
             self._lasts |= {heading: int(readings.times[-1])} if len(readings) else {}
+        for heading in news.other_values.keys() & used.keys():
+            found.other_values[used[heading]].append(news.other_values[heading])
         if news.account and (count := news.place.set_aside - (before.set_aside if before else 0)) > 0:
             reasons = "; ".join(news.account.lost)
             found.set_aside.append((name, reasons, count))

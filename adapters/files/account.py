@@ -94,7 +94,11 @@ class Signal:
     missing: int = 0
     unreadable: int = 0
     duplicates: int = 0
-    conflicts: int = 0
+    other_values: Series = field(default_factory=Series)  # the conflicts, as they came
+
+    @property
+    def conflicts(self) -> int:
+        return len(self.other_values)
 
     @property
     def counts(self) -> dict[str, int]:

@@ -215,5 +215,5 @@ def _merged(of_tables: list[Part]) -> Signal:
     kept = readings.without_repeats()
     signal = Signal(kept, max(units, key=len, default=""), missing, unreadable, duplicates=len(readings) - len(kept))
     if signal.duplicates:
-        signal.conflicts = int((readings.values != kept.values[kept.times.searchsorted(readings.times)]).sum())
+        signal.other_values = readings.unlike(kept)
     return signal

@@ -57,6 +57,7 @@ class News:
     readings: dict[str, Series]
     account: Account | None = None
     units: dict[str, str] = field(default_factory=dict)  # by heading
+    other_values: dict[str, Series] = field(default_factory=dict)  # at times that the file has had already
 
 
 def listed(pattern: Path, store: Path) -> list[Path]:
@@ -145,7 +146,7 @@ def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finis
         end = (_line_end(file, size) + 1) // 2 * 2  # of UTF-16
     file.seek(0)
     read = read_file(io.BufferedReader(_Until(file, end)), "", options, Shelf())
-    readings, contents = _readings(read), read.contents
+    (readings, other_values), contents = _readings(read), read.contents
     found = Place(
         whole_lines if by_lines else end,
         _digest(file, whole_lines if by_lines else end),
@@ -155,7 +156,7 @@ def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finis
         next(iter(contents.orders), None),
         read.account.lost.total,
     )
-    return News(found, readings, read.account, _units(read))
+    return News(found, readings, read.account, _units(read), other_values)
 
 
 def _excerpt(file: IO[bytes], place: Place) -> Iterator[bytes]:
@@ -177,7 +178,7 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
         )
     except InputError:
         return None
-    had, readings = _readings(old), _readings(new)
+    had, (readings, other_values) = _readings(old)[0], _readings(new)
     is_same_table = new.contents.is_plain and new.contents.heading_line == old.contents.heading_line
     if not is_same_table or not readings.keys() <= set(place.names or ()):
         return None
@@ -189,6 +190,7 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
         readings,
         new.account,
         _units(new),
+        other_values,
     )
 
 
@@ -196,5 +198,8 @@ def _units(file: File) -> dict[str, str]:
     return {part.name: part.unit for part in file.contents.parts}
 
 
-def _readings(file: File) -> dict[str, Series]:
-    return {name: signal.readings for name, signal in together([file]).signals.one_at_a_time()}
+def _readings(file: File) -> tuple[dict[str, Series], dict[str, Series]]:
+    """By heading: the first value at each time, and any other values."""
+    signals = dict(together([file]).signals.one_at_a_time())
+    other_values = {name: signal.other_values for name, signal in signals.items() if signal.conflicts}
+    return {name: signal.readings for name, signal in signals.items()}, other_values

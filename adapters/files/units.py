@@ -47,7 +47,15 @@ def unit_in_preamble(rows: list[list[str]]) -> str:
 
 
 def are_alike(unit: str, other: str) -> bool:
-    return len({spelling.lower().replace("°", "").replace("deg", "").strip() for spelling in (unit, other)}) == 1
+    """
+    >>> are_alike("um", "\\N{MICRO SIGN}m"), are_alike("Deg C", "°C"), are_alike("mm", "m")
+    (True, True, False)
+    """
+    return _spelt_plainly(unit) == _spelt_plainly(other)
+
+
+def _spelt_plainly(unit: str) -> str:
+    return re.sub("°|deg| ", "", unit.casefold()).replace("\N{GREEK SMALL LETTER MU}", "u")
 
 
 def without_unit(heading: str) -> tuple[str, str]:

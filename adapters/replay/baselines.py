@@ -10,10 +10,11 @@ from monitor import ChannelSettings, Series, Settings
 from monitor.arrays import Ints
 from monitor.figures import figure
 from monitor.learning.baseline import FEWEST_READINGS
-from monitor.times import NEVER, YEAR, from_datetime, nanoseconds, spoken, to_datetime
+from monitor.times import DAY, NEVER, YEAR, from_datetime, nanoseconds, spoken, to_datetime
 
 _AMPLE_READINGS, _USUAL_READINGS = 200, 100
 _RARE = 0.02  # of a driver's readings at each end, which do not count towards its range
+_SLACK = 3 * DAY  # two calendar years, from the first reading to the last, are a little short of two years
 _ENOUGH_RANGE = 0.75
 
 
@@ -52,7 +53,7 @@ def chosen_baseline(channel: ChannelSettings, readings: Mapping[str, Series]) ->
         )
     first, length = int(times[0]), int(times[-1] - times[0])
     wanted = min(_AMPLE_READINGS, max(len(times) // 3, min(len(times) // 2, _USUAL_READINGS), FEWEST_READINGS))
-    years = min(-(-int(times[wanted] - first) // YEAR), length // 2 // YEAR)
+    years = min(-(-int(times[wanted] - first) // YEAR), (length + _SLACK) // 2 // YEAR)
     if years and times.searchsorted(first + years * YEAR) >= FEWEST_READINGS:
         return first + years * YEAR
     return int(times[max(len(times) // 3, wanted)])

@@ -8,6 +8,7 @@ from adapters.summary.channel_result import ChannelResult
 from adapters.summary.outages import Availability, outages_in
 from adapters.summary.period import Period
 from adapters.summary.review import Review
+from adapters.summary.stages import phases_of
 from monitor import Alarm, ChannelSettings, Flag, Predictions, Refitted
 from monitor.arrays import Mask
 from monitor.events import FLAG_NAMES, LEVELS
@@ -15,6 +16,7 @@ from monitor.figures import decimals_for
 from monitor.learned import Learned
 from monitor.learning.earnings import Earnings
 from monitor.sample import Entangled
+from monitor.settings import Limits
 from monitor.status import Status
 from monitor.times import NEVER
 
@@ -57,6 +59,7 @@ class ChannelSummary:
     earnings: Earnings | None
     reference: dict[str, float]  # each driver's value at the reference conditions
     entangled: list[Entangled]
+    limits: Limits  # in force at the end
 
     @staticmethod
     def of(result: ChannelResult, whole: ChannelResult, period: Period, notes: list[str]) -> "ChannelSummary":
@@ -88,6 +91,7 @@ class ChannelSummary:
             result.earnings,
             result.sample.reference if result.sample else {},
             result.sample.entangled if result.sample else [],
+            phases_of(result)[-1].settings.limits,
         )
 
     @property

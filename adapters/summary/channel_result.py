@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -23,11 +23,11 @@ from monitor import (
     Settings,
 )
 from monitor.arrays import Mask
-from monitor.events import UNJUDGED, Superseded
+from monitor.events import LEVELS, UNJUDGED, Superseded
 from monitor.learned import Learned
 from monitor.learning.earnings import Earnings
 from monitor.sample import Sample
-from monitor.status import ChannelState, Status
+from monitor.status import Status
 from monitor.times import NEVER
 
 _SMALL_PARTS = 256  # single readings are joined once there are this many
@@ -89,25 +89,43 @@ class ChannelResult:
         """As it stood just before that time, with what was later found or withdrawn of the alarms until then."""
         if end > (self.status.last_reading or 0):
             return self
-        rows, changes = (
-            self.predictions[np.flatnonzero(self.predictions.times < end)],
-            [change for change in self.changes if _is_known(change, end)],
-        )
-        state: ChannelState = "blind" if not len(rows.flags) or rows.flags[-1] in UNJUDGED else "healthy"
+        rows = self.predictions[np.flatnonzero(self.predictions.times < end)]
+        changes = [change for change in self.changes if _is_known(change, end)]
+        alarms = latest_alarms(changes, ())
+        ledger = [entry for entry in self.ledger if min(entry.action.first, entry.action.due) < end]
         return replace(
             self,
-            status=replace(
-                self.status, state=state, noticed=None, movement=None, velocity=None, velocity_error=None, course=None
-            ),
+            status=_status_then(self.status, rows, alarms, ledger),
             learned=self.learned if self.learned and np.isfinite(rows.predicted).any() else None,
             predictions=rows,
             batches=[batch for batch in self.batches if batch.time < end],
             changes=changes,
-            alarms=latest_alarms(changes, ()),
-            ledger=[entry for entry in self.ledger if min(entry.action.first, entry.action.due) < end],
+            alarms=alarms,
+            ledger=ledger,
             refits=[refit for refit in self.refits if refit.time < end],
             is_current=False,
         )
+
+
+def _status_then(now: Status, rows: Predictions, alarms: list[Alarm], ledger: list[ActionTaken]) -> Status:
+    """As those rows, alarms and entries tell it. The estimates of that time were not kept."""
+    standing = [alarm for alarm in alarms if alarm.channel == now.channel and alarm.cleared is None]
+    entries = [entry for entry in ledger if entry.channel == now.channel]
+    stages = [entry.action.target for entry in entries if entry.action.kind == "stage"]
+    stage = stages[-1] if stages else None
+    unknown: dict[str, Any] = dict.fromkeys(
+        ("departure", "acceptable", "noticed", "movement", "velocity", "velocity_error", "course")
+    )
+    return replace(
+        now,
+        state="blind" if not len(rows.flags) or rows.flags[-1] in UNJUDGED else "healthy",
+        level=max((alarm.level for alarm in standing), key=LEVELS.index, default=None),
+        alarms=standing,
+        accepted=next((entry.accepted for entry in reversed(entries) if entry.accepted is not None), 0.0),
+        stage=stage,
+        designed=now.designed if stage == now.stage else None,
+        **unknown,
+    )
 
 
 def _is_known(change: AlarmChange, end: int) -> bool:

@@ -36,7 +36,7 @@ class Heading:
         now, status, error = channel.last[0], channel.status, alarm.size_error or 0.0
         length = min(max(now - alarm.onset, _SHORTEST), _LONGEST, max((alarm.failure or now + _LONGEST) - now, 0))
         sizes, errors = ahead(alarm.size, error, alarm, np.array([0, length / YEAR]))
-        limits = channel.settings.after([status.stage or ""]).limits
+        limits = channel.limits
         limited = {
             "departure": (limits.departure, alarm.size, Motion(rate=alarm.rate, rate_error=alarm.rate_error)),
             "movement": (

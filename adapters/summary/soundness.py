@@ -4,10 +4,11 @@ import numpy as np
 
 from monitor import Alarm, Flag, Predictions, tuning
 from monitor.arrays import Ints, Mask
+from monitor.sensors.sensor import CHECKS
 from monitor.times import NEVER
 
 _SPIKE = 2  # outliers in a row, at most, that are taken for no movement
-_SPOILING = ("noise", "patchy", "range", "stuck")  # faults of a sensor that still gives readings
+_SPOILING = ("patchy", *CHECKS)  # faults of a sensor that still gives readings
 
 
 def are_sound(rows: Predictions, alarms: list[Alarm]) -> Mask:

@@ -39,10 +39,16 @@ def _channel(channel: ChannelSummary, alarms: list[Member]) -> list[str]:
 
 
 def _together(incidents: list[Incident]) -> list[str]:
-    latest = incidents[-_MOST_ALARMS:]
     return [
-        f"Moved together, about {spoken(incident.lead.alarm.onset)}: {few(incident.channels)}." for incident in latest
+        f"Moved together, about {spoken(_onset(incident))}: {few(incident.channels)}."
+        for incident in incidents[-_MOST_ALARMS:]
     ]
+
+
+def _onset(incident: Incident) -> int:
+    """A limit's alarm knows only when the limit was passed, so one of the model's says it better."""
+    alarms = (member.alarm for member in incident.members)
+    return next((alarm for alarm in alarms if alarm.kind != "limit"), incident.lead.alarm).onset
 
 
 def _shapes(summary: Summary) -> list[str]:

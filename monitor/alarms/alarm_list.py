@@ -149,6 +149,8 @@ class AlarmList:
         for action in actions:
             if action.kind == "shelve" and (action.target == self.owner or action.target in self.standing):
                 self.shelves[action.target] = action.last
+            elif action.kind == "unshelve":
+                self._end_shelves(action.target)
 
     def join(self, name: str, incident: str) -> None:
         self.standing[name] = replace(self.standing[name], incident=incident)
@@ -170,9 +172,12 @@ class AlarmList:
         return [event for alarm in self.named(target) for event in self._change(alarm, time, "shelve")]
 
     def unshelve(self, target: str, time: int) -> list[Event]:
+        self._end_shelves(target)
+        return [event for alarm in self.named(target) for event in self._change(alarm, time, "expire")]
+
+    def _end_shelves(self, target: str) -> None:
         for name in (target, *(alarm.id for alarm in self.named(target))):
             self.shelves.pop(name, None)
-        return [event for alarm in self.named(target) for event in self._change(alarm, time, "expire")]
 
     def expire(self, time: int) -> list[Event]:
         events = []

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from monitor.alarms.movement import Movement
 from monitor.alarms.observations import Observation
 from monitor.alarms.sensor_faults import of_sensor
 from monitor.alarms.wording import notice
-from monitor.arrays import Floats, Ints, Mask, no_floats
+from monitor.arrays import Floats, Ints, Mask, no_floats, some
 from monitor.channel import sensitivity
 from monitor.channel.batch import Inputs
 from monitor.channel.detector import Detector
@@ -27,7 +28,7 @@ from monitor.learning.fitted import Fitted
 from monitor.model.calendar import fading
 from monitor.motion.findings import Finding, Review
 from monitor.readings import Series
-from monitor.sensors.noise import ResponseNoiseCheck
+from monitor.sensors.response_noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
 from monitor.settings import ChannelSettings
 from monitor.times import NEVER, spoken, spoken_duration
@@ -35,8 +36,15 @@ from monitor.triggers.stages import Programme
 
 Observed = list[BatchTest | Observation]  # in order of time
 
+_IN_DOUBT, _FAULTY = Flag.DRIVER_IN_DOUBT.value, Flag.SENSOR.value
 _JUMPS_KEPT = 10
 _APART = 2**0.5  # standard deviations between a driver's held value and its true one, once they are unrelated
+
+
+class Judged(NamedTuple):
+    rows: Predictions
+    observed: Observed
+    fit_to_learn_from: Aligned | None
 
 
 @dataclass
@@ -69,39 +77,58 @@ class Armed:
             self.refit_at = time + (self.detector.tail.delay + 1) * self._interval
         return time >= self.refit_at
 
-    def judge(self, part: Aligned, carried: float, programme: Programme) -> tuple[Predictions, Observed]:
-        """As many of them as can be judged alike. `carried` is the irreversible movement from before its baseline."""
-        sound = np.flatnonzero(part.driven & (part.responses.verdicts == GOOD))
+    def judge(self, run: Aligned, carried: float, programme: Programme) -> Judged:
+        """Judge as many of the readings as can be judged alike.
+
+        `carried` is the irreversible movement from before the baseline.
+        """
+        is_sound = run.driven & (run.responses.verdicts == GOOD)
         if self.leaps.doubted:
-            return self._under_a_leap(part, sound)
-        part, has_other_rate, is_unmeasured = self._paced(part)
-        if is_unmeasured.any():  # a refit measures the new rate, and these end where that is due
-            self.refit_at = min(self.refit_at, int(part.responses.times[is_unmeasured.argmax()]) + REFIT_AFTER)
-            part = part[: max(int(part.responses.times.searchsorted(self.refit_at)), 1)]
-        part = part[: self._before_a_leap(part, sound[sound < len(part)])]
+            return self._under_a_leap(run, is_sound.nonzero()[0])
+        paced, has_other_rate, is_unmeasured = self._paced(run)
+        count = self._before_a_refit(paced, is_unmeasured)
+        sound = is_sound[:count].nonzero()[0]
+        count = self._before_a_leap(paced.first(count), sound)
+        paced = paced.first(count)
         if self.leaps.doubted:
-            return self._under_a_leap(part, sound[:1])
-        rows = part.unjudged(self.settings.name, Flag.OK)
-        usable = (part.ages < NEVER).all(axis=1) & (part.responses.verdicts < INVALID)
-        if not usable.any():
-            return rows, []
-        used, judged = (part, rows) if usable.all() else (part[usable], rows[np.flatnonzero(usable)])
-        results = self.detector.judge(self._inputs(used), used.responses.verdicts == SUSPECT, judged)
-        judged.irreversible[:] += carried
-        judged.reversible[:] -= carried
-        if judged is not rows:
-            rows.put(usable, judged)
-        rows.flags[has_other_rate[: len(part)] & (rows.flags == Flag.DRIVER_IN_DOUBT)] = Flag.NOVEL
-        departures = rows.departure
-        if envelope := programme.envelope(self.settings):
-            rows.predicted[:], moved = (
-                rows.reversible + rows.irreversible.clip(*envelope),
-                rows.observed - rows.reversible,
-            )
-            departures = moved - moved.clip(*envelope)
-        return rows, self._observed(
-            self._with_crossings(self._as_designed(results, carried, programme), rows, departures)
-        )
+            return self._under_a_leap(paced, sound[:1])
+
+        rows = paced.unjudged(self.settings.name, Flag.OK)
+        is_usable = (paced.ages < NEVER).all(axis=1) & (paced.responses.verdicts < INVALID)
+        if not (usable := paced.where(is_usable)):
+            return Judged(rows, [], None)
+        inputs = self._inputs(usable)
+        usable_rows = rows if usable is paced else rows[is_usable.nonzero()[0]]
+        results = self.detector.judge(inputs, usable.responses.verdicts == SUSPECT, usable_rows)
+        if usable_rows is not rows:
+            rows.put(is_usable, usable_rows)
+        rows.irreversible[:] += carried
+        rows.reversible[:] -= carried
+        rows.flags[has_other_rate[:count] & (rows.flags == _IN_DOUBT)] = Flag.NOVEL
+        departures = self._beyond_the_design(rows, programme)
+        timeline = self._with_crossings(self._as_designed(results, carried, programme), rows, departures)
+
+        # A refit would take the error of lags that have not outlived an outage for movement.
+        run = run.first(count)
+        outages = inputs.outages if usable is run else self._inputs(run).outages
+        teaches = is_sound[:count] & (rows.flags != _IN_DOUBT) & (outages < self.detector.healthy.null.band / 2)
+        return Judged(rows, self._observed(timeline), run.where(teaches & np.isfinite(rows.predicted)))
+
+    def _before_a_refit(self, run: Aligned, is_unmeasured: Mask) -> int:
+        """How many readings to take now. A rate of logging that no fit has measured brings the next refit forward."""
+        if not some(is_unmeasured):
+            return len(run)
+        times = run.responses.times
+        self.refit_at = min(self.refit_at, int(times[is_unmeasured.argmax()]) + REFIT_AFTER)
+        return max(int(times.searchsorted(self.refit_at)), 1)
+
+    def _beyond_the_design(self, rows: Predictions, programme: Programme) -> Floats:
+        """Each reading's departure. Movement that a stage's design allows becomes a part of the prediction."""
+        if not (envelope := programme.envelope(self.settings)):
+            return rows.departure
+        rows.predicted[:] = rows.reversible + rows.irreversible.clip(*envelope)
+        moved: Floats = rows.observed - rows.reversible
+        return moved - np.clip(moved, *envelope)
 
     def _paced(self, part: Aligned) -> Paced:
         return as_paced(part, self.settings.drivers, self.detector.healthy, self.detector.time)
@@ -119,13 +146,13 @@ class Armed:
         self.leaps.weigh(part[:1], drivers, healthy.driver_leaps, miss, healthy.null.band)
         return 1
 
-    def _under_a_leap(self, part: Aligned, sound: Ints) -> tuple[Predictions, Observed]:
+    def _under_a_leap(self, part: Aligned, sound: Ints) -> Judged:
         if not len(sound):
-            return part.unjudged(self.settings.name, Flag.NO_DRIVER), []
+            return Judged(part.unjudged(self.settings.name, Flag.NO_DRIVER), [], None)
         misses = self.detector.unexplained(self._inputs(part[sound]))
         count, observed = self.leaps.follow(part[sound], self.settings.drivers, misses, self.detector.healthy.null.band)
         part = part if self.leaps.doubted else part[: sound[count - 1] + 1]
-        return part.unjudged(self.settings.name, Flag.NO_DRIVER), [*observed]
+        return Judged(part.unjudged(self.settings.name, Flag.NO_DRIVER), [*observed], None)
 
     def _inputs(self, used: Aligned) -> Inputs:
         healthy, responses = self.detector.healthy, used.responses
@@ -142,16 +169,12 @@ class Armed:
         """Fills `rows`, and changes nothing."""
         self.detector.predict(self._inputs(part), rows)
 
-    def has_its_weather(self, part: Aligned) -> Mask:
-        """Which readings' lags have outlived any outage. A refit would take the others' error for movement."""
-        return self._inputs(part).outages < self.detector.healthy.null.band / 2
-
     def _with_crossings(
         self, results: list[BatchTest | Review], rows: Predictions, departures: Floats
     ) -> list[BatchTest | Review | Crossing]:
         if not (limit := self.settings.limits.departure).is_set:
             return [*results]
-        sound = np.isfinite(rows.predicted) & (rows.flags != Flag.SENSOR) & (rows.flags != Flag.DRIVER_IN_DOUBT)
+        sound = np.isfinite(rows.predicted) & (rows.flags != _FAULTY) & (rows.flags != _IN_DOUBT)
         crossings = self.departure_limiter.advance(limit, Series(rows.times[sound], departures[sound]), OF_A_DEPARTURE)
         # A batch that ends for want of readings is reviewed only when the next one comes.
         return sorted([*crossings, *results], key=lambda item: item.time)
@@ -244,10 +267,8 @@ class Armed:
             f"the model was refitted on {spoken_duration(healthy.fitted_until - healthy.baseline.first)} of readings. "
             f"The tolerance is {tolerance} {unit}, and was {earlier}."
         )
-        of_pace = [zero for zero in fitted.zeroes if not zero.declared][
-            sum(not zero.declared for zero in before.zeroes) :
-        ]
-        for paced in of_pace:
+        known = sum(not zero.declared for zero in before.zeroes)
+        for paced in [zero for zero in fitted.zeroes if not zero.declared][known:]:
             self.detector.tracker.tested_since = self.detector.context.day
             text += f" It takes {figure(paced.size, '+')} {unit} on {spoken(paced.time)} for the new rate of logging."
         if before.tracker.event:

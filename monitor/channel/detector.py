@@ -253,11 +253,20 @@ class Detector:
         is_plain = abs(apart) > tuning.SIGNIFICANT * self._noise / math.sqrt(len(latest))
         return apart if is_plain and not self.tracker.event else 0.0
 
+    @property
+    def _stands_out(self) -> bool:
+        return bool(self.tracker.event) or self.is_noticed
+
+    @property
+    def acceptable(self) -> float:
+        """What `accept` would return, by the latest estimate."""
+        return self.tracker.departure.level if self._stands_out else 0.0
+
     def accept(self) -> float:
         """Make the departure the new normal, and return its size. Mere wander is left as it is."""
         self._interrupt()
         now = self.tracker.departure
-        if not (self.tracker.event or self.is_noticed):
+        if not self._stands_out:
             return 0.0
         self.tracker.accept(self.context)
         if now.gain:

@@ -20,7 +20,7 @@ class Exclusion:
         self.total += float(departures.sum())
         self.largest = max([self.largest, *departures.tolist()], key=abs)
 
-    def told(self, action: Action, unit: str) -> tuple[str, float | None]:
+    def words(self, action: Action, unit: str) -> tuple[str, float | None]:
         """The ledger's sentence, and the departure that was removed."""
         text = f"{self.readings:,} reading(s) from {spoken(action.first)} to {spoken(action.last)} are left out."
         if not self.compared:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
+from monitor.arrays import Floats, Ints, Mask, every, no_floats, no_ints
 from monitor.events import Flag, Predictions
 from monitor.intake.drivers import Driver
 from monitor.model.features import Feature
@@ -20,20 +20,20 @@ class Responses:
     times: Ints = field(default_factory=no_ints)
     values: Floats = field(default_factory=no_floats)
     verdicts: Ints = field(default_factory=no_ints)
-    repeats: Ints = field(default_factory=no_ints)
     since: Ints = field(default_factory=no_ints)
 
     def __len__(self) -> int:
         return len(self.times)
 
     def __getitem__(self, rows: slice | Mask | Ints) -> "Responses":
-        return Responses(*(column[rows] for column in vars(self).values()))
+        return Responses(self.times[rows], self.values[rows], self.verdicts[rows], self.since[rows])
 
     @staticmethod
     def sound(readings: Series) -> "Responses":
         """Those that no sensor's check has doubted."""
-        verdicts, zeros = np.full(len(readings), GOOD), np.zeros(len(readings), np.int64)
-        return Responses(readings.times, readings.values, verdicts, zeros, zeros)
+        return Responses(
+            readings.times, readings.values, np.full(len(readings), GOOD), np.zeros(len(readings), np.int64)
+        )
 
     def then(self, later: "Responses") -> "Responses":
         if not len(self):
@@ -85,10 +85,10 @@ class Aligned:
         return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
 
     def with_values(self, values: Floats) -> "Aligned":
-        return replace(self, responses=replace(self.responses, values=values, repeats=np.zeros(len(values), np.int64)))
+        return replace(self, responses=replace(self.responses, values=values))
 
     def __len__(self) -> int:
-        return len(self.responses)
+        return len(self.driven)
 
     def __getitem__(self, rows: slice | Mask | Ints) -> "Aligned":
         features, missing, intervals = self.features[rows], self.missing[rows], self.intervals[rows]
@@ -102,6 +102,12 @@ class Aligned:
             self.driven[rows],
             self.repeating[rows],
         )
+
+    def first(self, count: int) -> "Aligned":
+        return self if count >= len(self.driven) else self[:count]
+
+    def where(self, is_wanted: Mask) -> "Aligned":
+        return self if every(is_wanted) else self[is_wanted]
 
     def unjudged(self, channel: str, otherwise: Flag) -> Predictions:
         """Rows with no prediction, flagged for a missing driver or a faulty sensor, or else as `otherwise`."""

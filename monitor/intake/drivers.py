@@ -48,7 +48,7 @@ class Driver:
     def features(self) -> list[Feature]:
         return [Feature(self.name, lag) for lag in (0.0, *self.averages.lags)]
 
-    def take(self, readings: Series, excluded: Mask | None = None) -> tuple[Series, list[Condition]]:
+    def take(self, readings: Series, excluded: Mask) -> tuple[Series, list[Condition]]:
         """Returns the sound readings. A faulty one stays out of the averages, and ends the last one's freshness."""
         checked = self.sensor.check(readings, excluded)
         good = checked.verdicts == GOOD

@@ -36,7 +36,7 @@ class Input:
     intervals: Ints = field(default_factory=no_ints)
     since: Ints = field(default_factory=no_ints)
 
-    def take(self, readings: Series, clock: int | None, excluded: Mask | None) -> list[Condition]:
+    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[Condition]:
         checked = self.sensor.check(readings, excluded)
         self.times, self.values = np.append(self.times, readings.times), np.append(self.values, readings.values)
         self.verdicts = np.append(self.verdicts, checked.verdicts)

@@ -150,7 +150,7 @@ class Intake:
             response = self.responses[name]
             converted = response.sensor.converted(new, excluded)
             checked, since = response.sensor.check(converted, excluded), np.full(len(new), clock or 0)
-            received = Responses(converted.times, converted.values, checked.verdicts, checked.repeats, since)
+            received = Responses(converted.times, converted.values, checked.verdicts, since)
             response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
         return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
 

@@ -83,7 +83,7 @@ class Healthy:
     def unseen(self, days: Floats, beyond: Floats, zeroes: list[Shift]) -> Floats:
         """The error that time, new weather and new zeroes may add. `beyond` is `Conditions.beyond`."""
         novelty = tuning.NOVELTY * self.conditions.spread * beyond / (beyond + tuning.NOVEL)
-        of_zeroes = sum(zero.error**2 for zero in zeroes)
+        of_zeroes = sum(zero.error**2 * (days >= self.model.day(zero.time)) for zero in zeroes)
         return np.sqrt(novelty**2 + of_zeroes + self.expected.doubt(days) ** 2 + self.expected.unseen(days) ** 2)
 
     def between_readings(self, drivers: tuple[str, ...], wait: int) -> Floats:

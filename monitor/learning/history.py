@@ -38,6 +38,7 @@ class History:
     features: Singles = field(default_factory=lambda: np.empty((0, 0), np.float32))
     breaks: list[int] = field(default_factory=list)  # times at which the sensor's zero changed
     regauged: list[int] = field(default_factory=list)  # and at which the scale of its response may have
+    accepted_steps: list[int] = field(default_factory=list)  # and at which a person accepted a step in the baseline
     driver_intervals: list[int] = field(default_factory=list)  # between each driver's readings, at the end
     first: int | None = None  # the time of the first row
     away: int = 0  # how many of the first rows were handed over
@@ -56,6 +57,9 @@ class History:
             self.features = np.concatenate([self.features, differences.astype(np.float32)])
         while self.seen > _MOST_ROWS * self.stride:
             self._thin()
+
+    def copy_steps_of(self, other: "History") -> None:
+        self.breaks, self.regauged, self.accepted_steps = [*other.breaks], [*other.regauged], [*other.accepted_steps]
 
     def _thin(self) -> None:
         self._keep(_survive_thinning(self.away, len(self.times)))
@@ -112,7 +116,10 @@ class History:
     def rows(self, start: int, end: int) -> "History":
         part = replace(self, seen=(end - start) * self.stride, first=int(self.times[start]))
         part._keep(np.arange(start, end))
-        return replace(part, breaks=[time for time in self.breaks if time <= part.times[-1]], regauged=[])
+        breaks, steps = (
+            [time for time in times if time <= part.times[-1]] for times in (self.breaks, self.accepted_steps)
+        )
+        return replace(part, breaks=breaks, regauged=[], accepted_steps=steps)
 
     def thinned_to(self, most: int) -> "History":
         thinned = replace(self)
@@ -130,7 +137,7 @@ class History:
         rows = slice(None) if is_read.all() else is_read
         times, features, seen = self.times[rows], self.features[rows], round(self.seen * is_read.mean())
         shortened = replace(self, times=times, values=values[rows].copy(), features=features, first=int(times[0]))
-        return replace(shortened, seen=seen, breaks=[], regauged=[])
+        return replace(shortened, seen=seen, breaks=[], regauged=[], accepted_steps=[])
 
     def share(self, other: "History") -> None:
         """Hold the other's arrays in place of equal ones."""

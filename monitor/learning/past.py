@@ -14,7 +14,7 @@ class Shift:
     time: int
     size: float
     error: float
-    declared: bool  # by a rezero, rather than found in the baseline
+    declared: bool  # as a change of sensor. Any other in the baseline is the structure's
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,8 @@ class Record:
         self.least_noise = max(np.diff(np.unique(self.values)).min() / 12**0.5, 1e-9 * np.abs(self.values).max())
         self.baseline_end = earlier.healthy.baseline.last if earlier else int(self.times[-1])
         self.baseline_days = float(self.baseline_end - self.times[0]) / DAY
-        self.breaks: Ints = self.times.searchsorted(np.array([*history.breaks, *history.regauged, *steps], np.int64))
+        breaks = [*history.breaks, *history.regauged, *history.accepted_steps, *steps]
+        self.breaks: Ints = self.times.searchsorted(np.array(breaks, np.int64))
         settled_until = earlier.healthy.expected.until if earlier else self.baseline_days
         self.settled = int(self.days.searchsorted(settled_until + 1e-7))  # how many rows
         stretches = earlier.stretches if earlier else []

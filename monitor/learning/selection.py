@@ -1,8 +1,9 @@
-"""Layer 1's fit, first part: which lags, harmonics and hidden units a record supports. It is linear throughout."""
+"""Choosing the reversible model's lags, terms and hidden units, by linear regression on a record's contrasts."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+import scipy
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask
@@ -10,10 +11,11 @@ from monitor.learning.contrasts import Contrasts
 from monitor.learning.record import Record
 from monitor.learning.regression import Prior, Regression, Weighting
 from monitor.learning.significance import LEVEL, Significance, sure_sizes
-from monitor.model.calendar import Calendar
+from monitor.model.calendar import TERMS, Calendar
 from monitor.model.features import Feature
 from monitor.model.model import Model
 from monitor.model.network import Network
+from monitor.model.term import Term
 from monitor.motion.spikes import without_spikes
 from monitor.settings.channel import ModelSettings
 from monitor.times import DAYS_A_YEAR
@@ -21,7 +23,6 @@ from monitor.times import DAYS_A_YEAR
 _ROUNDS = 2  # of the fixed point, at a time
 _KNOTS = np.arange(-2.0, 3.0)  # where a unit may bend, in standard deviations of its input
 _CREEP_AGES = np.array([0.1, 1e3])  # as shares of the baseline. The last is as good as a steady trend
-_SIGNIFICANT_HARMONIC = -2 * np.log(LEVEL)  # chi-square with two degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,12 @@ def _allowed(seen: float, needed: Floats | float) -> Floats:
     return np.clip(4 * seen / np.maximum(needed, 1e-9) - 3, 0, 1)
 
 
+def _are_needed(term: Term, squares: Floats) -> Mask:
+    """Which of its columns. `squares` are those of their weights, in standard errors."""
+    is_significant = np.bincount(term.groups, squares) > scipy.special.chdtri(np.bincount(term.groups), LEVEL)
+    return term.groups <= int(np.flatnonzero(is_significant).max(initial=-1))
+
+
 class Selection:
     def __init__(self, record: Record, options: ModelSettings) -> None:
         self._record, self._options, model = record, options, record.model
@@ -53,9 +60,10 @@ class Selection:
         for feature in record.earned:
             self._admit(feature)
         self._unseen = np.zeros(len(self._lags))  # the standard deviation of a weight that the record cannot show yet
-        self._season_allowed = float(_allowed(record.days[-1], DAYS_A_YEAR)) * options.season
+        wanted = (term for kind in TERMS.values() if (term := kind()).is_wanted(options, model.step))
+        self._terms = {term: share for term in wanted if (share := float(_allowed(record.days[-1], term.seen_after)))}
         cold_lags = tuple(np.unique(self._lags[model.cold > 0]).tolist())
-        self._calendar = Calendar(tuning.HARMONICS if self._season_allowed else 0, cold_lags)
+        self._calendar = Calendar({term.name: len(term.groups) for term in self._terms}, cold_lags)
         self._inputs = len(self._lags) * options.linear_path  # that have a column
         contrasts = Contrasts.of_record(record.days, record.reversed)
         is_spoilt = contrasts.across(record.breaks) | contrasts.touching(record.responds_otherwise)
@@ -64,7 +72,7 @@ class Selection:
         is_healthy, least = ~contrasts.touching(~record.is_healthy), (record.least_noise / model.unit) ** 2
         self._weighting = Weighting(contrasts, self._targets, is_healthy, least)
         creep = np.log1p(record.days[:, None] / (_CREEP_AGES * record.baseline_days)) / np.log1p(1 / _CREEP_AGES)
-        terms = np.column_stack((self._z[:, : self._inputs], self._calendar.terms(record.days)))
+        terms = np.column_stack((self._z[:, : self._inputs], self._calendar.columns(record.days)))
         self._columns = np.column_stack((terms * record.gauges[:, None], creep))
         self._fit = Regression.of(contrasts.of(self._columns), self._prior(self._allowed, np.zeros(len(cold_lags))))
 
@@ -86,15 +94,14 @@ class Selection:
         return Selected(model, self._z, units, creep, self._fit, self._weighting, self._values, tests)
 
     def _prior(self, allowed: Floats, cold_starts: Floats) -> Prior:
-        orders, of_features = np.arange(self._calendar.harmonics).repeat(2), slice(self._inputs)
-        of_creep = _allowed(self._record.baseline_days, DAYS_A_YEAR)
-        return (
-            Prior.of(np.full(self._inputs, tuning.PRIOR), allowed[of_features])
-            .fixing(self._unseen[of_features])
-            .then(Prior.of(tuning.PRIOR / (1 + orders) ** 1.5, self._season_allowed, groups=orders))
-            .then(Prior.at_most(cold_starts + 1e-6))
-            .then(Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), np.array([of_creep, 1.0]), groups=np.zeros(2, int)))
-        )
+        """For the features, the terms, the cold starts and creep, in that order."""
+        of_features = slice(self._inputs)
+        prior = Prior.of(np.full(self._inputs, tuning.PRIOR), allowed[of_features]).fixing(self._unseen[of_features])
+        for term, share in self._terms.items():  # each further group is expected to be smaller
+            prior = prior.then(Prior.of(tuning.PRIOR / (1 + term.groups) ** 1.5, share, term.groups))
+        of_creep = np.array([_allowed(self._record.baseline_days, DAYS_A_YEAR), 1.0])
+        creep = Prior.of(np.full(len(_CREEP_AGES), tuning.PRIOR), of_creep, groups=np.zeros(2, int))
+        return prior.then(Prior.at_most(cold_starts + 1e-6)).then(creep)
 
     def _refit(self, rounds: int = _ROUNDS) -> None:
         self._fit = self._fit.fitted(self._targets, self._weighting, rounds)
@@ -152,12 +159,16 @@ class Selection:
         return np.array([np.linalg.norm(lacking[self._lags[of_features] == lag]) for lag in self._calendar.cold_lags])
 
     def _leave_out_the_rest(self) -> Model:
-        """The lags that were not admitted, and the harmonics after the last significant one."""
+        """The lags that were not admitted, and each term's groups after its last significant one."""
         model, fit, calendar, is_used = self._record.model, self._fit, self._calendar, self._allowed + self._unseen > 0
-        squares = (fit.weights**2 / fit.covariance.diagonal())[self._inputs : self._inputs + 2 * calendar.harmonics]
-        harmonics = int(np.flatnonzero(squares.reshape(-1, 2).sum(axis=1) > _SIGNIFICANT_HARMONIC).max(initial=-1)) + 1
+        squares, terms, of_terms = (fit.weights**2 / fit.covariance.diagonal())[self._inputs :], {}, list[Mask]()
+        for term in self._terms:
+            of_terms.append(_are_needed(term, squares[: len(term.groups)]))
+            squares = squares[len(term.groups) :]
+            if count := int(of_terms[-1].sum()):
+                terms[term.name] = count
         is_cold: Mask = np.isin(calendar.cold_lags, self._lags[is_used])
-        of_calendar = np.append(np.arange(2 * calendar.harmonics) < 2 * harmonics, is_cold)
+        of_calendar = np.concatenate((*of_terms, is_cold))
         self._fit = fit.only(np.concatenate((is_used[: self._inputs], of_calendar, np.ones(len(_CREEP_AGES), bool))))
         self._z, self._inputs = self._z[:, is_used], int(is_used[: self._inputs].sum())
         self._refit(1)
@@ -168,7 +179,7 @@ class Selection:
             spreads=model.spreads[is_used],
             cold=model.cold[is_used],
             network=Network(int(is_used.sum()), 0, self._options.linear_path),
-            calendar=Calendar(harmonics, tuple(np.array(calendar.cold_lags)[is_cold].tolist())),
+            calendar=Calendar(terms, tuple(np.array(calendar.cold_lags)[is_cold].tolist())),
         )
 
     def _candidates(self) -> Floats:

@@ -97,7 +97,8 @@ class Settling:
             baseline = self._earlier.healthy.baseline
             steps = {shift.time: shift.declared for shift in baseline.shifts}
             return replace(baseline, shifts=shifts.sized(times, in_baseline, steps))
-        steps = shifts.found(times, in_baseline, dict.fromkeys(history.breaks, True))
+        known = dict.fromkeys(history.accepted_steps, False) | dict.fromkeys(history.breaks, True)
+        steps = shifts.found(times, in_baseline, known)
         spikes = ~np.isclose(self._reversible.values, self._record.values, rtol=0, atol=self._record.least_noise)
         outliers = int(spikes.sum()) * history.stride
         return Baseline(int(times[0]), int(times[-1]), history.seen, outliers, shifts.sized(times, in_baseline, steps))

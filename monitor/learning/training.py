@@ -82,7 +82,7 @@ class Training:
         """One Newton step from the whole fit. Cold starts and gains stay, since only their own time teaches them."""
         folds, variances, misfits, steps = self._record.folds, self._deviations**2, self._misfits(weights), []
         gradient = misfits @ design + (weights - self._means) / variances
-        variances[self._model.network.size + 2 * self._model.calendar.harmonics : self._size] *= 1e-12
+        variances[self._model.network.size + self._model.calendar.size_of_terms : self._size] *= 1e-12
         for fold in range(-1, folds[-1] + 1):  # the first leaves nothing out
             is_out = self._contrasts.touching(folds == fold)
             left_out = design[is_out]

@@ -88,7 +88,7 @@ class Model:
 
     def predict(self, weights: Floats, days: Floats, z: Floats) -> Floats:
         of_the_network, dated, gains = self.split(weights)
-        output = self.unit * (self.network.predict(of_the_network, z) + self.calendar.terms(days) @ dated)
+        output = self.unit * (self.network.predict(of_the_network, z) + self.calendar.columns(days) @ dated)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             output += gain * (days >= regauging.day) * (output - regauging.pivot)
         return output
@@ -96,7 +96,7 @@ class Model:
     def linearise(self, weights: Floats, days: Floats, z: Floats) -> tuple[Floats, Floats]:
         """The output, (n,), and its derivative by the weights, (n, weights)."""
         of_the_network, dated, gains = self.split(weights)
-        (output, jacobian), terms = self.network.linearise(of_the_network, z), self.calendar.terms(days)
+        (output, jacobian), terms = self.network.linearise(of_the_network, z), self.calendar.columns(days)
         output, jacobian = self.unit * (output + terms @ dated), self.unit * np.concatenate((jacobian, terms), axis=1)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             is_after = days >= regauging.day

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.model.calendar import fading
 from monitor.model.model import Model
 
 _NO_CHANGE = 1e-9  # of a unit's input, below which its slope stands in for the difference quotient
@@ -31,7 +30,7 @@ class Parts:
         return Parts(owners, standardised, sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1e-300))
 
     def of(self, model: Model, weights: Floats, days: Floats, z: Floats) -> Floats:
-        """(n, drivers + 1), in the response's unit. The last is the season's."""
+        """(n, drivers + 1), in the response's unit. The last is that of the terms that follow the date."""
         of_network, dated, gains = model.split(weights)
         linear, outer, biases, inner = model.network.split(of_network)
         moved, calendar = z - self.reference, model.calendar
@@ -40,11 +39,10 @@ class Parts:
             at_rest, change = biases + inner @ self.reference, moved @ inner.T
             change = np.where(np.abs(change) < _NO_CHANGE, _NO_CHANGE, change)
             slopes = slopes + (outer * (np.tanh(at_rest + change) - np.tanh(at_rest)) / change) @ inner
-        seasonal, cold = dated[: 2 * calendar.harmonics], dated[2 * calendar.harmonics :]
+        of_terms, dated_parts = calendar.size_of_terms, calendar.columns(days) * dated
         parts = np.empty((len(days), self.owners.shape[1] + 1))
-        parts[:, :-1], parts[:, -1] = (moved * slopes) @ self.owners, calendar.season(days) @ seasonal
-        if len(cold):
-            parts[:, :-1] += (fading(days, np.array(calendar.cold_lags)) * cold) @ self.cold_shares
+        parts[:, :-1] = (moved * slopes) @ self.owners + dated_parts[:, of_terms:] @ self.cold_shares
+        parts[:, -1] = dated_parts[:, :of_terms].sum(axis=1)
         for regauging, gain in zip(model.regaugings, gains, strict=True):
             parts[days >= regauging.day] *= 1 + gain
         return model.unit * parts

@@ -5,7 +5,10 @@ and keep the format, give the record's field the new name, with the stored key a
 """
 
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from monitor import events, readings
 from monitor.alarms import alarm_list, blindness, group_alarms, limiter, movement, severity, story, troubles
@@ -23,6 +26,7 @@ from monitor.channel import (
     rezero,
     tracker,
 )
+from monitor.errors import StateError
 from monitor.formulas import blocks
 from monitor.intake import alignment, calculation, drivers, inputs, intake, reference, sequencer
 from monitor.learning import contrasts, fitted, history, kalman, learners, past, period, significance
@@ -30,9 +34,9 @@ from monitor.model import calendar, features, model, network
 from monitor.motion import curves, departure, expected, findings, noise, pyramid
 from monitor.saved import schema
 from monitor.saved.plain import Record
-from monitor.sensors import cadence, conversion, on_change, patchy, profile, sensor, silent, stuck, verdicts
-from monitor.sensors.noise import DriverNoiseCheck, ResponseNoiseCheck
-from monitor.sensors.range import RangeCheck
+from monitor.sensors import cadence, conversion, on_change, patchy, profile, sensor, silent, verdicts
+from monitor.sensors.response_noise import ResponseNoiseCheck
+from monitor.sensors.value_check import ValueCheck
 from monitor.settings import ChannelSettings
 from monitor.site import decisions, group, incidents, rounds, shapes, shared
 from monitor.triggers import datum, early, medians, stages, triggers
@@ -41,9 +45,6 @@ WORKING: dict[type[Record], type] = {
     schema.Cadence: cadence.Cadence,
     schema.Profile: profile.Profile,
     schema.SilenceCheck: silent.SilenceCheck,
-    schema.RangeCheck: RangeCheck,
-    schema.StuckCheck: stuck.StuckCheck,
-    schema.DriverNoiseCheck: DriverNoiseCheck,
     schema.ResponseNoiseCheck: ResponseNoiseCheck,
     schema.Condition: verdicts.Condition,
     schema.PatchyCheck: patchy.PatchyCheck,
@@ -139,6 +140,8 @@ def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
         settings = stored.settings
     if isinstance(stored, Record):
         kind, arguments = WORKING[type(stored)], {key: working(value, settings) for key, value in stored}
+        if isinstance(stored, schema.Sensor):
+            arguments["checks"] = {name: _check(name, its_fields) for name, its_fields in stored.checks.items()}
         holds_settings = is_dataclass(kind) and any(field.name == "settings" for field in fields(kind))
         return kind(**{"settings": settings} | arguments) if holds_settings else kind(**arguments)
     if isinstance(stored, dict):
@@ -146,3 +149,21 @@ def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
     if isinstance(stored, list | tuple):
         return type(stored)(working(value, settings) for value in stored)
     return stored
+
+
+def _check(kind: str, stored: dict[str, Any]) -> ValueCheck:
+    if kind not in sensor.CHECKS:
+        raise StateError(f'a sensor has the check "{kind}", which only a newer deformon knows')
+    keys = {field.name for field in fields(sensor.CHECKS[kind])}
+    for state, wrong in (("unknown", stored.keys() - keys), ("missing", keys - stored.keys())):
+        if wrong:
+            raise StateError(f'the stored check "{kind}" is damaged: the key "{min(wrong)}" is {state}')
+    try:
+        return _adapter_of_check(kind).validate_python(stored)
+    except ValidationError as error:
+        raise StateError(f'the stored check "{kind}" is damaged: {error.errors()[0]["msg"]}') from None
+
+
+@cache
+def _adapter_of_check(kind: str) -> TypeAdapter[ValueCheck]:
+    return TypeAdapter(sensor.CHECKS[kind])

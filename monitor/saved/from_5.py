@@ -32,13 +32,22 @@ def site(old: Plain) -> Plain:
 
 def channel(old: Plain) -> Plain:
     _extend_sensor(old["response"]["sensor"])
+    del old["response"]["waiting"]["repeats"]
     return old | {"channel": _channel(old["channel"])}
 
 
 def group(old: Plain) -> Plain:
     whole = _channel(old["whole"])
+    if waiting := old["rounds"]["waiting"]:
+        del waiting["responses"]["repeats"]
     period = old["period"] | {"ended": whole["period"]["ended"]}
-    return old | {"whole": whole, "apart": [_channel(member) for member in old["apart"]], "period": period}
+    apart = [_channel(member) for member in old["apart"]]
+    return old | {"whole": whole, "apart": apart, "period": period, "history": history(old["history"])}
+
+
+def history(old: Plain) -> Plain:
+    """A step that was accepted in the baseline cannot be told from a change of sensor, and stays one."""
+    return old | {"accepted_steps": []}
 
 
 def _extend_sensor(sensor: Plain) -> None:
@@ -50,6 +59,7 @@ def _extend_sensor(sensor: Plain) -> None:
         "total": None,
         "before_reset": None,
     }
+    sensor["checks"] = {kind: sensor.pop(kind) for kind in ("range", "stuck", "noise")}
     sensor["on_change"] = {"readings": [], "step": 0.0, "shortest": 0, "longest": 0}
 
 
@@ -61,6 +71,10 @@ def _channel(old: Plain) -> Plain:
     old["settings"], old["actions"] = old_settings.channel(old["settings"]), [*map(old_settings.action, old["actions"])]
     for pending in filter(None, (old["rezero"], *old["relearnings"])):
         pending["action"] = old_settings.action(pending["action"])
+    for queued in old["queue"]:
+        del queued["responses"]["repeats"]
+    for learner in (old, *old["relearnings"]):
+        learner["history"] = history(learner["history"])
     old["alarms"] = old_alarms.alarm_list(old["alarms"])
     old["value_limiter"] = _limiter(old["value_limiter"])
     old["period"]["ended"] = old["armed"] and old["armed"]["detector"]["fitted"]["last"] + 1
@@ -70,11 +84,9 @@ def _channel(old: Plain) -> Plain:
     if standing := armed["movement"]["standing"]:
         moving = (name for name, alarm in old["alarms"]["standing"].items() if alarm["size"] is not None)
         old["alarms"]["heard"] |= {name: {key: standing[key] for key in ("called", "told")} for name in moving}
-    history, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
-    stretches = _stretches(armed["maturing"]["stretches"], history["breaks"], movement)
-    history["regauged"] += [
-        stretch["end"] for stretch in stretches if stretch["gain"] and stretch["accepted"] is not None
-    ]
+    past, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
+    stretches = _stretches(armed["maturing"]["stretches"], past["breaks"], movement)
+    past["regauged"] += [stretch["end"] for stretch in stretches if stretch["gain"] and stretch["accepted"] is not None]
     if old["rezero"]:
         old["rezero"]["offsets"] = [offset * model["response_spread"] for offset in old["rezero"]["offsets"]]
     converted = {
@@ -82,7 +94,7 @@ def _channel(old: Plain) -> Plain:
         "movement": movement,
         "departure_limiter": _limiter(armed["departure_limiter"]),
         "leaps": _no_leap(),
-        "refit_at": 0 if history["seen"] else _NEVER,
+        "refit_at": 0 if past["seen"] else _NEVER,
         "jumps": [_finding(jump | {"kind": "step"}, _level_of(jump["before"]) or None) for jump in armed["jumps"]],
     }
     kept = {key: armed[key] for key in ("blindness", "noise")}

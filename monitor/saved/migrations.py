@@ -29,6 +29,7 @@ MIGRATIONS: dict[int, dict[Subject, Callable[[Any], Any]]] = {
         "site": from_5.site,
         "channel": from_5.channel,
         "group": from_5.group,
+        "history": from_5.history,
         "alarm change": old_alarms.change,
         "settings": old_settings.settings,
         "action": old_settings.action,

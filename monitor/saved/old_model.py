@@ -81,7 +81,8 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
 
 def _model(old: Plain, first: int) -> Plain:
     renamed = {"means": "feature_means", "spreads": "feature_spreads", "unit": "response_spread"}
-    calendar = {key: old["calendar"][key] for key in ("harmonics", "cold_lags")}
+    harmonics = old["calendar"]["harmonics"]
+    calendar = {"terms": {"season": 2 * harmonics} if harmonics else {}, "cold_lags": old["calendar"]["cold_lags"]}
     kept = {key: old[renamed.get(key, key)] for key in ("step", "features", "cold", "network", *renamed)}
     return kept | {"origin": first, "calendar": calendar, "regaugings": []}
 

@@ -6,7 +6,15 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BaseModel, ConfigDict, PlainSerializer, PlainValidator, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+)
 
 
 class Record(BaseModel):
@@ -45,6 +53,9 @@ Floats = Annotated[Any, "<f8", _array_of("<f8"), PlainSerializer(array_to_plain)
 Singles = Annotated[Any, "<f4", _array_of("<f4"), PlainSerializer(array_to_plain)]
 Ints = Annotated[Any, "<i8", _array_of("<i8"), PlainSerializer(array_to_plain)]
 Mask = Annotated[Any, "|b1", _array_of("|b1"), PlainSerializer(array_to_plain)]
+
+# A working object that says itself what it stores: the fields of its dataclass.
+OwnFields = Annotated[dict[str, Any], BeforeValidator(lambda given: getattr(given, "__dict__", given))]
 
 READING = {"reading": True}  # the context in which stored data is validated
 

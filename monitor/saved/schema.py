@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from pydantic import Discriminator
 
 from monitor import settings
-from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, Record, Singles
+from monitor.saved.plain import IN_FULL, Floats, Ints, Mask, OwnFields, Record, Singles
 
 VERSION = 6
 
@@ -60,27 +60,6 @@ class SilenceCheck(Record):
     allowed: int
 
 
-class RangeCheck(Record):
-    failed: bool
-    invalid: int
-    invalid_since: int
-    valid: int
-
-
-class StuckCheck(Record):
-    failed: bool
-    repeats: int
-    since: int
-    longest: int
-    changes: int
-
-
-class DriverNoiseCheck(Record):
-    failed: bool
-    jerks: list[int]
-    noisy_at: int
-
-
 class ResponseNoiseCheck(Record):
     rough: int
     smooth: int
@@ -123,9 +102,7 @@ class Sensor(Record):
     role: Literal["response", "driver", "input"]
     profile: Profile
     silence: SilenceCheck
-    range: RangeCheck
-    stuck: StuckCheck
-    noise: DriverNoiseCheck
+    checks: dict[str, OwnFields]  # by kind. A new check needs no new VERSION, but a changed one does
     patchy: PatchyCheck
     conversion: Conversion
     on_change: OnChange
@@ -209,7 +186,6 @@ class Responses(Record):
     times: Ints
     values: Floats
     verdicts: Ints
-    repeats: Ints
     since: Ints
 
 
@@ -239,7 +215,7 @@ class Network(Record):
 
 
 class Calendar(Record):
-    harmonics: int
+    terms: dict[str, int]
     cold_lags: tuple[float, ...]
 
 
@@ -348,6 +324,7 @@ class History(Record):
     features: Singles
     breaks: list[int]
     regauged: list[int]
+    accepted_steps: list[int]
     driver_intervals: list[int]
     first: int | None
     away: int

@@ -43,15 +43,9 @@ class Cadence:
 
     @property
     def is_steady(self) -> bool:
-        return self.settled and self.slowest == self.interval and set(self.intervals) <= {self.interval}
-
-    def keep(self, count: int) -> None:
-        """Note `count` further readings, each at the usual interval, while it `is_steady`."""
-        self.last = (self.last or 0) + count * self.interval
-        blocks, left = divmod(len(self.intervals) + count, _INTERVALS)
-        self.intervals = [self.interval] * left
-        if blocks:
-            self.slowest_at = self.last - left * self.interval
+        """Whether all the latest readings have come at the usual interval."""
+        is_usual = self.settled and self.slowest == self.interval
+        return is_usual and self.intervals.count(self.interval) == len(self.intervals)
 
     @property
     def patience(self) -> int | None:

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Floats
 from monitor.times import DAY
 
 MEASURED_OVER = 512  # readings; the usual changes are measured anew after each run of this many
@@ -32,32 +31,26 @@ class Profile:
     def width(self) -> float:
         return self.high - self.low
 
-    @property
-    def has_many(self) -> bool:
-        return self.count >= _SEASONED_READINGS
-
     def is_seasoned(self, time: int) -> bool:
-        return self.has_many and time - self.first >= _SEASONED_TIME
+        return self.count >= _SEASONED_READINGS and time - self.first >= _SEASONED_TIME
 
     def has_seen(self, value: float) -> bool:
         return self.value is not None and self.low <= value <= self.high
 
-    def widen(self, time: int, value: float) -> None:
+    def add(self, time: int, value: float) -> None:
         if self.value is None:
             self.first, self.low, self.high = time, value, value
-        self.low, self.high = min(self.low, value), max(self.high, value)
-
-    def add(self, values: list[float]) -> None:
-        self.count += len(values)
-        self.recent += values
-        self.value = values[-1]
+        elif value < self.low:
+            self.low = value
+        elif value > self.high:
+            self.high = value
+        self.count += 1
+        self.recent.append(value)
+        self.value = value
 
     @property
     def is_due(self) -> bool:
         return not self.count % (MEASURED_OVER if self.count > _SEASONED_READINGS else _MEASURED_EARLY_EVERY)
-
-    def keep_last(self, count: int) -> None:
-        del self.recent[:-count]
 
     def measure_changes(self, interval: int) -> None:
         changes = np.diff(self.recent)
@@ -66,8 +59,3 @@ class Profile:
         self.jump = max(float(jumps[large]), _FADING * self.jump)
         self.bend = max(float(bends[large]), _FADING * self.bend)
         self.change, self.interval = float(jumps.mean()), min(interval, round(_SLOWING * self.interval) or interval)
-
-    def changes_to(self, values: Floats) -> Floats:
-        """Between the last two readings, and then to each of `values`."""
-        whole = np.concatenate((self.recent[-2:], values))
-        return whole[1:] - whole[:-1]

@@ -1,25 +1,30 @@
-"""One signal's checks, in the order that a reading meets them: silent, out of range, stuck, and noisy."""
+"""One signal's checks, in the order that a reading meets them: for silence, those of `checks/`, and for patchiness."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
-from monitor.arrays import Ints, Mask
+from monitor.arrays import Mask
+from monitor.discovery import subclasses_in
 from monitor.readings import Series
+from monitor.sensors.checks.noise import DriverNoiseCheck
+from monitor.sensors.checks.range import RangeCheck
+from monitor.sensors.checks.stuck import StuckCheck
 from monitor.sensors.conversion import Conversion
-from monitor.sensors.noise import DriverNoiseCheck
 from monitor.sensors.on_change import OnChange
 from monitor.sensors.patchy import PatchyCheck
 from monitor.sensors.profile import MEASURED_OVER, Profile
-from monitor.sensors.range import RangeCheck
 from monitor.sensors.silent import SilenceCheck
-from monitor.sensors.stuck import StuckCheck
-from monitor.sensors.verdicts import EXCLUDED, GOOD, INVALID, SUSPECT, Check, Checked, Condition, Role
+from monitor.sensors.value_check import Inspection, ValueCheck
+from monitor.sensors.verdicts import EXCLUDED, GOOD, Checked, Condition, Role
 from monitor.settings import SignalSettings
 
-_WORTH_ARRAYS = 16  # fewer readings are quicker one by one
-_FEW = 64  # readings that are taken one by one, before more are tried at once
+CHECKS = {
+    check.kind: check
+    for check in sorted(subclasses_in("monitor.sensors.checks", ValueCheck), key=lambda check: check.order)
+}
 
 
 @dataclass
@@ -28,22 +33,14 @@ class Sensor:
     role: Role
     profile: Profile = field(default_factory=Profile)
     silence: SilenceCheck = field(default_factory=SilenceCheck)
-    range: RangeCheck = field(default_factory=RangeCheck)
-    stuck: StuckCheck = field(default_factory=StuckCheck)
-    noise: DriverNoiseCheck = field(default_factory=DriverNoiseCheck)
+    checks: dict[str, ValueCheck] = field(default_factory=dict)  # by kind
     patchy: PatchyCheck = field(default_factory=PatchyCheck)
     conversion: Conversion = field(default_factory=Conversion)
     on_change: OnChange = field(default_factory=OnChange)
 
-    @property
-    def drives(self) -> bool:
-        return self.role == "driver"
-
-    @property
-    def _checks(self) -> dict[str, Check]:
-        """By the kind of alarm that each raises."""
-        checks = {"silent": self.silence, "range": self.range, "stuck": self.stuck}
-        return checks | {"noise": self.noise} if self.drives else checks
+    def __post_init__(self) -> None:
+        """A check that is newer than a stored sensor begins afresh."""
+        self.checks = {kind: self.checks.get(kind) or check() for kind, check in CHECKS.items()}
 
     @property
     def last(self) -> int | None:
@@ -60,34 +57,43 @@ class Sensor:
         return None if self.last is None else self.last + max(self.interval * 9 // 10, 1)
 
     def converted(self, readings: Series, excluded: Mask) -> Series:
-        """Each reading must pass here once, before it is checked."""
-        return Series(
-            readings.times, self.conversion.take(self.settings, readings.values, excluded, self.profile.value)
-        )
+        """Unwrap an angle, or turn a total into increments. Each reading must pass here once, before it is checked."""
+        values = self.conversion.take(self.settings, readings.values, excluded, self.profile.value)
+        return readings if values is readings.values else Series(readings.times, values)
 
-    def check(self, readings: Series, excluded: Mask | None = None) -> Checked:
+    def check(self, readings: Series, excluded: Mask) -> Checked:
         """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
-        excluded = np.zeros(len(readings), bool) if excluded is None else excluded
-        verdicts, repeats, intervals = np.full((3, len(readings)), GOOD, np.int64)
-        checked = Checked(verdicts, repeats, intervals, np.zeros(len(readings), np.int64), np.zeros(len(readings)), [])
-        done, size = 0, MEASURED_OVER
-        while done < len(readings):
-            until_measured = MEASURED_OVER - self.profile.count % MEASURED_OVER
-            rows = slice(done, min(done + size, done + until_measured, len(readings)))
-            if (uneventful := self._take_uneventful(readings[rows], excluded[rows])) is not None:
-                repeats[rows], intervals[rows], size = uneventful, self.interval, MEASURED_OVER
-            elif size > _FEW:
-                size = _FEW
-                continue
-            else:
-                singly = zip(readings[rows].pairs(), excluded[rows].tolist(), strict=True)
-                taken = [self._take(*reading, is_out, checked.conditions) for reading, is_out in singly]
-                columns = verdicts, repeats, intervals, checked.serves_for, checked.drift
-                for column, added in zip(columns, zip(*taken, strict=True), strict=True):
-                    column[rows] = added
-            done = rows.stop
-        checked.conditions[:] = self.patchy.take(checked.conditions, int(readings.times[-1]))
-        return checked
+        profile, silence, cadence, on_change = self.profile, self.silence, self.silence.readings, self.on_change
+        sensor, stuck = Inspection(self.settings, self.role, profile, cadence), cast(StuckCheck, self.checks["stuck"])
+        screening = [check for check in self.checks.values() if check.screens and self.role in check.roles]
+        others = [check for check in self.checks.values() if not check.screens and self.role in check.roles]
+        rows, drifts = list[int](), list[float]()
+        for time, value, is_out in zip(
+            readings.times.tolist(), readings.values.tolist(), excluded.tolist(), strict=True
+        ):
+            silence.take(sensor, time)
+            verdict = EXCLUDED if is_out else _first_doubt(screening, sensor, time, value)
+            if verdict == GOOD:
+                self._record(time, value)
+                verdict = _first_doubt(others, sensor, time, value)
+            if verdict == GOOD and self.role == "driver":
+                on_change.note(time, value, cadence.is_steady)
+                silence.allowed = on_change.serves_for
+            interval = on_change.shortest if on_change.step else cadence.interval
+            rows += verdict, stuck.repeats, interval, silence.allowed
+            drifts.append(stuck.unseen_drift(sensor) if stuck.repeats else 0.0)
+        verdicts, repeats, intervals, serves_for = np.array(rows, np.int64).reshape(-1, 4).T
+        return Checked(verdicts, repeats, intervals, serves_for, np.array(drifts), self.patchy.take(sensor.found, time))
+
+    def _record(self, time: int, value: float) -> None:
+        profile = self.profile
+        profile.add(time, value)
+        if self.role != "driver":  # only a driver is judged by how it usually changes
+            del profile.recent[:-2]
+        elif profile.is_due:
+            del profile.recent[:-MEASURED_OVER]
+            if not cast(DriverNoiseCheck, self.checks["noise"]).spoils(profile):
+                profile.measure_changes(self.interval)
 
     def silence_by_readings(self, time: int) -> list[Condition]:
         return self.patchy.take(self.silence.by_readings(self.settings, time), time)
@@ -111,77 +117,14 @@ class Sensor:
 
     def reinstate(self, kinds: Collection[str]) -> None:
         """These are the faults that people know of. Any other is told if it shows again."""
-        for kind, check in self._checks.items():
-            check.failed = kind in kinds
+        self.silence.failed = "silent" in kinds
+        for kind, check in self.checks.items():
+            check.failed = kind in kinds and self.role in check.roles
         self.patchy.reinstate("patchy" in kinds)
 
-    def _take(self, time: int, value: float, is_out: bool, conditions: list[Condition]) -> tuple[float, ...]:
-        """One row of `Checked`."""
-        conditions += self.silence.take(self.settings, time)
-        verdict = EXCLUDED if is_out else self._verdict(time, value, conditions)
-        drift = self.stuck.unseen_drift(self.profile) if self.stuck.repeats and not self._may_repeat else 0.0
-        if self.drives and verdict == GOOD:
-            self.on_change.note(time, value, self.silence.readings.is_steady)
-            self.silence.allowed = self.on_change.serves_for
-        interval = self.on_change.shortest if self.on_change.step else self.interval
-        return verdict, self.stuck.repeats, interval, self.on_change.serves_for, drift
 
-    def _verdict(self, time: int, value: float, conditions: list[Condition]) -> int:
-        seen = self.profile
-        if not seen.has_seen(value):
-            if cause := self.range.why_impossible(self.settings, seen, self.role, time, value):
-                conditions += self.range.reject(time, value, cause)
-                return INVALID
-            seen.widen(time, value)
-        conditions += self.range.accept(time)
-        if value == seen.value:
-            frozen, begun = self.stuck.repeat(seen, self._may_repeat, self.role == "response", self.interval, time)
-            conditions += begun
-            if frozen:
-                return SUSPECT
-        else:
-            conditions += self.stuck.change(seen, time)
-        self._add([value])
-        if not (self.drives and seen.bend):
-            return GOOD
-        waited = max(self.interval, self.silence.readings.latest_pause)
-        noisy, changed = self.noise.take(seen, bool(self.settings.range), waited, time)
-        conditions += changed
-        return SUSPECT if noisy else GOOD
-
-    def _take_uneventful(self, part: Series, excluded: Mask) -> Ints | None:
-        """At once, readings in which `_take` would find nothing. Returns their repeats, or None if it might."""
-        seen, values = self.profile, part.values
-        if len(part) < _WORTH_ARRAYS or not seen.has_many or any(check.failed for check in self._checks.values()):
-            return None
-        if (
-            self.on_change.step
-            or self.on_change.readings
-            or excluded.any()
-            or values.min() < seen.low
-            or values.max() > seen.high
-        ):
-            return None
-        changes = seen.changes_to(values)
-        if not (self.silence.would_pass(self.settings, part.times) and self.noise.would_pass(seen, changes)):
-            return None
-        if (repeats := self.stuck.harmless_repeats(changes[1:])) is not None:
-            self.silence.readings.keep(len(part))
-            self.stuck.keep(part.times, repeats)
-            self._add(values.tolist())
-        return repeats
-
-    def _add(self, values: list[float]) -> None:
-        seen = self.profile
-        seen.add(values)
-        if not self.drives:  # only a driver is judged by how it usually changes
-            seen.keep_last(2)
-        elif seen.is_due:
-            seen.keep_last(MEASURED_OVER)
-            if not self.noise.spoils(seen):
-                seen.measure_changes(self.interval)
-
-    @property
-    def _may_repeat(self) -> bool:
-        """Rain, sunshine and traffic rest at zero."""
-        return self.settings.may_repeat or (self.drives and self.profile.value == 0 == self.profile.low)
+def _first_doubt(checks: list[ValueCheck], sensor: Inspection, time: int, value: float) -> int:
+    for check in checks:
+        if (verdict := check.take(sensor, time, value)) != GOOD:
+            return verdict
+    return GOOD

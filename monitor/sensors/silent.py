@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from monitor.arrays import Ints
 from monitor.sensors.cadence import SHORTEST_SILENCE, Cadence
+from monitor.sensors.value_check import Inspection
 from monitor.sensors.verdicts import Check, Condition
 from monitor.settings import SignalSettings
-from monitor.times import DAY, MINUTE, NEVER, nanoseconds, spoken, spoken_duration
+from monitor.times import DAY, MINUTE, nanoseconds, spoken, spoken_duration
 
 _NEVER_HEARD = DAY  # the wait for a sensor whose cadence is not known
 _ONE_UPLOAD = MINUTE  # arrivals within this count as one
@@ -26,20 +26,12 @@ class SilenceCheck(Check):
     awaited_from: int | None = None  # `heard`, put off by the time since in which nobody listened
     allowed: int = 0  # a silence that its habit of reporting on change explains
 
-    def take(self, settings: SignalSettings, time: int) -> list[Condition]:
-        cadence, conditions = self.readings, []
-        if self.failed or settings.silent_after or time - (cadence.last or time) > cadence.interval:
-            conditions = self.by_readings(settings, time) + self._end("silent", time)
-        cadence.note(time)
-        return conditions
-
-    def would_pass(self, settings: SignalSettings, times: Ints) -> bool:
-        """Whether all of these come at the usual interval."""
+    def take(self, sensor: Inspection, time: int) -> None:
+        """A reading ends any silence, and may show that there has been one."""
         cadence = self.readings
-        if not cadence.is_steady or (_patience(settings, None) or NEVER) < cadence.interval:
-            return False
-        first_is_due = times[0] - (cadence.last or 0) == cadence.interval
-        return bool(first_is_due and (times[1:] - times[:-1] == cadence.interval).all())
+        if self.failed or sensor.settings.silent_after or time - (cadence.last or time) > cadence.interval:
+            sensor.found += self.by_readings(sensor.settings, time) + self._end("silent", time)
+        cadence.note(time)
 
     def by_readings(self, settings: SignalSettings, time: int) -> list[Condition]:
         """Other signals have been read up to `time`."""

@@ -13,6 +13,7 @@ from monitor.settings.fields import Duration, Moment, Section
 from monitor.times import from_datetime, nanoseconds
 
 TURNS = {"gon": 400.0, "grad": 400.0, "deg": 360.0, "°": 360.0, "rad": math.tau}
+TURNS["Grad"] = 360.0  # German for degrees
 
 
 def _arithmetic(text: str) -> str:
@@ -52,7 +53,8 @@ class SignalSettings(Section):
 
     def with_turn(self, unit: str) -> Self:
         """An angle wraps at a full turn, unless the user says otherwise. `unit` is that of its channel."""
-        turn = TURNS.get((self.unit or unit).lower())
+        unit = self.unit or unit
+        turn = TURNS.get(unit) or TURNS.get(unit.lower())
         is_open = self.wraps is None and not self.cumulative and not self.every
         return self.model_copy(update={"wraps": turn}) if turn and is_open else self
 

@@ -130,7 +130,7 @@ class Group:
             if closed := self.rounds.close(horizon):
                 self._take(*closed)
         except FAILURES as error:
-            return self.whole.failure(self.rounds.closed, error)
+            return self.whole.note_failure(self.rounds.closed, error)
         return []
 
     def _take(self, rounds: Aligned, table: Floats) -> None:
@@ -177,7 +177,7 @@ class Group:
                 channel.period.ended = self.period.ended
         self.history = History()
 
-    def tempered(self, channel: Channel, fit: Fitted | BaselineError) -> Fitted | BaselineError:
+    def with_leak_floor(self, channel: Channel, fit: Fitted | BaselineError) -> Fitted | BaselineError:
         """Nothing is worth a call that one member's own movement could leak into it before being set aside."""
         if isinstance(fit, BaselineError) or not self.shared:
             return fit

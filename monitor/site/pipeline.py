@@ -8,6 +8,7 @@ from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.sensor_faults import of_sensor
 from monitor.alarms.shape_words import of_a_failed_segment
 from monitor.alarms.troubles import Troubles
+from monitor.channel import fitting, judging
 from monitor.channel.channel import Channel
 from monitor.events import (
     ActionTaken,
@@ -257,7 +258,7 @@ class Pipeline:
     def _run(self, name: str, fits: bool = False) -> list[Event]:
         """With `fits`, those that fall due are run even where they are deferred."""
         channel, events = self.judged[name], self._work(name)
-        while (fits or not self.defers_fits) and (job := channel.job):
+        while (fits or not self.defers_fits) and (job := fitting.due_fit(channel)):
             events += self._install(name, job.run()) + self._work(name)
         return events
 
@@ -267,21 +268,23 @@ class Pipeline:
     def _work(self, name: str) -> list[Event]:
         channel = self.judged[name]
         if not (group := self._group_of.get(name)):
-            return channel.advance(self.intake.first_waiting(name))
+            return judging.advance(channel, self.intake.first_waiting(name))
         waiting = min(group.rounds.first_waiting, *map(self.intake.first_waiting, group.settings.channels))
-        return group.told(channel, channel.advance(waiting))
+        return group.told(channel, judging.advance(channel, waiting))
 
     def _install(self, name: str, fit: Fitted | BaselineError) -> list[Event]:
         channel, group = self.judged[name], self._group_of.get(name)
-        return group.told(channel, channel.install(group.tempered(channel, fit))) if group else channel.install(fit)
+        if not group:
+            return fitting.install(channel, fit)
+        return group.told(channel, fitting.install(channel, group.with_leak_floor(channel, fit)))
 
     def install(self, channel: str, fit: Fitted | BaselineError) -> list[Event]:
         return self.told(self._install(channel, fit) + self._run(channel))
 
     def finish(self) -> list[Event]:
-        events = [event for channel in self.channels.values() for event in channel.finish()]
+        events = [event for channel in self.channels.values() for event in channel.end_batch()]
         for group in self.groups.values():
-            events += [event for channel in group.channels for event in group.told(channel, channel.finish())]
+            events += [event for channel in group.channels for event in group.told(channel, channel.end_batch())]
         return self.told(events) + self.apply_scheduled(NEVER)
 
     def sensor_alarms(self, conditions: Conditions) -> list[Event]:

@@ -106,9 +106,12 @@ class ShapeWatch:
         ]
         for trigger in triggers.values():
             told += self._check(shape, channels, trigger, figures)
+        changed_at = {event.alarm.id: event.time for event in told if isinstance(event, AlarmChange)}
         for alarms in (channel.alarms for channel in channels):
-            for name, alarm in alarms.standing.items():
-                alarms.standing[name] = _alarm_with_words(alarm, shape, figures, NEVER)
+            for alarm in list(alarms.standing.values()):
+                # A departure's size is that of the latest reading, and a limit's that of its latest change.
+                if time := NEVER if _is_of_the_departure(alarm) else changed_at.get(alarm.id):
+                    alarms.standing[alarm.id] = _alarm_with_words(alarm, shape, figures, time)
         return told
 
     def _figures_of(self, channels: Sequence[Channel], events: Sequence[Event]) -> Figures:
@@ -154,11 +157,15 @@ def _change_with_words(change: AlarmChange, shape: Shape, figures: Figures) -> A
     return replace(change, alarm=_alarm_with_words(change.alarm, shape, figures, change.time))
 
 
+def _is_of_the_departure(alarm: Alarm) -> bool:
+    return alarm.kind != "limit" or alarm.limit == "departure"
+
+
 def _alarm_with_words(alarm: Alarm, shape: Shape, figures: Figures, time: int) -> Alarm:
     """A limit's alarm is of the movement since the datum, and the model's of the departure."""
     if alarm.category != "movement":
         return alarm
-    is_departure = alarm.kind != "limit" or alarm.limit == "departure"
+    is_departure = _is_of_the_departure(alarm)
     (moved,) = figures.at(np.array([time]), _COLUMNS["departure" if is_departure else "movement"])
     place = shape.channels.index(alarm.channel)
     if is_departure and shape.is_point and alarm.size is not None:

@@ -12,8 +12,8 @@ import numpy as np
 from monitor.arrays import Floats, Ints, Mask
 from monitor.learning.fitted import BaselineError
 from monitor.learning.history import History
-from monitor.model.calendar import Calendar
 from monitor.model.features import Feature
+from monitor.model.terms.season import Season
 from monitor.times import ALL_SEASONS, DAY, DAYS_A_YEAR, NEVER
 
 _FEWEST_ROUNDS = 30  # in the baseline, for a member's share of the noise to be known
@@ -49,7 +49,7 @@ class Terms:
 
     def at(self, times: Ints, features: Floats) -> Floats:
         days = (times - self.origin) / DAY
-        dated = [Calendar(_HARMONICS).season(days), days / DAYS_A_YEAR] if self.has_seasons else []
+        dated = [Season().columns(days, 2 * _HARMONICS), days / DAYS_A_YEAR] if self.has_seasons else []
         return np.column_stack([np.ones(len(days)), (features - self.means) / self.spreads, *dated])
 
 

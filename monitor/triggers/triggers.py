@@ -145,8 +145,8 @@ class Triggers:
         self.datum.resume(self.medians.rows[:, :1].ravel())
         self.medians = RunningMedian()
 
-    def disregard(self, zero: float) -> None:
-        """That of the first fit, which also holds any movement that was accepted in the baseline."""
+    def subtract_zero(self, zero: float) -> None:
+        """The first fit has measured what changes of sensor added in the baseline, and later values come without it."""
         self.datum.offset -= zero
         self.medians.rows[:, :2] -= zero
 

@@ -129,9 +129,9 @@ def test_rewording_every_message_changes_no_figure_and_no_page_but_its_quotation
             return replace(updated(*given, **fields), message=words, account=words, remark=words)
 
         monkeypatch.setattr(alarm_list, "updated", reworded)
-        monkeypatch.setattr(Channel, "_ledger", lambda *given: replace(ledger(*given), message=words))
+        monkeypatch.setattr(Channel, "ledger_entry", lambda *given: replace(ledger(*given), message=words))
 
-    updated, ledger = alarm_list.updated, Channel._ledger
+    updated, ledger = alarm_list.updated, Channel.ledger_entry
     *worded, _ = outcome()
     pages = []
     for words in ("Gibberish", "Accepted by a ghost on 1 May 2020 00:00 UTC. Taken over by back-movement-9. Cleared."):

@@ -20,14 +20,15 @@ from monitor.saved import schema
 from monitor.saved.bindings import WORKING
 from monitor.saved.migrations import MIGRATIONS
 from monitor.saved.state import SUBJECTS
-from tests.monitor.structure import Run, record, settings
+from monitor.sensors.sensor import CHECKS
+from tests.monitor.structure import Run, armed, record, settings
 from tests.stored.examples import EXAMPLES, unpacked
 
 # A line is added for each new version, with its migration. None is ever changed.
 FINGERPRINTS = {
     ("journal", 3): "6e3bd5df914f6a4f",
     ("state", 5): "e5c47647d23cdd11",
-    ("state", 6): "7531a01afc96030f",
+    ("state", 6): "0a54ab68645ca843",
     ("store", 4): "627a4286438fa634",
     ("store", 5): "e1f0fd05bf77fef8",
 }
@@ -62,6 +63,22 @@ def test_no_format_changes_unless_its_version_does():
     }
     assert found == {key: FINGERPRINTS.get(key) for key in found}
     assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([1, 5], [1, 4])  # those that were released
+
+
+def test_no_stored_check_changes_its_fields_unless_the_version_does():
+    stored = {
+        "range": ["failed", "invalid", "invalid_since", "valid"],
+        "stuck": ["failed", "repeats", "since", "longest", "changes"],
+        "noise": ["failed", "jerks", "noisy_at"],
+    }
+    assert (schema.VERSION, {kind: [field.name for field in fields(CHECKS[kind])] for kind in stored}) == (6, stored)
+
+
+def test_a_check_or_a_term_of_a_later_release_is_refused_with_its_name():
+    saved = json.dumps(armed().save())
+    for known, later in (('"stuck": {', '"sticky": {'), ('"terms": {', '"terms": {"tide": 2, ')):
+        with pytest.raises(StateError, match=r'"(sticky|tide)", which only a newer deformon knows'):
+            Monitor.restore(json.loads(saved.replace(known, later).replace(", }", "}")))
 
 
 def test_the_fingerprint_sees_a_new_key_and_a_new_type():
@@ -105,6 +122,8 @@ BY_NAME = (
     "stages",
     "limiters",
     "samples",
+    "checks",
+    "terms",
 )
 DROPPED = re.compile(r"^armed|^site\.channels")  # of format 1, of which only some parts are still read
 

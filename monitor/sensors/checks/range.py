@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from monitor.sensors.codes import LARGEST_VALUE, LOGGER_CODES
 from monitor.sensors.profile import Profile
-from monitor.sensors.verdicts import Check, Condition, Role
+from monitor.sensors.value_check import Inspection, ValueCheck
+from monitor.sensors.verdicts import GOOD, INVALID, Condition, Role
 from monitor.settings import SignalSettings
 
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
@@ -17,10 +18,27 @@ _LASTING = 12  # readings in a row, which end a fault or make a new level believ
 
 
 @dataclass
-class RangeCheck(Check):
+class RangeCheck(ValueCheck):
+    kind = "range"
+    order = 0
+
     invalid: int = 0  # readings in a row
     invalid_since: int = 0
     valid: int = 0  # since then
+
+    def take(self, sensor: Inspection, time: int, value: float) -> int:
+        seen = sensor.seen
+        if not seen.has_seen(value) and (cause := self.why_impossible(sensor.settings, seen, sensor.role, time, value)):
+            if not self.invalid:
+                self.invalid_since = time
+            self.invalid, self.valid = self.invalid + 1, 0
+            sensor.found += self._begin(Condition(time, self.kind, self.invalid_since, f"reads {value:g}, {cause}"))
+            return INVALID
+        if self.failed:
+            self.invalid, self.valid = 0, self.valid + 1
+            if self.valid >= _LASTING:
+                sensor.found += self._end(self.kind, time)
+        return GOOD
 
     def why_impossible(
         self, settings: SignalSettings, seen: Profile, role: Role, time: int, value: float
@@ -50,15 +68,3 @@ class RangeCheck(Check):
         if seen.jump and far and leap > _WILD * seen.jump and (seen.is_seasoned(time) or not has_lasted):
             return f"far beyond the {seen.low:g} to {seen.high:g} seen so far. If that is real, set its range"
         return None
-
-    def reject(self, time: int, value: float, cause: str) -> list[Condition]:
-        if not self.invalid:
-            self.invalid_since = time
-        self.invalid, self.valid = self.invalid + 1, 0
-        return self._begin(Condition(time, "range", self.invalid_since, f"reads {value:g}, {cause}"))
-
-    def accept(self, time: int) -> list[Condition]:
-        if not self.failed:
-            return []
-        self.invalid, self.valid = 0, self.valid + 1
-        return self._end("range", time) if self.valid >= _LASTING else []
