@@ -85,8 +85,10 @@ class Predictions:
 
     @staticmethod
     def unjudged(channel: str, readings: Series, flag: Flag, parts: int = 0) -> "Predictions":
-        predicted, sigma, innovation, plain, *motion = np.full((9, len(readings)), np.nan)
-        flags, later = np.full(len(readings), int(flag), np.int8), [*motion, np.full((len(readings), parts), np.nan)]
+        figures = np.full((9 + parts, len(readings.times)), np.nan)
+        flags = np.full(len(readings.times), flag.value, np.int8)
+        predicted, sigma, innovation, plain, *motion = figures[:9]
+        later = [*motion, figures[9:].T]
         return Predictions(channel, readings.times, readings.values, predicted, sigma, innovation, plain, flags, *later)
 
     @staticmethod
@@ -97,7 +99,7 @@ class Predictions:
         return Predictions(channel, *map(np.concatenate, columns))
 
     def with_parts(self, count: int) -> "Predictions":
-        """Any other number of them is of other drivers, and says nothing."""
+        """With that many columns of `parts`. Any other number of them was of other drivers, and gives way to NaN."""
         return self if self.parts.shape[1] == count else replace(self, parts=np.full((len(self.times), count), np.nan))
 
 

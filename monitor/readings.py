@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
+from monitor.arrays import Floats, Ints, Mask, every, no_floats, no_ints
 from monitor.times import HOUR, NEVER, from_datetime
 
 SPARSE = 20 * HOUR  # a reading that comes this long after the last cannot wait long to be confirmed
@@ -35,14 +35,16 @@ class Series:
     def split(self, time: int) -> tuple["Series", "Series"]:
         """The readings before `time`, and the rest. The series must be in order."""
         cut = int(self.times.searchsorted(time))
-        return self[:cut], self[cut:]
+        if not cut:
+            return NO_READINGS, self
+        return (self, NO_READINGS) if cut == len(self.times) else (self[:cut], self[cut:])
 
     def in_order(self) -> "Series":
         return self if len(self) < 2 else self[self.times.argsort(kind="stable")]
 
     def without_repeats(self) -> "Series":
         """In order, with the first reading of each time."""
-        if (self.times[1:] > self.times[:-1]).all():
+        if len(self.times) < 2 or every(self.times[1:] > self.times[:-1]):
             return self
         return self[np.unique(self.times, return_index=True)[1]]
 
@@ -59,8 +61,11 @@ class Series:
     def join(parts: "Iterable[Series]") -> "Series":
         filled = [part for part in parts if len(part)]
         if len(filled) < 2:
-            return filled[0] if filled else Series()
+            return filled[0] if filled else NO_READINGS
         return Series(np.concatenate([part.times for part in filled]), np.concatenate([part.values for part in filled]))
+
+
+NO_READINGS = Series()
 
 
 def in_stretches(readings: Mapping[str, Series], most: int = 10_000) -> Iterator[dict[str, Series]]:
@@ -75,7 +80,7 @@ def in_stretches(readings: Mapping[str, Series], most: int = 10_000) -> Iterator
 
 def as_times(times: Any) -> Ints:
     """Nanoseconds from integers, datetimes or numpy's datetime64; one of them or many."""
-    array = np.atleast_1d(times)
+    array = np.array(times, ndmin=1, copy=None)
     if array.dtype.kind == "O" and all(isinstance(time, datetime) for time in array):
         return np.array([from_datetime(time) for time in array], np.int64)
     if array.dtype.kind == "M" and not np.isnat(array).any():
@@ -93,5 +98,5 @@ def as_series(times: Any, values: Mapping[str, ArrayLike]) -> dict[str, Series]:
         if array.shape != stamps.shape:
             raise ValueError(f'"{name}" has {array.size} values for {len(stamps)} times')
         finite = np.isfinite(array)
-        readings[name] = Series(stamps, array) if finite.all() else Series(stamps[finite], array[finite])
+        readings[name] = Series(stamps, array) if every(finite) else Series(stamps[finite], array[finite])
     return readings

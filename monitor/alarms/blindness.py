@@ -2,16 +2,15 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from monitor.alarms import endings
 from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.arrays import every, waits
 from monitor.events import UNJUDGED, Alarm, Flag, Level, Predictions
 from monitor.figures import listed
 from monitor.times import DAY, NEVER, spoken
 
 _WINDOW = 12  # readings, of which more than half must be judged
-_IS_BLIND = np.isin(np.arange(len(Flag)), UNJUDGED)
+_UNJUDGED = frozenset(UNJUDGED)
 # By whether a movement alarm stands: each level, after the longer of a time and a number of usual intervals.
 _LEVELS: dict[bool, dict[Level, tuple[int, int]]] = {
     False: {"amber": (7 * DAY, 10)},
@@ -34,9 +33,9 @@ class Blindness:
     ) -> list[Observation]:
         """`moving` are the movement alarms that may have stood during those readings."""
         times, soonest = rows.times, self._calm_until(interval) - self.watched
-        are_judged = not _IS_BLIND[self.flags].any() and not _IS_BLIND[rows.flags].any()
-        if are_judged and np.diff(times, prepend=self.watched).max() <= soonest:
-            self.watched, self.flags = int(times[-1]), [*self.flags, *rows.flags[-_WINDOW:].tolist()][-_WINDOW:]
+        flags = self.flags + rows.flags.tolist()
+        if _UNJUDGED.isdisjoint(flags) and every(waits(times, self.watched) <= soonest):
+            self.watched, self.flags = int(times[-1]), flags[-_WINDOW:]
             return [Over("blind", int(times[0]), endings.WATCHED_AGAIN)]
         observed = []
         for time, flag in zip(times.tolist(), rows.flags.tolist(), strict=True):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from monitor.arrays import every
 from monitor.readings import SPARSE, Series
 from monitor.settings import Limit
 from monitor.times import DAY
@@ -35,8 +36,11 @@ def level_of(limit: Limit, value: float, deadband: float = 0.0) -> int:
 
 def edge_of(limit: Limit, level: int, value: float) -> float | None:
     """That level's limit on the side of `value`."""
-    band = limit.red if level == RED else limit.amber
-    return band[value >= sum(band) / 2 if not band[0] < 0 < band[1] else value >= 0] if band else None
+    if not (band := limit.red if level == RED else limit.amber):
+        return None
+    low, high = band
+    middle = 0 if low < 0 < high else (low + high) / 2
+    return high if value >= middle else low
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,7 @@ class Limiter:
     def advance(self, limit: Limit, readings: Series, needed: Persistence) -> list[Crossing]:
         low, high = limit.inner
         self.late_above = 0 if len(readings) else self.late_above
-        if len(readings) and not self.level and low <= readings.values.min() and readings.values.max() <= high:
+        if len(readings) and not self.level and every((low <= readings.values) & (readings.values <= high)):
             self.last, self.above = int(readings.times[-1]), []
             return []
         crossings = []

@@ -1,6 +1,7 @@
 """How the weather and load of a reading bear on its error: the noise that they bring, and how new they are."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from monitor.arrays import Floats, running_sums
 from monitor.times import DAYS_A_YEAR
 
 _KNOTS, _MONTHS = 7, 12
+_EDGES_OF_MONTHS = np.arange(_MONTHS + 1.0)
 _MOST_READINGS = 1000  # that are looked at
 _READINGS_A_KNOT = 10  # worth of usual noise, which each knot has beside its own readings
 _PARTS = 32  # of the past, whose differences give a knot's standard error
@@ -49,9 +51,12 @@ class Conditions:
 
     def scale(self, days: Floats, swings: Floats, z: Floats) -> Floats:
         """The noise, as a multiple of the usual."""
-        months = days / DAYS_A_YEAR % 1 * _MONTHS
-        by_season = np.interp(months, np.arange(_MONTHS + 1), np.append(self.by_season, self.by_season[0]))
+        by_season = np.interp(days / DAYS_A_YEAR % 1 * _MONTHS, _EDGES_OF_MONTHS, self._round_the_year)
         return np.interp(z[:, self.cause - 1] if self.cause else swings, self.knots, self.by_cause) * by_season
+
+    @cached_property
+    def _round_the_year(self) -> Floats:
+        return np.append(self.by_season, self.by_season[0])
 
     def beyond(self, z: Floats) -> Floats:
         """How far the farthest input is outside its known range, in widths of that."""

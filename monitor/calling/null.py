@@ -8,6 +8,7 @@ few degrees of freedom for a short past, and for a short window, whose mean keep
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy
@@ -41,7 +42,12 @@ class Null:
     band: float  # the standard deviation of one reading's departure
 
     def _at(self, spans: Floats, values: Floats) -> Floats:
-        return np.interp(np.log(spans), np.log(self.spans), values)
+        """Of values by octave, those for windows of such spans."""
+        return np.interp(np.log(spans), self._log_spans, values)
+
+    @cached_property
+    def _log_spans(self) -> Floats:
+        return np.log(self.spans)
 
     def scale(self, statistic: int, spans: Floats, conditions: Floats | float = 1.0) -> Floats:
         return self._at(spans, self.scales[statistic]) * conditions ** self._at(spans, self.powers[statistic])

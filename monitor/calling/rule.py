@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor import tuning
-from monitor.arrays import Floats, Ints, Mask
+from monitor.arrays import Floats, Ints, Mask, some
 from monitor.calling.null import Null
 from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
 from monitor.motion.pyramid import (
@@ -95,28 +95,61 @@ class Rule:
         ends, oldest = np.arange(len(pyramid) - new, len(pyramid)) + 1, pyramid.first_from(since)
         windows = Windows.ending(pyramid, ends, self.sizes[self.sizes <= pyramid.readings - pyramid.numbers[oldest]])
         inside, before = windows.means(slice(ROUGHNESS + 1))
+        if not self._may_call(windows, inside, before):
+            return None
         spans = np.minimum(windows.counts * self.step, windows.widths + self.step)
-        side, rate, swing = followed or (0.0, 0.0, 0.0)
-        levels, changes = inside[DEPARTURE], inside - before
-        doubt = (tuning.STALE_DRIVER * inside[DOUBT]) ** 2 + inside[ROUGHNESS] / windows.counts + swing**2
+        scatter = _scatter(inside, windows) + (followed.swing**2 if followed else 0.0)
+        step = self._step_test(windows, inside, before, spans, scatter, oldest, followed)
+        level = self._level_test(windows, inside, spans, scatter, oldest, followed)
+        tests = (level, step) if followed else (step, level)
+        calls = (self._first_past(test, windows, spans, covariance) for test in tests)
+        return min(filter(None, calls), key=lambda call: call.end, default=None)
 
-        # Across a gap, the structure has had longer to wander than the window's own length.
-        conditions, wandered = np.maximum(inside[SCALE], before[SCALE]), np.maximum(changes[DAY] / 2, spans)
-        scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
-        of_the_step = (tuning.STALE_DRIVER * before[DOUBT]) ** 2 + before[ROUGHNESS] / windows.counts
-        steps = _beyond_its_course(changes, rate) if followed else _outward(changes, levels)
-        steps *= windows.before >= oldest
-        scales *= self.null.turbulence(wandered, changes[SWING])
-        step = _Test(STEP, steps, np.sqrt(scales**2 + doubt + of_the_step), changes[UNSEEN] ** 2)
+    @cached_property
+    def _least_bounds(self) -> Floats:
+        """(statistics, octaves + 1): in usual conditions, no window up to that octave's span has a lower bound."""
+        quantiles, scales = np.minimum.accumulate(self._quantiles), np.minimum.accumulate(self.null.scales, axis=1)
+        return np.pad(quantiles * scales, ((0, 0), (0, 1)), "edge")
 
+    def _may_call(self, windows: Windows, inside: Floats, before: Floats) -> bool:
+        """False where every statistic is under the least that its bound can be. That spares most readings the rest."""
+        least = self._least_bounds.take(self.null.spans.searchsorted(windows.counts * self.step), axis=1)
+        least *= np.minimum(inside[SCALE], 1) ** self._largest_power
+        levels = inside[DEPARTURE]
+        return some((np.abs(levels) > least[LEVEL]) | (np.abs(levels - before[DEPARTURE]) > least[STEP]))
+
+    @cached_property
+    def _largest_power(self) -> float:
+        return float(self.null.powers[[LEVEL, STEP]].max())
+
+    def _level_test(
+        self, windows: Windows, inside: Floats, spans: Floats, scatter: Floats, oldest: int, followed: Followed | None
+    ) -> _Test:
+        """Each window's mean departure."""
+        levels, side = inside[DEPARTURE], followed.side if followed else 0.0
         is_news = (windows.starts >= oldest) & (levels * side <= 0)
         scales = self.null.scale(LEVEL, spans, inside[SCALE])
-        level = _Test(LEVEL, levels * is_news, np.sqrt(scales**2 + doubt), inside[UNSEEN] ** 2)
-        calls = (
-            self._first_past(test, windows, spans, covariance)
-            for test in ((level, step) if followed else (step, level))
-        )
-        return min(filter(None, calls), key=lambda call: call.end, default=None)
+        return _Test(LEVEL, levels * is_news, np.sqrt(scales**2 + scatter), inside[UNSEEN] ** 2)
+
+    def _step_test(
+        self,
+        windows: Windows,
+        inside: Floats,
+        before: Floats,
+        spans: Floats,
+        scatter: Floats,
+        oldest: int,
+        followed: Followed | None,
+    ) -> _Test:
+        """Each window's mean departure, less that of the readings before it."""
+        changes, conditions = inside - before, np.maximum(inside[SCALE], before[SCALE])
+        steps = _beyond_its_course(changes, followed.rate) if followed else _outward(changes, inside[DEPARTURE])
+        # Across a gap, the structure has had longer to wander than the window's own length.
+        wandered = np.maximum(changes[DAY] / 2, spans)
+        scales = np.maximum(self.null.scale(STEP, spans, conditions), self.null.scale(STEP, wandered, conditions))
+        scales *= self.null.turbulence(wandered, changes[SWING])
+        variances = scales**2 + scatter + _scatter(before, windows)
+        return _Test(STEP, steps * (windows.before >= oldest), np.sqrt(variances), changes[UNSEEN] ** 2)
 
     def _first_past(self, test: _Test, windows: Windows, spans: Floats, covariance: Floats) -> Call | None:
         """The weights' doubt is dear, so it is worked out only where it can matter."""
@@ -174,6 +207,12 @@ class Rule:
     def wander(self, scale: float) -> float:
         """How far a healthy reading may stray, by the past alone."""
         return float(scale * self._quantiles[0] * self.null.scales[LEVEL, 0])
+
+
+def _scatter(means: Floats, windows: Windows) -> Floats:
+    """The variance that drivers in doubt and a rough sensor add to each of those means."""
+    variances: Floats = (tuning.STALE_DRIVER * means[DOUBT]) ** 2 + means[ROUGHNESS] / windows.counts
+    return variances
 
 
 def _lesser(one: Floats, other: Floats) -> Floats:

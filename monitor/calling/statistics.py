@@ -5,6 +5,7 @@ the response in it has changed. The same code serves the readings as they come a
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -30,30 +31,35 @@ class Windows:
         """An edge that would lie before the first reading is -1."""
         numbers, ends = pyramid.numbers, ends[:, None]
         starts = numbers.searchsorted(numbers[ends] - sizes, "right") - 1
-        before = numbers.searchsorted(numbers[starts.clip(0)] - _BEFORE * sizes, "right") - 1
+        before = numbers.searchsorted(numbers[np.maximum(starts, 0)] - _BEFORE * sizes, "right") - 1
         return Windows(pyramid, before, starts, ends.repeat(len(sizes), axis=1))
 
     def __getitem__(self, chosen: Mask) -> "Windows":
         return Windows(self.pyramid, self.before[chosen], self.starts[chosen], self.ends[chosen])
 
-    @property
+    @cached_property
+    def _firsts(self) -> Ints:
+        """Each one's first block."""
+        return np.maximum(self.starts, 0)
+
+    @cached_property
     def counts(self) -> Ints:
-        counts: Ints = self.pyramid.numbers[self.ends] - self.pyramid.numbers[self.starts.clip(0)]
+        counts: Ints = self.pyramid.numbers[self.ends] - self.pyramid.numbers[self._firsts]
         return counts
 
     @property
     def widths(self) -> Floats:
         """Days from each one's first reading to its last."""
-        widths: Floats = self.pyramid.spans[self.ends - 1, 1] - self.pyramid.spans[self.starts.clip(0), 0]
+        widths: Floats = self.pyramid.spans[self.ends - 1, 1] - self.pyramid.spans[self._firsts, 0]
         return widths
 
     def means(self, columns: slice) -> tuple[Floats, Floats]:
         """In each window, and in the readings before it. Each is (columns, ends, sizes)."""
-        numbers, starts, before = self.pyramid.numbers, self.starts.clip(0), self.before.clip(0)
+        numbers, starts, before = self.pyramid.numbers, self._firsts, np.maximum(self.before, 0)
         sums = running_sums(self.pyramid.rows[:, columns] * self.pyramid.counts[:, None]).T
-        at_start = sums[:, starts]
-        inside = (sums[:, self.ends] - at_start) / (numbers[self.ends] - numbers[starts])
-        return inside, (at_start - sums[:, before]) / np.maximum(numbers[starts] - numbers[before], 1)
+        at_start = sums.take(starts, axis=1)
+        inside = (sums.take(self.ends, axis=1) - at_start) / self.counts
+        return inside, (at_start - sums.take(before, axis=1)) / np.maximum(numbers[starts] - numbers[before], 1)
 
     def gains(self) -> tuple[Floats, Floats]:
         """With the variance that the contrasts' noise gives each."""

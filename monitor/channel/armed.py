@@ -25,7 +25,6 @@ from monitor.events import Alarm, BatchTest, Flag, Predictions
 from monitor.figures import amount, figure
 from monitor.intake.alignment import Aligned
 from monitor.learning.fitted import Fitted
-from monitor.model.calendar import fading
 from monitor.motion.findings import Finding, Review
 from monitor.readings import Series
 from monitor.sensors.response_noise import ResponseNoiseCheck
@@ -102,9 +101,11 @@ class Armed:
         results = self.detector.judge(inputs, usable.responses.verdicts == SUSPECT, usable_rows)
         if usable_rows is not rows:
             rows.put(is_usable, usable_rows)
-        rows.irreversible[:] += carried
-        rows.reversible[:] -= carried
-        rows.flags[has_other_rate[:count] & (rows.flags == _IN_DOUBT)] = Flag.NOVEL
+        if carried:
+            rows.irreversible[:] += carried
+            rows.reversible[:] -= carried
+        if some(has_other_rate):
+            rows.flags[has_other_rate[:count] & (rows.flags == _IN_DOUBT)] = Flag.NOVEL
         departures = self._beyond_the_design(rows, programme)
         timeline = self._with_crossings(self._as_designed(results, carried, programme), rows, departures)
 
@@ -158,11 +159,11 @@ class Armed:
         healthy, responses = self.detector.healthy, used.responses
         model, (features, missing) = healthy.model, used.select(healthy.model.features)
         days = model.days(responses.times)
-        if model.cold.any():  # what a lag lacked before the record is a term of the model
-            missing = np.maximum(missing - model.cold * fading(days, model.lags), 0)
-        outages = healthy.outage_error(missing)
-        outages = np.where(used.driven, outages, _APART * outages + healthy.null.band)
+        # What a lag lacked before the record is a term of the model, and no outage.
+        outages = healthy.outage_error(np.maximum(missing - model.before_the_record(days), 0))
         z, is_in_doubt = model.standardised(days, features), ~used.driven
+        if some(is_in_doubt):
+            outages[is_in_doubt] = _APART * outages[is_in_doubt] + healthy.null.band
         return Inputs(responses.times, days, z, responses.values, outages, is_in_doubt, is_in_doubt & used.repeating)
 
     def predict(self, part: Aligned, rows: Predictions) -> None:

@@ -1,14 +1,16 @@
 """The loop over one channel's readings: predict each and test it; at a batch's end, learn and review the departure."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import median_high
+from typing import NamedTuple
 
 import numpy as np
 
 from monitor import tuning
-from monitor.arrays import Floats, Mask
+from monitor.arrays import Floats, Mask, clipped, some
 from monitor.calling.rule import Call, Rule
 from monitor.channel.batch import SOONEST, Batch, Inputs, Tail
 from monitor.channel.context import Context
@@ -30,6 +32,12 @@ from monitor.settings import ChannelSettings
 
 _OF_ITS_AGE, _OF_THE_TIME_LEFT = 1 / 3, 1 / 20  # a young change, and a failure that nears, are looked at again so soon
 _LARGEST = 1e6  # times the noise: a larger departure would cost the others' digits
+
+
+class _Taken(NamedTuple):
+    readings: int
+    is_outrun: bool  # the last lies far from the estimate, which is then made anew
+    call: Call | None
 
 
 @dataclass
@@ -103,14 +111,14 @@ class Detector:
     def judge(self, inputs: Inputs, is_frozen: Mask, rows: Predictions) -> list[BatchTest | Review]:
         """Fills `rows`. A frozen sensor's readings are predicted, and no more."""
         results, done = list[BatchTest | Review](), 0
-        changes = np.append(np.flatnonzero(is_frozen[1:] != is_frozen[:-1]) + 1, len(inputs))
+        changes = [*((is_frozen[1:] != is_frozen[:-1]).nonzero()[0] + 1).tolist(), len(inputs)]
         while done < len(inputs):
-            end = int(changes[changes.searchsorted(done, "right")])
+            end = changes[bisect_right(changes, done)]
             if self.batch and inputs.days[done] > self.batch.deadline:
                 results += self.end_batch()
             batch = self.batch = self.batch or self._open_batch(float(inputs.days[done]))
             end = min(end, done + batch.size - len(batch), int(inputs.days.searchsorted(batch.deadline, "right")))
-            part, its_rows = inputs[done:end], rows[done:end]
+            part, its_rows = (inputs, rows) if end - done == len(inputs) else (inputs[done:end], rows[done:end])
             table = self.predict(part, its_rows)
             if is_frozen[done]:
                 its_rows.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
@@ -138,11 +146,12 @@ class Detector:
         zero, beyond = sum(zero.size for zero in self.zeroes), healthy.conditions.beyond(part.z)
         predicted = output + healthy.expected.moved(days) + (self.level + zero + self.tracker.accepted)
         table, largest = np.zeros((len(part), DESIGN.start + design.shape[1])), _LARGEST * healthy.model.unit
-        table[:, DAY], table[:, DEPARTURE] = days, (part.values - predicted).clip(-largest, largest)
+        table[:, DAY], table[:, DEPARTURE] = days, clipped(part.values - predicted, -largest, largest)
         table[:, SWING] = swings = output + (self.level - healthy.middle)
         table[:, SCALE], table[:, DESIGN] = healthy.conditions.scale(days, swings, part.z), design - healthy.centre
-        table[:, UNSEEN] = np.hypot(healthy.unseen(days, beyond, self.zeroes), part.outages * ~part.is_in_doubt)
-        table[:, DOUBT] = np.where(part.is_repeating & self.trust.stands_still, 0.0, part.outages * part.is_in_doubt)
+        of_present_doubt = part.outages * part.is_in_doubt
+        table[:, UNSEEN] = np.hypot(healthy.unseen(days, beyond, self.zeroes), part.outages - of_present_doubt)
+        table[:, DOUBT] = of_present_doubt * ~part.is_repeating if self.trust.stands_still else of_present_doubt
         return table, predicted, beyond > 0
 
     def predict(self, part: Inputs, rows: Predictions) -> Floats:
@@ -158,40 +167,45 @@ class Detector:
         rows.reversible[:], rows.irreversible[:] = rows.predicted - normal, normal + levels
         rows.innovation[:] = (table[:, DEPARTURE] - levels) / np.hypot(noise, table[:, DOUBT])
         rows.velocity[:], rows.velocity_error[:] = tracker.motion.velocity, tracker.motion.velocity_error
-        rows.flags[:] = np.where(is_novel, Flag.NOVEL, Flag.OK)
+        rows.flags[:] = np.where(is_novel, Flag.NOVEL.value, Flag.OK.value)
         return table
 
-    def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> tuple[int, bool, Call | None]:
-        """Until the batch ends. Returns how many it took, whether the last outran the estimate, and any call."""
-        tracker, is_in_doubt = self.tracker, part.is_in_doubt & (table[:, DOUBT] > 0)
-        gain = tracker.departure.gain
+    def _take(self, batch: Batch, part: Inputs, table: Floats, rows: Predictions) -> _Taken:
+        """Add readings to the batch and the pyramid, until one calls or outruns the estimate.
+
+        A reading joins the pyramid only once its successors have come, so that is `behind` by a few.
+        """
+        tracker, gain = self.tracker, self.tracker.departure.gain
         screened = self.tail.screen(table, gain, self._noise, self.healthy.null.band)
-        rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
-        rows.flags[is_in_doubt] = Flag.DRIVER_IN_DOUBT
-        ready, late = screened.ready, len(part) - len(screened.ready)
-        outrun = self._outrun(ready, SOONEST - len(batch) - late)
-        count, is_outrun = min(len(part), outrun + late + 1), outrun < len(ready)
-        pyramid, call = tracker.pyramid.then(ready[: count - late]), None
-        if count > late:
+        if some(screened.is_spike):
+            rows.flags[screened.is_spike & (np.abs(rows.innovation) > tuning.WILD)] = Flag.OUTLIER
+        if some(part.is_in_doubt):
+            rows.flags[part.is_in_doubt & (table[:, DOUBT] > 0)] = Flag.DRIVER_IN_DOUBT
+        ready, behind = screened.ready, len(part) - len(screened.ready)
+        first_outrun = self._first_outrun(ready, SOONEST - len(batch) - behind)
+        count = min(len(part), first_outrun + behind + 1)
+        pyramid, call = tracker.pyramid.then(ready[: count - behind]), None
+        if count > behind:
+            followed = tracker.followed(self.rule.step)
             call = self.rule.first_call(
-                pyramid, count - late, tracker.tested_since, self.estimate.covariance, tracker.followed(self.rule.step)
+                pyramid, count - behind, tracker.tested_since, self.estimate.covariance, followed
             )
         if call:
             count, pyramid = count - (len(pyramid) - call.end), pyramid.first(call.end)
-        taken = part[:count]
+        taken = part if count == len(part) else part[:count]
         batch.add(taken, screened.roughness[:count])
-        if taken.is_repeating.any():
+        if some(taken.is_repeating):
             self.trust.note((table[:count, DEPARTURE] / self.healthy.null.band)[taken.is_repeating])
         tracker.pyramid, self.tail, self.time = pyramid, self.tail.then(table[:count], gain), int(taken.times[-1])
-        return count, is_outrun, call
+        return _Taken(count, first_outrun < len(ready), call)
 
-    def _outrun(self, ready: Floats, soonest: int) -> int:
-        """The first of those rows, from the `soonest` on, that has outrun the estimate; or how many they are."""
+    def _first_outrun(self, ready: Floats, soonest: int) -> int:
+        """The first of those rows, from the `soonest` on, that lies far from the estimate; or how many they are."""
         misses = np.abs(ready[:, DEPARTURE] - self.tracker.levels(ready[:, DAY], ready[:, SWING]))
         variances = (self.healthy.null.band * ready[:, SCALE]) ** 2 + ready[:, DOUBT] ** 2 + ready[:, ROUGHNESS]
         is_wild = misses > tuning.WILD * np.sqrt(variances)
         is_wild[: max(soonest - 1, 0)] = False
-        return int(is_wild.argmax()) if is_wild.any() else len(ready)
+        return int(is_wild.argmax()) if some(is_wild) else len(ready)
 
     def end_batch(self, call: Call | None = None, is_outrun: bool = True) -> list[BatchTest | Review]:
         batch, self.batch = self.batch, None
@@ -310,7 +324,7 @@ class Detector:
         return abs(self.tracker.departure.level) > wander
 
     def _interrupt(self) -> None:
-        """The open batch teaches nothing."""
+        """Drop the open batch, which then teaches nothing, and estimate the departure anew."""
         self.batch, self.tracker.pyramid = None, self.tracker.pyramid.thinned()
         self.tracker.estimate(self.context)
 

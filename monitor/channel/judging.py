@@ -9,7 +9,7 @@ from functools import partial
 
 from monitor.alarms import endings
 from monitor.alarms.observations import Observation, Over, Seen, system_fault
-from monitor.arrays import no_floats
+from monitor.arrays import no_floats, some
 from monitor.channel.actions import carry_out
 from monitor.channel.armed import Armed
 from monitor.channel.channel import Channel
@@ -63,7 +63,8 @@ def _next_run(channel: Channel, readings: Aligned, rezero: Rezero | None, next_a
     if channel.armed and not rezero:
         until = min(until, channel.armed.refit_at, channel.rezero.time if channel.rezero else NEVER)
     run = readings.first(min(_LONGEST_RUN, int(readings.responses.times.searchsorted(until))))
-    is_excluded = run.responses.verdicts == EXCLUDED
+    if not some(is_excluded := run.responses.verdicts == EXCLUDED):
+        return run
     return run.first(int((is_excluded != is_excluded[0]).argmax()) or len(run))
 
 

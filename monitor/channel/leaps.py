@@ -11,7 +11,7 @@ import numpy as np
 from monitor import tuning
 from monitor.alarms import endings
 from monitor.alarms.observations import Observation, Over, Seen
-from monitor.arrays import Floats, no_floats
+from monitor.arrays import Floats, no_floats, some, waits
 from monitor.intake.alignment import Aligned
 from monitor.model.features import Feature
 from monitor.times import NEVER, spoken
@@ -38,20 +38,21 @@ class Leaps:
     agreed: int = 0  # of the latest, in a row
 
     def _table(self, part: Aligned, drivers: Sequence[str]) -> Floats:
-        values = part.select([Feature(name, 0.0) for name in drivers])[0]
-        table = np.column_stack((part.responses.values, values))
-        return np.vstack((self.last if len(self.last) else table[0], table))
+        """The `last` row, and then one for each of the readings."""
+        table = np.empty((1 + len(part), 1 + len(drivers)))
+        table[1:, 0], table[1:, 1:] = part.responses.values, part.select([Feature(name, 0.0) for name in drivers])[0]
+        table[0] = self.last if len(self.last) else table[1]
+        return table
 
     def before_one(self, part: Aligned, drivers: Sequence[str], largest: Floats, step: int) -> int:
         """How many of those sound readings come before any leap. A driver may wander further in a longer wait."""
-        if not len(part) or not largest.any():
+        if not len(part) or not some(is_known := largest > 0):
             return len(part)
-        table = self._table(part, drivers)
-        times = np.append(self.time, part.responses.times)
-        allowed = _FURTHER * largest * np.sqrt(np.maximum(np.diff(times) / step, 1))[:, None]
-        has_leapt = ((np.abs(table[1:, 1:] - table[:-1, 1:]) > allowed) & (largest > 0)).any(axis=1)
-        count = int(has_leapt.argmax()) if has_leapt.any() else len(part)
-        self.last, self.time = table[count], int(times[count])
+        table, times = self._table(part, drivers), part.responses.times
+        allowed = _FURTHER * largest * np.sqrt(np.maximum(waits(times, self.time) / step, 1))[:, None]
+        has_leapt = (np.abs(table[1:, 1:] - table[:-1, 1:]) > allowed) & is_known
+        count = int(has_leapt.any(axis=1).argmax()) if some(has_leapt) else len(part)
+        self.last, self.time = table[count].copy(), int(times[count - 1]) if count else self.time
         return count
 
     def weigh(self, reading: Aligned, drivers: Sequence[str], largest: Floats, miss: float, band: float) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Mask
+from monitor.arrays import Floats, Mask, some, waits
 from monitor.intake.alignment import Aligned
 from monitor.intake.drivers import reach_of
 from monitor.learning.fitted import Healthy
@@ -24,13 +24,13 @@ class Paced(NamedTuple):
 def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous: int) -> Paced:
     """`previous` is the time of the reading before these."""
     usual, model = healthy.driver_intervals, healthy.model
-    waits, is_slower = np.diff(part.responses.times, prepend=previous), part.intervals > usual + reach_of(usual)
-    is_left_behind = is_slower & (part.intervals > reach_of(waits)[:, None])  # by a response that has not slowed
-    is_old = (part.ages > reach_of(usual)) | is_left_behind
-    is_faster = (waits <= SEES_THE_DAY) & bool(model.features and model.interval >= BLIND_TO_THE_DAY)
+    waited, reach = waits(part.responses.times, previous), reach_of(usual)
+    is_slower, is_old = part.intervals > usual + reach, part.ages > reach
+    is_faster = (waited <= SEES_THE_DAY) & bool(model.features and model.interval >= BLIND_TO_THE_DAY)
+    if not (some(is_slower) or some(is_old) or some(is_faster)):
+        return Paced(part, is_faster, is_faster)
+    is_old |= is_slower & (part.intervals > reach_of(waited)[:, None])  # left behind by a response that has not slowed
     has_other_rate = is_slower.any(axis=1) | is_faster
-    if not (is_old.any() or has_other_rate.any()):
-        return Paced(part, has_other_rate, has_other_rate)
     of_its_driver = [drivers.index(name.driver) for name in part.names]
     is_quick = (
         np.array([name.lag * DAY for name in part.names]) < np.maximum(part.ages, part.intervals)[:, of_its_driver]
@@ -48,10 +48,10 @@ def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous
 
 def _shares(part: Aligned, is_doubted: Mask, is_measured: Mask, drivers: tuple[str, ...], healthy: Healthy) -> Floats:
     """Of each feature, that counts as missing. Where a fit has measured the error, they make no more than that."""
-    columns, waits = [part.names.index(name) for name in healthy.model.features], part.intervals.max(axis=1)
+    columns, longest = [part.names.index(name) for name in healthy.model.features], part.intervals.max(axis=1)
     shares = np.zeros(part.missing.shape)
-    for wait in np.unique(waits).tolist():
-        shares[np.ix_(waits == wait, columns)] = healthy.between_readings(drivers, wait)
+    for wait in np.unique(longest).tolist():
+        shares[np.ix_(longest == wait, columns)] = healthy.between_readings(drivers, wait)
     shares *= is_doubted
     errors = np.maximum(healthy.outage_error(shares[:, columns]), 1e-300)
     return shares * np.where(is_measured, np.minimum((healthy.slow_error or 0.0) / errors, 1), 1)[:, None]

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Mask, every, no_floats, no_ints
+from monitor.arrays import Floats, Ints, Mask, every, no_floats, no_ints, some
 from monitor.events import Flag, Predictions
 from monitor.intake.drivers import Driver
 from monitor.model.features import Feature
@@ -34,6 +35,10 @@ class Responses:
         return Responses(
             readings.times, readings.values, np.full(len(readings), GOOD), np.zeros(len(readings), np.int64)
         )
+
+    def split(self, count: int) -> tuple["Responses", "Responses"]:
+        """The first so many, and the rest."""
+        return (self, Responses()) if count == len(self) else (self[:count], self[count:])
 
     def then(self, later: "Responses") -> "Responses":
         if not len(self):
@@ -70,13 +75,13 @@ class Aligned:
 
     @staticmethod
     def join(parts: "list[Aligned]") -> "Aligned":
-        """They have the same drivers."""
+        """Of runs that have the same drivers."""
         responses = zip(*(vars(part.responses).values() for part in parts), strict=True)
         columns = zip(*(list(vars(part).values())[2:] for part in parts), strict=True)
         return Aligned(parts[0].names, Responses(*map(np.concatenate, responses)), *map(np.concatenate, columns))
 
     def only(self, drivers: Sequence[str], own_drivers: Sequence[str]) -> "Aligned":
-        """With those of its `own` drivers, in that order."""
+        """With only the columns of those `drivers`, in that order. It has those of `own_drivers` now."""
         if drivers == own_drivers:
             return self
         names = [name for driver in drivers for name in self.names if name.driver == driver]
@@ -84,8 +89,12 @@ class Aligned:
         intervals, ages = self.intervals.take(columns, axis=1), self.ages.take(columns, axis=1)
         return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
 
+    def with_responses(self, responses: Responses) -> "Aligned":
+        """Of another channel, with the same drivers and times."""
+        return replace(self, responses=responses)
+
     def with_values(self, values: Floats) -> "Aligned":
-        return replace(self, responses=replace(self.responses, values=values))
+        return self.with_responses(replace(self.responses, values=values))
 
     def __len__(self) -> int:
         return len(self.driven)
@@ -114,12 +123,19 @@ class Aligned:
         rows = Predictions.unjudged(
             channel, Series(self.responses.times, self.responses.values), otherwise, self.ages.shape[1] + 1
         )
-        rows.flags[~self.driven] = Flag.NO_DRIVER
-        rows.flags[self.responses.verdicts != GOOD] = Flag.SENSOR
-        rows.flags[self.responses.verdicts == EXCLUDED] = Flag.EXCLUDED
+        if not every(self.driven):
+            rows.flags[~self.driven] = Flag.NO_DRIVER
+        if some(is_doubted := self.responses.verdicts != GOOD):
+            rows.flags[is_doubted] = Flag.SENSOR
+            rows.flags[self.responses.verdicts == EXCLUDED] = Flag.EXCLUDED
         return rows
 
     def select(self, names: list[Feature]) -> tuple[Floats, Floats]:
         """Those features, and their missing shares."""
-        columns = [self.names.index(name) for name in names]
+        columns = _columns(tuple(self.names), tuple(names))
         return self.features.take(columns, axis=1), self.missing.take(columns, axis=1)
+
+
+@lru_cache(10_000)
+def _columns(names: tuple[Feature, ...], wanted: tuple[Feature, ...]) -> Ints:
+    return np.array([names.index(name) for name in wanted], np.int64)

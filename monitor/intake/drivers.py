@@ -1,11 +1,12 @@
 """A driver's recent features, kept until each response that they serve has come."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Mask, no_ints
+from monitor.arrays import Floats, Ints, Mask, every, no_ints, some
 from monitor.model.features import LAGS, Averages, Feature
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
@@ -44,25 +45,21 @@ class Driver:
     rows: Floats = field(default_factory=lambda: np.empty((0, 2, 1 + len(LAGS))))
     served: int = -NEVER  # the time of the latest response that it was joined to
 
-    @property
+    @cached_property
     def features(self) -> list[Feature]:
         return [Feature(self.name, lag) for lag in (0.0, *self.averages.lags)]
 
     def take(self, readings: Series, excluded: Mask) -> tuple[Series, list[Condition]]:
         """Returns the sound readings. A faulty one stays out of the averages, and ends the last one's freshness."""
         checked = self.sensor.check(readings, excluded)
-        good = checked.verdicts == GOOD
-        used = slice(None) if good.all() else good
-        sound, stale = readings[used], self.sensor.settings.stale_after
-        reach = np.maximum(reach_of(checked.intervals), checked.serves_for)
-        if len(sound):
-            rows = np.stack(self.averages.advance(sound.times, sound.values, reach[used]), axis=1)
-            rows[:, 1, 0] = checked.drift[used]
-            until = sound.times + (reach[used] if stale is None else nanoseconds(stale))
-            self._add(sound.times, rows, until, checked.intervals[used])
-        if len(sound) < len(readings):
-            repeats = (checked.verdicts == SUSPECT) & (checked.repeats > 0)
-            self._note_faulty(readings.times[~good], np.where(repeats, readings.times + reach, 0)[~good])
+        is_good, reach = checked.verdicts == GOOD, np.maximum(reach_of(checked.intervals), checked.serves_for)
+        if every(is_good):
+            self._add(readings, reach, checked.intervals, checked.drift)
+            return readings, checked.conditions
+        if sound := readings[is_good]:
+            self._add(sound, reach[is_good], checked.intervals[is_good], checked.drift[is_good])
+        is_repeat = (checked.verdicts == SUSPECT) & (checked.repeats > 0)
+        self._note_faulty(readings.times[~is_good], np.where(is_repeat, readings.times + reach, 0)[~is_good])
         return sound, checked.conditions
 
     def suppose(self, readings: Series, asked_every: int | None = None) -> None:
@@ -76,10 +73,16 @@ class Driver:
         values = self.sensor.converted(readings, np.zeros(len(readings), bool)).values
         usual = int(np.median(np.diff(readings.times))) if len(readings) > 1 else self.sensor.interval
         intervals = np.full(len(readings), min(usual, max(asked_every, self.sensor.interval)) if asked_every else usual)
-        rows = np.stack(self.averages.advance(readings.times, values, reach_of(intervals)), axis=1)
-        self._add(readings.times, rows, readings.times + reach_of(intervals), intervals)
+        self._add(Series(readings.times, values), reach_of(intervals), intervals, is_measured=False)
 
-    def _add(self, times: Ints, rows: Floats, fresh_until: Ints, intervals: Ints) -> None:
+    def _add(
+        self, readings: Series, reach: Ints, intervals: Ints, drift: Floats | float = 0.0, is_measured: bool = True
+    ) -> None:
+        """Sound readings. Each stands for the driver's value for its `reach`, unless the user says how long."""
+        times, stale_after = readings.times, self.sensor.settings.stale_after
+        rows = self.averages.advance(times, readings.values, reach)
+        rows[:, 1, 0] = drift
+        fresh_until = times + (nanoseconds(stale_after) if stale_after is not None and is_measured else reach)
         self.times, self.rows = np.concatenate((self.times, times)), np.concatenate((self.rows, rows))
         self.fresh_until = np.concatenate((self.fresh_until, fresh_until))
         self.repeated_until = np.concatenate((self.repeated_until, times))
@@ -98,15 +101,19 @@ class Driver:
             never, nowhere = np.full(count, NEVER), np.zeros(count, bool)
             return DriverAt(np.zeros((count, *self.rows.shape[1:])), np.zeros(count, np.int64), never, nowhere, nowhere)
         latest = self.times.searchsorted(times, "right") - 1
-        rows, ages = self.rows.take(latest, axis=0), np.where(latest >= 0, times - self.times[latest], NEVER)
-        fresh = (latest >= 0) & (times <= self.fresh_until[latest])
-        is_held = ~fresh | (ages > reach_of(self.intervals[latest]))
-        if is_held.any():
+        rows, intervals, ages = self.rows.take(latest, axis=0), self.intervals[latest], times - self.times[latest]
+        is_before_its_first = latest < 0
+        ages[is_before_its_first] = NEVER
+        fresh = (times <= self.fresh_until[latest]) & ~is_before_its_first
+        is_held = ~fresh | (ages > reach_of(intervals))
+        if some(is_held):
             held = -np.expm1(ages[is_held, None] / (-DAY * np.array(self.averages.lags)))
             rows[is_held, 0, 1:] += held * (rows[is_held, 0, :1] - rows[is_held, 0, 1:])
             rows[~fresh, 1, 0], rows[~fresh, 1, 1:] = 1, held[~fresh[is_held]]
-        ages[fresh & (is_held | (self.sensor.settings.stale_after is not None))] = 0
-        return DriverAt(rows, self.intervals[latest], ages, fresh, times <= self.repeated_until[latest])
+            ages[fresh & is_held] = 0
+        if self.sensor.settings.stale_after is not None:
+            ages[fresh] = 0
+        return DriverAt(rows, intervals, ages, fresh, times <= self.repeated_until[latest])
 
     def has_forgotten(self, time: int) -> bool:
         """Whether it had a reading by then, and no longer holds it."""
@@ -120,8 +127,5 @@ class Driver:
 
     def _keep(self, kept: Mask | Ints) -> None:
         self.times, self.fresh_until = self.times[kept], self.fresh_until[kept]
-        self.repeated_until, self.intervals, self.rows = (
-            self.repeated_until[kept],
-            self.intervals[kept],
-            self.rows[kept],
-        )
+        self.repeated_until, self.intervals = self.repeated_until[kept], self.intervals[kept]
+        self.rows = self.rows[kept]

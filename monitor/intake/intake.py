@@ -1,16 +1,17 @@
 """The first stage: readings pass their sensors' checks and formulas, and responses wait here for their drivers."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.arrays import Mask
 from monitor.intake.alignment import Aligned, Responses
 from monitor.intake.calculation import Calculated, Calculation, Wait
 from monitor.intake.corrections import Corrections
 from monitor.intake.drivers import Driver
 from monitor.intake.inputs import Input
-from monitor.readings import Series
+from monitor.readings import NO_READINGS, Series
 from monitor.sensors.sensor import Sensor
 from monitor.sensors.verdicts import Condition, Role
 from monitor.settings import Settings, SignalSettings, redefined
@@ -29,6 +30,12 @@ class Response:
 
     sensor: Sensor
     waiting: Responses = field(default_factory=Responses)
+
+    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[Condition]:
+        converted = self.sensor.converted(readings, excluded)
+        checked, since = self.sensor.check(converted, excluded), np.full(len(readings), clock or 0)
+        self.waiting = self.waiting.then(Responses(converted.times, converted.values, checked.verdicts, since))
+        return checked.conditions
 
 
 @dataclass(frozen=True)
@@ -127,32 +134,36 @@ class Intake:
     def take(
         self, signal: str, readings: Series, clock: int | None, corrections: Corrections, driving: Series | None = None
     ) -> Taken:
-        """`driving` stands in for calculated readings, where they serve as a driver."""
-        late, last = Series(), self.last(signal)
+        """Check a signal's readings, for each of its roles. `driving` stands in for calculated ones, as a driver."""
+        new, late = self._new_and_late(signal, readings)
+        sound, conditions = NO_READINGS, Conditions()
+        if not new:
+            return Taken(late, len(readings) - len(late), sound, conditions)
+        excluded = corrections.excluded(new.times)
+        if source := self.inputs.get(signal):
+            sound = source.sensor.converted(new, excluded)
+            conditions[signal] = source.take(sound, clock, excluded)
+        if driver := self.drivers.get(signal):
+            converted = driver.sensor.converted(driving[-len(new) :] if driving else new, excluded)
+            sound, conditions[signal] = driver.take(converted, excluded)
+        if channels := self.channels_of[signal]:
+            conditions = {name: self.responses[name].take(new, clock, excluded) for name in channels}
+        return Taken(late, len(readings) - len(new) - len(late), sound, conditions)
+
+    def _new_and_late(self, signal: str, readings: Series) -> tuple[Series, Series]:
+        """Those in the signal's order, and those that have no place in it. Mere repeats are in neither.
+
+        Another value at a known time is no repeat, and counts as late.
+        """
+        late, last = NO_READINGS, self.last(signal)
         if last is not None:
             late, readings = readings.split(last)
-        new = readings.without_repeats()
-        known = new.values[new.times.searchsorted(readings.times)]
-        if len(new) and new.times[0] == last:
-            reported = self._sensors[signal][0].conversion.reported
-            new, known = new[1:], np.where(readings.times == last, reported or 0.0, known)
-        others = readings[readings.values != known]  # another value at a known time is no repeat
-        sound, conditions, excluded = Series(), {}, corrections.excluded(new.times)
-        if len(new) and signal in self.inputs:
-            sound = self.inputs[signal].sensor.converted(new, excluded)
-            conditions[signal] = self.inputs[signal].take(sound, clock, excluded)
-        if len(new) and signal in self.drivers:
-            converted = self.drivers[signal].sensor.converted(driving[-len(new) :] if driving else new, excluded)
-            sound, conditions[signal] = self.drivers[signal].take(converted, excluded)
-        if self.channels_of[signal]:
-            conditions = {}
-        for name in self.channels_of[signal] if len(new) else ():
-            response = self.responses[name]
-            converted = response.sensor.converted(new, excluded)
-            checked, since = response.sensor.check(converted, excluded), np.full(len(new), clock or 0)
-            received = Responses(converted.times, converted.values, checked.verdicts, since)
-            response.waiting, conditions[name] = response.waiting.then(received), checked.conditions
-        return Taken(Series.join([late, others]), len(readings) - len(new) - len(others), sound, conditions)
+        firsts = readings.without_repeats()
+        if firsts and firsts.times[0] == last:
+            reported = self._sensors[signal][0].conversion.reported or 0.0
+            known = Series(firsts.times, np.append(reported, firsts.values[1:]))
+            return firsts[1:], Series.join([late, readings.unlike(known)])
+        return firsts, late if firsts is readings else Series.join([late, readings.unlike(firsts)])
 
     def passed(self, signal: str) -> int:
         """Up to this time, responses or formulas have gone on without any further reading of the signal."""
@@ -199,13 +210,14 @@ class Intake:
             if not response.waiting.times.size or not (count := self._ready(name, reached, clock)):
                 continue
             waiting, names = response.waiting, self._channels[name].drivers
-            ready, response.waiting = waiting[:count], waiting[count:] if count < len(waiting) else Responses()
-            if names in latest and np.array_equal(latest[names].responses.times, ready.times):
-                latest[names] = replace(latest[names], responses=ready)
+            ready, response.waiting = waiting.split(count)
+            if names in latest and latest[names].responses.times.tobytes() == ready.times.tobytes():
+                latest[names] = latest[names].with_responses(ready)
             else:
-                latest[names] = Aligned.of(ready, [self.drivers[driver] for driver in names])
-            for driver in (self.drivers[name] for name in names):
-                driver.served = max(driver.served, int(ready.times[-1]))
+                drivers = [self.drivers[driver] for driver in names]
+                latest[names] = Aligned.of(ready, drivers)
+                for driver in drivers:
+                    driver.served = max(driver.served, int(ready.times[-1]))
             yield name, latest[names]
 
     def forget(self) -> None:
@@ -228,8 +240,10 @@ class Intake:
             lasts = [-NEVER if driver.sensor.last is None else driver.sensor.last for driver in drivers]
             return int(waiting.times.searchsorted(max(min(lasts, default=NEVER), reached - 1), "right"))
         due = min((driver.sensor.next_due or -NEVER for driver in drivers), default=NEVER)
+        if (served := int(waiting.times.searchsorted(due))) == len(waiting):
+            return served
         overdue = np.flatnonzero(np.abs(clock - waiting.since) >= self.patience(channel))
-        return max(int(waiting.times.searchsorted(due)), int(overdue[-1]) + 1 if len(overdue) else 0)
+        return max(served, int(overdue[-1]) + 1 if len(overdue) else 0)
 
     def patience(self, channel: str) -> int:
         """For how long its readings wait for their drivers."""
@@ -257,7 +271,8 @@ class Intake:
         return min((int(since[0]) + self.patience(name) for since, name in waits), default=NEVER)
 
     def silent_by_readings(self, reached: int) -> Conditions:
-        return {name: owner.silence_by_readings(reached) for name, owner in self._owners.items()}
+        owners = self._owners.items()
+        return {name: found for name, owner in owners if (found := owner.silence_by_readings(reached))}
 
     def silent_by_clock(self, now: int, listening_since: int) -> Conditions:
         owners = self._owners.items()

@@ -5,7 +5,7 @@ from statistics import median
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, held
+from monitor.arrays import Floats, Ints, forward_filled
 from monitor.readings import FOR_A_MEDIAN, FOR_A_SPARSE_MEDIAN, SPARSE
 
 
@@ -35,6 +35,6 @@ class Reference:
 
     def bridged(self, values: Floats) -> Floats:
         """The last sound one in place of each NaN."""
-        filled = held(values, self.last)
+        filled = forward_filled(values, self.last)
         self.last = float(filled[-1])
         return filled

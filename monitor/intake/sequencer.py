@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import accumulate
 
-from monitor.readings import Series
+from monitor.readings import NO_READINGS, Series
 from monitor.times import MINUTE, NEVER, from_datetime
 
 EARLIEST = from_datetime(datetime(1980, 2, 1, tzinfo=UTC))  # a logger with no clock counts from 1970 or from 1980
@@ -46,8 +46,8 @@ class Sequencer:
         self.held = {name: parts for name, parts in self.held.items() if name in signals}
         self.ahead = {name: readings for name, readings in self.ahead.items() if name in signals}
 
-    def hold(self, name: str, readings: Series, now: int) -> tuple[Series, Series]:
-        """Returns the readings that are set aside as too early and as in the future."""
+    def hold(self, name: str, readings: Series, now: int) -> tuple[Series, Series, Series]:
+        """Hold the readings whose times are possible. Returns those that are too early, those, and the future ones."""
         early, readings = readings.in_order().split(EARLIEST)
         readings, future = readings.split(now + CLOCK_SLACK)
         if len(readings):
@@ -56,10 +56,10 @@ class Sequencer:
             self.ahead.pop(name, None)
         if len(future):
             self.ahead[name] = Series.join([self.ahead.get(name, Series()), future]).in_order()[:MOST_AHEAD]
-        return early, future
+        return early, readings, future
 
     def _catch_up(self, name: str, now: int) -> None:
-        passed, rest = self.ahead.pop(name, Series()).split(now + CLOCK_SLACK)
+        passed, rest = self.ahead.pop(name, NO_READINGS).split(now + CLOCK_SLACK)
         if len(passed):
             self.held.setdefault(name, []).append((now, passed))
         if len(rest):

@@ -48,12 +48,12 @@ class History:
             self.names, self.reference = part.names, part.features[0].copy()
             self.cold, self.first = part.missing[0].copy(), int(part.responses.times[0])
             self.values, self.features = part.responses.values[:0], np.empty((0, len(self.names)), np.float32)
-        kept = (self.seen + np.arange(len(part))) // RUN % self.stride == 0
+        kept = part.where(np.arange(self.seen, self.seen + len(part)) // RUN % self.stride == 0)
         self.seen, self.driver_intervals = self.seen + len(part), part.intervals[-1].tolist()
-        if kept.any():
-            differences = part.select(self.names)[0][kept] - self.reference
-            self.times = np.concatenate([self.times, part.responses.times[kept]])
-            self.values = np.concatenate([self.values, part.responses.values[kept]])
+        if kept:
+            differences = kept.select(self.names)[0] - self.reference
+            self.times = np.concatenate([self.times, kept.responses.times])
+            self.values = np.concatenate([self.values, kept.responses.values])
             self.features = np.concatenate([self.features, differences.astype(np.float32)])
         while self.seen > _MOST_ROWS * self.stride:
             self._thin()

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, waits
 from monitor.times import DAY
 
 LAGS = (0.5 / 24, 2 / 24, 8 / 24, 1.3, 5.0, 20.0, 60.0, 180.0)  # days, for a new driver; a saved one keeps its own
@@ -30,35 +30,30 @@ class Averages:
     time: int | None = None
     sums: Floats = field(default_factory=lambda: np.zeros(2 * len(LAGS)))
 
-    def advance(self, times: Ints, values: Floats, reach: Ints) -> tuple[Floats, Floats]:
+    def advance(self, times: Ints, values: Floats, reach: Ints) -> Floats:
         """Take in n readings, each of which stands for at most `reach` of the time before it.
 
-        Returns the features, (n, 1 + lags), and the share of each that fell into an outage.
+        Returns (n, 2, 1 + lags): the features, and the share of each that fell into an outage.
         """
-        elapsed = times - np.concatenate(([times[0] - reach[0] if self.time is None else self.time], times[:-1]))
-        covered = np.minimum(elapsed, reach)
-        if (elapsed == elapsed[0]).all() and (covered == covered[0]).all():
-            elapsed, covered = elapsed[:1], covered[:1]
-        spans = DAY * np.array(self.lags)[:, None]
-        keep, weight = np.exp(-elapsed / spans), -np.expm1(-covered / spans)
-        integrals, weights = _recur(self.sums, keep, (weight * values, weight))
-        self.time, self.sums = int(times[-1]), np.concatenate((integrals[:, -1], weights[:, -1]))
-        features, missing = np.zeros((2, len(times), 1 + len(self.lags)))
-        features[:, 0], features[:, 1:], missing[:, 1:] = values, (integrals / weights).T, 1 - weights.T
-        return features, missing
+        elapsed = waits(times, times[0] - reach[0] if self.time is None else self.time)
+        covered, spans = np.minimum(elapsed, reach), np.array(self.lags)[:, None] * -DAY
+        added = np.empty((2, len(self.lags), len(times)))  # to the integral of the value, and to that of the weight
+        added[1] = -np.expm1(covered / spans)
+        added[0] = added[1] * values
+        sums = _recur(self.sums.reshape(2, -1), np.exp(elapsed / spans), added)
+        self.time, self.sums = int(times[-1]), sums[..., -1].flatten()
+        rows = np.zeros((len(times), 2, 1 + len(self.lags)))
+        rows[:, 0, 0], rows[:, 0, 1:], rows[:, 1, 1:] = values, (sums[0] / sums[1]).T, 1 - sums[1].T
+        return rows
 
 
-def _recur(start: Floats, keep: Floats, added: tuple[Floats, Floats]) -> Floats:
-    """x[i] = keep[i] x[i-1] + added[i] along each row, for both of `added`.
+def _recur(start: Floats, keep: Floats, added: Floats) -> Floats:
+    """x[i] = keep[i] x[i-1] + added[i], along the last axis.
 
-    Solved as one bidiagonal system, which gives the same bits however the readings are cut.
+    It is solved as one bidiagonal system, which gives the same bits however the readings are cut.
     """
-    rows, count = added[0].shape
-    band, known = np.zeros((rows, count + 1, 2)), np.empty((2, rows, count + 1))
-    band[:, :-1, 1] = -keep
-    known[:, :, 0], known[0, :, 1:], known[1, :, 1:] = start.reshape(2, rows), *added
-    for feature in known:
-        feature[:] = scipy.linalg.blas.dtbsv(
-            1, band.reshape(-1, 2).T, feature.ravel(), lower=1, diag=1, overwrite_x=1
-        ).reshape(rows, -1)
-    return known[:, :, 1:]
+    known = np.concatenate((start[..., None], added), axis=-1)
+    band = np.zeros((*known.shape, 2))
+    band[..., :-1, 1] = -keep
+    solved: Floats = scipy.linalg.blas.dtbsv(1, band.reshape(-1, 2).T, known.ravel(), lower=1, diag=1, overwrite_x=1)
+    return solved.reshape(known.shape)[..., 1:]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, clipped
 from monitor.model.calendar import Calendar, fading
 from monitor.model.features import Feature
 from monitor.model.network import Network
@@ -81,10 +81,16 @@ class Model:
 
     def standardised(self, days: Floats, features: Floats) -> Floats:
         """The share of a lag that lies before the record is taken to have been at its mean."""
-        z: Floats = ((features - self.means) / self.spreads).clip(-_FARTHEST, _FARTHEST)
-        if self.cold.any():
-            z *= 1 - self.cold * fading(days, self.lags)
-        return z
+        z = clipped((features - self.means) / self.spreads, -_FARTHEST, _FARTHEST)
+        return z * (1 - self.before_the_record(days))
+
+    def before_the_record(self, days: Floats) -> Floats | float:
+        """The share of each feature that lies there."""
+        return self.cold * fading(days, self.lags) if self._began_cold else 0.0
+
+    @cached_property
+    def _began_cold(self) -> bool:
+        return bool(self.cold.any())
 
     def predict(self, weights: Floats, days: Floats, z: Floats) -> Floats:
         of_the_network, dated, gains = self.split(weights)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor import tuning
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, clipped
 from monitor.times import DAYS_A_YEAR
 
 PARTS = 16  # the past is judged by so many means, between which little is left of the fast noise
@@ -72,7 +72,7 @@ class Expected:
 
     def unseen(self, days: Floats) -> Floats:
         """What a season that has not been seen may add: the unexplained slope may go on, and a young trend may turn."""
-        ahead = np.clip(days - self.until, 0, DAYS_A_YEAR / 2)
+        ahead = clipped(days - self.until, 0, DAYS_A_YEAR / 2)
         turning = abs(self.rate) * max(1 - self.until / DAYS_A_YEAR, 0) * ahead / (DAYS_A_YEAR / 4)
         return tuning.UNSEEN_SLOPE * (self.unexplained + turning) * ahead
 

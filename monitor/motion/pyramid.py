@@ -51,8 +51,9 @@ class Pyramid:
 
     def then(self, rows: Floats) -> "Pyramid":
         """With further readings."""
-        numbers = np.concatenate((self.numbers, self.numbers[-1] + 1 + np.arange(len(rows))))
-        return Pyramid(numbers, np.concatenate((self.spans, rows[:, [DAY, DAY]])), np.concatenate((self.rows, rows)))
+        numbers = np.concatenate((self.numbers, np.arange(self.readings + 1, self.readings + 1 + len(rows))))
+        spans = np.concatenate((self.spans, rows[:, DAY, None].repeat(2, axis=1)))
+        return Pyramid(numbers, spans, np.concatenate((self.rows, rows)))
 
     def first(self, count: int) -> "Pyramid":
         return Pyramid(self.numbers[: count + 1], self.spans[:count], self.rows[:count])

@@ -1,10 +1,9 @@
 """A wild reading or a passing load is no movement. So a reading is cleaned only once its successors have come."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from monitor import tuning
-from monitor.arrays import Floats
+from monitor.arrays import Floats, runs_of
 from monitor.times import DAY, MINUTE
 
 _SPARSE = 2.0  # days between readings, beyond which a second successor is too long to wait for
@@ -19,7 +18,9 @@ def delay(step: float) -> int:
 
 def medians(values: Floats, width: int) -> Floats:
     """Of each run of that many, which is odd."""
-    return np.sort(sliding_window_view(values, width))[:, width // 2]
+    runs = runs_of(values, width)
+    runs.sort()
+    return runs[:, width // 2]
 
 
 def cleaned(values: Floats, middles: Floats, noise: float) -> Floats:

@@ -35,9 +35,11 @@ class SilenceCheck(Check):
 
     def by_readings(self, settings: SignalSettings, time: int) -> list[Condition]:
         """Other signals have been read up to `time`."""
-        last, usual = self.readings.last, self.readings.patience
+        if (last := self.readings.last) is None or time <= last:
+            return []
+        usual = self.readings.patience
         patience = _patience(settings, usual and max(usual, self.allowed))
-        if last is None or patience is None or time <= last + patience:
+        if patience is None or time <= last + patience:
             return []
         return self._silent(last + patience, last, f"no reading since {spoken(last)}")
 

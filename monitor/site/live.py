@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.events import Event, Flag, Predictions
-from monitor.intake.sequencer import CLOCK_SLACK, EARLIEST, Sequencer
+from monitor.intake.sequencer import Sequencer
 from monitor.readings import Series
 from monitor.site.pipeline import Pipeline
 from monitor.times import NEVER, SECOND, nanoseconds
@@ -44,12 +44,10 @@ class LiveFeed:
 
     def _hold(self, signal: str, series: Series, now: int) -> list[Event]:
         pipeline, intake = self.pipeline, self.pipeline.intake
-        early, future = self.sequencer.hold(signal, series, now)
+        early, possible, future = self.sequencer.hold(signal, series, now)
         pipeline.count("stamped before 1980", len(early))
         pipeline.count("stamped in the future", len(future))
-        possible = series.times[(series.times >= EARLIEST) & (series.times < now + CLOCK_SLACK)]
-        newest = int(possible.max()) if len(possible) else None
-        intake.hear(signal, now, newest)
+        intake.hear(signal, now, int(possible.times[-1]) if possible else None)
         channels = intake.channels_of[signal] if len(future) else []
         return [Predictions.unjudged(name, future, Flag.FUTURE) for name in channels]
 

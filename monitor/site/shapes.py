@@ -11,7 +11,7 @@ from monitor.alarms.limiter import AT_ONCE, Limiter
 from monitor.alarms.observations import Over
 from monitor.alarms.shape_words import together
 from monitor.alarms.value_limit import RESULTANT, Trigger, of_crossing, resultant_triggers
-from monitor.arrays import Floats, Ints, Mask, held, no_floats
+from monitor.arrays import Floats, Ints, Mask, forward_filled, no_floats
 from monitor.channel.channel import Channel
 from monitor.events import Alarm, AlarmChange, Event, Flag, Predictions
 from monitor.motion.departure import STATED
@@ -54,7 +54,7 @@ class Track:
         values = rows.observed - zero
         departures = np.where(rows.flags == Flag.DRIVER_IN_DOUBT, np.nan, rows.departure)
         before = self.medians.rows[-1] if len(self.medians.rows) else np.zeros(3)
-        known = np.column_stack([*map(held, (values, rows.movement, departures), before)])
+        known = np.column_stack([*map(forward_filled, (values, rows.movement, departures), before)])
         medians = np.nan_to_num(self.medians.take(rows.times, known))
         sure_speeds = np.nan_to_num(np.maximum(np.abs(rows.velocity) - STATED * rows.velocity_error, 0))
         columns = [values, medians, np.copysign(sure_speeds, np.nan_to_num(rows.velocity))]

@@ -1,10 +1,11 @@
 """What a channel's movement is counted from."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, held, no_floats
+from monitor.arrays import Floats, Ints, forward_filled, no_floats
 from monitor.learning.fitted import Fitted
 from monitor.model.features import Feature
 from monitor.readings import FOR_A_MEDIAN
@@ -28,8 +29,8 @@ class Datum:
     def swings(self, known: Floats, is_given: bool) -> Floats:
         """Since the datum. Where one is NaN the last holds. A datum that the user gives is for average conditions."""
         then = self.shift + (0.0 if is_given else self.swing)
-        filled = held(known, np.nan if self.latest_swing is None else self.latest_swing)
-        self.latest_swing = None if np.isnan(filled[-1]) else float(filled[-1])
+        filled = forward_filled(known, np.nan if self.latest_swing is None else self.latest_swing)
+        self.latest_swing = None if math.isnan(filled[-1]) else float(filled[-1])
         return np.where(np.isnan(filled), 0.0, filled - then)
 
     def note(self, fit: Fitted, names: list[Feature], shift: float | None) -> None:

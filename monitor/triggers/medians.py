@@ -31,10 +31,8 @@ class RunningMedian:
 
     def keep(self, times: Ints, rows: Floats) -> None:
         """Where nobody needs their medians."""
-        self.times, self.rows = (
-            np.append(self.times, times[-2:])[-2:],
-            self._joined(rows[1 - FOR_A_MEDIAN :])[1 - FOR_A_MEDIAN :],
-        )
+        self.times = np.concatenate((self.times, times[-2:]))[-2:]
+        self.rows = self._joined(rows[1 - FOR_A_MEDIAN :])[1 - FOR_A_MEDIAN :]
 
     def _joined(self, rows: Floats) -> Floats:
         return np.concatenate((self.rows[:, : rows.shape[1]], rows)) if len(self.rows) else rows

@@ -39,8 +39,8 @@ class Triggers:
     early: Early | None = None
 
     def check_peaks(self, settings: ChannelSettings, readings: Series) -> list[Observation]:
-        """They may have come before."""
-        if not (trigger := triggers_of(settings).get("peak")):
+        """Check the limit on the peak, and tell of each new largest excess. Readings seen before are skipped."""
+        if not settings.limits.peak.is_set or not (trigger := triggers_of(settings).get("peak")):
             return []
         limiter, (low, high) = self.limiters.setdefault("peak", Limiter()), trigger.limit.inner
         readings = readings if limiter.last is None else readings.split(limiter.last + 1)[1]
@@ -104,14 +104,15 @@ class Triggers:
         datum, times, values = self.datum, readings.times, readings.values
         spans = {limit.span: nanoseconds(limit.over) for limits in settings.all_limits for limit in limits.change}
         corrected = values - datum.swings(swings, is_given=settings.datum is not None)
-        table = np.column_stack((values, corrected) if beside is None else (values, corrected, beside))
+        table = np.array((values, corrected)).T if beside is None else np.column_stack((values, corrected, beside))
         if not (spans or beside is not None or datum.is_pending or settings.limits.movement.is_set):
             self.medians.keep(times, table)
             return corrected - self._origin(settings), table[:0], []
         medians, was_resuming = self.medians.take(times, table), datum.is_resuming
         first = datum.follow(times, medians[:, 0])
         movements = corrected - self._origin(settings)
-        movements[: first * (was_resuming or settings.datum is None)] = np.nan
+        if was_resuming or settings.datum is None:
+            movements[:first] = np.nan
         is_known = np.isfinite(medians[:, 0])
         levels = Series(times, medians[:, 0] - datum.offset)[is_known]
         watched = {f"change{span}": self._changes(span, over, levels) for span, over in spans.items()}

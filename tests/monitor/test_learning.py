@@ -112,7 +112,7 @@ def test_early_stopping_returns_the_best_by_validation_after_six_failures():
 def test_lags_follow_real_elapsed_time():
     before, after = np.arange(-5000, 1) * DAY, np.random.default_rng(6).integers(1, 9 * HOUR, 200).cumsum()
     times = np.concatenate([before, after])
-    features, missing = Averages().advance(times, 10.0 * (times > 0), np.full(len(times), DAY))
+    features, missing = Averages().advance(times, 10.0 * (times > 0), np.full(len(times), DAY)).swapaxes(0, 1)
     np.testing.assert_allclose(features[-200:, 1:], 10 * -np.expm1(-after[:, None] / DAY / LAGS), atol=1e-9)
     assert missing[-1].max() < 1e-9
 
