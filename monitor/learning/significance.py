@@ -12,7 +12,7 @@ from monitor.learning.kalman import Estimate
 LEVEL = 0.05
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Significance:
     """`index` counts the channel's drivers, the hidden units in the order added, or the network's weights.
 

@@ -136,19 +136,28 @@ WORKING: dict[type[Record], type] = {
 
 def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
     """A channel's `settings` are stored once, and are given to each of its objects that holds them."""
+    if isinstance(stored, schema.Feature):
+        return _feature(stored.driver, stored.lag)
     if isinstance(stored, schema.Channel):
         settings = stored.settings
     if isinstance(stored, Record):
         kind, arguments = WORKING[type(stored)], {key: working(value, settings) for key, value in stored}
         if isinstance(stored, schema.Sensor):
             arguments["checks"] = {name: _check(name, its_fields) for name, its_fields in stored.checks.items()}
-        holds_settings = is_dataclass(kind) and any(field.name == "settings" for field in fields(kind))
-        return kind(**{"settings": settings} | arguments) if holds_settings else kind(**arguments)
+        return kind(**{"settings": settings} | arguments) if _holds_settings(kind) else kind(**arguments)
     if isinstance(stored, dict):
         return {key: working(value, settings) for key, value in stored.items()}
     if isinstance(stored, list | tuple):
         return type(stored)(working(value, settings) for value in stored)
     return stored
+
+
+_feature = cache(features.Feature)  # the channels of a large site share these
+
+
+@cache
+def _holds_settings(kind: type) -> bool:
+    return is_dataclass(kind) and any(field.name == "settings" for field in fields(kind))
 
 
 def _check(kind: str, stored: dict[str, Any]) -> ValueCheck:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from itertools import islice
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -132,8 +131,10 @@ def part_from(saved: Callable[[int], Any], wanted: Settings) -> Pipeline:
 
 def _pipeline(site: schema.Site, settings: Settings, parts: Iterator[Any], version: int) -> Pipeline:
     responses, channels = {}, {}
-    for plain in islice(parts, len(settings.channels)):
+    for of_the_site, plain in zip(settings.channels, parts, strict=False):
         part: schema.ChannelPart = _record("channel", plain, version)
+        if part.channel.settings == of_the_site:  # as it is unless a stage has changed its limits. One copy will do
+            part.channel.settings = of_the_site
         name = part.channel.settings.name
         responses[name], channels[name] = working(part.response), working(part.channel)
     if list(channels) != [channel.name for channel in settings.channels]:
