@@ -8,7 +8,7 @@ from monitor.channel import sensitivity
 from monitor.channel.detector import Detector
 from monitor.channel.sensitivity import Detectable
 from monitor.figures import amount, figure
-from monitor.learning.fitted import Healthy
+from monitor.learning.fitted import HealthyModel
 from monitor.learning.past import Shift
 from monitor.learning.significance import Significance
 from monitor.times import ALL_SEASONS, DAY, spoken, spoken_duration
@@ -129,7 +129,7 @@ def learned_from(detector: Detector) -> Learned:
     )
 
 
-def _effect(healthy: Healthy, driver: str, is_significant: bool) -> Effect:
+def _effect(healthy: HealthyModel, driver: str, is_significant: bool) -> Effect:
     pairs, response = zip(healthy.model.features, healthy.slopes.tolist(), strict=True), np.zeros(len(_DAYS_AFTER))
     by_lag = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
     if not is_significant:

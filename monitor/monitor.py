@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from monitor.alarms.reconciling import Occasion
+from monitor.alarms.reconciling import RevisionContext
 from monitor.channel.fitting import due_fit
 from monitor.events import ActionTaken, Alarm, Event
 from monitor.forecast import Forecast, forecast
@@ -17,7 +17,7 @@ from monitor.learning.earnings import Earnings, earnings_of
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
-from monitor.revising.revision import Brief, Revision, Scope, graft
+from monitor.revising.revision import Revision, RevisionInputs, Scope, graft
 from monitor.sample import Sample, sample_of
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
@@ -270,7 +270,7 @@ class Monitor:
 
     def trouble(self, kind: str, subject: str, text: str | None, now: int) -> list[Event]:
         """A system alarm about something outside the monitor, such as a file. With no `text` it is over."""
-        return self._pipeline.told(self._pipeline.site_alarms.note(kind, subject, text, now))
+        return self._pipeline.finalise(self._pipeline.site_alarms.note(kind, subject, text, now))
 
     def troubles(self, kind: str) -> dict[str, str]:
         """What those that stand say, by their subjects."""
@@ -314,9 +314,9 @@ class Monitor:
         """Decisions that it has carried out, and that an earlier release did not keep."""
         self._pipeline.decisions.given += decisions
 
-    def brief(self, part: str) -> Brief:
+    def revision_inputs(self, part: str) -> RevisionInputs:
         """For a `Revision` of one of the settings' parts."""
-        return Brief.of(self._live, part)
+        return RevisionInputs.of(self._live, part)
 
     def conclude(
         self,
@@ -325,7 +325,7 @@ class Monitor:
         scope: Scope,
         past: list[Alarm],
         ledger: list[ActionTaken],
-        occasion: Occasion,
+        context: RevisionContext,
         histories: Mapping[str, History],
     ) -> tuple[list[dict[str, Any]], list[Event]]:
         """For `graft`: the revised state, and what is to be told beside the `past` alarms and the `ledger`.
@@ -334,9 +334,9 @@ class Monitor:
         Raises RefusedError if that state would hide movement.
         """
         revision.finish(rest, self._pipeline.clock)
-        entries = revision.ledger(self._pipeline, scope, ledger, occasion)
-        revision.require_evidence(self._pipeline, scope, entries, occasion)
-        changes = revision.reconciled(self._pipeline, scope, past, occasion)
+        entries = revision.ledger(self._pipeline, scope, ledger, context)
+        revision.require_evidence(self._pipeline, scope, entries, context)
+        changes = revision.reconciled(self._pipeline, scope, past, context)
         for name, channel in revision.replacing(scope).items():
             channel.history.leave_out_shared(histories[name])
         return revision.save(), [*entries, *changes]
@@ -344,4 +344,4 @@ class Monitor:
     def graft(self, state: Iterable[Any], scope: Scope, changes: list[Event]) -> list[Event]:
         """Returns the changes, as they are to be told."""
         graft(self._pipeline, from_parts(state).pipeline, scope)
-        return self._pipeline.told(changes)
+        return self._pipeline.finalise(changes)

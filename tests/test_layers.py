@@ -37,7 +37,7 @@ PURE |= {
 # Each folder or module may import only those before it.
 ORDER = {
     "monitor": """errors discovery arrays times tuning figures readings formulas settings events model sensors
-        intake motion calling learning alarms triggers channel forecast learned sample status site saved revising
+        intake motion detection learning alarms triggers channel forecast learned sample status site saved revising
         monitor""",
     "adapters": """errors cantilever site journal mqtt influx grafana notify files summary store report replay starter
         exports predicting frames daemon console cli""",

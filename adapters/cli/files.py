@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from adapters.cli.shared import AsJson, Files, output_file, reads_files, site_reading_so
+from adapters.cli.shared import AsJson, Files, load_site_with_options, output_file, reads_files
 
 if TYPE_CHECKING:
     from adapters.files.account import Signal
@@ -80,5 +80,5 @@ def _read(files: list[Path], config: Path | None, reading: dict[str, Any]) -> "t
 
     if not config:
         return None, read_campaign(files, validated(ReadOptions, reading))
-    site = site_reading_so(config, reading)
+    site = load_site_with_options(config, reading)
     return site, read_campaign(files, site.site, site.file)

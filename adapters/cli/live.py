@@ -12,12 +12,12 @@ from adapters.cli.shared import (
     AsJson,
     Files,
     SiteFile,
+    load_site_with_options,
     nanoseconds,
     output_file,
     period,
     progress,
     reads_files,
-    site_reading_so,
 )
 from adapters.errors import InputError
 
@@ -80,7 +80,7 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
     from adapters.files.unit_faults import unit_faults
     from adapters.store.database import NAME
 
-    settings, reader = _site(site), site_reading_so(site, reading)
+    settings, reader = _site(site), load_site_with_options(site, reading)
     campaign = read_campaign(files, reader.site, reader.file)
     used, spare = campaign.sorted_by_use(names := settings.settings.signal_names)
     if not used and not (settings.site.state_dir / NAME).exists():

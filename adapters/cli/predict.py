@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from adapters.cli.shared import SiteFile, moment, reads_files, site_reading_so
+from adapters.cli.shared import SiteFile, load_site_with_options, moment, reads_files
 from adapters.errors import InputError
 
 
@@ -30,7 +30,7 @@ def predict(
     from monitor import Series
     from monitor.times import SECOND, from_datetime
 
-    described, reader = load_site(site), site_reading_so(site, reading)
+    described, reader = load_site(site), load_site_with_options(site, reading)
     settings, to_come = described.settings, dict[str, Series]()
     units: dict[str, str] = {}
     if files:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from adapters.cli.shared import given, period, progress, reads_files, site_reading_so
+from adapters.cli.shared import given, load_site_with_options, period, progress, reads_files
 from adapters.errors import InputError
 
 if TYPE_CHECKING:
@@ -64,19 +64,26 @@ def replay(
         pairs = zip(sites, folders, strict=True)
         work = [
             fleet.Job(
-                str(p), partial(site_reading_so, p, reading, channel), [], out / subfolder, report, sender, asked, index
+                str(p),
+                partial(load_site_with_options, p, reading, channel),
+                [],
+                out / subfolder,
+                report,
+                sender,
+                asked,
+                index,
             )
             for p, subfolder in pairs
         ]
     else:
-        site = site_reading_so(config, reading, channel) if config else None
+        site = load_site_with_options(config, reading, channel) if config else None
         site = site or (_from_options(files[0], response, driver, reading, channel) if response else None)
         if len(files) == 1 and is_journal(files[0]) and not (site := _differing(files[0], site, channel)):
             from adapters.replay.history import replay_journal
             from adapters.site import validated
             from adapters.site.reading import ReadOptions
 
-            described = site_reading_so(config, reading) if config else None
+            described = load_site_with_options(config, reading) if config else None
             options = described.site if described else validated(ReadOptions, reading)
             send, span = sender(described) if sender else None, period(start, until, options)
             return show(replay_journal(files[0], out, report, send, span, options.zone), out, report)

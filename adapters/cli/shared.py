@@ -92,7 +92,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def site_reading_so(path: Path, reading: dict[str, Any], channel: dict[str, Any] | None = None) -> "Site":
+def load_site_with_options(path: Path, reading: dict[str, Any], channel: dict[str, Any] | None = None) -> "Site":
     """Options on the command line win over the file's."""
     from adapters.site import parse_site, read_site
 

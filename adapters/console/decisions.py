@@ -16,8 +16,8 @@ from wtforms.validators import InputRequired, Length, NumberRange, Optional
 
 from adapters.console import stakes
 from adapters.console.access import local_address, person, require
+from adapters.console.site_view import SiteView, asked_site, asked_time, viewing
 from adapters.console.users import Role
-from adapters.console.visit import Visit, asked_site, asked_time, visiting
 from adapters.daemon.requests import WORSENED, Submission
 from adapters.site import Site, validated
 from adapters.store.database import connect, is_locked, transaction
@@ -99,29 +99,29 @@ def _period(site: Site) -> tuple[int, int]:
 
 def decide() -> str:
     """What is at stake, and the form that decides it."""
-    with visiting() as visit:
+    with viewing() as view:
         require("engineer")
-        kind, target, stake = _stake(visit)
-        back = visit.link("site") if kind == "stage" else visit.link("channel", channel=target)
-        return render_template("decide.html", **visit.context(), kind=kind, target=target, stake=stake, back=back)
+        kind, target, stake = _stake(view)
+        back = view.link("site") if kind == "stage" else view.link("channel", channel=target)
+        return render_template("decide.html", **view.context(), kind=kind, target=target, stake=stake, back=back)
 
 
-def _stake(visit: Visit) -> tuple[str, str, stakes.Stake]:
+def _stake(view: SiteView) -> tuple[str, str, stakes.Stake]:
     kind = request.args.get("kind", "")
     if kind == "stage":
-        if (name := request.args.get("stage", "")) not in [stage.name for stage in visit.standing.settings.stages]:
+        if (name := request.args.get("stage", "")) not in [stage.name for stage in view.standing.settings.stages]:
             abort(404, "The site has no such stage.")
-        return kind, name, stakes.of_a_stage(visit, name)
-    status = next(status for status in visit.standing.status() if status.channel == visit.channel)
-    if status.channel not in [channel.name for channel in visit.standing.settings.channels]:
+        return kind, name, stakes.of_a_stage(view, name)
+    status = next(status for status in view.standing.status() if status.channel == view.channel)
+    if status.channel not in [channel.name for channel in view.standing.settings.channels]:
         abort(400, "A group's movement is decided on each of its channels, or with the commands.")
     match kind:
         case "rebaseline":
             return kind, status.channel, stakes.of_accepting(status)
         case "rezero":
-            return kind, status.channel, stakes.of_rezeroing(visit, status)
+            return kind, status.channel, stakes.of_rezeroing(view, status)
         case "exclude":
-            return kind, status.channel, stakes.of_excluding(visit, status, *_period(visit.site))
+            return kind, status.channel, stakes.of_excluding(view, status, *_period(view.site))
     raise NotFound("The console knows no such decision.")
 
 

@@ -9,7 +9,7 @@ from werkzeug import Response
 
 from adapters.console.access import person, require
 from adapters.console.decisions import OnceOnlyForm, submit
-from adapters.console.visit import Visit, asked_time, visiting
+from adapters.console.site_view import SiteView, asked_time, viewing
 from adapters.daemon.by_hand import Preview, previews
 from adapters.daemon.requests import Entered
 from adapters.errors import InputError
@@ -64,8 +64,8 @@ def number(text: str) -> float:
     return float(text.replace(",", "."))
 
 
-def _rows(visit: Visit) -> list[Row]:
-    settings, archive = visit.standing.settings, Archive(visit.database)
+def _rows(view: SiteView) -> list[Row]:
+    settings, archive = view.standing.settings, Archive(view.database)
     units = settings.units
     return [
         Row(name, units.get(name, ""), archive.latest(name, _SHOWN), request.form.get(f"value {name}", ""))
@@ -75,13 +75,13 @@ def _rows(visit: Visit) -> list[Row]:
 
 def enter() -> str | Response | tuple[str, int]:
     now = time.time_ns()
-    with visiting() as visit:
+    with viewing() as view:
         require("operator")
-        rows, context, site = _rows(visit), visit.context(), visit.site
+        rows, context, site = _rows(view), view.context(), view.site
         if request.method == "GET":
             return render_template("enter.html", **context, rows=rows, at=now, fault="", doubted="")
         (form := OnceOnlyForm()).require_valid()
-        is_repeated = Notes(visit.database).has_request(form.key.data or "")
+        is_repeated = Notes(view.database).has_request(form.key.data or "")
     if is_repeated:
         return submit(site, form)
     at, typed = asked_time(site, "at") or now - now % MINUTE, [row for row in rows if row.typed.strip()]

@@ -10,8 +10,8 @@ from flask import Flask, abort, jsonify, render_template, request
 from werkzeug import Response
 
 from adapters.console.access import person
+from adapters.console.site_view import SiteView, asked_site, asked_time, sites, viewing
 from adapters.console.sites import Overview
-from adapters.console.visit import Visit, asked_site, asked_time, sites, visiting
 from adapters.daemon.requests import worsened_since
 from adapters.replay.tables import prediction_heading, prediction_rows
 from adapters.report.stored import stored_report
@@ -30,29 +30,29 @@ def all_sites() -> str:
 
 
 def site() -> str:
-    with visiting() as visit:
-        names = visit.standing.settings.watched
-        report = visit.report(names, visit.period(_DAYS_OF_A_SITE, names))
-        return render_template("site.html", **report.context() | visit.context())
+    with viewing() as view:
+        names = view.standing.settings.watched
+        report = view.report(names, view.period(_DAYS_OF_A_SITE, names))
+        return render_template("site.html", **report.context() | view.context())
 
 
 def state() -> str:
     """What a site's open pages ask for again and again."""
-    with visiting() as visit:
+    with viewing() as view:
         seen = min(max(request.args.get("seen", 0, int), 0), NEVER)
-        return render_template("state.html", **visit.context(), is_worse=worsened_since(visit.database, seen, None))
+        return render_template("state.html", **view.context(), is_worse=worsened_since(view.database, seen, None))
 
 
 def alarm() -> str:
-    with visiting() as visit:
-        alarms = visit.standing.every_alarm()
+    with viewing() as view:
+        alarms = view.standing.every_alarm()
         if not (asked := alarms.get(request.args.get("id", ""))):
             abort(404, "The site has no such alarm.")
         owners = {alarm.channel for alarm in alarms.values() if alarm.incident == asked.incident}
-        names = [name for name, its_owners in visit.standing.owners.items() if its_owners & owners]
-        shown = next((name for name in names if asked.channel in visit.standing.owners[name]), "")
-        period = visit.period(_DAYS_OF_A_CHANNEL, names)
-        report = visit.report(names, replace(period, start=min(_start_for(asked), period.end - DAY)), [shown])
+        names = [name for name, its_owners in view.standing.owners.items() if its_owners & owners]
+        shown = next((name for name in names if asked.channel in view.standing.owners[name]), "")
+        period = view.period(_DAYS_OF_A_CHANNEL, names)
+        report = view.report(names, replace(period, start=min(_start_for(asked), period.end - DAY)), [shown])
         context = report.context()
         incidents = (
             incident
@@ -62,7 +62,7 @@ def alarm() -> str:
         if not (incident := next(incidents, None)):
             abort(404, "That alarm's channel is no longer watched.")
         member = next(member for member in incident.members if member.alarm.id == asked.id)
-        return render_template("alarm.html", **context | visit.context(), incident=incident, member=member)
+        return render_template("alarm.html", **context | view.context(), incident=incident, member=member)
 
 
 def _start_for(alarm: Alarm) -> int:
@@ -70,29 +70,27 @@ def _start_for(alarm: Alarm) -> int:
     return onset - max(_DAYS_BEFORE_AN_ALARM * DAY, alarm.raised - onset)
 
 
-def _of_a_channel(visit: Visit) -> dict[str, object]:
-    name = visit.channel
-    return visit.report([name], visit.period(_DAYS_OF_A_CHANNEL, [name]), [name]).context()
+def _of_a_channel(view: SiteView) -> dict[str, object]:
+    name = view.channel
+    return view.report([name], view.period(_DAYS_OF_A_CHANNEL, [name]), [name]).context()
 
 
 def channel() -> str:
-    with visiting() as visit:
-        return render_template("one_channel.html", **_of_a_channel(visit) | visit.context())
+    with viewing() as view:
+        return render_template("one_channel.html", **_of_a_channel(view) | view.context())
 
 
 def plot() -> Response:
     """A channel's readings in the time that its plots have been zoomed to."""
-    with visiting() as visit:
-        (section,) = visit.report([visit.channel], visit.period(1, [visit.channel]), [visit.channel]).context()[
-            "sections"
-        ]
+    with viewing() as view:
+        (section,) = view.report([view.channel], view.period(1, [view.channel]), [view.channel]).context()["sections"]
         return jsonify(section.plots)
 
 
 def readings() -> Response:
-    with visiting() as visit:
-        start, end = asked_time(visit.site, "from") or -NEVER, asked_time(visit.site, "until") or NEVER
-        (result,) = visit.results([visit.channel], start, end)
+    with viewing() as view:
+        start, end = asked_time(view.site, "from") or -NEVER, asked_time(view.site, "until") or NEVER
+        (result,) = view.results([view.channel], start, end)
     text, drivers = io.StringIO(), result.settings.drivers
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(prediction_heading(drivers))

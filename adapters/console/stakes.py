@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from adapters.console.visit import Visit
+from adapters.console.site_view import SiteView
 from monitor import Predictions
 from monitor.figures import counted, figure
 from monitor.readings import FOR_A_SPARSE_MEDIAN
@@ -34,8 +34,8 @@ def of_accepting(status: Status) -> Stake:
     return Stake(title, lines, status.departure)
 
 
-def of_rezeroing(visit: Visit, status: Status) -> Stake:
-    (result,) = visit.results([status.channel], (status.last_reading or 0) - YEAR)
+def of_rezeroing(view: SiteView, status: Status) -> Stake:
+    (result,) = view.results([status.channel], (status.last_reading or 0) - YEAR)
     latest = _departures(result.ordered)[-FOR_A_SPARSE_MEDIAN:]
     lines = [
         "Do this only if the sensor was replaced or moved. Its jump, as its next three readings show it, is taken as "
@@ -47,8 +47,8 @@ def of_rezeroing(visit: Visit, status: Status) -> Stake:
     return Stake(f"Rezero {status.channel}", lines, status.departure)
 
 
-def of_excluding(visit: Visit, status: Status, start: int, end: int) -> Stake:
-    (result,) = visit.results([status.channel], start, end + 1)
+def of_excluding(view: SiteView, status: Status, start: int, end: int) -> Stake:
+    (result,) = view.results([status.channel], start, end + 1)
     rows, unit = result.ordered, status.unit
     lines = [f"{counted(len(rows.times), 'reading')} would be left out, and the channel judged again without them."]
     if len(departures := _departures(rows)):
@@ -61,9 +61,9 @@ def of_excluding(visit: Visit, status: Status, start: int, end: int) -> Stake:
     return Stake(f"Exclude readings of {status.channel}", lines)
 
 
-def of_a_stage(visit: Visit, name: str) -> Stake:
-    statuses, lines = {status.channel: status for status in visit.standing.status()}, []
-    for channel in (channel for channel in visit.standing.settings.channels if name in channel.stages):
+def of_a_stage(view: SiteView, name: str) -> Stake:
+    statuses, lines = {status.channel: status for status in view.standing.status()}, []
+    for channel in (channel for channel in view.standing.settings.channels if name in channel.stages):
         stage, moved = channel.stages[name], statuses[channel.name].movement
         line = f"{channel.name} has moved {'an unknown amount' if moved is None else f'{moved:+.3g} {channel.unit}'}."
         if stage.expected is not None:

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 
 from adapters.daemon.outlet import Outlet
 from adapters.daemon.past import Past
-from adapters.daemon.snapshots import Pace
-from adapters.daemon.standing import Standing, state_learned, state_settings, unstated
+from adapters.daemon.snapshots import SnapshotSchedule
+from adapters.daemon.standing import StoredStatus, state_learned, state_settings, unstated
 from adapters.daemon.status import channels_json
 from adapters.journal.entries import Entry, apply, begin, settings_entry
 from adapters.site import Site
@@ -31,7 +31,7 @@ class Engine:
     def __init__(self, site: Site, database: sqlite3.Connection) -> None:
         self.site, self.database, self.notes = site, database, Notes(database)
         self.retention = Retention(database, site.store.max_size_mb * 1e6)
-        self._results, self._pace = Results(database), Pace()
+        self._results, self._pace = Results(database), SnapshotSchedule()
         self._unfiled, self._status_due = 0, 0.0
         self.unstated = True  # the store's status is behind the monitor's
         self.is_seeding = False  # nobody is called for the past
@@ -60,7 +60,7 @@ class Engine:
         self.past = Past(self.database, self.monitor)
         self.outlet = Outlet(self.site, self.database, self.monitor)
         self._relearned = unstated(self.notes, self.monitor)  # the models that the store's status is behind
-        self._has_new_settings = not Standing.is_in(self.database)
+        self._has_new_settings = not StoredStatus.is_in(self.database)
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -168,4 +168,4 @@ class Engine:
         with store.transaction(self.database):
             self._inputs.snapshot(self.monitor, kept=False)
             self._state_status()
-        self._pace, self._unfiled = Pace(cost=time.monotonic() - started), 0
+        self._pace, self._unfiled = SnapshotSchedule(cost=time.monotonic() - started), 0

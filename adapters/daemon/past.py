@@ -9,7 +9,7 @@ import numpy as np
 
 from adapters.store.archive import Archive, Kept, aside
 from adapters.store.notes import Notes
-from adapters.store.revisions import Revisions, Wanted
+from adapters.store.revisions import RevisionRequest, Revisions
 from adapters.store.versions import Versions
 from monitor import Event, Monitor, Series, Settings
 from monitor.events import Cause, Outdated, Recorded
@@ -158,7 +158,7 @@ class Past:
             for end in readings.times[[0, -1]].tolist():
                 self._ask_users(signal, end)
 
-    def ask_again(self, wanted: Wanted) -> None:
+    def ask_again(self, wanted: RevisionRequest) -> None:
         """For what was asked beside a correction that has been refused."""
         for name, cause in product(wanted.names, wanted.causes - {"correction"}):
             for since in (wanted.since, wanted.until):
@@ -200,12 +200,12 @@ class Past:
         starts = self.revisions.starts(part, self.settings_of(part), whole_from)
         return starts[0].time + 1 if starts else NEVER
 
-    def wanted(self) -> dict[str, Wanted]:
+    def wanted(self) -> dict[str, RevisionRequest]:
         """By part, in the order asked."""
-        wanted: dict[str, Wanted] = {}
+        wanted: dict[str, RevisionRequest] = {}
         for number, name, since, cause in sorted(self._notes.waiting_revisions()):
             if part := self._part_of.get(name):
-                of_the_part = wanted.setdefault(part, Wanted(since, since, number, set(), set()))
+                of_the_part = wanted.setdefault(part, RevisionRequest(since, since, number, set(), set()))
                 of_the_part.since, of_the_part.until, of_the_part.through = (
                     min(of_the_part.since, since),
                     max(of_the_part.until, since),

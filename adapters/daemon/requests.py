@@ -7,7 +7,7 @@ from sqlite3 import Connection
 from pydantic import BaseModel, TypeAdapter
 
 from adapters.daemon.engine import Engine
-from adapters.daemon.standing import Standing
+from adapters.daemon.standing import StoredStatus
 from adapters.daemon.status import RESTORED
 from adapters.journal.entries import Entry, trouble_entry
 from adapters.site.swaps import diverted, with_swaps
@@ -44,7 +44,9 @@ class Submission(BaseModel):
     def is_outdated(self, database: Connection) -> bool:
         """Whether it would act on more than the person was shown."""
         guarded = [action for action in self.actions if action.kind not in ("note", "unshelve", "replace")]
-        return any(worsened_since(database, self.seen, _concerned(Standing(database), action)) for action in guarded)
+        return any(
+            worsened_since(database, self.seen, _concerned(StoredStatus(database), action)) for action in guarded
+        )
 
 
 WORSENED = "An alarm was raised or has worsened since that page was drawn. This is how it stands now."
@@ -56,7 +58,7 @@ def asked_in(text: str) -> Submission | Entered | Action:
     return _ASKED.validate_json(text)
 
 
-def _concerned(standing: Standing, action: Action) -> set[str]:
+def _concerned(standing: StoredStatus, action: Action) -> set[str]:
     """The channels and the incident that it is about."""
     settings, alarms = standing.settings, standing.every_alarm().values()
     if action.kind == "stage":

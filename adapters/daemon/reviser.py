@@ -17,13 +17,13 @@ from adapters.store.archive import Archive
 from adapters.store.database import connect
 from adapters.store.histories import Histories
 from adapters.store.results import Results
-from adapters.store.revisions import Revisions, Wanted
+from adapters.store.revisions import RevisionRequest, Revisions
 from adapters.store.versions import Versions
 from monitor import Action, DriverReadings, Series
-from monitor.alarms.reconciling import Occasion, at_their_gravest
+from monitor.alarms.reconciling import RevisionContext, at_their_gravest
 from monitor.errors import FAILURES, RefusedError
 from monitor.figures import listed
-from monitor.revising.revision import Brief, Revision, Scope
+from monitor.revising.revision import Revision, RevisionInputs, Scope
 from monitor.times import DAY, NEVER, spoken, to_datetime
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ _RECENT = 7 * DAY  # a checkpoint is left this long before the end
 class Outcome(NamedTuple):
     revision: Revision
     checkpoints: dict[int, list[Any]]  # the states to keep, by their times
-    is_faithful: bool  # see `Occasion`
+    is_faithful: bool  # see `RevisionContext`
 
 
 @dataclass
@@ -47,8 +47,8 @@ class Job:
     """Self-contained: it reads the store on a connection of its own, and touches nothing of the live monitor."""
 
     part: str
-    wanted: Wanted
-    brief: Brief
+    wanted: RevisionRequest
+    inputs: RevisionInputs
     folder: Path
     whole_from: int
     end: int  # about that of its readings
@@ -56,11 +56,11 @@ class Job:
     @property
     def names(self) -> list[str]:
         """All under which it may have been asked for."""
-        return [self.part, *self.brief.settings.watched]
+        return [self.part, *self.inputs.settings.watched]
 
     def run(self) -> Outcome:
         """The next late reading is likely to follow one of the checkpoints."""
-        since, settings, checkpoints = self.wanted.since, self.brief.settings, {}
+        since, settings, checkpoints = self.wanted.since, self.inputs.settings, {}
         with closing(connect(self.folder, write=False)) as database:
             database.execute("BEGIN")
             revisions = Revisions(database)
@@ -68,9 +68,9 @@ class Job:
             start = revisions.restore(starts[-1], settings) if starts else None
             is_faithful = bool(start) or (self.whole_from == -NEVER and Versions(database).has_one_method)
             database.execute("COMMIT")
-            revision = Revision(self.brief, start, since)
+            revision = Revision(self.inputs, start, since)
             for stop in (*sorted({since, max(since, self.end - _RECENT)}), NEVER):
-                for readings in Archive(database).stretches(revision.needs(min(stop, self.brief.waiting))):
+                for readings in Archive(database).stretches(revision.needs(min(stop, self.inputs.waiting))):
                     revision.take(readings)
                 if stop < NEVER and (reached := revision.reached) is not None:
                     checkpoints[reached] = revision.save()
@@ -108,8 +108,8 @@ class Reviser:
                 engine.past.take_up(part)
                 self._waiting_since.pop(part, None)
                 self._take_up_refused(part, wanted)
-                brief, folder = self._brief(part), engine.site.site.state_dir
-                return Job(part, wanted, brief, folder, engine.past.whole_from(part), engine.monitor.latest or 0)
+                inputs, folder = self._inputs(part), engine.site.site.state_dir
+                return Job(part, wanted, inputs, folder, engine.past.whole_from(part), engine.monitor.latest or 0)
         return None
 
     @property
@@ -119,12 +119,12 @@ class Reviser:
     def _keep_refused(self, actions: list[Action]) -> None:
         self._engine.notes.state(_REFUSED, [action.model_dump_json() for action in actions])
 
-    def _brief(self, part: str) -> Brief:
-        return self._engine.monitor.brief(part).without(self._refused)
+    def _inputs(self, part: str) -> RevisionInputs:
+        return self._engine.monitor.revision_inputs(part).without(self._refused)
 
-    def _take_up_refused(self, part: str, wanted: Wanted) -> None:
+    def _take_up_refused(self, part: str, wanted: RevisionRequest) -> None:
         """With a new baseline they are tried once more."""
-        periods, refused = self._engine.monitor.brief(part).periods, self._refused
+        periods, refused = self._engine.monitor.revision_inputs(part).periods, self._refused
         again = [action for action in periods if action in refused]
         if again and any(action.kind == "relearn" and action not in refused for action in _called_for(periods, wanted)):
             self._keep_refused([action for action in refused if action not in again])
@@ -175,7 +175,7 @@ class Reviser:
         standing = {alarm.id for alarm in engine.monitor.alarms()}
         engine.notes.state(_DISPUTED, sorted(standing & {*(engine.notes.fact(_DISPUTED) or ()), *self._alarms_of(job)}))
         done = [entry.action for entry in ledger if entry.action.due <= job.end]
-        if decided := [action for action in _called_for(job.brief.periods, wanted) if action not in done]:
+        if decided := [action for action in _called_for(job.inputs.periods, wanted) if action not in done]:
             self._keep_refused([*self._refused, *decided])
             engine.past.ask_again(wanted)
         elif "late" in wanted.causes:
@@ -190,43 +190,43 @@ class Reviser:
             engine.record(Entry("action", now, note.model_dump(mode="json")))
 
     def _alarms_of(self, job: Job) -> list[str]:
-        alarms, names = self._engine.monitor.alarms(), job.brief.settings.watched
+        alarms, names = self._engine.monitor.alarms(), job.inputs.settings.watched
         return [alarm.id for alarm in alarms if alarm.channel in names and alarm.category == "movement"]
 
     def _outcome(self, job: Job, revision: Revision, is_faithful: bool) -> tuple[dict[str, Any], list[DriverReadings]]:
         """It catches up with the live monitor first."""
         engine, wanted, results = self._engine, job.wanted, Results(self._engine.database)
         monitor, archive = engine.monitor, engine.past.archive
-        revision.follow(brief := self._brief(job.part))
-        for readings in archive.stretches(revision.needs(brief.waiting)):
+        revision.follow(inputs := self._inputs(job.part))
+        for readings in archive.stretches(revision.needs(inputs.waiting)):
             revision.take(readings)
         rest: dict[str, Series] = {name: archive.between(name, *span) for name, span in revision.needs().items()}
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
         calls_from = min(map(results.predictions.first_time, wanted.names)) if is_late else NEVER
         latest = min(monitor.latest or 0, monitor.clock or NEVER)  # it may have had readings of a clock that ran ahead
-        now, corrected = max(latest, revision.reached or 0), [(action.first, action.last) for action in brief.periods]
+        now, corrected = max(latest, revision.reached or 0), [(action.first, action.last) for action in inputs.periods]
         is_faithful &= not {*self._alarms_of(job)} & {*(engine.notes.fact(_DISPUTED) or ())}
-        occasion = Occasion(
+        context = RevisionContext(
             now, wanted.since, wanted.until, wanted.causes, calls_from, job.whole_from, corrected, is_faithful
         )
-        past = at_their_gravest(results.changes_of(brief.settings.watched))
+        past = at_their_gravest(results.changes_of(inputs.settings.watched))
         kept = Histories(engine.database)
         histories = {name: kept.whole(name, monitor.histories[name]) for name in revision.replacing(scope)}
-        state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), occasion, histories)
+        state, told = monitor.conclude(revision, rest, scope, past, results.ledger(), context, histories)
         events = revision.results(scope.names)
-        void_from = revision.complete_from if occasion.is_corrected else NEVER
+        void_from = revision.complete_from if context.is_corrected else NEVER
         body = as_body(scope, state, [*events, *told], void_from)
         return body, [event for event in events if isinstance(event, DriverReadings)]
 
     def _own_signals(self, job: Job) -> set[str]:
         """Those that no other channel relies on as they are."""
-        past, settings = self._engine.past, job.brief.settings
+        past, settings = self._engine.past, job.inputs.settings
         renewed = job.wanted.names.union(*(of_a_part.names for of_a_part in past.wanted().values()))
         signals = {*settings.driver_names, *settings.input_names, *settings.recipes}
         return {name for name in signals if renewed.issuperset(self._engine.monitor.users_of(name))}
 
 
-def _called_for(periods: list[Action], wanted: Wanted) -> list[Action]:
+def _called_for(periods: list[Action], wanted: RevisionRequest) -> list[Action]:
     """Those decisions that may have asked for the revision."""
     return [
         action for action in periods if "correction" in wanted.causes and wanted.since <= action.first <= wanted.until

@@ -9,7 +9,7 @@ SNAPSHOT_BYTES_A_READING, _MOST_WORK = 400, 300.0  # a snapshot waits until it w
 
 
 @dataclass
-class Pace:
+class SnapshotSchedule:
     cost: float = 0.0  # seconds that the last snapshot took
     work: float = 0.0  # seconds of judging since
     readings: int = 0  # since

@@ -38,7 +38,7 @@ def unstated(notes: Notes, monitor: Monitor) -> set[str]:
     return {name for name in monitor.histories if not notes.has_fact(f"learned {name}")}
 
 
-class Standing:
+class StoredStatus:
     """It answers as the `Monitor` would."""
 
     def __init__(self, database: Connection) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from adapters.errors import InputError, NoRowsError, NoUsableRowError
-from adapters.files.following import News, Place, beside_the_store, listed, read_on
+from adapters.files.following import NewRows, Place, beside_the_store, listed, read_on
 from adapters.files.names import matching
 from adapters.files.repeated_hour import follows_on
 from adapters.files.times import AmbiguousDatesError
@@ -131,7 +131,7 @@ class Watcher:
         others = (places[other] for other in (*self._moved, *self._known[max(index - _TRIED, 0) : index]))
         return sorted((place for place in others if place.end), key=lambda place: -place.end)
 
-    def _read_on(self, file: IO[bytes], name: str, place: Place | None, is_finished: bool) -> News | None:
+    def _read_on(self, file: IO[bytes], name: str, place: Place | None, is_finished: bool) -> NewRows | None:
         options = self._site.site.for_file(Path(name), self._site.file)
         try:
             news = read_on(file, place, options, is_finished)
@@ -168,7 +168,7 @@ class Watcher:
         alike = takewhile(lambda name: name.startswith(path.stem), islice(names, bisect_left(names, path.stem), None))
         return (path.parent / name for name in alike if name != path.name)
 
-    def _take(self, name: str, news: News, before: Place | None, found: Found) -> None:
+    def _take(self, name: str, news: NewRows, before: Place | None, found: Found) -> None:
         used = {headings[0]: signal for signal in self._names if len(headings := matching(signal, news.readings)) == 1}
         for heading, readings in news.readings.items():
             found.readings[used.get(heading, heading)].append(readings)

@@ -52,7 +52,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class News:
+class NewRows:
     place: Place
     readings: dict[str, Series]
     account: Account | None = None
@@ -129,7 +129,7 @@ class _Until(io.RawIOBase):
         return len(data)
 
 
-def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finished: bool) -> News | None:
+def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finished: bool) -> NewRows | None:
     """What is new since `place`, which fits. The last line of a file that `is_finished` needs no line end."""
     size, by_lines = file.seek(0, io.SEEK_END), not _between(file, 0, 4).startswith(_NOT_BY_LINES)
     whole_lines = _line_end(file, size) if by_lines else size
@@ -156,7 +156,7 @@ def read_on(file: IO[bytes], place: Place | None, options: ReadOptions, is_finis
         next(iter(contents.orders), None),
         read.account.lost.total,
     )
-    return News(found, readings, read.account, _units(read), other_values)
+    return NewRows(found, readings, read.account, _units(read), other_values)
 
 
 def _excerpt(file: IO[bytes], place: Place) -> Iterator[bytes]:
@@ -167,7 +167,7 @@ def _excerpt(file: IO[bytes], place: Place) -> Iterator[bytes]:
             yield _between(file, start, done := end)
 
 
-def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOptions) -> News | None:
+def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOptions) -> NewRows | None:
     """None if that shows anything that only the whole file can settle."""
     known = {"encoding": options.encoding or place.encoding, "date_order": options.date_order or place.date_order}
     before, options = b"".join(_excerpt(file, place)), options.model_copy(update=known)
@@ -185,7 +185,7 @@ def _behind_an_excerpt(file: IO[bytes], place: Place, end: int, options: ReadOpt
     readings = {
         name: series[~np.isin(series.times, had.get(name, Series()).times)] for name, series in readings.items()
     }
-    return News(
+    return NewRows(
         replace(place, set_aside=place.set_aside + new.account.lost.total - old.account.lost.total),
         readings,
         new.account,

@@ -5,14 +5,14 @@ from contextlib import suppress
 from datetime import datetime, timedelta, tzinfo
 
 from adapters.errors import NoUsableRowError
-from adapters.files.following import News
+from adapters.files.following import NewRows
 from adapters.site.reading import ReadOptions
 from monitor.times import HOUR, to_datetime
 
 
 def follows_on(
-    read: Callable[[ReadOptions], News | None], options: ReadOptions, lasts: Mapping[str, int]
-) -> News | None:
+    read: Callable[[ReadOptions], NewRows | None], options: ReadOptions, lasts: Mapping[str, int]
+) -> NewRows | None:
     """The file as `read` in the first pass that begins within an hour after the `lasts` of its signals, if one does."""
     for offset in _offsets(options.zone, max(lasts.values(), default=0)):
         with suppress(NoUsableRowError):

@@ -11,8 +11,8 @@ from adapters.report.thinning import kept_rows
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.channel_result import ChannelResult
 from adapters.summary.clock import Clock
-from adapters.summary.heading import Heading
 from adapters.summary.outages import EXCLUDED
+from adapters.summary.projection import Projection
 from adapters.summary.review import zeros
 from adapters.summary.stages import Phase, phases_of
 from monitor import AlarmChange, Flag, Predictions
@@ -52,7 +52,7 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
     }
     if settings.drivers and result.learned:
         figures |= {f"part{index}": part for index, part in enumerate(shown.parts.T)}
-    headings = filter(None, (Heading.of(alarm, channel) for alarm in channel.standing))
+    headings = filter(None, (Projection.of(alarm, channel) for alarm in channel.standing))
     unwatched = channel.availability.longest
     phases = phases_of(result)
     if settings.stages or settings.position or any(limit.movement.is_set for limit in settings.all_limits):
@@ -87,7 +87,7 @@ def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: 
     }
 
 
-def _heading(heading: Heading, clock: Clock) -> dict[str, Any]:
+def _heading(heading: Projection, clock: Clock) -> dict[str, Any]:
     return {"time": [clock.at(time) for time in heading.times], "size": heading.sizes, "error": heading.errors}
 
 

@@ -24,7 +24,7 @@ _CHECKPOINTS = 4  # of a part: its oldest, and the latest
 
 
 @dataclass
-class Wanted:
+class RevisionRequest:
     """One part's revision. It answers the requests up to the one numbered `through`."""
 
     since: int

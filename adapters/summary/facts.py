@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from adapters.summary.channel import ChannelSummary
 from adapters.summary.clock import Clock
-from adapters.summary.heading import Heading
 from adapters.summary.incident import Member
+from adapters.summary.projection import Projection
 from monitor import Alarm
 from monitor.alarms.alarm_list import APART
 from monitor.alarms.value_limit import RESULTANT
@@ -145,8 +145,8 @@ class Facts:
         return self.alarm.family.startswith(RESULTANT)
 
     @property
-    def heading(self) -> Heading | None:
-        return Heading.of(self.alarm, self.channel) if self.channel else None
+    def heading(self) -> Projection | None:
+        return Projection.of(self.alarm, self.channel) if self.channel else None
 
     @property
     def was_graver(self) -> str:

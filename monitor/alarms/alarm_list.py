@@ -8,7 +8,7 @@ from monitor import tuning
 from monitor.alarms import endings
 from monitor.alarms.endings import End
 from monitor.alarms.lifecycle import ENDED, NEWS, TRANSITIONS, WORSE, Trigger, graveness
-from monitor.alarms.observations import Observation, Over, Seen
+from monitor.alarms.observations import AlarmCondition, ConditionEnded, Observation
 from monitor.events import LEVELS, Alarm, AlarmChange, AlarmClass, Ending, Event
 from monitor.settings import Action
 
@@ -27,7 +27,7 @@ def updated(alarm: Alarm, **fields: Any) -> Alarm:
 
 
 @dataclass
-class Heard:
+class LastReported:
     """What is known of a standing alarm outside the monitor. Its record runs ahead of that by less than is news."""
 
     called: float  # its amplitude when a person was last called, or acknowledged it
@@ -44,7 +44,7 @@ class AlarmList:
     counts: dict[str, int] = field(default_factory=dict)
     shelves: dict[str, int] = field(default_factory=dict)  # until when an alarm, or the whole owner, is shelved
     location: str = ""
-    heard: dict[str, Heard] = field(default_factory=dict)
+    heard: dict[str, LastReported] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.consequence = ""  # of a failure of its sensor, which the settings give anew
@@ -64,22 +64,22 @@ class AlarmList:
         events: list[Event] = []
         for item in observed:
             match item:
-                case Over(family, time, end, facts):
+                case ConditionEnded(family, time, end, facts):
                     events += self.end(self.of_family(family), time, end, **facts)
-                case Seen():
+                case AlarmCondition():
                     standing = self.of_family(item.family)
                     events += self._revise(standing[-1], item) if standing and not item.is_further else self._add(item)
                 case _:
                     events.append(item)
         return events
 
-    def _add(self, seen: Seen) -> list[Event]:
+    def _add(self, seen: AlarmCondition) -> list[Event]:
         earlier = self.of_family(seen.family)
         first_onset = min((alarm.first_onset or alarm.onset for alarm in earlier), default=None)
         raised = self.raise_beside(seen, first_onset)
         return [raised, *self.end(earlier, seen.time, endings.taken_over(raised.alarm))]
 
-    def raise_beside(self, seen: Seen, first_onset: int | None = None) -> AlarmChange:
+    def raise_beside(self, seen: AlarmCondition, first_onset: int | None = None) -> AlarmChange:
         """Whatever stands in its family goes on standing."""
         number = self.counts[seen.family] = self.counts.get(seen.family, 0) + 1
         name, kind, level = f"{self.owner}-{seen.family}-{number}", seen.facts["kind"], seen.facts["level"]
@@ -89,10 +89,10 @@ class AlarmList:
         known["together"] = self.consequence
         told = {"state": "shelved" if is_shelved else "raised", "found_late": seen.found_late}
         alarm = self.standing[name] = self._updated(bare, known | told | seen.facts)
-        self.heard[name] = Heard(alarm.amplitude, alarm.size or 0.0)
+        self.heard[name] = LastReported(alarm.amplitude, alarm.size or 0.0)
         return AlarmChange(seen.time, "raised", not is_shelved, alarm)
 
-    def _revise(self, alarm: Alarm, seen: Seen) -> list[Event]:
+    def _revise(self, alarm: Alarm, seen: AlarmCondition) -> list[Event]:
         """Growth is counted from when a person last heard, so that it calls however small its steps are."""
         if seen.is_reminder and LEVELS.index(seen.facts["level"]) <= LEVELS.index(alarm.level):
             return []
@@ -143,7 +143,7 @@ class AlarmList:
     def reinstate(self, told: list[Alarm], actions: list[Action]) -> None:
         """Exactly those stand that were told and not cleared, and no id that was told is given again."""
         self.standing = {alarm.id: alarm for alarm in told if alarm.cleared is None}
-        self.heard = {name: Heard(alarm.amplitude, alarm.size or 0.0) for name, alarm in self.standing.items()}
+        self.heard = {name: LastReported(alarm.amplitude, alarm.size or 0.0) for name, alarm in self.standing.items()}
         for alarm in told:
             self.counts[alarm.family] = max(self.counts.get(alarm.family, 0), alarm.number)
         for action in actions:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from monitor.alarms import endings
-from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.alarms.observations import ConditionEnded, Observation, system_fault
 from monitor.arrays import every, waits
 from monitor.events import UNJUDGED, Alarm, Flag, Level, Predictions
 from monitor.figures import listed
@@ -36,14 +36,14 @@ class Blindness:
         flags = self.flags + rows.flags.tolist()
         if _UNJUDGED.isdisjoint(flags) and every(waits(times, self.watched) <= soonest):
             self.watched, self.flags = int(times[-1]), flags[-_WINDOW:]
-            return [Over("blind", int(times[0]), endings.WATCHED_AGAIN)]
+            return [ConditionEnded("blind", int(times[0]), endings.WATCHED_AGAIN)]
         observed = []
         for time, flag in zip(times.tolist(), rows.flags.tolist(), strict=True):
             observed += self.wait(time, moving, interval, drivers)
             self.flags = [*self.flags, flag][-_WINDOW:]
             if flag not in UNJUDGED and 2 * sum(flag in UNJUDGED for flag in self.flags) < len(self.flags):
                 self.watched = time
-                observed.append(Over("blind", time, endings.WATCHED_AGAIN))
+                observed.append(ConditionEnded("blind", time, endings.WATCHED_AGAIN))
         return observed
 
     def wait(self, time: int, moving: list[Alarm], interval: int, drivers: tuple[str, ...]) -> list[Observation]:

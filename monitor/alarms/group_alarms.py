@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from monitor.alarms.alarm_list import APART, AlarmList
-from monitor.alarms.observations import Seen
+from monitor.alarms.observations import AlarmCondition
 from monitor.events import Alarm, AlarmClass, Event
 
 
@@ -34,7 +34,7 @@ class GroupAlarms(AlarmList):
     def of_family(self, family: str) -> list[Alarm]:
         return super().of_family(self._own(family))
 
-    def _add(self, seen: Seen) -> list[Event]:
+    def _add(self, seen: AlarmCondition) -> list[Event]:
         if seen.category != "movement" and not (seen.family in ("baseline", "failed") and self._is_whole):
             return []
         return super()._add(replace(seen, family=self._own(seen.family)))

@@ -8,7 +8,7 @@ from monitor.events import AlarmClass, Level
 
 
 @dataclass(frozen=True)
-class Seen:
+class AlarmCondition:
     """Something is wrong at `time`. `facts` are fields of its alarm, or a `text` for its `account`.
 
     `onset` and `found_late` count only if it raises one.
@@ -27,7 +27,7 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Over:
+class ConditionEnded:
     """What that family's alarms stand for, if any do, is over. `facts` are their last."""
 
     family: str
@@ -36,9 +36,9 @@ class Over:
     facts: dict[str, Any] = field(default_factory=dict)
 
 
-Observation = Seen | Over
+Observation = AlarmCondition | ConditionEnded
 
 
-def system_fault(kind: str, time: int, text: str, level: Level = "amber", onset: int | None = None) -> Seen:
+def system_fault(kind: str, time: int, text: str, level: Level = "amber", onset: int | None = None) -> AlarmCondition:
     facts = {"kind": kind, "level": level, "text": text}
-    return Seen(kind, time, "system", time if onset is None else onset, facts, is_reminder=True)
+    return AlarmCondition(kind, time, "system", time if onset is None else onset, facts, is_reminder=True)

@@ -10,7 +10,7 @@ from typing import Any
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList, updated
 from monitor.alarms.lifecycle import WORSE, graveness
-from monitor.alarms.observations import Seen
+from monitor.alarms.observations import AlarmCondition
 from monitor.events import LEVELS, Alarm, AlarmChange, Cause, Event
 from monitor.times import NEVER
 
@@ -19,7 +19,7 @@ _OF_THE_HANDLING = ("acknowledged_by", *vars(endings.CAME_BACK))
 
 
 @dataclass(frozen=True)
-class Occasion:
+class RevisionContext:
     time: int
     since: int  # from when the readings differ
     until: int  # and until when, at least
@@ -98,13 +98,13 @@ def _fields(found: Alarm) -> dict[str, Any]:
 
 
 def reconcile(
-    told: AlarmList, past: list[Alarm], found: list[Alarm], occasion: Occasion, untouched: Collection[str]
+    told: AlarmList, past: list[Alarm], found: list[Alarm], context: RevisionContext, untouched: Collection[str]
 ) -> list[Event]:
     """Changes `told`. `past` are its alarms that have ended. Those of the families `untouched` stay as they are."""
     events = []
     for family in sorted({alarm.family for alarm in (*told.standing.values(), *past, *found)} - set(untouched)):
         earlier, found_now = ([one for one in alarms if one.family == family] for alarms in (past, found))
-        events += _Family(told, family, occasion).reconcile(earlier, found_now)
+        events += _Family(told, family, context).reconcile(earlier, found_now)
     return events
 
 
@@ -112,12 +112,12 @@ def reconcile(
 class _Family:
     alarms: AlarmList
     name: str
-    occasion: Occasion
+    context: RevisionContext
 
     def reconcile(self, past: list[Alarm], found: list[Alarm]) -> list[Event]:
         told = next(reversed(self.alarms.of_family(self.name)), None)
         standing = next((alarm for alarm in found if alarm.cleared is None), None)
-        gone = [alarm for alarm in found if alarm.cleared is not None and alarm.cleared >= self.occasion.since]
+        gone = [alarm for alarm in found if alarm.cleared is not None and alarm.cleared >= self.context.since]
         gone = [alarm for alarm in gone if alarm.category == "movement"]
         known = [alarm for alarm in (*past, told) if alarm and alarm.state != "withdrawn"]
         events: list[Event] = []
@@ -131,39 +131,39 @@ class _Family:
                 events += self._tell_of_the_past(alarm)
         if standing:
             events += self.alarms.take([replace(self._seen(standing), is_further=_is_further(standing, told))])
-        for alarm in past if self.occasion.is_corrected else ():
+        for alarm in past if self.context.is_corrected else ():
             is_doubted = (
-                alarm.category == "movement" and alarm.state == "cleared" and alarm.raised >= self.occasion.since
+                alarm.category == "movement" and alarm.state == "cleared" and alarm.raised >= self.context.since
             )
-            if is_doubted and self.occasion.can_tell_of(alarm) and not any(overlap(alarm, one) for one in found):
+            if is_doubted and self.context.can_tell_of(alarm) and not any(overlap(alarm, one) for one in found):
                 events.append(self._withdrawn_from_the_record(alarm))
         return events
 
-    def _seen(self, found: Alarm) -> Seen:
+    def _seen(self, found: Alarm) -> AlarmCondition:
         """It goes through the life cycle as a live observation does."""
-        time, error, is_late = self.occasion.time, found.size_error or 0.0, found.category == "movement"
-        return Seen(self.name, time, found.category, found.onset, _fields(found), error, is_late)
+        time, error, is_late = self.context.time, found.size_error or 0.0, found.category == "movement"
+        return AlarmCondition(self.name, time, found.category, found.onset, _fields(found), error, is_late)
 
     def _end(self, told: Alarm, same: Alarm | None) -> list[Event]:
-        time = self.occasion.time
+        time = self.context.time
         if told.category != "movement":
             return self.alarms.end([told], time, endings.NOT_FOUND_AGAIN)
         if not same:
-            return self.alarms.end([told], time, endings.withdrawn(self.occasion.why_withdrawn))
+            return self.alarms.end([told], time, endings.withdrawn(self.context.why_withdrawn))
         events = self.alarms.take([self._seen(same)]) if _rank(same) > _rank(told) else []
         return events + self._clear(told, same)
 
     def _clear(self, told: Alarm, gone: Alarm) -> list[Event]:
-        events = self.alarms.end([told], self.occasion.time, endings.as_it_was(gone), **_fields(gone))
+        events = self.alarms.end([told], self.context.time, endings.as_it_was(gone), **_fields(gone))
         changes = (event for event in events if isinstance(event, AlarmChange))
         return [replace(change, alarm=replace(change.alarm, cleared=gone.cleared)) for change in changes]
 
     def _tell_of_the_past(self, gone: Alarm) -> list[Event]:
         raised = self.alarms.raise_beside(self._seen(gone))
         events = [raised, *self._clear(raised.alarm, gone)]
-        calls = (gone.cleared or 0) >= self.occasion.calls_from
+        calls = (gone.cleared or 0) >= self.context.calls_from
         return [replace(event, calls=event.calls and calls) for event in events if isinstance(event, AlarmChange)]
 
     def _withdrawn_from_the_record(self, alarm: Alarm) -> AlarmChange:
-        end = endings.withdrawn(self.occasion.why_withdrawn)
-        return AlarmChange(self.occasion.time, "withdrawn", False, updated(alarm, state="withdrawn", **vars(end)))
+        end = endings.withdrawn(self.context.why_withdrawn)
+        return AlarmChange(self.context.time, "withdrawn", False, updated(alarm, state="withdrawn", **vars(end)))

@@ -14,7 +14,7 @@ _TELLING = 1 / 3  # of the level: a changed response or a rate that accounts for
 
 
 @dataclass(frozen=True)
-class Story:
+class MovementOnset:
     """`before` is the departure that an earlier alarm told of. Where the range of the onset is unknown, it is None."""
 
     kind: str
@@ -25,19 +25,21 @@ class Story:
     is_in_first_year: bool = False
 
     @staticmethod
-    def of(finding: Finding, is_further: bool) -> "Story":
+    def of(finding: Finding, is_further: bool) -> "MovementOnset":
         before = finding.before if is_further else None
-        return Story(finding.kind, finding.onset, finding.earliest, finding.latest, before, finding.is_in_first_year)
+        return MovementOnset(
+            finding.kind, finding.onset, finding.earliest, finding.latest, before, finding.is_in_first_year
+        )
 
     @staticmethod
-    def of_limit(onset: int) -> "Story":
-        return Story("limit", onset)
+    def of_limit(onset: int) -> "MovementOnset":
+        return MovementOnset("limit", onset)
 
     @staticmethod
-    def of_alarm(alarm: Alarm) -> "Story":
-        return Story(alarm.kind, alarm.onset, alarm.onset_earliest, alarm.onset_latest)
+    def of_alarm(alarm: Alarm) -> "MovementOnset":
+        return MovementOnset(alarm.kind, alarm.onset, alarm.onset_earliest, alarm.onset_latest)
 
-    def judged(self, time: int, now: Departure, motion: Motion) -> "Story":
+    def judged(self, time: int, now: Departure, motion: Motion) -> "MovementOnset":
         """With the kind that the evidence now supports. In doubt it stays what it was."""
         if self.kind == "limit":
             return self

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.observations import Seen
+from monitor.alarms.observations import AlarmCondition
 from monitor.events import Event
 
 
@@ -25,7 +25,7 @@ class Troubles(AlarmList):
             }
             return self.end(standing, time, endings.MENDED)
         facts = {"kind": kind, "level": "amber", "account": f"{self.site}: {subject}: {text}"}
-        seen = Seen(kind, time, "system", time, facts)
+        seen = AlarmCondition(kind, time, "system", time, facts)
         events = self._revise(standing[0], seen) if standing else [self.raise_beside(seen)]
         self.subjects[(standing or self.of_family(kind))[-1].id] = subject, text
         return [*events]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from monitor.alarms import endings
 from monitor.alarms.limiter import Crossing, edge_of
-from monitor.alarms.observations import Observation, Over, Seen
+from monitor.alarms.observations import AlarmCondition, ConditionEnded, Observation
 from monitor.alarms.wording import NAMES
 from monitor.events import LEVELS, LimitOn
 from monitor.figures import figure
@@ -66,7 +66,7 @@ def of_crossing(
     crossing: Crossing, trigger: Trigger, settings: ChannelSettings, found_late: bool = False
 ) -> Observation:
     if not crossing.level:
-        return Over(trigger.family, crossing.time, endings.INSIDE_THE_LIMIT)
+        return ConditionEnded(trigger.family, crossing.time, endings.INSIDE_THE_LIMIT)
     edge, unit, value = edge_of(trigger.limit, crossing.level, crossing.value), settings.unit, crossing.value
     moved = figure(value, "+") if abs(value) >= 100 else f"{value:+.3g}"
     moved = moved.removeprefix("+") if trigger.family.startswith(RESULTANT) else moved
@@ -74,4 +74,4 @@ def of_crossing(
     per = " a year" * (trigger.on == "rate")
     text = f"{text}, past its {NAMES[crossing.level]} limit of {edge:g} {unit}{per}. {settings.instruction}".rstrip()
     facts = {"kind": "limit", "level": LEVELS[crossing.level], "limit": trigger.on, "limit_value": edge, "text": text}
-    return Seen(trigger.family, crossing.time, "movement", crossing.onset, facts, found_late=found_late)
+    return AlarmCondition(trigger.family, crossing.time, "movement", crossing.onset, facts, found_late=found_late)

@@ -3,7 +3,7 @@
 from monitor import tuning
 from monitor.alarms.limiter import AMBER, RED, edge_of
 from monitor.alarms.severity import Approach, Severity
-from monitor.alarms.story import Story
+from monitor.alarms.story import MovementOnset
 from monitor.figures import amount, decimals_for, figure, listed
 from monitor.motion.departure import Departure, Motion
 from monitor.settings import ChannelSettings
@@ -25,13 +25,13 @@ _VERBS = {
 }
 
 
-def _since(story: Story) -> str:
+def _since(story: MovementOnset) -> str:
     if story.earliest is None or story.latest is None or story.latest - story.earliest <= _VAGUE:
         return f"since about {spoken(story.onset)}"
     return f"since some time between {spoken(story.earliest)} and {spoken(story.latest)}"
 
 
-def lead(settings: ChannelSettings, story: Story, now: Departure, motion: Motion) -> str:
+def lead(settings: ChannelSettings, story: MovementOnset, now: Departure, motion: Motion) -> str:
     """What happened."""
     unit, since = settings.unit, _since(story)
     causes = [*settings.drivers, *["the design"] * settings.has_a_design]
@@ -67,7 +67,7 @@ def _changed_response(settings: ChannelSettings, since: str, now: Departure) -> 
 
 
 def outlook(
-    settings: ChannelSettings, story: Story, time: int, now: Departure, motion: Motion, severity: Severity
+    settings: ChannelSettings, story: MovementOnset, time: int, now: Departure, motion: Motion, severity: Severity
 ) -> str:
     """Where it is going."""
     sentences = [] if story.kind == "limit" else [_course(settings.unit, time - story.onset, motion)]

@@ -18,14 +18,14 @@ from monitor.arrays import Floats, Ints, Mask, no_floats, some
 from monitor.channel import sensitivity
 from monitor.channel.batch import Inputs
 from monitor.channel.detector import Detector
-from monitor.channel.leaps import Leaps
+from monitor.channel.leaps import DriverLeapCheck
 from monitor.channel.pace import REFIT_AFTER, Paced, as_paced
 from monitor.channel.rezero import Rezero
 from monitor.events import Alarm, BatchTest, Flag, Predictions
 from monitor.figures import amount, figure
 from monitor.intake.alignment import Aligned
 from monitor.learning.fitted import Fitted
-from monitor.motion.findings import Finding, Review
+from monitor.motion.findings import DepartureUpdate, Finding
 from monitor.readings import Series
 from monitor.sensors.response_noise import ResponseNoiseCheck
 from monitor.sensors.verdicts import GOOD, INVALID, SUSPECT
@@ -56,7 +56,7 @@ class Armed:
     noise: ResponseNoiseCheck = field(default_factory=ResponseNoiseCheck)
     refit_at: int = NEVER
     jumps: list[Finding] = field(default_factory=list)  # the latest, any of which may prove to be a change of sensor
-    leaps: Leaps = field(default_factory=Leaps)
+    leaps: DriverLeapCheck = field(default_factory=DriverLeapCheck)
 
     @staticmethod
     def start(settings: ChannelSettings, fitted: Fitted) -> "Armed":
@@ -171,8 +171,8 @@ class Armed:
         self.detector.predict(self._inputs(part), rows)
 
     def _with_crossings(
-        self, results: list[BatchTest | Review], rows: Predictions, departures: Floats
-    ) -> list[BatchTest | Review | Crossing]:
+        self, results: list[BatchTest | DepartureUpdate], rows: Predictions, departures: Floats
+    ) -> list[BatchTest | DepartureUpdate | Crossing]:
         if not (limit := self.settings.limits.departure).is_set:
             return [*results]
         sound = np.isfinite(rows.predicted) & (rows.flags != _FAULTY) & (rows.flags != _IN_DOUBT)
@@ -180,7 +180,7 @@ class Armed:
         # A batch that ends for want of readings is reviewed only when the next one comes.
         return sorted([*crossings, *results], key=lambda item: item.time)
 
-    def _observed(self, timeline: list[BatchTest | Review | Crossing]) -> Observed:
+    def _observed(self, timeline: list[BatchTest | DepartureUpdate | Crossing]) -> Observed:
         observed: Observed = []
         for item in timeline:
             if isinstance(item, Crossing):
@@ -193,7 +193,7 @@ class Armed:
                 self._remember(item)
         return observed
 
-    def _remember(self, review: Review) -> None:
+    def _remember(self, review: DepartureUpdate) -> None:
         if not review.finding:
             self.jumps = []
         elif review.is_new and review.finding.kind == "step":
@@ -211,10 +211,10 @@ class Armed:
         return self._observed([*self._as_designed(self.detector.end_batch(), carried, programme)])
 
     def _as_designed(
-        self, results: list[BatchTest | Review], carried: float, programme: Programme
-    ) -> list[BatchTest | Review]:
+        self, results: list[BatchTest | DepartureUpdate], carried: float, programme: Programme
+    ) -> list[BatchTest | DepartureUpdate]:
         return [
-            programme.beyond(self.settings, result, carried) if isinstance(result, Review) else result
+            programme.beyond(self.settings, result, carried) if isinstance(result, DepartureUpdate) else result
             for result in results
         ]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import AlarmList
 from monitor.alarms.limiter import INSIDE, OF_A_VALUE, Limiter
-from monitor.alarms.observations import Over, system_fault
+from monitor.alarms.observations import ConditionEnded, system_fault
 from monitor.alarms.value_limit import of_value
 from monitor.channel.armed import Armed
 from monitor.channel.exclusion import Exclusion
@@ -148,7 +148,7 @@ class Channel:
         observed = self.triggers.adopt(settings, time)
         if not self.value_limiter.fits(settings.limits.value):
             self.value_limiter = Limiter()
-            observed.append(Over("limit", time, endings.LIMIT_IS_GONE))
+            observed.append(ConditionEnded("limit", time, endings.LIMIT_IS_GONE))
         return self.alarms.take(observed + (self.armed.adopt(settings, time) if self.armed else []))
 
     def reinstate(self, ledger: list[ActionTaken]) -> None:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from monitor.arrays import Floats
-from monitor.calling.rule import Rule
-from monitor.learning.fitted import Healthy
+from monitor.detection.rule import Rule
+from monitor.learning.fitted import HealthyModel
 from monitor.model.model import Model
 
 _READINGS, _DAYS, _FEWEST_READINGS = 30, 30.0, 3
@@ -12,7 +12,7 @@ _READINGS, _DAYS, _FEWEST_READINGS = 30, 30.0, 3
 
 @dataclass(frozen=True)
 class Context:
-    healthy: Healthy
+    healthy: HealthyModel
     rule: Rule
     covariance: Floats  # of the weights
     time: int  # of the latest reading

@@ -11,22 +11,22 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask, clipped, some
-from monitor.calling.rule import Call, Rule
 from monitor.channel.batch import SOONEST, Batch, Inputs, Tail
 from monitor.channel.context import Context
 from monitor.channel.doubt import DriverTrust
-from monitor.channel.teaching import Completed
+from monitor.channel.teaching import BatchContrasts
 from monitor.channel.tracker import Tracker
+from monitor.detection.rule import Detection, Rule
 from monitor.events import BatchTest, Flag, Predictions
 from monitor.learning.compatibility import bounds, reweighted, screened
-from monitor.learning.fitted import Fitted, Healthy
+from monitor.learning.fitted import Fitted, HealthyModel
 from monitor.learning.kalman import Estimate
 from monitor.learning.learners import Learner, learner_for
 from monitor.learning.past import Shift
 from monitor.learning.record import REGAUGED
-from monitor.model.model import Regauging
+from monitor.model.model import GainChange
 from monitor.model.parts import Parts
-from monitor.motion.findings import Finding, Review
+from monitor.motion.findings import DepartureUpdate, Finding
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, correct
 from monitor.settings import ChannelSettings
 
@@ -37,13 +37,13 @@ _LARGEST = 1e6  # times the noise: a larger departure would cost the others' dig
 class _Taken(NamedTuple):
     readings: int
     is_outrun: bool  # the last lies far from the estimate, which is then made anew
-    call: Call | None
+    detection: Detection | None
 
 
 @dataclass
 class Detector:
     settings: ChannelSettings
-    healthy: Healthy
+    healthy: HealthyModel
     estimate: Estimate
     level: float  # what a healthy structure reads beside the model's output, with the baseline's zero
     zeroes: list[Shift]  # the changes of that zero since
@@ -108,9 +108,9 @@ class Detector:
     def irreversible(self) -> float:
         return float(self.tracker.normal(self.healthy, np.array(self.context.day))) + self.tracker.departure.level
 
-    def judge(self, inputs: Inputs, is_frozen: Mask, rows: Predictions) -> list[BatchTest | Review]:
+    def judge(self, inputs: Inputs, is_frozen: Mask, rows: Predictions) -> list[BatchTest | DepartureUpdate]:
         """Fills `rows`. A frozen sensor's readings are predicted, and no more."""
-        results, done = list[BatchTest | Review](), 0
+        results, done = list[BatchTest | DepartureUpdate](), 0
         changes = [*((is_frozen[1:] != is_frozen[:-1]).nonzero()[0] + 1).tolist(), len(inputs)]
         while done < len(inputs):
             end = changes[bisect_right(changes, done)]
@@ -123,10 +123,10 @@ class Detector:
             if is_frozen[done]:
                 its_rows.flags[:], self.time, done = Flag.SENSOR, int(part.times[-1]), end
                 continue
-            count, is_outrun, call = self._take(batch, part, table, its_rows)
+            count, is_outrun, detection = self._take(batch, part, table, its_rows)
             done += count
-            if call or is_outrun or len(batch) >= batch.size:
-                results += self.end_batch(call, is_outrun)
+            if detection or is_outrun or len(batch) >= batch.size:
+                results += self.end_batch(detection, is_outrun)
         return results
 
     def _open_batch(self, day: float) -> Batch:
@@ -184,20 +184,20 @@ class Detector:
         ready, behind = screened.ready, len(part) - len(screened.ready)
         first_outrun = self._first_outrun(ready, SOONEST - len(batch) - behind)
         count = min(len(part), first_outrun + behind + 1)
-        pyramid, call = tracker.pyramid.then(ready[: count - behind]), None
+        pyramid, detection = tracker.pyramid.then(ready[: count - behind]), None
         if count > behind:
             followed = tracker.followed(self.rule.step)
-            call = self.rule.first_call(
+            detection = self.rule.first_detection(
                 pyramid, count - behind, tracker.tested_since, self.estimate.covariance, followed
             )
-        if call:
-            count, pyramid = count - (len(pyramid) - call.end), pyramid.first(call.end)
+        if detection:
+            count, pyramid = count - (len(pyramid) - detection.end), pyramid.first(detection.end)
         taken = part if count == len(part) else part[:count]
         batch.add(taken, screened.roughness[:count])
         if some(taken.is_repeating):
             self.trust.note((table[:count, DEPARTURE] / self.healthy.null.band)[taken.is_repeating])
         tracker.pyramid, self.tail, self.time = pyramid, self.tail.then(table[:count], gain), int(taken.times[-1])
-        return _Taken(count, first_outrun < len(ready), call)
+        return _Taken(count, first_outrun < len(ready), detection)
 
     def _first_outrun(self, ready: Floats, soonest: int) -> int:
         """The first of those rows, from the `soonest` on, that lies far from the estimate; or how many they are."""
@@ -207,23 +207,25 @@ class Detector:
         is_wild[: max(soonest - 1, 0)] = False
         return int(is_wild.argmax()) if some(is_wild) else len(ready)
 
-    def end_batch(self, call: Call | None = None, is_outrun: bool = True) -> list[BatchTest | Review]:
+    def end_batch(
+        self, detection: Detection | None = None, is_outrun: bool = True
+    ) -> list[BatchTest | DepartureUpdate]:
         batch, self.batch = self.batch, None
         if not batch:
             return []
         self.trust.end_batch(self.healthy.model.step)
-        tests = self._learn(batch, call)
+        tests = self._learn(batch, detection)
         self.tracker.pyramid = self.tracker.pyramid.thinned()
-        review = self.tracker.review(self.context, call, is_outrun)
+        review = self.tracker.review(self.context, detection, is_outrun)
         if self.tracker.gain and self._learned.any():
             self._unlearn()
         return [*tests, review]
 
-    def _learn(self, batch: Batch, call: Call | None) -> list[BatchTest]:
+    def _learn(self, batch: Batch, detection: Detection | None) -> list[BatchTest]:
         """A changed response is measured, and never learned."""
-        if not (completed := Completed(self.healthy, self.tracker.pyramid, batch)):
+        if not (completed := BatchContrasts(self.healthy, self.tracker.pyramid, batch)):
             return []
-        steps = (self.tracker.smooth_since, call.day) if call else (self.tracker.smooth_since,)
+        steps = (self.tracker.smooth_since, detection.day) if detection else (self.tracker.smooth_since,)
         completed.note_gain(self._learned, self.tracker.departure.gain, steps)
         material = completed.material(self.estimate.mean, self.noise_factor, len(self.tail.waiting))
         test, kept, update = screened(self.estimate, material.observed)
@@ -301,7 +303,7 @@ class Detector:
     def regauge(self, time: int, gain: float, swing: float) -> None:
         """From `time` on, the movement about that swing is larger by `gain`, which is learned anew."""
         healthy, pyramid = self.healthy, self.tracker.pyramid
-        regauging = Regauging(healthy.model.day(time), swing + healthy.middle - self.level)
+        regauging = GainChange(healthy.model.day(time), swing + healthy.middle - self.level)
         model = replace(healthy.model, regaugings=(*healthy.model.regaugings, regauging))
         self.healthy = replace(healthy, model=model, centre=np.append(healthy.centre, 0.0))
         self.estimate, self.learner = self.estimate.with_weight(gain, REGAUGED), learner_for(self.settings)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor import tuning
-from monitor.calling.rule import Call
-from monitor.calling.statistics import STEP
 from monitor.channel.context import Context
+from monitor.detection.rule import Detection
+from monitor.detection.statistics import STEP
 from monitor.motion.curves import Departures, likeliest_change
 from monitor.motion.departure import Departure
 from monitor.motion.findings import Finding, Kind
@@ -19,7 +19,7 @@ _STEPS_KEPT = 8
 
 
 @dataclass(frozen=True)
-class Located:
+class ChangePoint:
     """The change behind a call."""
 
     finding: Finding
@@ -30,11 +30,11 @@ class Located:
 
     @staticmethod
     def of(
-        context: Context, call: Call, departures: Departures, newest: float, degree: int, is_further: bool
-    ) -> "Located":
+        context: Context, detection: Detection, departures: Departures, newest: float, degree: int, is_further: bool
+    ) -> "ChangePoint":
         """`departures` end on the day `newest`, and followed a polynomial of that degree before the change."""
         model, values = context.model, departures.values
-        change = likeliest_change(departures, degree, call.size, call.is_sudden)
+        change = likeliest_change(departures, degree, detection.size, detection.is_sudden)
         onset = max(newest - change.age, model.day(context.healthy.baseline.last) + model.step)
         earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
         before = values[: change.blocks].mean() - change.size if change.is_step else values[change.blocks]
@@ -42,7 +42,7 @@ class Located:
         begun, is_young = (model.time(onset), model.time(earliest), model.time(latest)), newest < DAYS_A_YEAR
         finding = Finding(kind, *begun, float(before), is_further, is_young)
         steps = [(onset, change.size)] if change.is_step else []
-        return Located(finding, onset, steps, change.age <= context.short_while, float(values[0]))
+        return ChangePoint(finding, onset, steps, change.age <= context.short_while, float(values[0]))
 
     def was_under_way(self, context: Context, pyramid: Pyramid) -> bool:
         """Whether it is a drift that was already half as fast in the short while before its onset.
@@ -57,23 +57,23 @@ class Located:
 
 
 @dataclass
-class Event:
+class MovementEvent:
     finding: Finding
     called: float  # the departure's level then
     found: float  # when its latest change called
     steps: list[tuple[float, float]] = field(default_factory=list)  # the day and size of the latest
 
-    def take(self, context: Context, call: Call, change: Located) -> bool:
+    def take(self, context: Context, detection: Detection, change: ChangePoint) -> bool:
         """A further call. Returns whether it is news: a step away after a quiet while, or a move to the other side."""
         was_quiet, self.found = change.onset - self.found > context.short_while, context.day
-        if call.statistic == STEP:
-            dwarfs = abs(call.size) > tuning.DWARFS * max(abs(change.finding.before), abs(self.called))
+        if detection.statistic == STEP:
+            dwarfs = abs(detection.size) > tuning.DWARFS * max(abs(change.finding.before), abs(self.called))
             if not (change.is_recent and (was_quiet or dwarfs)):
                 return False
             self.steps = [*self.steps, *change.steps][-_STEPS_KEPT:]
-            is_news = change.after * call.size > call.size**2 / 2
+            is_news = change.after * detection.size > detection.size**2 / 2
         else:
-            is_news, self.called = self._days_since(context) > context.short_while, call.size
+            is_news, self.called = self._days_since(context) > context.short_while, detection.size
         if is_news:
             self.finding = change.finding
         return is_news

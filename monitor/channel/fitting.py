@@ -1,7 +1,7 @@
 """The fit that a channel waits for, and what its result does: it arms the channel, refits it, or relearns it."""
 
 from monitor.alarms import endings
-from monitor.alarms.observations import Observation, Over, system_fault
+from monitor.alarms.observations import ConditionEnded, Observation, system_fault
 from monitor.channel.actions import accept, accepted_words
 from monitor.channel.armed import Armed
 from monitor.channel.channel import Channel
@@ -56,7 +56,7 @@ def _arm(channel: Channel, fit: Fitted, time: int) -> list[Event]:
         channel.triggers.drop_early()
         channel.triggers.subtract_zero(channel.zero)
     channel.triggers.datum.note(fit, channel.history.names, change_of_swing)
-    mended = [Over(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
+    mended = [ConditionEnded(family, time, endings.MENDED) for family in ("baseline", "undriven", "refit", LEAP)]
     return channel.alarms.take([BaselineEnded(channel.settings.name, time), *mended])
 
 
@@ -77,7 +77,7 @@ def _relearn(channel: Channel, relearning: Relearning, fit: Fitted | BaselineErr
 def _refit(channel: Channel, armed: Armed, fit: Fitted | BaselineError, time: int) -> list[Event]:
     armed.plan_refit(time)
     resting = armed.detector.resting
-    observed: Observation = Over("refit", time, endings.MENDED)
+    observed: Observation = ConditionEnded("refit", time, endings.MENDED)
     try:
         if isinstance(fit, BaselineError):
             raise fit

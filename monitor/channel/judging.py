@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from monitor.alarms import endings
-from monitor.alarms.observations import Observation, Over, Seen, system_fault
+from monitor.alarms.observations import AlarmCondition, ConditionEnded, Observation, system_fault
 from monitor.arrays import no_floats, some
 from monitor.channel.actions import carry_out
 from monitor.channel.armed import Armed
@@ -113,7 +113,7 @@ def _guarded(channel: Channel, work: Callable[[Aligned], Outcome], run: Aligned)
     except FAILURES as error:
         return run.unjudged(channel.settings.name, Flag.FAILED), channel.recover(last, error)
     if channel.alarms.standing and last > channel.failed_at + DAY:
-        return rows, [*observed, Over("failed", last, endings.WATCHED_AGAIN)]
+        return rows, [*observed, ConditionEnded("failed", last, endings.WATCHED_AGAIN)]
     return rows, observed
 
 
@@ -139,7 +139,9 @@ def _learn(channel: Channel, run: Aligned) -> Outcome:
     observed: list[Observation] = []
     for time, is_stalled in period.stalls(run.responses.times[is_wanted], run.driven[is_wanted]):
         text = f"cannot learn: its readings have no fresh value of {listed(settings.drivers)} to go with them."
-        observed.append(system_fault("undriven", time, text) if is_stalled else Over("undriven", time, endings.MENDED))
+        observed.append(
+            system_fault("undriven", time, text) if is_stalled else ConditionEnded("undriven", time, endings.MENDED)
+        )
     return run.unjudged(settings.name, Flag.LEARNING), observed
 
 
@@ -173,7 +175,7 @@ def _add_movement(
         return rows, observed
     modelled = None
     if channel.armed:
-        calls = [seen.time for seen in observed if isinstance(seen, Seen) and seen.family == "movement"]
+        calls = [seen.time for seen in observed if isinstance(seen, AlarmCondition) and seen.family == "movement"]
         resting = channel.armed.detector.resting - channel.carried
         modelled = Modelled(resting - channel.zero, rows.reversible[is_valid] - resting, min(calls, default=NEVER))
     envelope = channel.programme.envelope(channel.settings)

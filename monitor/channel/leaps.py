@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor import tuning
 from monitor.alarms import endings
-from monitor.alarms.observations import Observation, Over, Seen
+from monitor.alarms.observations import AlarmCondition, ConditionEnded, Observation
 from monitor.arrays import Floats, no_floats, some, waits
 from monitor.intake.alignment import Aligned
 from monitor.model.features import Feature
@@ -26,7 +26,7 @@ _AGREES = 2.0  # standard deviations
 
 
 @dataclass
-class Leaps:
+class DriverLeapCheck:
     last: Floats = field(default_factory=no_floats)  # the latest sound response, and then each driver's value
     time: int = 0  # of those
     doubted: str = ""  # what leapt, while it is in doubt
@@ -80,12 +80,12 @@ class Leaps:
                 observed.append(self._seen(time))
             if self.agreed >= (_AGREED if self.missed >= _TOLD else 1) or time >= self.until:
                 self.doubted, self.last = "", no_floats()
-                return count, [*observed, Over(LEAP, time, endings.WATCHED_AGAIN)]
+                return count, [*observed, ConditionEnded(LEAP, time, endings.WATCHED_AGAIN)]
         return len(part), observed
 
-    def _seen(self, time: int) -> Seen:
+    def _seen(self, time: int) -> AlarmCondition:
         text = (
             f"its driver {self.doubted} on {spoken(self.since)}, and the structure did not follow. Check that sensor's "
             "unit, or whether it was reset. Until they agree again, only the limits that need no model apply."
         )
-        return Seen(LEAP, time, "sensor", self.since, {"kind": LEAP, "level": "amber", "text": text})
+        return AlarmCondition(LEAP, time, "sensor", self.since, {"kind": LEAP, "level": "amber", "text": text})

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Floats, Mask, some, waits
 from monitor.intake.alignment import Aligned
 from monitor.intake.drivers import reach_of
-from monitor.learning.fitted import Healthy
+from monitor.learning.fitted import HealthyModel
 from monitor.learning.shifts import BLIND_TO_THE_DAY, SEES_THE_DAY
 from monitor.times import DAY
 
@@ -21,7 +21,7 @@ class Paced(NamedTuple):
     is_unmeasured: Mask  # no fit has seen that rate
 
 
-def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous: int) -> Paced:
+def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: HealthyModel, previous: int) -> Paced:
     """`previous` is the time of the reading before these."""
     usual, model = healthy.driver_intervals, healthy.model
     waited, reach = waits(part.responses.times, previous), reach_of(usual)
@@ -46,7 +46,9 @@ def as_paced(part: Aligned, drivers: tuple[str, ...], healthy: Healthy, previous
     return Paced(readings, is_fresh & has_other_rate, is_fresh & has_other_rate & ~is_measured)
 
 
-def _shares(part: Aligned, is_doubted: Mask, is_measured: Mask, drivers: tuple[str, ...], healthy: Healthy) -> Floats:
+def _shares(
+    part: Aligned, is_doubted: Mask, is_measured: Mask, drivers: tuple[str, ...], healthy: HealthyModel
+) -> Floats:
     """Of each feature, that counts as missing. Where a fit has measured the error, they make no more than that."""
     columns, longest = [part.names.index(name) for name in healthy.model.features], part.intervals.max(axis=1)
     shares = np.zeros(part.missing.shape)

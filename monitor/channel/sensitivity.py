@@ -7,8 +7,8 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats
-from monitor.calling.statistics import LEVEL, STEP
 from monitor.channel.detector import Detector
+from monitor.detection.statistics import LEVEL, STEP
 from monitor.motion.expected import PARTS
 from monitor.motion.pyramid import DESIGN, SCALE, UNSEEN
 from monitor.motion.spikes import delay

@@ -6,16 +6,16 @@ from monitor import tuning
 from monitor.arrays import Floats, running_sums
 from monitor.channel.batch import Batch
 from monitor.learning.contrasts import Contrasts
-from monitor.learning.fitted import Healthy
+from monitor.learning.fitted import HealthyModel
 from monitor.learning.kalman import Observations
-from monitor.learning.learners import Material, gain_evidence
+from monitor.learning.learners import TrainingBatch, gain_evidence
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, GAIN_SUM, GAIN_WEIGHT, ROUGHNESS, SWING, Pyramid
 
 
-class Completed:
+class BatchContrasts:
     """Those contrasts, of every column of the pyramid."""
 
-    def __init__(self, healthy: Healthy, pyramid: Pyramid, batch: Batch) -> None:
+    def __init__(self, healthy: HealthyModel, pyramid: Pyramid, batch: Batch) -> None:
         self._pyramid, self._batch = pyramid, batch
         contrasts = Contrasts.completed(pyramid.numbers, pyramid.rows[:, DAY], batch.after)
         self._contrasts = contrasts = contrasts[healthy.contrast_noise.teaches(contrasts)]
@@ -44,12 +44,12 @@ class Completed:
             evidence[(self._pyramid.spans[first, 0] < day) & (day <= self._pyramid.spans[last, 1])] = 0
         np.add.at(self._pyramid.rows[:, GAIN_SUM : GAIN_WEIGHT + 1], last, evidence)
 
-    def material(self, weights: Floats, noise_factor: float, waiting: int) -> Material:
+    def material(self, weights: Floats, noise_factor: float, waiting: int) -> TrainingBatch:
         """The batch's last `waiting` readings are not yet in the pyramid."""
         design, batch = self._table[:, DESIGN], self._batch
         targets = self._table[:, DEPARTURE] + design @ weights
         observed = Observations(design, targets, noise_factor * self._usual + self._doubted)
         in_the_batch = min(self._pyramid.readings - batch.after, max(len(batch) - waiting, 0))
-        return Material(
+        return TrainingBatch(
             observed, self._contrasts, len(self._pyramid), batch.days[:in_the_batch], batch.z[:in_the_batch]
         )

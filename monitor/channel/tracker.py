@@ -8,15 +8,15 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats
-from monitor.calling.rule import Call, Followed
-from monitor.calling.statistics import STEP
 from monitor.channel.context import Context
-from monitor.channel.event import Event, Located
-from monitor.learning.fitted import Healthy
-from monitor.learning.past import Stretch, bounded
+from monitor.channel.event import ChangePoint, MovementEvent
+from monitor.detection.rule import Detection, Followed
+from monitor.detection.statistics import STEP
+from monitor.learning.fitted import HealthyModel
+from monitor.learning.past import DeparturePeriod, bounded
 from monitor.motion.curves import Curve, Departures, recent_curve
 from monitor.motion.departure import STATED, Departure, Motion, motion_of
-from monitor.motion.findings import Finding, Review
+from monitor.motion.findings import DepartureUpdate, Finding
 from monitor.motion.pyramid import DAY, DEPARTURE, DESIGN, DOUBT, ROUGHNESS, SCALE, SWING, UNSEEN, Pyramid
 from monitor.times import NEVER
 
@@ -30,8 +30,8 @@ _AT_REST = Curve("level", 0.0, 0.0, 0.0, 0.0, 0.0)
 @dataclass
 class Tracker:
     pyramid: Pyramid
-    stretches: list[Stretch] = field(default_factory=list)  # the last is open while an event stands
-    event: Event | None = None
+    stretches: list[DeparturePeriod] = field(default_factory=list)  # the last is open while an event stands
+    event: MovementEvent | None = None
     smooth_since: float = 0.0  # the day of the latest step
     tested_since: float = 0.0  # no window of a test reaches back before this day
     curve: Curve = _AT_REST
@@ -58,12 +58,12 @@ class Tracker:
         ahead = np.minimum(days - self.day, self.curve.window)
         return self.curve.level + self.curve.rate * ahead + self.departure.gain * swings
 
-    def review(self, context: Context, call: Call | None = None, is_outrun: bool = True) -> Review:
-        is_new = call is not None and self._take_up(context, call)
+    def review(self, context: Context, detection: Detection | None = None, is_outrun: bool = True) -> DepartureUpdate:
+        is_new = detection is not None and self._take_up(context, detection)
         gain_before = self.gain
         is_new |= self._review_response(context)
         is_due = bool(self.curve.left) or context.day - self.day > self.curve.window / _RENEWED
-        if call or is_outrun or is_due or self.gain != gain_before:
+        if detection or is_outrun or is_due or self.gain != gain_before:
             self.estimate(context)
         else:
             self._carry_on(context, *self._gain(context))
@@ -74,17 +74,17 @@ class Tracker:
         finding, latest, healthy = self.event.finding if self.event else None, self.pyramid.rows[-1], context.healthy
         tolerance = max(context.rule.tolerance(latest[SCALE], latest[UNSEEN] ** 2), STATED * healthy.null.band)
         normal, as_read = float(self.normal(healthy, latest[DAY])), median(self.pyramid.rows[-3:, DEPARTURE].tolist())
-        return Review(context.time, self.departure, self.motion, finding, is_new, normal, tolerance, as_read)
+        return DepartureUpdate(context.time, self.departure, self.motion, finding, is_new, normal, tolerance, as_read)
 
-    def normal(self, healthy: Healthy, days: Floats) -> Floats:
+    def normal(self, healthy: HealthyModel, days: Floats) -> Floats:
         """The irreversible movement that is expected, was in the baseline, or has been accepted."""
         return healthy.expected.moved(days) + (healthy.baseline.stepped + self.accepted)
 
     def _review_response(self, context: Context) -> bool:
         """Returns whether a changed response begins an event. Within another event, it may also end before that."""
-        call = context.model.features and context.rule.changed_response(self.pyramid, self._normal_since(context))
-        if call:
-            return not self.gain and self._take_up_response(context, call)
+        detection = context.model.features and context.rule.changed_response(self.pyramid, self._normal_since(context))
+        if detection:
+            return not self.gain and self._take_up_response(context, detection)
         is_back = self.departure.responds_within(tuning.BACK * abs(self.gain))
         if is_back and self.event and self.event.finding.kind != "response":
             self.stretches[-1] = replace(self.stretches[-1], responds_from=NEVER, gain=0.0)
@@ -151,40 +151,40 @@ class Tracker:
         values = rows[:, DEPARTURE] - gain * rows[:, SWING]
         return Departures(newest - rows[:, DAY], newest - spans, values, covariance, of_the_model)
 
-    def _take_up(self, context: Context, call: Call) -> bool:
+    def _take_up(self, context: Context, detection: Detection) -> bool:
         """Find the change that called. Returns whether it is news."""
         pyramid, newest = self.pyramid, float(self.pyramid.spans[-1, 1])
         first = pyramid.first_from(self.smooth_since)
-        if call.statistic == STEP:
-            first = max(first, pyramid.first_from(call.day) - _BEFORE_A_STEP)
+        if detection.statistic == STEP:
+            first = max(first, pyramid.first_from(detection.day) - _BEFORE_A_STEP)
         departures = self._departures(context, min(first, len(pyramid) - 2), self.departure.gain)
         degree = 2 if self.event and self.motion.is_moving else 0
-        change = Located.of(context, call, departures, newest, degree, is_further=bool(self.event))
+        change = ChangePoint.of(context, detection, departures, newest, degree, is_further=bool(self.event))
         self.tested_since = change.onset if change.steps else newest
         if not self.event or (change.steps and change.is_recent):
             self.smooth_since = change.onset
         if self.event:
-            goes_on = call.statistic == STEP and change.was_under_way(context, pyramid)
-            return not goes_on and self.event.take(context, call, change)
+            goes_on = detection.statistic == STEP and change.was_under_way(context, pyramid)
+            return not goes_on and self.event.take(context, detection, change)
         self._begin(context, change.finding).steps = change.steps
         return True
 
-    def _take_up_response(self, context: Context, call: Call) -> bool:
+    def _take_up_response(self, context: Context, detection: Detection) -> bool:
         model, is_new = context.model, not self.event
-        onset, earliest, latest = map(model.time, context.rule.response_onset(self.pyramid, call))
+        onset, earliest, latest = map(model.time, context.rule.response_onset(self.pyramid, detection))
         finding = Finding("response", onset, earliest, latest, 0.0, is_further=False)
         if is_new:
             self._begin(context, finding)
         self.stretches[-1] = replace(
-            self.stretches[-1], responds_from=max(onset, self.stretches[-1].start), gain=call.size
+            self.stretches[-1], responds_from=max(onset, self.stretches[-1].start), gain=detection.size
         )
         self.smooth_since = min(self.smooth_since, model.day(self.stretches[-1].responds_from))
         return is_new
 
-    def _begin(self, context: Context, finding: Finding) -> Event:
+    def _begin(self, context: Context, finding: Finding) -> MovementEvent:
         start = max(finding.earliest + 1, context.model.time(self._normal_since(context)) + 1)
-        self.stretches = bounded([*self.stretches, Stretch(start)])
-        self.event = Event(finding, 0.0, context.day)
+        self.stretches = bounded([*self.stretches, DeparturePeriod(start)])
+        self.event = MovementEvent(finding, 0.0, context.day)
         return self.event
 
     def _end(self, context: Context, accepted: float | None) -> None:

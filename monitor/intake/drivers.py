@@ -10,7 +10,7 @@ from monitor.arrays import Floats, Ints, Mask, every, no_ints, some
 from monitor.model.features import LAGS, Averages, Feature
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import GOOD, SUSPECT, Condition
+from monitor.sensors.verdicts import GOOD, SUSPECT, SensorFault
 from monitor.times import DAY, MINUTE, NEVER, nanoseconds
 
 MOST_KEPT = 20_000  # readings, for a response that lags behind them
@@ -49,7 +49,7 @@ class Driver:
     def features(self) -> list[Feature]:
         return [Feature(self.name, lag) for lag in (0.0, *self.averages.lags)]
 
-    def take(self, readings: Series, excluded: Mask) -> tuple[Series, list[Condition]]:
+    def take(self, readings: Series, excluded: Mask) -> tuple[Series, list[SensorFault]]:
         """Returns the sound readings. A faulty one stays out of the averages, and ends the last one's freshness."""
         checked = self.sensor.check(readings, excluded)
         is_good, reach = checked.verdicts == GOOD, np.maximum(reach_of(checked.intervals), checked.serves_for)

@@ -9,7 +9,7 @@ from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
 from monitor.intake.drivers import MOST_KEPT, reach_of
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import GOOD, Condition
+from monitor.sensors.verdicts import GOOD, SensorFault
 from monitor.times import NEVER, nanoseconds
 
 _ALIKE = 1.5  # signals whose intervals differ by less than this factor are read in one round
@@ -36,7 +36,7 @@ class Input:
     intervals: Ints = field(default_factory=no_ints)
     since: Ints = field(default_factory=no_ints)
 
-    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[Condition]:
+    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[SensorFault]:
         checked = self.sensor.check(readings, excluded)
         self.times, self.values = np.append(self.times, readings.times), np.append(self.values, readings.values)
         self.verdicts = np.append(self.verdicts, checked.verdicts)

@@ -13,11 +13,11 @@ from monitor.intake.drivers import Driver
 from monitor.intake.inputs import Input
 from monitor.readings import NO_READINGS, Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import Condition, Role
+from monitor.sensors.verdicts import Role, SensorFault
 from monitor.settings import Settings, SignalSettings, redefined
 from monitor.times import DAY, NEVER, nanoseconds
 
-Conditions = dict[str, list[Condition]]  # by the channel or driver whose alarms they are
+FaultsByOwner = dict[str, list[SensorFault]]  # by the channel or driver whose alarms they are
 
 _PLAIN = SignalSettings()
 _LONGEST_LAG = DAY
@@ -31,7 +31,7 @@ class Response:
     sensor: Sensor
     waiting: Responses = field(default_factory=Responses)
 
-    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[Condition]:
+    def take(self, readings: Series, clock: int | None, excluded: Mask) -> list[SensorFault]:
         converted = self.sensor.converted(readings, excluded)
         checked, since = self.sensor.check(converted, excluded), np.full(len(readings), clock or 0)
         self.waiting = self.waiting.then(Responses(converted.times, converted.values, checked.verdicts, since))
@@ -45,7 +45,7 @@ class Taken:
     late: Series
     repeated: int
     sound: Series
-    conditions: Conditions
+    conditions: FaultsByOwner
 
 
 def _sensor(role: Role) -> Sensor:
@@ -136,7 +136,7 @@ class Intake:
     ) -> Taken:
         """Check a signal's readings, for each of its roles. `driving` stands in for calculated ones, as a driver."""
         new, late = self._new_and_late(signal, readings)
-        sound, conditions = NO_READINGS, Conditions()
+        sound, conditions = NO_READINGS, FaultsByOwner()
         if not new:
             return Taken(late, len(readings) - len(late), sound, conditions)
         excluded = corrections.excluded(new.times)
@@ -270,11 +270,11 @@ class Intake:
         )
         return min((int(since[0]) + self.patience(name) for since, name in waits), default=NEVER)
 
-    def silent_by_readings(self, reached: int) -> Conditions:
+    def silent_by_readings(self, reached: int) -> FaultsByOwner:
         owners = self._owners.items()
         return {name: found for name, owner in owners if (found := owner.silence_by_readings(reached))}
 
-    def silent_by_clock(self, now: int, listening_since: int) -> Conditions:
+    def silent_by_clock(self, now: int, listening_since: int) -> FaultsByOwner:
         owners = self._owners.items()
         return {name: found for name, owner in owners if (found := owner.silence_by_clock(now, listening_since))}
 

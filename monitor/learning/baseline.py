@@ -9,7 +9,7 @@ from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.learning.record import Record
 from monitor.learning.selection import Selection
-from monitor.learning.settling import Settling
+from monitor.learning.settling import HealthyModelFit
 from monitor.learning.training import Training
 from monitor.settings import ChannelSettings
 from monitor.times import spoken
@@ -49,11 +49,11 @@ def _fit(job: FitJob) -> Fitted:
     return first.fitted()
 
 
-def _settling(job: FitJob, steps: list[int]) -> Settling:
+def _settling(job: FitJob, steps: list[int]) -> HealthyModelFit:
     record = Record(job.settings, job.history, job.since, steps)
     selected = Selection(record, job.settings.model).selected()
     reversible = Training(record, selected).reversible(job.settings.drivers)
-    return Settling(job.settings.model, job.history, record, reversible, job.since)
+    return HealthyModelFit(job.settings.model, job.history, record, reversible, job.since)
 
 
 def _check(settings: ChannelSettings, history: History) -> None:

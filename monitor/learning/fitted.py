@@ -6,12 +6,12 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats, Ints
-from monitor.calling.conditions import Conditions
-from monitor.calling.null import Null
-from monitor.calling.rule import Rule
+from monitor.detection.conditions import Conditions
+from monitor.detection.null import Null
+from monitor.detection.rule import Rule
 from monitor.learning.contrasts import OctaveNoise
 from monitor.learning.kalman import Estimate
-from monitor.learning.past import Shift, Stretch
+from monitor.learning.past import DeparturePeriod, Shift
 from monitor.learning.significance import Significance, sure_sizes
 from monitor.model.features import Feature
 from monitor.model.model import Model
@@ -43,7 +43,7 @@ class Baseline:
 
 
 @dataclass(frozen=True)
-class Healthy:
+class HealthyModel:
     """What a healthy structure does, in the response's unit. It stays as it is between two fits."""
 
     baseline: Baseline
@@ -102,11 +102,11 @@ class Healthy:
 class Fitted:
     """With `estimate`, and after the `zeroes`, a healthy structure reads the model's output plus `level`."""
 
-    healthy: Healthy
+    healthy: HealthyModel
     estimate: Estimate
     level: float
     zeroes: list[Shift] = field(default_factory=list)  # since the baseline
-    stretches: list[Stretch] = field(default_factory=list)
+    stretches: list[DeparturePeriod] = field(default_factory=list)
     pyramid: Pyramid | None = None  # of the record; a refit is told of none
 
     @property

@@ -29,7 +29,7 @@ def gain_evidence(departures: Floats, swings: Floats, variances: Floats, known: 
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingBatch:
     """A batch's contrasts. They are made of so many `blocks`, of which the last are its own readings."""
 
     observed: Observations
@@ -38,12 +38,12 @@ class Material:
     days: Floats  # of its own readings
     z: Floats
 
-    def __getitem__(self, kept: Mask) -> "Material":
-        return Material(self.observed[kept], self.contrasts[kept], self.blocks, self.days, self.z)
+    def __getitem__(self, kept: Mask) -> "TrainingBatch":
+        return TrainingBatch(self.observed[kept], self.contrasts[kept], self.blocks, self.days, self.z)
 
 
 @dataclass(frozen=True)
-class Lesson:
+class WindowBatch:
     """A batch's contrasts, with the part that its own readings have in them left unlinearised:
 
     targets = design @ weights + operator @ model(weights, days, z) + noise
@@ -55,13 +55,13 @@ class Lesson:
     z: Floats
 
     @staticmethod
-    def of(model: Model, weights: Floats, material: Material) -> "Lesson":
+    def of(model: Model, weights: Floats, material: TrainingBatch) -> "WindowBatch":
         observed, count = material.observed, len(material.days)
         operator = material.contrasts.of(np.eye(material.blocks, count, count - material.blocks))
         output, jacobian = model.linearise(weights, material.days, material.z)
         targets = observed.targets + operator @ (output - jacobian @ weights)
         rest = Observations(observed.design - operator @ jacobian, targets, observed.variances)
-        return Lesson(rest, operator, material.days, material.z)
+        return WindowBatch(rest, operator, material.days, material.z)
 
     def linearised(self, model: Model, weights: Floats) -> Observations:
         output, jacobian = model.linearise(weights, self.days, self.z)
@@ -75,7 +75,7 @@ class KalmanLearner:
 
     name: Literal["ekf"] = "ekf"
 
-    def learn(self, model: Model, start: Estimate, update: Update, material: Material) -> Estimate:
+    def learn(self, model: Model, start: Estimate, update: Update, material: TrainingBatch) -> Estimate:
         return update.estimate
 
 
@@ -86,11 +86,11 @@ class WindowLearner:
     size: int
     damping: str
     prior: Estimate | None = None
-    window: list[Lesson] = field(default_factory=list)
+    window: list[WindowBatch] = field(default_factory=list)
     name: Literal["lm"] = "lm"
 
-    def learn(self, model: Model, start: Estimate, update: Update, material: Material) -> Estimate:
-        prior, window = self.prior or start, [*self.window, Lesson.of(model, start.mean, material)]
+    def learn(self, model: Model, start: Estimate, update: Update, material: TrainingBatch) -> Estimate:
+        prior, window = self.prior or start, [*self.window, WindowBatch.of(model, start.mean, material)]
         while len(window) > 1 and sum(len(material.days) for material in window) > self.size:
             prior = Update(prior, window.pop(0).linearised(model, start.mean)).estimate
         fit = WindowFit(model, prior, window)
@@ -104,7 +104,7 @@ class WindowLearner:
 class WindowFit:
     """The window's least-squares problem in u, the weights' distance from the prior in its standard deviations."""
 
-    def __init__(self, model: Model, prior: Estimate, window: list[Lesson]) -> None:
+    def __init__(self, model: Model, prior: Estimate, window: list[WindowBatch]) -> None:
         self._model, self._prior = model, prior
         self._whitener = inverse_root(prior.covariance)
         self._root = prior.covariance @ self._whitener.T

@@ -18,7 +18,7 @@ class Shift:
 
 
 @dataclass(frozen=True)
-class Stretch:
+class DeparturePeriod:
     """A time under a departure that called, or that a person accepted. It says nothing of what is healthy."""
 
     start: int
@@ -32,7 +32,7 @@ class Stretch:
         return self.end < NEVER and self.accepted is None
 
 
-def bounded(stretches: list[Stretch]) -> list[Stretch]:
+def bounded(stretches: list[DeparturePeriod]) -> list[DeparturePeriod]:
     """Past their limit, the two oldest become one."""
     if len(stretches) <= _MOST_STRETCHES:
         return stretches

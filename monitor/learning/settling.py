@@ -10,17 +10,17 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask, running_sums
-from monitor.calling.conditions import Conditions
-from monitor.calling.null import null_of
+from monitor.detection.conditions import Conditions
+from monitor.detection.null import null_of
 from monitor.learning import shifts
 from monitor.learning.contrasts import Contrasts
-from monitor.learning.fitted import Baseline, Fitted, Healthy
+from monitor.learning.fitted import Baseline, Fitted, HealthyModel
 from monitor.learning.history import History
 from monitor.learning.learners import gain_evidence
-from monitor.learning.past import Shift, Stretch
+from monitor.learning.past import DeparturePeriod, Shift
 from monitor.learning.record import Record
 from monitor.learning.training import Reversible
-from monitor.model.model import Model, Regauging
+from monitor.model.model import GainChange, Model
 from monitor.motion import pyramid
 from monitor.motion.expected import PARTS, Expected
 from monitor.motion.pyramid import Pyramid
@@ -33,7 +33,7 @@ _COARSE_STEPS = 1.5  # a coarse sensor that flips to its next value has not show
 _ANCHOR = 8  # readings on which two models are compared
 
 
-class Settling:
+class HealthyModelFit:
     def __init__(
         self, options: ModelSettings, history: History, record: Record, reversible: Reversible, earlier: Fitted | None
     ) -> None:
@@ -51,7 +51,7 @@ class Settling:
             row = slice(first := min(int(days.searchsorted(regauging.day)), len(days) - 1), first + 1)
             before = replace(model, regaugings=model.regaugings[:index])
             pivot = before.predict(self._weights[: index - len(model.regaugings)], days[row], self._z[row])[0]
-            regaugings = (*before.regaugings, Regauging(regauging.day, float(pivot)), *model.regaugings[index + 1 :])
+            regaugings = (*before.regaugings, GainChange(regauging.day, float(pivot)), *model.regaugings[index + 1 :])
             model = replace(model, regaugings=regaugings)
         return model
 
@@ -140,7 +140,7 @@ class Settling:
             days, corrected[is_settled], float(np.sqrt(variance)), self._options.trend, bool(self._z.size)
         )
 
-    def _anchored(self, expected: Expected) -> list[Stretch]:
+    def _anchored(self, expected: Expected) -> list[DeparturePeriod]:
         """What a person accepted was a position. A better model may say that more or less of it was movement."""
         if not (earlier := self._earlier):
             return []
@@ -210,14 +210,14 @@ class Settling:
 
     def _healthy(
         self, baseline: Baseline, expected: Expected, conditions: Conditions, rows: Floats, is_settled: Mask
-    ) -> Healthy:
+    ) -> HealthyModel:
         record, model, z, departures = self._record, self._model, self._z, rows[:, pyramid.DEPARTURE]
         levels, changes = (column[is_settled] for column in self._out_of_sample(departures, is_settled))
         settled = rows[is_settled, : pyramid.DESIGN.start]
         null, noise = null_of(settled, levels, changes, model.step, record.least_noise, self._options.coloured_noise)
         intervals = np.array(self._history.driver_intervals, np.int64)
         slopes = model.network.slopes(self._weights[: model.network.size], z) * model.unit
-        return Healthy(
+        return HealthyModel(
             baseline,
             int(record.times[-1]),
             model,
@@ -260,7 +260,7 @@ class Settling:
         return weights
 
 
-def _accepted(stretches: list[Stretch]) -> list[Shift]:
+def _accepted(stretches: list[DeparturePeriod]) -> list[Shift]:
     return [Shift(stretch.end, stretch.accepted, 0.0, declared=True) for stretch in stretches if stretch.accepted]
 
 

@@ -14,7 +14,7 @@ from monitor.learning.record import Record
 from monitor.learning.regression import posterior
 from monitor.learning.selection import Selected
 from monitor.learning.significance import Significance, driver_tests, weight_tests
-from monitor.model.model import Model, Regauging
+from monitor.model.model import GainChange, Model
 
 _FEWEST_STEPS, _MOST_STEPS = 2, 5
 _WORTHWHILE = 0.05  # share of the cost that a step must save, for another. Lesser gains fit the units to wander
@@ -36,7 +36,7 @@ class Training:
 
     def __init__(self, record: Record, selected: Selected) -> None:
         self._record, self._selected, self._contrasts = record, selected, selected.weighting.contrasts
-        self._model = replace(selected.model, regaugings=tuple(Regauging(day, 0.0) for day in record.regauged))
+        self._model = replace(selected.model, regaugings=tuple(GainChange(day, 0.0) for day in record.regauged))
         self._roots, self._targets = np.sqrt(selected.weighting.precisions), self._contrasts.of(selected.values)
         fit, units = selected.fit, selected.units
         inner = np.append(units[:, 0], units[:, 1:])

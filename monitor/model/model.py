@@ -15,7 +15,7 @@ _FARTHEST = 200.0  # standard deviations of an input: more would cost the digits
 
 
 @dataclass(frozen=True)
-class Regauging:
+class GainChange:
     """From `day` on, the movement about `pivot` is larger by a share, which is a weight of the model.
 
     That follows a recalibration, or a changed response that a person has accepted.
@@ -41,7 +41,7 @@ class Model:
     unit: float  # the response's usual spread, in which the weights are measured
     network: Network
     calendar: Calendar
-    regaugings: tuple[Regauging, ...] = ()
+    regaugings: tuple[GainChange, ...] = ()
 
     @property
     def interval(self) -> int:

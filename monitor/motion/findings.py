@@ -22,7 +22,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Review:
+class DepartureUpdate:
     """The departure as it stands at the end of a batch. `finding` is the latest event, until the structure is back."""
 
     time: int

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from monitor.alarms.reconciling import Occasion
+from monitor.alarms.reconciling import RevisionContext
 from monitor.channel.channel import Channel
 from monitor.events import ActionTaken
 from monitor.figures import figure
@@ -12,20 +12,23 @@ from monitor.times import to_datetime
 
 
 def amended(
-    entries: list[ActionTaken], known: list[ActionTaken], channels: list[tuple[Channel, Channel]], occasion: Occasion
+    entries: list[ActionTaken],
+    known: list[ActionTaken],
+    channels: list[tuple[Channel, Channel]],
+    context: RevisionContext,
 ) -> Iterator[ActionTaken]:
     """`entries` are those of the revision. Each of the `channels` is as revised, and as it was."""
     written, new = set(map(_identity, known)), []
     for entry in entries:
         is_indirect = entry.action.corrects and all(entry.channel != channel.settings.name for channel, _ in channels)
-        told = [_with_effect(entry, *pair) for pair in channels] if is_indirect and occasion.is_corrected else [entry]
+        told = [_with_effect(entry, *pair) for pair in channels] if is_indirect and context.is_corrected else [entry]
         new += [entry for entry in told if _identity(entry) not in written]
     yield from new
     for revised, before in channels:
         name, now, then = revised.settings.name, figure(revised.accepted, "+"), figure(before.accepted, "+")
         if now != then and not any(entry.channel == name and entry.action.kind == "relearn" for entry in new):
             text = f"judged again, the movement accepted is {now} {revised.settings.unit} in all, and was {then}."
-            note = Action(kind="note", target=name, time=to_datetime(occasion.time), by="deformon", reason=text)
+            note = Action(kind="note", target=name, time=to_datetime(context.time), by="deformon", reason=text)
             yield ActionTaken(note, name, revised.alarms.say(text), None, revised.accepted)
 
 

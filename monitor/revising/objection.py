@@ -8,7 +8,7 @@ baseline's end to a later time.
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from monitor.alarms.reconciling import Occasion, overlap
+from monitor.alarms.reconciling import RevisionContext, overlap
 from monitor.channel.channel import Channel
 from monitor.events import Alarm
 from monitor.settings import Action
@@ -21,7 +21,7 @@ _SHRUNK = 0.5  # of the amplitude that was told, below which an alarm was not fo
 class Evidence:
     """What one revision rests on, for one channel."""
 
-    occasion: Occasion
+    context: RevisionContext
     decisions: list[Action]  # about that channel or its sensor, that it is the first to carry out
     elsewhere: list[Action]  # the same, about its drivers and the other members of its group
     ended: list[Alarm]  # that it found, each at its gravest
@@ -48,19 +48,19 @@ class Evidence:
 
     def _accounts_for(self, told: Alarm, left: float) -> bool:
         """Whether there is a reason, beside another model, why that alarm is gone. So much departure is `left`."""
-        occasion, earliest = self.occasion, told.onset_earliest or told.onset
+        context, earliest = self.context, told.onset_earliest or told.onset
         if told.raised > self.reached:  # its readings were dated by a clock that ran ahead
             return True
         if any(self._settles(action, told) for action in self.decisions):
             return True
-        if not occasion.is_faithful:
+        if not context.is_faithful:
             return False
         same = (alarm for alarm in self.ended if (alarm.channel, alarm.family) == (told.channel, told.family))
         has_come_back = any(overlap(alarm, told) and _is_as_large(alarm, told) for alarm in same)
         is_merely_blind = left >= _SHRUNK * told.amplitude  # as without a driver, where little calls
         elsewhere = [action for action in self.elsewhere if not (action.kind == "exclude" and is_merely_blind)]
         is_corrected = any(_touches(action, earliest, told.raised) for action in (*self.decisions, *elsewhere))
-        return has_come_back or is_corrected or ("late" in occasion.causes and occasion.until >= earliest)
+        return has_come_back or is_corrected or ("late" in context.causes and context.until >= earliest)
 
     def _settles(self, action: Action, told: Alarm) -> bool:
         """Whatever any model says."""

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.reconciling import Occasion, at_their_gravest, reconcile
+from monitor.alarms.reconciling import RevisionContext, at_their_gravest, reconcile
 from monitor.channel.channel import Channel
 from monitor.errors import RefusedError
 from monitor.events import ActionTaken, Alarm, AlarmChange, BatchTest, DriverReadings, Event, Predictions, Refitted
@@ -34,7 +34,7 @@ _ACCEPTING = ("relearn", "rebaseline")
 
 
 @dataclass(frozen=True)
-class Brief:
+class RevisionInputs:
     """What a revision must know of the live monitor, at one moment."""
 
     settings: Settings  # of the part
@@ -49,7 +49,7 @@ class Brief:
     def periods(self) -> list[Action]:
         return [action for action in (*self.settings.actions, *self.decisions) if action.has_period]
 
-    def without(self, refused: Collection[Action]) -> "Brief":
+    def without(self, refused: Collection[Action]) -> "RevisionInputs":
         listed, given = (
             tuple(action for action in some if action not in refused)
             for some in (self.settings.actions, self.decisions)
@@ -57,7 +57,7 @@ class Brief:
         return replace(self, settings=self.settings.model_copy(update={"actions": listed}), decisions=given)
 
     @staticmethod
-    def of(live: LiveFeed, part: str) -> "Brief":
+    def of(live: LiveFeed, part: str) -> "RevisionInputs":
         pipeline, intake = live.pipeline, live.pipeline.intake
         settings, decisions = pipeline.settings.part(part), pipeline.decisions
         begins = {
@@ -72,7 +72,7 @@ class Brief:
         waiting += [pipeline.groups[group.name].rounds.first_waiting for group in settings.groups]
         given = tuple(action for action in decisions.given if action.changes_a_model and settings.owner_of(action))
         ends = {name: end for name in settings.watched if (end := _period_of(pipeline, name).ended)}
-        return Brief(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
+        return RevisionInputs(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
 
 
 @dataclass(frozen=True)
@@ -86,35 +86,35 @@ class Scope:
 class Revision:
     """`start` is that part as it stood before the time `since`. Without one, it begins with the first reading."""
 
-    def __init__(self, brief: Brief, start: Pipeline | None, since: int) -> None:
-        self.pipeline, self._since = start or new_pipeline(brief.settings), since
+    def __init__(self, inputs: RevisionInputs, start: Pipeline | None, since: int) -> None:
+        self.pipeline, self._since = start or new_pipeline(inputs.settings), since
         self.pipeline.clock = self.pipeline.latest = None
         self.pipeline.defers_fits = False
         self._changes: list[AlarmChange] = []
         self._ledger: list[ActionTaken] = []
         self._results: deque[Predictions | DriverReadings | BatchTest | Refitted] = deque()
         self._rows, self._is_cut = 0, False
-        self._note(adopt(self.pipeline, brief.settings, brief.settings.watched))
-        for name, end in brief.baseline_ends.items():
+        self._note(adopt(self.pipeline, inputs.settings, inputs.settings.watched))
+        for name, end in inputs.baseline_ends.items():
             period = _period_of(self.pipeline, name)
             period.ended = period.ended or end
-        self.follow(brief)
+        self.follow(inputs)
         self._note(self.pipeline.run_due_fits())
 
-    def follow(self, brief: Brief) -> None:
+    def follow(self, inputs: RevisionInputs) -> None:
         """A decision about what has been judged here already has asked for a revision of its own."""
-        self._brief, pipeline = brief, self.pipeline
-        for action in brief.decisions:
+        self._inputs, pipeline = inputs, self.pipeline
+        for action in inputs.decisions:
             is_missed = action.has_period and pipeline.latest is not None and action.first <= pipeline.latest
             if action not in pipeline.decisions.given and not is_missed:
                 deciding.expect(pipeline, action)
 
     def needs(self, end: int = NEVER) -> dict[str, tuple[int, int]]:
         """For each signal, from when and until before when it needs the readings."""
-        brief, last = self._brief, self.pipeline.intake.last
+        inputs, last = self._inputs, self.pipeline.intake.last
         return {
-            name: (max((last(name) or -NEVER) + 1, brief.begins.get(name, -NEVER)), min(brief.held[name], end))
-            for name in brief.settings.signal_names
+            name: (max((last(name) or -NEVER) + 1, inputs.begins.get(name, -NEVER)), min(inputs.held[name], end))
+            for name in inputs.settings.signal_names
         }
 
     def take(self, readings: dict[str, Series]) -> None:
@@ -130,7 +130,7 @@ class Revision:
         if any(channel.fit_due and not channel.armed for channel in pipeline.judged.values()):
             self._note(pipeline.run_due_fits())
         pipeline.schedule.actions = [
-            action for action in pipeline.schedule.actions if action not in self._brief.pending
+            action for action in pipeline.schedule.actions if action not in self._inputs.pending
         ]
         self._note(pipeline.apply_scheduled(NEVER))
 
@@ -155,7 +155,7 @@ class Revision:
     @property
     def complete_from(self) -> int:
         """From when a reading that is not among its results has none. NEVER where that cannot be told."""
-        return NEVER if self._is_cut or self._since == -NEVER else max([self._since, *self._brief.begins.values()])
+        return NEVER if self._is_cut or self._since == -NEVER else max([self._since, *self._inputs.begins.values()])
 
     def results(self, names: Collection[str]) -> list[Event]:
         """Of those channels and groups, and of their drivers."""
@@ -164,32 +164,36 @@ class Revision:
     @property
     def reached(self) -> int | None:
         """The time of the latest reading that it has had."""
-        lasts = map(self.pipeline.intake.last, self._brief.settings.signal_names)
+        lasts = map(self.pipeline.intake.last, self._inputs.settings.signal_names)
         return max((last for last in lasts if last is not None), default=None)
 
     def save(self) -> list[dict[str, Any]]:
         return list(to_parts(LiveFeed(self.pipeline)))
 
-    def ledger(self, live: Pipeline, scope: Scope, known: list[ActionTaken], occasion: Occasion) -> list[ActionTaken]:
+    def ledger(
+        self, live: Pipeline, scope: Scope, known: list[ActionTaken], context: RevisionContext
+    ) -> list[ActionTaken]:
         pairs = [
             (channel, live.channels[name]) for name, channel in self.pipeline.channels.items() if name in scope.names
         ]
-        return [*amended(self._ledger, known, pairs, occasion)]
+        return [*amended(self._ledger, known, pairs, context)]
 
     def replacing(self, scope: Scope) -> dict[str, Channel]:
         """Those of its channels, and of its group's, that take the place of the live ones."""
         return _in_scope(self.pipeline, scope)
 
-    def require_evidence(self, live: Pipeline, scope: Scope, entries: list[ActionTaken], occasion: Occasion) -> None:
+    def require_evidence(
+        self, live: Pipeline, scope: Scope, entries: list[ActionTaken], context: RevisionContext
+    ) -> None:
         """`entries` are those that it adds to the ledger."""
-        decided = (*self._brief.settings.decided, *self._brief.decisions)
-        new = [entry.action for entry in entries] + [action for action in decided if action.first == occasion.since]
-        new = [action for action in new if action.changes_a_model and occasion.is_corrected]
+        decided = (*self._inputs.settings.decided, *self._inputs.decisions)
+        new = [entry.action for entry in entries] + [action for action in decided if action.first == context.since]
+        new = [action for action in new if action.changes_a_model and context.is_corrected]
         ended = at_their_gravest(self._changes)
         for name, channel in self.replacing(scope).items():
             its_actions = [action for action in new if self._concerns(action, channel.alarms.owner)]
             elsewhere = [action for action in new if action not in its_actions and action.kind not in _ACCEPTING]
-            evidence = Evidence(occasion, its_actions, elsewhere, ended, self.reached or 0)
+            evidence = Evidence(context, its_actions, elsewhere, ended, self.reached or 0)
             for objection in evidence.objections(live.judged[name], channel):
                 raise RefusedError(objection)
 
@@ -201,7 +205,7 @@ class Revision:
         responses = [channel.response for channel in settings.channels if channel.name in settings.owners_in(owner)]
         return settings.signal_of(action) in {*responses, *self.pipeline.intake.sources(responses)}
 
-    def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], occasion: Occasion) -> list[Event]:
+    def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], context: RevisionContext) -> list[Event]:
         """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""
         revised, events, ended = self.pipeline, [], at_their_gravest(self._changes)
         names, signals = scope.names, scope.signals
@@ -211,11 +215,11 @@ class Revision:
         for name, channel in self.replacing(scope).items():
             kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
             told = deepcopy(live.judged[name].alarms)
-            events += _reconcile(told, channel.alarms, ended, past, occasion, kept)
+            events += _reconcile(told, channel.alarms, ended, past, context, kept)
             channel.alarms = told
         for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
             told = deepcopy(live.driver_alarms[name])
-            events += _reconcile(told, revised.driver_alarms[name], [], [], occasion, untouched[name])
+            events += _reconcile(told, revised.driver_alarms[name], [], [], context, untouched[name])
             revised.driver_alarms[name] = told
         return events
 
@@ -225,7 +229,7 @@ class Revision:
         signals = {response, *pipeline.intake.sources([response])}
         return [
             action
-            for action in self._brief.periods
+            for action in self._inputs.periods
             if action.corrects and pipeline.settings.signal_of(action) in signals
         ]
 
@@ -277,10 +281,10 @@ def _keep_limit(channel: Channel, live: Channel, corrections: list[Action]) -> s
 
 
 def _reconcile(
-    told: AlarmList, found: AlarmList, ended: list[Alarm], past: list[Alarm], occasion: Occasion, kept: set[str]
+    told: AlarmList, found: AlarmList, ended: list[Alarm], past: list[Alarm], context: RevisionContext, kept: set[str]
 ) -> list[Event]:
     own_ended, own_past = ([alarm for alarm in alarms if told.owns(alarm)] for alarms in (ended, past))
-    return reconcile(told, own_past, [*own_ended, *found.standing.values()], occasion, kept)
+    return reconcile(told, own_past, [*own_ended, *found.standing.values()], context, kept)
 
 
 def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:

@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from monitor import events, readings
 from monitor.alarms import alarm_list, blindness, group_alarms, limiter, movement, severity, story, troubles
-from monitor.calling import conditions, null
 from monitor.channel import (
     armed,
     batch,
@@ -26,6 +25,7 @@ from monitor.channel import (
     rezero,
     tracker,
 )
+from monitor.detection import conditions, null
 from monitor.errors import StateError
 from monitor.formulas import blocks
 from monitor.intake import alignment, calculation, drivers, inputs, intake, reference, sequencer
@@ -43,10 +43,10 @@ from monitor.triggers import datum, early, medians, stages, triggers
 
 WORKING: dict[type[Record], type] = {
     schema.Cadence: cadence.Cadence,
-    schema.Profile: profile.Profile,
+    schema.Habits: profile.Habits,
     schema.SilenceCheck: silent.SilenceCheck,
     schema.ResponseNoiseCheck: ResponseNoiseCheck,
-    schema.Condition: verdicts.Condition,
+    schema.SensorFault: verdicts.SensorFault,
     schema.PatchyCheck: patchy.PatchyCheck,
     schema.Conversion: conversion.Conversion,
     schema.OnChange: on_change.OnChange,
@@ -67,7 +67,7 @@ WORKING: dict[type[Record], type] = {
     schema.Noise: noise.Noise,
     schema.Calendar: calendar.Calendar,
     schema.Model: model.Model,
-    schema.Regauging: model.Regauging,
+    schema.GainChange: model.GainChange,
     schema.Pyramid: pyramid.Pyramid,
     schema.Expected: expected.Expected,
     schema.Curve: curves.Curve,
@@ -75,10 +75,10 @@ WORKING: dict[type[Record], type] = {
     schema.Null: null.Null,
     schema.OctaveNoise: contrasts.OctaveNoise,
     schema.Baseline: fitted.Baseline,
-    schema.Healthy: fitted.Healthy,
+    schema.HealthyModel: fitted.HealthyModel,
     schema.Observations: kalman.Observations,
-    schema.Lesson: learners.Lesson,
-    schema.Event: event.Event,
+    schema.WindowBatch: learners.WindowBatch,
+    schema.MovementEvent: event.MovementEvent,
     schema.Tail: batch.Tail,
     schema.History: history.History,
     schema.BaselinePeriod: period.BaselinePeriod,
@@ -89,13 +89,13 @@ WORKING: dict[type[Record], type] = {
     schema.KalmanLearner: learners.KalmanLearner,
     schema.WindowLearner: learners.WindowLearner,
     schema.Alarm: events.Alarm,
-    schema.Heard: alarm_list.Heard,
+    schema.LastReported: alarm_list.LastReported,
     schema.AlarmList: alarm_list.AlarmList,
     schema.Departure: departure.Departure,
     schema.Motion: departure.Motion,
     schema.Severity: severity.Severity,
-    schema.Story: story.Story,
-    schema.Standing: movement.Standing,
+    schema.MovementOnset: story.MovementOnset,
+    schema.OpenEvent: movement.OpenEvent,
     schema.Tracker: tracker.Tracker,
     schema.Movement: movement.Movement,
     schema.Batch: batch.Batch,
@@ -104,16 +104,16 @@ WORKING: dict[type[Record], type] = {
     schema.Detector: detector.Detector,
     schema.Limiter: limiter.Limiter,
     schema.Finding: findings.Finding,
-    schema.Stretch: past.Stretch,
+    schema.DeparturePeriod: past.DeparturePeriod,
     schema.Armed: armed.Armed,
     schema.Rezero: rezero.Rezero,
     schema.Exclusion: exclusion.Exclusion,
     schema.Relearning: relearning.Relearning,
-    schema.Leaps: leaps.Leaps,
+    schema.DriverLeapCheck: leaps.DriverLeapCheck,
     schema.Datum: datum.Datum,
     schema.RunningMedian: medians.RunningMedian,
     schema.Triggers: triggers.Triggers,
-    schema.Early: early.Early,
+    schema.BaselineWatch: early.BaselineWatch,
     schema.Programme: stages.Programme,
     schema.Channel: channel.Channel,
     schema.Decisions: decisions.Decisions,

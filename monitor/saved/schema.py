@@ -36,7 +36,7 @@ class Cadence(Record):
     pauses: list[tuple[int, int]]
 
 
-class Profile(Record):
+class Habits(Record):
     count: int
     first: int
     value: float | None
@@ -65,7 +65,7 @@ class ResponseNoiseCheck(Record):
     smooth: int
 
 
-class Condition(Record):
+class SensorFault(Record):
     time: int
     kind: str
     onset: int
@@ -75,7 +75,7 @@ class Condition(Record):
 class PatchyCheck(Record):
     failed: bool
     failing: dict[str, int]
-    untold: list[Condition]
+    untold: list[SensorFault]
     lengths: list[int]
     recovered: int | None
     since: int
@@ -100,7 +100,7 @@ class OnChange(Record):
 class Sensor(Record):
     settings: SignalSettings
     role: Literal["response", "driver", "input"]
-    profile: Profile
+    profile: Habits
     silence: SilenceCheck
     checks: dict[str, OwnFields]  # by kind. A new check needs no new VERSION, but a changed one does
     patchy: PatchyCheck
@@ -219,7 +219,7 @@ class Calendar(Record):
     cold_lags: tuple[float, ...]
 
 
-class Regauging(Record):
+class GainChange(Record):
     day: float
     pivot: float
 
@@ -234,7 +234,7 @@ class Model(Record):
     unit: float
     network: Network
     calendar: Calendar
-    regaugings: tuple[Regauging, ...]
+    regaugings: tuple[GainChange, ...]
 
 
 # The movement, and the rule that calls
@@ -353,7 +353,7 @@ class Shift(Record):
     declared: bool
 
 
-class Stretch(Record):
+class DeparturePeriod(Record):
     start: int
     end: int
     responds_from: int
@@ -377,7 +377,7 @@ class Baseline(Record):
     shifts: list[Shift]
 
 
-class Healthy(Record):
+class HealthyModel(Record):
     baseline: Baseline
     fitted_until: int
     model: Model
@@ -405,11 +405,11 @@ class Healthy(Record):
 
 
 class Fitted(Record):
-    healthy: Healthy
+    healthy: HealthyModel
     estimate: Estimate
     level: float
     zeroes: list[Shift]
-    stretches: list[Stretch]
+    stretches: list[DeparturePeriod]
     pyramid: Pyramid | None
 
 
@@ -419,7 +419,7 @@ class Observations(Record):
     variances: Floats
 
 
-class Lesson(Record):
+class WindowBatch(Record):
     rest: Observations
     operator: Floats
     days: Floats
@@ -435,7 +435,7 @@ class WindowLearner(Record):
     size: int
     damping: str
     prior: Estimate | None
-    window: list[Lesson]
+    window: list[WindowBatch]
 
 
 # Alarms
@@ -482,7 +482,7 @@ class Alarm(Record):
     remark: str
 
 
-class Heard(Record):
+class LastReported(Record):
     called: float
     told: float
 
@@ -494,7 +494,7 @@ class AlarmList(Record):
     counts: dict[str, int]
     shelves: dict[str, int]
     location: str
-    heard: dict[str, Heard]
+    heard: dict[str, LastReported]
 
 
 class GroupAlarms(AlarmList):
@@ -521,7 +521,7 @@ class Severity(Record):
     acceleration: int
 
 
-class Story(Record):
+class MovementOnset(Record):
     kind: str
     onset: int
     earliest: int | None
@@ -530,8 +530,8 @@ class Story(Record):
     is_in_first_year: bool
 
 
-class Standing(Record):
-    story: Story
+class OpenEvent(Record):
+    story: MovementOnset
     peak: float
     height: str
 
@@ -541,7 +541,7 @@ class Movement(Record):
     now: Departure
     motion: Motion
     severity: Severity
-    standing: Standing | None
+    standing: OpenEvent | None
 
 
 class Blindness(Record):
@@ -562,7 +562,7 @@ class Finding(Record):
     is_in_first_year: bool
 
 
-class Event(Record):
+class MovementEvent(Record):
     finding: Finding
     called: float
     found: float
@@ -571,8 +571,8 @@ class Event(Record):
 
 class Tracker(Record):
     pyramid: Pyramid
-    stretches: list[Stretch]
-    event: Event | None
+    stretches: list[DeparturePeriod]
+    event: MovementEvent | None
     smooth_since: float
     tested_since: float
     curve: Curve
@@ -603,7 +603,7 @@ class DriverTrust(Record):
 
 
 class Detector(Record):
-    healthy: Healthy
+    healthy: HealthyModel
     estimate: Estimate
     level: float
     zeroes: list[Shift]
@@ -624,7 +624,7 @@ class Limiter(Record):
     late_above: int
 
 
-class Leaps(Record):
+class DriverLeapCheck(Record):
     last: Floats
     time: int
     doubted: str
@@ -644,7 +644,7 @@ class Armed(Record):
     noise: ResponseNoiseCheck
     refit_at: int
     jumps: list[Finding]
-    leaps: Leaps
+    leaps: DriverLeapCheck
 
 
 class Rezero(Record):
@@ -685,7 +685,7 @@ class RunningMedian(Record):
     rows: Floats
 
 
-class Early(Record):
+class BaselineWatch(Record):
     movement: Movement
     origin: int
     last: int
@@ -704,7 +704,7 @@ class Triggers(Record):
     limiters: dict[str, Limiter]
     samples: dict[str, Series]
     peak: float
-    early: Early | None
+    early: BaselineWatch | None
 
 
 class Programme(Record):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from monitor.sensors.verdicts import Check, Condition
+from monitor.sensors.verdicts import Check, SensorFault
 from monitor.times import DAY, spoken, spoken_duration
 
 _MEMORY = 30 * DAY  # a failure this soon after the last makes it patchy, and as long without one ends that
@@ -13,14 +13,14 @@ _KEPT = 8
 @dataclass
 class PatchyCheck(Check):
     failing: dict[str, int] = field(default_factory=dict)  # since when, by kind
-    untold: list[Condition] = field(default_factory=list)  # those of them that are part of the patchiness so far
+    untold: list[SensorFault] = field(default_factory=list)  # those of them that are part of the patchiness so far
     lengths: list[int] = field(default_factory=list)  # of the latest failures
     recovered: int | None = None
     since: int = 0  # the first failure of this run
     count: int = 0
     lost: int = 0  # time
 
-    def take(self, conditions: list[Condition], time: int) -> list[Condition]:
+    def take(self, conditions: list[SensorFault], time: int) -> list[SensorFault]:
         """What is to be told of the other checks' conditions, and of the time that has passed until `time`."""
         told = []
         for condition in conditions:
@@ -31,7 +31,7 @@ class PatchyCheck(Check):
     def reinstate(self, is_told: bool) -> None:
         self.failed, self.failing, self.untold = is_told, {}, []
 
-    def _failure(self, condition: Condition) -> list[Condition]:
+    def _failure(self, condition: SensorFault) -> list[SensorFault]:
         is_first = not self.failing and (self.recovered is None or condition.onset - self.recovered > _MEMORY)
         is_beside_another = bool(self.failing) and not self.failed
         self.failing[condition.kind] = condition.onset
@@ -47,16 +47,16 @@ class PatchyCheck(Check):
             f"is patchy: it has failed {self.count} times since {spoken(self.since)}, for {share:.0%} of the time and "
             f"for up to {spoken_duration(max(self.lengths, default=0))} at once. This time it {condition.text}"
         )
-        return [Condition(condition.time, "patchy", self.since, text)]
+        return [SensorFault(condition.time, "patchy", self.since, text)]
 
-    def _recovery(self, condition: Condition) -> list[Condition]:
+    def _recovery(self, condition: SensorFault) -> list[SensorFault]:
         length = max(condition.time - self.failing.pop(condition.kind, condition.time), 0)
         self.lengths, self.lost, self.recovered = [*self.lengths, length][-_KEPT:], self.lost + length, condition.time
         was_untold = any(earlier.kind == condition.kind for earlier in self.untold)
         self.untold = [earlier for earlier in self.untold if earlier.kind != condition.kind]
         return [] if was_untold else [condition]
 
-    def _due(self, time: int) -> list[Condition]:
+    def _due(self, time: int) -> list[SensorFault]:
         wait = max(_LASTING, round(_LONGER * sorted([0, 0, *self.lengths])[-2]))
         lasting = [condition for condition in self.untold if condition.onset + wait < time]
         self.untold = [condition for condition in self.untold if condition not in lasting]

@@ -15,7 +15,7 @@ _FADING = 0.9  # a calm spell should not make the next lively one a fault, so wh
 
 
 @dataclass
-class Profile:
+class Habits:
     count: int = 0  # of sound readings
     first: int = 0  # the time of the first
     value: float | None = None  # the latest

@@ -15,10 +15,10 @@ from monitor.sensors.checks.stuck import StuckCheck
 from monitor.sensors.conversion import Conversion
 from monitor.sensors.on_change import OnChange
 from monitor.sensors.patchy import PatchyCheck
-from monitor.sensors.profile import MEASURED_OVER, Profile
+from monitor.sensors.profile import MEASURED_OVER, Habits
 from monitor.sensors.silent import SilenceCheck
 from monitor.sensors.value_check import Inspection, ValueCheck
-from monitor.sensors.verdicts import EXCLUDED, GOOD, Checked, Condition, Role
+from monitor.sensors.verdicts import EXCLUDED, GOOD, Checked, Role, SensorFault
 from monitor.settings import SignalSettings
 
 CHECKS = {
@@ -31,7 +31,7 @@ CHECKS = {
 class Sensor:
     settings: SignalSettings
     role: Role
-    profile: Profile = field(default_factory=Profile)
+    profile: Habits = field(default_factory=Habits)
     silence: SilenceCheck = field(default_factory=SilenceCheck)
     checks: dict[str, ValueCheck] = field(default_factory=dict)  # by kind
     patchy: PatchyCheck = field(default_factory=PatchyCheck)
@@ -95,10 +95,10 @@ class Sensor:
             if not cast(DriverNoiseCheck, self.checks["noise"]).spoils(profile):
                 profile.measure_changes(self.interval)
 
-    def silence_by_readings(self, time: int) -> list[Condition]:
+    def silence_by_readings(self, time: int) -> list[SensorFault]:
         return self.patchy.take(self.silence.by_readings(self.settings, time), time)
 
-    def silence_by_clock(self, now: int, listening_since: int) -> list[Condition]:
+    def silence_by_clock(self, now: int, listening_since: int) -> list[SensorFault]:
         if not self.patchy.failed and self.silence.is_just_heard(self.settings, now):
             return []
         return self.patchy.take(self.silence.by_clock(self.settings, now, listening_since), now)

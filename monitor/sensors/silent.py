@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from monitor.sensors.cadence import SHORTEST_SILENCE, Cadence
 from monitor.sensors.value_check import Inspection
-from monitor.sensors.verdicts import Check, Condition
+from monitor.sensors.verdicts import Check, SensorFault
 from monitor.settings import SignalSettings
 from monitor.times import DAY, MINUTE, nanoseconds, spoken, spoken_duration
 
@@ -33,7 +33,7 @@ class SilenceCheck(Check):
             sensor.found += self.by_readings(sensor.settings, time) + self._end("silent", time)
         cadence.note(time)
 
-    def by_readings(self, settings: SignalSettings, time: int) -> list[Condition]:
+    def by_readings(self, settings: SignalSettings, time: int) -> list[SensorFault]:
         """Other signals have been read up to `time`."""
         if (last := self.readings.last) is None or time <= last:
             return []
@@ -56,7 +56,7 @@ class SilenceCheck(Check):
         """So lately that no cadence could make it silent. A large site asks this of every sensor at every tick."""
         return settings.silent_after is None and now - (self.heard or 0) <= SHORTEST_SILENCE
 
-    def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[Condition]:
+    def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[SensorFault]:
         """Judged on when readings arrived, since a logger may upload in bursts, or last year."""
         usual = max(self.readings.patience or 0, self.arrivals.patience or 0, self.allowed) or _NEVER_HEARD
         patience = _patience(settings, usual) or 0
@@ -84,7 +84,7 @@ class SilenceCheck(Check):
         in_bursts = self.arrivals.interval > 2 * max(self.readings.interval, _ONE_UPLOAD)
         return self.arrivals.interval * 5 // 4 if in_bursts and not self.failed else 0
 
-    def _silent(self, time: int, onset: int, text: str) -> list[Condition]:
+    def _silent(self, time: int, onset: int, text: str) -> list[SensorFault]:
         interval = self.readings.interval
         usual = f"; it usually reports every {spoken_duration(interval)}" if interval else ""
-        return self._begin(Condition(time, "silent", onset, f"is silent: {text}{usual}"))
+        return self._begin(SensorFault(time, "silent", onset, f"is silent: {text}{usual}"))

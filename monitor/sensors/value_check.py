@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import ClassVar
 
 from monitor.sensors.cadence import Cadence
-from monitor.sensors.profile import Profile
-from monitor.sensors.verdicts import Check, Condition, Role
+from monitor.sensors.profile import Habits
+from monitor.sensors.verdicts import Check, Role, SensorFault
 from monitor.settings import SignalSettings
 
 
@@ -15,9 +15,9 @@ class Inspection:
 
     settings: SignalSettings
     role: Role
-    seen: Profile
+    seen: Habits
     cadence: Cadence
-    found: list[Condition] = field(default_factory=list)
+    found: list[SensorFault] = field(default_factory=list)
 
     @property
     def may_repeat(self) -> bool:

@@ -11,7 +11,7 @@ Role = Literal["response", "driver", "input"]  # an input is one of a formula fo
 
 
 @dataclass(frozen=True)
-class Condition:
+class SensorFault:
     """A fault of `kind` that begins at `time` or, with no `text`, ends."""
 
     time: int
@@ -34,7 +34,7 @@ class Checked:
     intervals: Ints
     serves_for: Ints
     drift: Floats
-    conditions: list[Condition]
+    conditions: list[SensorFault]
 
 
 @dataclass
@@ -43,10 +43,10 @@ class Check:
 
     failed: bool = False
 
-    def _begin(self, condition: Condition) -> list[Condition]:
+    def _begin(self, condition: SensorFault) -> list[SensorFault]:
         known, self.failed = self.failed, True
         return [] if known else [condition]
 
-    def _end(self, kind: str, time: int) -> list[Condition]:
+    def _end(self, kind: str, time: int) -> list[SensorFault]:
         known, self.failed = self.failed, False
-        return [Condition(time, kind)] if known else []
+        return [SensorFault(time, kind)] if known else []

@@ -66,7 +66,7 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
     pipeline.index()
     expect_relearnings(pipeline, reversed_or_new)
     events += [event for action in reversed_or_new for event in outdated_by(pipeline, action)]
-    return pipeline.told(events) + pipeline.outdated(anew, -NEVER, "settings")
+    return pipeline.finalise(events) + pipeline.outdated(anew, -NEVER, "settings")
 
 
 def _is_revised(pipeline: Pipeline, action: Action) -> bool:

@@ -26,7 +26,7 @@ def act(pipeline: Pipeline, action: Action) -> list[Event]:
         pipeline.decisions.given.append(as_seen)
     if is_due or action.kind == "note":
         is_back_dated = action.kind in _AT_THEIR_TIME and action.due <= _latest_of(pipeline, action)
-        return pipeline.told(pipeline.apply(action)) + (outdated_by(pipeline, action) if is_back_dated else [])
+        return pipeline.finalise(pipeline.apply(action)) + (outdated_by(pipeline, action) if is_back_dated else [])
     pipeline.schedule.add([action])
     return []
 

@@ -144,7 +144,7 @@ class Group:
                 if (is_read := np.isfinite(values)).any():
                     channel.receive(rounds.with_values(values)[is_read])
 
-    def told(self, channel: Channel, events: list[Event]) -> list[Event]:
+    def filter_events(self, channel: Channel, events: list[Event]) -> list[Event]:
         """A member has its own predictions and ledger."""
         return events if channel is self.whole else [event for event in events if isinstance(event, AlarmChange)]
 

@@ -37,7 +37,7 @@ class LiveFeed:
             since, usual = arrival - max(self.sequencer.latest(name), intake.last(name) or 0), intake.interval(name)
             if usual >= SECOND and 0 <= since < usual // _FASTER:
                 late = self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")
-                events += self.pipeline.told(late)
+                events += self.pipeline.finalise(late)
             else:
                 events += self._hold(name, _one(self.sequencer.in_cycle(name, arrival, self._reorder), value), now)
         return events
@@ -57,12 +57,12 @@ class LiveFeed:
         events = pipeline.end_shelvings(now)
         events += pipeline.process(self.sequencer.release(now, self._reorder, intake.joined_with))
         silences = pipeline.sensor_alarms(intake.silent_by_clock(now, self.listening_since))
-        return events + pipeline.told(silences + pipeline.wait(now, filter(intake.is_silent, pipeline.channels)))
+        return events + pipeline.finalise(silences + pipeline.wait(now, filter(intake.is_silent, pipeline.channels)))
 
     def flush(self) -> list[Event]:
         pipeline = self.pipeline
         events = pipeline.process(self.sequencer.release_all())
-        return events + pipeline.told(pipeline.calculate(NEVER) + pipeline.advance(NEVER))
+        return events + pipeline.finalise(pipeline.calculate(NEVER) + pipeline.advance(NEVER))
 
     @property
     def next_due(self) -> int:

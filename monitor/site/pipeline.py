@@ -24,7 +24,7 @@ from monitor.events import (
 )
 from monitor.intake.calculation import not_calculated
 from monitor.intake.corrections import NO_CORRECTIONS
-from monitor.intake.intake import Conditions, Intake
+from monitor.intake.intake import FaultsByOwner, Intake
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series
@@ -97,7 +97,7 @@ class Pipeline:
     def outdated(self, names: Iterable[str], since: int, cause: Cause) -> list[Event]:
         return [Outdated(outdated, since, cause)] if self.is_recording and (outdated := tuple(names)) else []
 
-    def told(self, events: list[Event]) -> list[Event]:
+    def finalise(self, events: list[Event]) -> list[Event]:
         """The last stages: shapes are followed, and alarms are gathered into incidents. Each event passes once."""
         events = self.incidents.take(self._follow_shapes(events) if self.shapes else events)
         raised = [event.alarm for event in events if isinstance(event, AlarmChange) and event.change == "raised"]
@@ -138,13 +138,13 @@ class Pipeline:
         end, events = max([end, self.latest or -NEVER, *lasts]), []
         while (stop := self._next_stop()) <= end:
             halves = {name: series.split(stop) for name, series in readings.items()}
-            events += self.told(self._take({name: before for name, (before, _) in halves.items()}, stop))
+            events += self.finalise(self._take({name: before for name, (before, _) in halves.items()}, stop))
             readings = {name: after for name, (_, after) in halves.items()}
             if self.clock is None:
                 events += self.end_shelvings(stop)
             events += self.apply_scheduled(stop)
         self.latest = None if end == -NEVER else end
-        return events + self.told(self._take(readings, end))
+        return events + self.finalise(self._take(readings, end))
 
     def _next_stop(self) -> int:
         shelved = self.alarm_lists if self.clock is None else ()
@@ -263,31 +263,33 @@ class Pipeline:
         return events
 
     def run_due_fits(self) -> list[Event]:
-        return self.told([event for name in self.judged for event in self._run(name, fits=True)])
+        return self.finalise([event for name in self.judged for event in self._run(name, fits=True)])
 
     def _work(self, name: str) -> list[Event]:
         channel = self.judged[name]
         if not (group := self._group_of.get(name)):
             return judging.advance(channel, self.intake.first_waiting(name))
         waiting = min(group.rounds.first_waiting, *map(self.intake.first_waiting, group.settings.channels))
-        return group.told(channel, judging.advance(channel, waiting))
+        return group.filter_events(channel, judging.advance(channel, waiting))
 
     def _install(self, name: str, fit: Fitted | BaselineError) -> list[Event]:
         channel, group = self.judged[name], self._group_of.get(name)
         if not group:
             return fitting.install(channel, fit)
-        return group.told(channel, fitting.install(channel, group.with_leak_floor(channel, fit)))
+        return group.filter_events(channel, fitting.install(channel, group.with_leak_floor(channel, fit)))
 
     def install(self, channel: str, fit: Fitted | BaselineError) -> list[Event]:
-        return self.told(self._install(channel, fit) + self._run(channel))
+        return self.finalise(self._install(channel, fit) + self._run(channel))
 
     def finish(self) -> list[Event]:
         events = [event for channel in self.channels.values() for event in channel.end_batch()]
         for group in self.groups.values():
-            events += [event for channel in group.channels for event in group.told(channel, channel.end_batch())]
-        return self.told(events) + self.apply_scheduled(NEVER)
+            events += [
+                event for channel in group.channels for event in group.filter_events(channel, channel.end_batch())
+            ]
+        return self.finalise(events) + self.apply_scheduled(NEVER)
 
-    def sensor_alarms(self, conditions: Conditions) -> list[Event]:
+    def sensor_alarms(self, conditions: FaultsByOwner) -> list[Event]:
         return [
             event
             for name, condition in conditions.items()
@@ -295,14 +297,14 @@ class Pipeline:
         ]
 
     def end_shelvings(self, time: int) -> list[Event]:
-        return self.told([event for alarms in self.alarm_lists if alarms.shelves for event in alarms.expire(time)])
+        return self.finalise([event for alarms in self.alarm_lists if alarms.shelves for event in alarms.expire(time)])
 
     def count(self, reason: str, readings: int) -> None:
         if readings:
             self.set_aside[reason] = self.set_aside.get(reason, 0) + readings
 
     def apply_scheduled(self, until: int) -> list[Event]:
-        return [event for action in self.schedule.pop_until(until) for event in self.told(self.apply(action))]
+        return [event for action in self.schedule.pop_until(until) for event in self.finalise(self.apply(action))]
 
     def apply(self, action: Action) -> list[Event]:
         if action.handles_alarms:

@@ -8,7 +8,7 @@ import numpy as np
 from monitor.alarms import endings
 from monitor.alarms.alarm_list import updated
 from monitor.alarms.limiter import AT_ONCE, Limiter
-from monitor.alarms.observations import Over
+from monitor.alarms.observations import ConditionEnded
 from monitor.alarms.shape_words import together
 from monitor.alarms.value_limit import RESULTANT, Trigger, of_crossing, resultant_triggers
 from monitor.arrays import Floats, Ints, Mask, forward_filled, no_floats
@@ -141,7 +141,7 @@ class ShapeWatch:
         for family, limiter in list(self.limiters.items()):
             if family not in triggers or not limiter.fits(triggers[family].limit):
                 del self.limiters[family]
-                over = Over(family, time, endings.LIMIT_IS_GONE)
+                over = ConditionEnded(family, time, endings.LIMIT_IS_GONE)
                 events += [event for channel in channels for event in channel.alarms.take([over])]
         return events
 

@@ -16,7 +16,7 @@ from monitor.arrays import Floats, Ints, no_floats
 from monitor.intake.alignment import Aligned
 from monitor.motion.curves import Curve
 from monitor.motion.departure import STATED, Departure, Motion, motion_of
-from monitor.motion.findings import Finding, Review
+from monitor.motion.findings import DepartureUpdate, Finding
 from monitor.motion.pyramid import Pyramid
 from monitor.settings import ChannelSettings
 from monitor.times import DAY, HOUR, NEVER
@@ -32,7 +32,7 @@ _RUN = 4  # samples, three runs of which must each move further than the last fo
 
 
 @dataclass
-class Early:
+class BaselineWatch:
     movement: Movement
     origin: int = 0
     last: int = -NEVER  # the time of the latest sample
@@ -45,8 +45,8 @@ class Early:
     called: float = 0.0  # the level then
 
     @staticmethod
-    def new(settings: ChannelSettings) -> "Early":
-        return Early(Movement(settings, _EVERY))
+    def new(settings: ChannelSettings) -> "BaselineWatch":
+        return BaselineWatch(Movement(settings, _EVERY))
 
     def columns(self, part: Aligned) -> Floats:
         """Those that a sample has beside its value."""
@@ -107,7 +107,7 @@ class Early:
         self._note(curve, level, motion)
         if not movement.standing and not self.finding and abs(curve.rate) < tuning.EARLY_SURE * curve.rate_error:
             motion = Motion()
-        observed = movement.review(Review(self.last, now, motion, self.finding))
+        observed = movement.review(DepartureUpdate(self.last, now, motion, self.finding))
         limit, margin = movement.settings.limits.departure, math.copysign(error, level)
         surely = level - margin if abs(level) > tuning.SIGNIFICANT * error else 0.0
         size = max(level_of(limit, surely), min(movement.severity.size, level_of(limit, level + STATED * margin)))

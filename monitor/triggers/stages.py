@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from monitor import tuning
 from monitor.motion.departure import Departure
-from monitor.motion.findings import Finding, Review
+from monitor.motion.findings import DepartureUpdate, Finding
 from monitor.settings import ChannelSettings
 
 Envelope = tuple[float, float]  # of the irreversible movement
@@ -38,7 +38,7 @@ class Programme:
     def accept(self, moved: float) -> None:
         self.reached, self.excess = [*self.reached[:1], moved], None
 
-    def beyond(self, settings: ChannelSettings, review: Review, carried: float) -> Review:
+    def beyond(self, settings: ChannelSettings, review: DepartureUpdate, carried: float) -> DepartureUpdate:
         """Of the departure, only what the design does not allow. A changed response is never designed."""
         if not (envelope := self.envelope(settings)):
             return review

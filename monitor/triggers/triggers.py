@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.alarms.endings import LIMIT_IS_GONE, End
 from monitor.alarms.limiter import AT_ONCE, Crossing, Limiter
-from monitor.alarms.observations import Observation, Over
+from monitor.alarms.observations import ConditionEnded, Observation
 from monitor.alarms.value_limit import Trigger, of_crossing, of_peak, triggers_of
 from monitor.arrays import Floats
 from monitor.intake.alignment import Aligned
@@ -15,7 +15,7 @@ from monitor.readings import Series
 from monitor.settings import ChannelSettings
 from monitor.times import NEVER, nanoseconds
 from monitor.triggers.datum import Datum
-from monitor.triggers.early import Early
+from monitor.triggers.early import BaselineWatch
 from monitor.triggers.medians import RunningMedian, changes_over
 from monitor.triggers.rough_fit import FEATURES
 from monitor.triggers.stages import Envelope
@@ -36,7 +36,7 @@ class Triggers:
     limiters: dict[str, Limiter] = field(default_factory=dict)  # by their alarms' families
     samples: dict[str, Series] = field(default_factory=dict)  # of the medians, by the span of a change
     peak: float = 0.0  # the most by which one has passed its limit, while that alarm stands
-    early: Early | None = None
+    early: BaselineWatch | None = None
 
     def check_peaks(self, settings: ChannelSettings, readings: Series) -> list[Observation]:
         """Check the limit on the peak, and tell of each new largest excess. Readings seen before are skipped."""
@@ -67,7 +67,7 @@ class Triggers:
         """Returns each reading's movement, and what is observed. Rezeroing has added the `zero` to them."""
         readings = Series(part.responses.times, part.responses.values - zero)
         if not modelled:
-            self.early = self.early or Early.new(settings)
+            self.early = self.early or BaselineWatch.new(settings)
         elif self.datum.value is None:  # it has not seen the first readings, as in a group
             self.datum.value = modelled.resting
         swings, called = (modelled.swings, modelled.called) if modelled else (np.full(len(part), np.nan), NEVER)
@@ -94,7 +94,7 @@ class Triggers:
         """The datum stays where it is."""
         if not (early := self.early):
             return []
-        self.early = Early(early.movement, early.origin, early.last, early.features)
+        self.early = BaselineWatch(early.movement, early.origin, early.last, early.features)
         return early.movement.forgive(time, end)
 
     def _follow(
@@ -164,5 +164,5 @@ class Triggers:
         for family, limiter in list(self.limiters.items()):
             if family not in triggers or not limiter.fits(triggers[family].limit):
                 del self.limiters[family]
-                observed.append(Over(family, time, LIMIT_IS_GONE))
+                observed.append(ConditionEnded(family, time, LIMIT_IS_GONE))
         return observed

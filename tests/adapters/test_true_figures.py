@@ -13,7 +13,7 @@ from adapters.daemon.folder import Folder
 from adapters.daemon.problems import Problems
 from adapters.daemon.requests import Entered
 from adapters.site import load_site
-from adapters.summary.heading import Heading
+from adapters.summary.projection import Projection
 from monitor import Action, Monitor, Settings
 from monitor.times import DAY, HOUR, MINUTE, iso, to_datetime
 from tests.adapters.commands import deformon
@@ -79,7 +79,7 @@ def works():
 
 def test_a_projection_is_towards_the_limit_in_force(works):
     (channel,) = works._whole.channels
-    assert Heading.of(channel.standing[0], channel).approaches["departure"].limit == 6
+    assert Projection.of(channel.standing[0], channel).approaches["departure"].limit == 6
 
 
 def test_a_result_that_is_cut_before_an_alarm_has_nothing_of_it(works):

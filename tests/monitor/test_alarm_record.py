@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from monitor.alarms import alarm_list
-from monitor.alarms.story import Story
+from monitor.alarms.story import MovementOnset
 from monitor.motion.departure import Departure, Motion
 from monitor.times import DAY
 from tests.monitor.structure import action, at, watch
@@ -37,8 +37,8 @@ def test_one_that_has_partly_come_back_keeps_its_gravest_level_and_its_size_then
 
 def test_a_rate_on_a_few_readings_after_a_step_back_does_not_make_a_drift_of_it():
     now, motion = Departure(1.6, 0.15, 1.6, 0.15), Motion(56, 16, 56, 16, "growing")
-    assert Story("step", 0).judged(50 * DAY, now, motion).kind == "step"
-    assert Story("step", 0).judged(10 * DAY, now, motion).kind == "drift"
+    assert MovementOnset("step", 0).judged(50 * DAY, now, motion).kind == "step"
+    assert MovementOnset("step", 0).judged(10 * DAY, now, motion).kind == "drift"
 
 
 def test_a_decision_that_ends_it_names_who_took_it():

@@ -20,8 +20,8 @@ from adapters.store.inputs import Inputs
 from adapters.store.packed_readings import PackedReadings
 from adapters.store.results import Results
 from monitor import AlarmChange, Monitor
-from monitor.calling.rule import Rule
 from monitor.channel.detector import Detector
+from monitor.detection.rule import Rule
 from monitor.sensors.silent import SilenceCheck
 from monitor.times import DAY, MINUTE, NEVER, SECOND, iso
 from scripts.stored_examples import standing

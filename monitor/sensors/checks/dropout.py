@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from monitor.sensors.value_check import Inspection, ValueCheck
-from monitor.sensors.verdicts import GOOD, INVALID, Condition
+from monitor.sensors.verdicts import GOOD, INVALID, SensorFault
 
 _FAR = 1000  # widths of the range seen so far. From nearer, a structure or a load may really come to 0
 _FEWEST = 5  # readings, which show that range
@@ -21,7 +21,7 @@ class DropoutCheck(ValueCheck):
         seen = sensor.seen
         if value == 0 and not sensor.settings.range and seen.count >= _FEWEST and 0 < _FAR * seen.width < abs(seen.low):
             text = f"reads exactly 0, and has otherwise read {seen.low:.10g} to {seen.high:.10g}"
-            sensor.found += self._begin(Condition(time, self.kind, time, f"{text}. If that is real, set its range"))
+            sensor.found += self._begin(SensorFault(time, self.kind, time, f"{text}. If that is real, set its range"))
             self.sound = 0
             return INVALID
         if self.failed:

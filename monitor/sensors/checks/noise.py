@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from monitor.sensors.profile import MEASURED_OVER, Profile
+from monitor.sensors.profile import MEASURED_OVER, Habits
 from monitor.sensors.value_check import Inspection, ValueCheck
-from monitor.sensors.verdicts import GOOD, SUSPECT, Condition
+from monitor.sensors.verdicts import GOOD, SUSPECT, SensorFault
 
 _JERK = 1.5  # times a large second difference
 _WINDOW, _MOST_JERKS = 32, 10  # readings, and the jerks among them that are no fault
@@ -34,18 +34,18 @@ class DriverNoiseCheck(ValueCheck):
             return GOOD
         if self._within(seen, _WINDOW) > _MOST_JERKS:
             text = "has grown noisy: it jumps far more than it used to. If that is real, set its range"
-            sensor.found += self._begin(Condition(time, self.kind, time - _WINDOW // 2 * _wait(sensor), text))
+            sensor.found += self._begin(SensorFault(time, self.kind, time - _WINDOW // 2 * _wait(sensor), text))
         elif not self._within(seen, _CALM):
             sensor.found += self._end(self.kind, time)
         if self.failed:
             self.noisy_at = seen.count
         return SUSPECT if self.failed or self._within(seen, _SPIKE_WINDOW) > _JERKS_OF_ONE_SPIKE else GOOD
 
-    def spoils(self, seen: Profile) -> bool:
+    def spoils(self, seen: Habits) -> bool:
         """Whether the recent readings hold noisy ones, and so do not show what is usual."""
         return bool(self.noisy_at) and seen.count - self.noisy_at <= MEASURED_OVER
 
-    def _within(self, seen: Profile, readings: int) -> int:
+    def _within(self, seen: Habits, readings: int) -> int:
         oldest = seen.count - readings
         if not self.jerks or self.jerks[-1] <= oldest:
             return 0

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from monitor.sensors.codes import LARGEST_VALUE, LOGGER_CODES
-from monitor.sensors.profile import Profile
+from monitor.sensors.profile import Habits
 from monitor.sensors.value_check import Inspection, ValueCheck
-from monitor.sensors.verdicts import GOOD, INVALID, Condition, Role
+from monitor.sensors.verdicts import GOOD, INVALID, Role, SensorFault
 from monitor.settings import SignalSettings
 
 _THERMOMETER_CODES = {-127.0, 85.0}  # a DS18B20 that is disconnected, or has just been powered
@@ -32,7 +32,7 @@ class RangeCheck(ValueCheck):
             if not self.invalid:
                 self.invalid_since = time
             self.invalid, self.valid = self.invalid + 1, 0
-            sensor.found += self._begin(Condition(time, self.kind, self.invalid_since, f"reads {value:g}, {cause}"))
+            sensor.found += self._begin(SensorFault(time, self.kind, self.invalid_since, f"reads {value:g}, {cause}"))
             return INVALID
         if self.failed:
             self.invalid, self.valid = 0, self.valid + 1
@@ -40,9 +40,7 @@ class RangeCheck(ValueCheck):
                 sensor.found += self._end(self.kind, time)
         return GOOD
 
-    def why_impossible(
-        self, settings: SignalSettings, seen: Profile, role: Role, time: int, value: float
-    ) -> str | None:
+    def why_impossible(self, settings: SignalSettings, seen: Habits, role: Role, time: int, value: float) -> str | None:
         """For a value beyond all seen so far."""
         if abs(value) > LARGEST_VALUE:
             return "which is no measurement"
@@ -58,7 +56,7 @@ class RangeCheck(ValueCheck):
             return "the code of a failed thermometer. If that is real, set its range"
         return self._why_no_driver(seen, far, leap, time, value) if role == "driver" else None
 
-    def _why_no_driver(self, seen: Profile, far: bool, leap: float, time: int, value: float) -> str | None:
+    def _why_no_driver(self, seen: Habits, far: bool, leap: float, time: int, value: float) -> str | None:
         has_lasted = self.invalid >= _LASTING
         if _WRAPPED[0] < value < _WRAPPED[1] and far and not (seen.value is None and has_lasted):
             return "as a thermometer does that reports frost as an unsigned number"

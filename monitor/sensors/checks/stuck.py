@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from monitor.sensors.profile import Profile
+from monitor.sensors.profile import Habits
 from monitor.sensors.value_check import Inspection, ValueCheck
-from monitor.sensors.verdicts import GOOD, SUSPECT, Condition
+from monitor.sensors.verdicts import GOOD, SUSPECT, SensorFault
 from monitor.times import DAY, HOUR, spoken
 
 _CHANGES_KNOWN = 48  # changes of value, after which its habits are known
@@ -48,7 +48,7 @@ class StuckCheck(ValueCheck):
         if self.repeats >= max(_FEWEST_REPEATS, _STUCK * self.longest) and (is_fine or lasted >= DAY):
             what = "is stuck, or what it measures has stopped" if may_have_seized else "is stuck"
             text = f"{what}: it has read {sensor.seen.value:g} since {spoken(self.since)}"
-            sensor.found += self._begin(Condition(time, self.kind, self.since, text))
+            sensor.found += self._begin(SensorFault(time, self.kind, self.since, text))
             return not may_have_seized
         alarm_is_near = lasted >= HOUR and _STUCK * self.longest * sensor.cadence.interval <= DAY
         return not may_have_seized and (self.failed or is_fine or alarm_is_near)
@@ -60,6 +60,6 @@ class StuckCheck(ValueCheck):
             return 0.0
         return round(min(1, _RANGE_DEVIATIONS * self.repeats * seen.change / seen.width), 3)
 
-    def _holds_most(self, seen: Profile) -> bool:
+    def _holds_most(self, seen: Habits) -> bool:
         """Whether most of its readings repeat the last, as those of a coarse gauge or a stepped load do."""
         return 2 * self.changes < seen.count

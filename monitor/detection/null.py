@@ -15,7 +15,7 @@ import scipy
 
 from monitor import tuning
 from monitor.arrays import Floats, Mask
-from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
+from monitor.detection.statistics import GAIN, LEVEL, STEP, Windows
 from monitor.motion.expected import PARTS
 from monitor.motion.noise import Noise
 from monitor.motion.pyramid import DEPARTURE, SCALE, SWING, UNSEEN, Pyramid

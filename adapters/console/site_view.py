@@ -13,7 +13,7 @@ from flask import abort, current_app, request, url_for
 from adapters.console.access import person
 from adapters.console.sites import Overview, Sites
 from adapters.daemon.requests import Submission, asked_in
-from adapters.daemon.standing import Standing
+from adapters.daemon.standing import StoredStatus
 from adapters.errors import InputError
 from adapters.report.page import Report
 from adapters.site import Site, local, validated
@@ -50,13 +50,13 @@ def asked_time(site: Site, key: str) -> int | None:
 
 
 @dataclass
-class Visit:
+class SiteView:
     site: Site
     database: Connection
 
     @cached_property
-    def standing(self) -> Standing:
-        return Standing(self.database)
+    def standing(self) -> StoredStatus:
+        return StoredStatus(self.database)
 
     @property
     def channel(self) -> str:
@@ -97,7 +97,7 @@ class Visit:
         waiting = (asked_in(text) for _, text in Notes(self.database).open_requests())
         overview = Overview.at(self.site)
         return {
-            "visit": self,
+            "view": self,
             "overview": overview,
             "clock": overview.clock,
             "seen": Inputs(self.database).last,
@@ -112,11 +112,11 @@ class Visit:
 
 
 @contextmanager
-def visiting() -> Iterator[Visit]:
+def viewing() -> Iterator[SiteView]:
     site = asked_site()
     if fault := Overview.at(site).fault:
         abort(503, f"{site.site.name} is not watched. {fault}")
     with reading(site.site.state_dir) as database:
-        if not Standing.is_in(database):
+        if not StoredStatus.is_in(database):
             abort(503, f"{site.site.name} is not watched. Its daemon has not yet been run with this release.")
-        yield Visit(site, database)
+        yield SiteView(site, database)

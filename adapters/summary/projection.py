@@ -18,7 +18,7 @@ _FORESEEABLE = 50 * YEAR
 
 
 @dataclass(frozen=True)
-class Heading:
+class Projection:
     """`times`, `sizes` and their standard `errors` are of now, and of the end of the time that it is carried on for."""
 
     times: list[int]
@@ -29,7 +29,7 @@ class Heading:
     approaches: dict[str, Approach]  # by what the limit is on
 
     @staticmethod
-    def of(alarm: Alarm, channel: ChannelSummary) -> "Heading | None":
+    def of(alarm: Alarm, channel: ChannelSummary) -> "Projection | None":
         is_moving = alarm.course in ("growing", "accelerating", "slowing") and alarm.rate
         if alarm.cleared is not None or alarm.size is None or not is_moving or not channel.last:
             return None
@@ -50,7 +50,7 @@ class Heading:
             for name, (limit, size, motion) in limited.items()
             if size is not None and (approach := Approach.to(limit, Departure(size, error, size, error), motion))
         }
-        return Heading(
+        return Projection(
             [now, now + length], sizes.tolist(), errors.tolist(), channel.unit, alarm.course or "", approaches
         )
 

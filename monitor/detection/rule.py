@@ -8,8 +8,8 @@ import numpy as np
 
 from monitor import tuning
 from monitor.arrays import Floats, Ints, Mask, some
-from monitor.calling.null import Null
-from monitor.calling.statistics import GAIN, LEVEL, STEP, Windows
+from monitor.detection.null import Null
+from monitor.detection.statistics import GAIN, LEVEL, STEP, Windows
 from monitor.motion.pyramid import (
     DAY,
     DEPARTURE,
@@ -29,7 +29,7 @@ _SUDDEN = 4  # readings
 
 
 @dataclass(frozen=True)
-class Call:
+class Detection:
     """The window that ends with the pyramid's block number `end` - 1, and begins on `day`, has passed its bound."""
 
     statistic: int
@@ -85,9 +85,9 @@ class Rule:
             return np.hypot(bounds, self.least / (2 * self.swing or 1))
         return np.hypot(np.maximum(bounds, tuning.FLOOR * self.null.lasting), self.least)
 
-    def first_call(
+    def first_detection(
         self, pyramid: Pyramid, new: int, since: float, covariance: Floats, followed: Followed | None
-    ) -> Call | None:
+    ) -> Detection | None:
         """Among the `new` latest blocks, which are single readings. No window reaches back before the day `since`.
 
         While a departure is `followed`, only a step is news, or a level on the other side.
@@ -95,15 +95,15 @@ class Rule:
         ends, oldest = np.arange(len(pyramid) - new, len(pyramid)) + 1, pyramid.first_from(since)
         windows = Windows.ending(pyramid, ends, self.sizes[self.sizes <= pyramid.readings - pyramid.numbers[oldest]])
         inside, before = windows.means(slice(ROUGHNESS + 1))
-        if not self._may_call(windows, inside, before):
+        if not self._may_detect(windows, inside, before):
             return None
         spans = np.minimum(windows.counts * self.step, windows.widths + self.step)
         scatter = _scatter(inside, windows) + (followed.swing**2 if followed else 0.0)
         step = self._step_test(windows, inside, before, spans, scatter, oldest, followed)
         level = self._level_test(windows, inside, spans, scatter, oldest, followed)
         tests = (level, step) if followed else (step, level)
-        calls = (self._first_past(test, windows, spans, covariance) for test in tests)
-        return min(filter(None, calls), key=lambda call: call.end, default=None)
+        detections = (self._first_past(test, windows, spans, covariance) for test in tests)
+        return min(filter(None, detections), key=lambda detection: detection.end, default=None)
 
     @cached_property
     def _least_bounds(self) -> Floats:
@@ -111,7 +111,7 @@ class Rule:
         quantiles, scales = np.minimum.accumulate(self._quantiles), np.minimum.accumulate(self.null.scales, axis=1)
         return np.pad(quantiles * scales, ((0, 0), (0, 1)), "edge")
 
-    def _may_call(self, windows: Windows, inside: Floats, before: Floats) -> bool:
+    def _may_detect(self, windows: Windows, inside: Floats, before: Floats) -> bool:
         """False where every statistic is under the least that its bound can be. That spares most readings the rest."""
         least = self._least_bounds.take(self.null.spans.searchsorted(windows.counts * self.step), axis=1)
         least *= np.minimum(inside[SCALE], 1) ** self._largest_power
@@ -151,7 +151,7 @@ class Rule:
         variances = scales**2 + scatter + _scatter(before, windows)
         return _Test(STEP, steps * (windows.before >= oldest), np.sqrt(variances), changes[UNSEEN] ** 2)
 
-    def _first_past(self, test: _Test, windows: Windows, spans: Floats, covariance: Floats) -> Call | None:
+    def _first_past(self, test: _Test, windows: Windows, spans: Floats, covariance: Floats) -> Detection | None:
         """The weights' doubt is dear, so it is worked out only where it can matter."""
         statistic, sizes, scales, doubt = test
         passes: Mask = np.abs(sizes) > self.bound(statistic, spans, scales, doubt)
@@ -167,7 +167,7 @@ class Rule:
         first = rows[0], ratios[rows[0]].argmax()
         day = windows.pyramid.spans[windows.starts[first], 0]
         is_sudden = statistic == STEP and bool(windows.counts[first] <= _SUDDEN)
-        return Call(statistic, int(windows.ends[first]), float(day), float(sizes[first]), is_sudden)
+        return Detection(statistic, int(windows.ends[first]), float(day), float(sizes[first]), is_sudden)
 
     def gains(self, pyramid: Pyramid, since: float) -> tuple[Windows, Floats, Floats, Floats]:
         """The latest windows since that day, their gains, and each one's standard error and bound."""
@@ -183,16 +183,16 @@ class Rule:
         bounds = np.hypot(self.bound(GAIN, spans, scales, of_the_fit), tuning.BEND * unseen)
         return windows, gains, np.sqrt(scales**2 + of_the_fit), bounds
 
-    def changed_response(self, pyramid: Pyramid, since: float) -> Call | None:
+    def changed_response(self, pyramid: Pyramid, since: float) -> Detection | None:
         windows, gains, _, bounds = self.gains(pyramid, since)
         if not (np.abs(gains) > bounds).any():
             return None
         best = int((np.abs(gains) / bounds).argmax())
-        return Call(GAIN, len(pyramid), float(pyramid.spans[windows.starts[0, best], 0]), float(gains[best]))
+        return Detection(GAIN, len(pyramid), float(pyramid.spans[windows.starts[0, best], 0]), float(gains[best]))
 
-    def response_onset(self, pyramid: Pyramid, call: Call) -> tuple[float, float, float]:
+    def response_onset(self, pyramid: Pyramid, detection: Detection) -> tuple[float, float, float]:
         """The likeliest, earliest and latest day, in a window twice as long as the one that called."""
-        first = pyramid.first_from(2 * call.day - pyramid.spans[-1, 1])
+        first = pyramid.first_from(2 * detection.day - pyramid.spans[-1, 1])
         totals = pyramid.rows[first:, GAIN_SUM : GAIN_WEIGHT + 1] * pyramid.counts[first:, None]
         sums, weights = totals[::-1].cumsum(axis=0)[::-1].T
         evidence = sums**2 / np.maximum(weights, 1e-6)
