@@ -113,7 +113,8 @@ def replay(
 def replay_site(frame: pd.DataFrame, settings: Settings) -> Results:
     """The same for full settings, with signals, groups and actions."""
     index, times = frame["time"] if "time" in frame.columns else frame.index, _times_of(frame)
-    readings, notes = {}, [] if pd.DatetimeIndex(index).tz else ["Times without a zone were read in UTC."]
+    readings = {}
+    notes = [] if pd.DatetimeIndex(index).tz else ["Times without a zone were read in UTC."]
     for name, (series, repeated) in signals_for(settings, lambda name: _series(frame, name, times)).items():
         readings[name] = series
         notes += [f'"{name}": {repeated} readings at a time already read were left out.'] if repeated else []

@@ -151,7 +151,8 @@ def _limits_passed(channel: ChannelSettings, forecast: Forecast) -> list[str]:
     for of, limit, values in limits:
         for level, band in (("red", limit.red), ("amber", limit.amber)):
             if band and len(rows := np.flatnonzero((values < band[0]) | (values > band[1]))):
-                first, value = spoken(int(forecast.times[rows[0]])), f"{figure(values[rows[0]], '+')} {channel.unit}"
+                first = spoken(int(forecast.times[rows[0]]))
+                value = f"{figure(values[rows[0]], '+')} {channel.unit}"
                 notes.append(f"{channel.name}: its {of} would be past the {level} limit on {first}, at {value}.")
                 break
     return notes

@@ -78,7 +78,8 @@ def _aligned(armed: Armed, drivers: list[Driver], times: Ints, given: Mapping[st
     aligned = Aligned.of(Responses.sound(Series(times, np.zeros(len(times)))), drivers)
     aligned.driven[:] = True
     for index, driver in enumerate(drivers):
-        columns, value = [aligned.names.index(feature) for feature in driver.features], given.get(driver.name)
+        columns = [aligned.names.index(feature) for feature in driver.features]
+        value = given.get(driver.name)
         if isinstance(value, Series):
             aligned.driven[:] &= driver.at(times).fresh
             continue

@@ -97,7 +97,9 @@ class Learned:
 
 
 def learned_from(detector: Detector) -> Learned:
-    healthy, settings, tolerance = detector.healthy, detector.settings, sensitivity.tolerance(detector)
+    healthy = detector.healthy
+    settings = detector.settings
+    tolerance = sensitivity.tolerance(detector)
     model, baseline, noise, expected = healthy.model, healthy.baseline, healthy.noise, healthy.expected
     creep = expected.velocity(0), expected.velocity(model.day(healthy.fitted_until))
     acting = {test.index for test in healthy.tests if test.subject == "driver" and not test.pruned}
@@ -130,7 +132,8 @@ def learned_from(detector: Detector) -> Learned:
 
 
 def _effect(healthy: HealthyModel, driver: str, is_significant: bool) -> Effect:
-    pairs, response = zip(healthy.model.features, healthy.slopes.tolist(), strict=True), np.zeros(len(_DAYS_AFTER))
+    pairs = zip(healthy.model.features, healthy.slopes.tolist(), strict=True)
+    response = np.zeros(len(_DAYS_AFTER))
     by_lag = {feature.lag: slope for feature, slope in pairs if feature.driver == driver}
     if not is_significant:
         return Effect(driver, 0.0, 0.0, 0.0, 0.0)

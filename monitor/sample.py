@@ -64,15 +64,21 @@ def sample_of(history: History, drivers: tuple[str, ...], fitted: Fitted | None)
 
 def _entangled(history: History, drivers: tuple[str, ...], fitted: Fitted) -> list[Entangled]:
     """Each direction of the weights' error is tried, and the changes of the parts are summed in squares."""
-    healthy, estimate, rows = fitted.healthy, fitted.estimate, slice(None, None, len(history.times) // _ROWS + 1)
-    model, parts, days = healthy.model, healthy.parts(drivers), healthy.model.days(history.times[rows])
+    healthy = fitted.healthy
+    estimate = fitted.estimate
+    rows = slice(None, None, len(history.times) // _ROWS + 1)
+    model = healthy.model
+    parts = healthy.parts(drivers)
+    days = healthy.model.days(history.times[rows])
     z = model.standardised(days, history.columns(model.features)[rows])
     variances, directions = np.linalg.eigh(estimate.covariance)
     steps = _SMALL * directions * np.sqrt(np.maximum(variances, 0))
     usual = parts.of(model, estimate.mean, days, z)
     changes = np.array([parts.of(model, estimate.mean + step, days, z) - usual for step in steps.T]) / _SMALL
     changes = (changes - changes.mean(axis=1, keepdims=True)).reshape(-1, len(drivers) + 1)
-    covariance, names, pairs = tuning.OVERSURE**2 * changes.T @ changes / len(days), (*drivers, "the season"), []
+    covariance = tuning.OVERSURE**2 * changes.T @ changes / len(days)
+    names = (*drivers, "the season")
+    pairs = []
     errors = np.sqrt(covariance.diagonal())
     is_notable = errors > _NOTABLE * usual.std(axis=0)
     for one, other in combinations(range(len(names)), 2):

@@ -63,7 +63,9 @@ def simulate(
     from adapters.site.reading import ReadOptions
     from monitor.times import from_datetime
 
-    utc, span, interval = ReadOptions(), nanoseconds(length, "--length"), nanoseconds(every, "--every")
+    utc = ReadOptions()
+    span = nanoseconds(length, "--length")
+    interval = nanoseconds(every, "--every")
     if not interval or not 2 <= span // interval <= cantilever.MOST_READINGS:
         raise InputError(f"--length over --every must give from 2 to {cantilever.MOST_READINGS:,} readings")
     first = (
@@ -74,7 +76,8 @@ def simulate(
     times = first + interval * np.arange(span // interval)
     damaged = from_datetime(moment(onset, utc, "--onset")) if onset else first + span * 3 // 4
     columns = cantilever.simulate(times, seed, noise, cantilever.Damage(damaged, step, drift, response))
-    names, rows = ["time", *columns], zip(stamps(times), *(column.tolist() for column in columns.values()), strict=True)
+    names = ["time", *columns]
+    rows = zip(stamps(times), *(column.tolist() for column in columns.values()), strict=True)
     if mqtt:
         _publish(mqtt, topic, [json.dumps(dict(zip(names, row, strict=True))) for row in rows])
         return

@@ -51,7 +51,8 @@ _POINT = '[[point]]\nname = "{0}"\neast = "{0} east"\nnorth = "{0} north"\nup = 
 
 
 def _logger(now: int) -> pd.DataFrame:
-    times, rng = np.arange(now - _PAST, now + _AHEAD, HOUR) // HOUR * HOUR, np.random.default_rng(0)
+    times = np.arange(now - _PAST, now + _AHEAD, HOUR) // HOUR * HOUR
+    rng = np.random.default_rng(0)
     table = pd.DataFrame(cantilever.simulate(times, damage=cantilever.Damage(now - _DAMAGED, step=-5)), times)
     for name, position in _PRISMS.items():
         moved = np.outer(times >= now - _DAMAGED, (2, -3, -4) if name == "span" else (0, 0, 0))
@@ -72,11 +73,14 @@ def _keep_logging(table: pd.DataFrame, path: Path, stop: Event) -> None:
 def running_demo() -> Iterator[tuple[Path, Users, str]]:
     """Its site file, its users, and the password. All of it is gone afterwards."""
     with tempfile.TemporaryDirectory(prefix="deformon-demo-") as folder:
-        path, users, password = Path(folder, "site.toml"), Users(Path(folder, "users.json")), secrets.token_urlsafe(9)
+        path = Path(folder, "site.toml")
+        users = Users(Path(folder, "users.json"))
+        password = secrets.token_urlsafe(9)
         path.write_text(_SITE + "".join(map(_POINT.format, _PRISMS)), "utf-8")
         users.add(USER, "engineer", (), password)
         table, stop = _logger(now := time.time_ns()), Event()
-        past, weeks = table[table.index <= now], np.arange(now - _PAST, now, 7 * DAY) // HOUR * HOUR
+        past = table[table.index <= now]
+        weeks = np.arange(now - _PAST, now, 7 * DAY) // HOUR * HOUR
         readings = {name: Series(past.index.to_numpy(), past[name].to_numpy()) for name in past.columns}
         readings["crack"] = Series(weeks, np.random.default_rng(0).normal(1.2, 0.03, len(weeks)).round(2))
         seed(load_site(path), readings, {}, int)

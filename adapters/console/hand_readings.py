@@ -84,7 +84,8 @@ def enter() -> str | Response | tuple[str, int]:
         is_repeated = Notes(view.database).has_request(form.key.data or "")
     if is_repeated:
         return submit(site, form)
-    at, typed = asked_time(site, "at") or now - now % MINUTE, [row for row in rows if row.typed.strip()]
+    at = asked_time(site, "at") or now - now % MINUTE
+    typed = [row for row in rows if row.typed.strip()]
     fault = _check(site, typed, at, now)
     # A person confirms the very values that were doubted, and no others.
     doubted = " ".join(f"{row.signal}={row.typed}@{at}" for row in typed if row.is_doubted)

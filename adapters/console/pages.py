@@ -89,7 +89,8 @@ def plot() -> Response:
 
 def readings() -> Response:
     with viewing() as view:
-        start, end = asked_time(view.site, "from") or -NEVER, asked_time(view.site, "until") or NEVER
+        start = asked_time(view.site, "from") or -NEVER
+        end = asked_time(view.site, "until") or NEVER
         (result,) = view.results([view.channel], start, end)
     text, drivers = io.StringIO(), result.settings.drivers
     writer = csv.writer(text, lineterminator="\n")

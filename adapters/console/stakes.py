@@ -52,7 +52,8 @@ def of_excluding(view: SiteView, status: Status, start: int, end: int) -> Stake:
     rows, unit = result.ordered, status.unit
     lines = [f"{counted(len(rows.times), 'reading')} would be left out, and the channel judged again without them."]
     if len(departures := _departures(rows)):
-        usual, largest = float(np.median(departures)), float(departures[np.abs(departures).argmax()])
+        usual = float(np.median(departures))
+        largest = float(departures[np.abs(departures).argmax()])
         lines.append(
             f"They lie {figure(usual, '+')} {unit} from what was expected, and up to {figure(largest, '+')} {unit}."
         )

@@ -17,9 +17,12 @@ def will_of(site: str) -> tuple[str, str]:
 
 class Announcer:
     def __init__(self, site: str, outbox: Outbox) -> None:
-        self._outbox, self._status, self._alarms = outbox, own_topic(site, "status"), own_topic(site, "alarm")
+        self._outbox = outbox
+        self._status = own_topic(site, "status")
+        self._alarms = own_topic(site, "alarm")
         self.commands, self._reply = own_topic(site, "command"), own_topic(site, "reply")
-        self.topics, self.will = {self._status, self._alarms, self.commands, self._reply}, will_of(site)
+        self.topics = {self._status, self._alarms, self.commands, self._reply}
+        self.will = will_of(site)
         self._connection: Connection | None = None
         self._retry_at = 0.0
         self.fault: str | None = None

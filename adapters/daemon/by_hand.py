@@ -57,7 +57,8 @@ def previews(site: Site, readings: Sequence[Entered], now: int) -> list[Preview]
 
 def _preview(entered: Entered, stored: Series, monitor: Monitor | None, events: list[Event]) -> Preview:
     earlier, later = (monitor.corrected(entered.signal, stored) if monitor else stored).split(entered.at)
-    users, earlier = _watchers(monitor.settings, entered.signal) if monitor else (), earlier[-_SHOWN:]
+    users = _watchers(monitor.settings, entered.signal) if monitor else ()
+    earlier = earlier[-_SHOWN:]
     rows = [event[-1:] for event in events if isinstance(event, Predictions) and event.channel in users]
     rows = [row for row in rows if np.isfinite(row.predicted[-1])]
     findings = [_predicted(row, monitor.settings_of(row.channel).unit) for row in rows if monitor]

@@ -72,7 +72,8 @@ def relearnable(monitor: Monitor, site: Site, archive: Archive) -> set[str]:
     settings, kept = site.settings, archive.kept()
     if not (losses := monitor.losses(settings)):
         return set()
-    renamed, stay = _aliases(kept, monitor.settings, site), same_baseline(monitor.settings, settings)
+    renamed = _aliases(kept, monitor.settings, site)
+    stay = same_baseline(monitor.settings, settings)
     alarmed = {alarm.channel for alarm in monitor.alarms() if alarm.category == "movement"}
     for group in monitor.settings.groups:  # a group goes with any of its members
         together = {group.name, *group.channels}

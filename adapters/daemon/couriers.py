@@ -86,7 +86,8 @@ class Courier(Thread):
         if not (self.passing or self._outbox.next(self.name, self._through, 1)):
             return False
         self._stopping.wait(self.sink.gather)
-        parcels, passing = self._outbox.next(self.name, self._through, self.sink.at_once), list(self.passing)
+        parcels = self._outbox.next(self.name, self._through, self.sink.at_once)
+        passing = list(self.passing)
         rejected = self.sink.send([*(parcel.body for parcel in parcels), *passing])
         self._problems.note(self.name, None)
         for body in passing:

@@ -42,7 +42,9 @@ def less_thinned(archive: Archive, signal: str, readings: Series) -> Series:
 
 class Folder:
     def __init__(self, engine: Engine, settings: WatchSection, problems: Problems) -> None:
-        self._engine, self._every, self._problems = engine, settings.every.total_seconds(), problems
+        self._engine = engine
+        self._every = settings.every.total_seconds()
+        self._problems = problems
         self._places, self._used = Places(engine.database), set(engine.site.settings.signal_names)
         self._watcher = Watcher(
             engine.site, settings.files, {name: Place(**place) for name, place in self._places.all()}

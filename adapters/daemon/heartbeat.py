@@ -29,7 +29,9 @@ def fetch(address: str) -> None:
 
 class Heartbeat:
     def __init__(self, settings: HeartbeatSection, problems: Problems) -> None:
-        self._address, self._every, self._problems = address_of(settings), settings.every.total_seconds(), problems
+        self._address = address_of(settings)
+        self._every = settings.every.total_seconds()
+        self._problems = problems
         self._due = 0.0
 
     def step(self, is_listening: bool) -> None:

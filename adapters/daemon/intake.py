@@ -52,7 +52,9 @@ class Intake:
         readings: list[Reading] = []
         unstamped: list[Reading] = []
         spare = defaultdict[str, list[tuple[int, float]]](list)
-        counts, aside, swapped = Counter[str](), [], {swap.source for swap in self._engine.monitor.swaps}
+        counts = Counter[str]()
+        aside = []
+        swapped = {swap.source for swap in self._engine.monitor.swaps}
         for topic, payload, arrival, retained, _, _ in messages:
             if not self._is_wanted(topic):
                 continue

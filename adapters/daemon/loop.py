@@ -40,7 +40,10 @@ _COUNTERS = ("messages", "readings", "duplicates", "garbage", "unused", "retaine
 class Daemon:
     def __init__(self, engine: Engine, stop: Event) -> None:
         site = engine.site
-        self._engine, self._stop, self._problems, self._lines = engine, stop, Problems(), Lines(site.site.name)
+        self._engine = engine
+        self._stop = stop
+        self._problems = Problems()
+        self._lines = Lines(site.site.name)
         sinks = [notify_sink(people, site.site, self._problems) for people in site.notify]
         sinks += [influx_sink(site.influx, name) for name in (INFLUX, HISTORY)] if site.influx else []
         self._couriers = [Courier(sink, site.site.state_dir, self._problems) for sink in sinks]

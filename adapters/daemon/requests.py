@@ -161,7 +161,8 @@ def decide(engine: Engine, action: Action, now: int) -> tuple[bool, str]:
 def _file(engine: Engine, signals: Mapping[str, Series], now: int) -> None:
     """Readings from files, which the past is judged again with."""
     used, past, new, old = set(engine.monitor.settings.signal_names), engine.past, [], []
-    swaps, spare = engine.monitor.swaps, {name: series for name, series in signals.items() if name not in used}
+    swaps = engine.monitor.swaps
+    spare = {name: series for name, series in signals.items() if name not in used}
     engine.keep_spare({name: past.archive.unknown(name, series) for name, series in diverted(swaps, spare)[1].items()})
     signals = with_swaps(swaps, signals, spare)
     for name in signals.keys() & used:

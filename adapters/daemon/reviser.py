@@ -204,7 +204,8 @@ class Reviser:
         scope, is_late = Scope(wanted.names, self._own_signals(job)), "late" in wanted.causes
         calls_from = min(map(results.predictions.first_time, wanted.names)) if is_late else NEVER
         latest = min(monitor.latest or 0, monitor.clock or NEVER)  # it may have had readings of a clock that ran ahead
-        now, corrected = max(latest, revision.reached or 0), [(action.first, action.last) for action in inputs.periods]
+        now = max(latest, revision.reached or 0)
+        corrected = [(action.first, action.last) for action in inputs.periods]
         is_faithful &= not {*self._alarms_of(job)} & {*(engine.notes.fact(_DISPUTED) or ())}
         context = RevisionContext(
             now, wanted.since, wanted.until, wanted.causes, calls_from, job.whole_from, corrected, is_faithful

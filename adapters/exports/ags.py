@@ -82,7 +82,9 @@ def write_ags(path: Path, signals: Iterable[tuple[str, Signal]], site: str, ags:
     firsts = pd.concat([table[:1] for table in tables])
     if (twice := firsts.duplicated(["location", "instrument", "distance", "type"])).any():
         raise InputError(f'two signals would both be "{firsts.instrument[twice].iloc[0]}". Tell them apart under [ags]')
-    today, producer, recipient = f"{datetime.now(UTC):%Y-%m-%d}", _ascii(ags.producer), _ascii(ags.recipient)
+    today = f"{datetime.now(UTC):%Y-%m-%d}"
+    producer = _ascii(ags.producer)
+    recipient = _ascii(ags.recipient)
     transmission = _texts("TRAN_ISNO") | {"TRAN_DATE": (_DATE, "DT")}
     transmission |= _texts("TRAN_PROD", "TRAN_STAT", "TRAN_DESC", "TRAN_AGS", "TRAN_RECV", "TRAN_DLIM", "TRAN_RCON")
     units = dict.fromkeys(["m", _DATE, _MOMENT, *firsts.unit])

@@ -49,10 +49,8 @@ def in_blocks(
 
 
 def _titles(lines: Ints, starts: list[int], between: Mapping[int, str]) -> list[list[str]]:
-    texts, ends = (
-        {line: text for line, text in between.items() if text},
-        [0, *(lines[start - 1] for start in starts[1:])],
-    )
+    texts = {line: text for line, text in between.items() if text}
+    ends = [0, *(lines[start - 1] for start in starts[1:])]
     return [
         [text for line, text in texts.items() if after < line < lines[start]]
         for after, start in zip(ends, starts, strict=True)

@@ -211,7 +211,8 @@ def journal_account(path: Path) -> Account:
 def _merged(of_tables: list[Part]) -> Signal:
     parts, units = [part.signal() for part in of_tables], [part.unit for part in of_tables]
     readings = Series.join(part.readings for part in parts)
-    missing, unreadable = sum(part.missing for part in parts), sum(part.unreadable for part in parts)
+    missing = sum(part.missing for part in parts)
+    unreadable = sum(part.unreadable for part in parts)
     kept = readings.without_repeats()
     signal = Signal(kept, max(units, key=len, default=""), missing, unreadable, duplicates=len(readings) - len(kept))
     if signal.duplicates:

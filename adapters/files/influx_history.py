@@ -71,7 +71,8 @@ class _Queries:
         """An empty one is followed by a look for the next reading, so a long gap costs one query."""
         history = self._history
         start = from_datetime(history.start) if history.start else -NEVER
-        end, found = from_datetime(history.until) if history.until else NEVER, list[dict[str, Any]]()
+        end = from_datetime(history.until) if history.until else NEVER
+        found = list[dict[str, Any]]()
         while start < end:
             if not found:
                 if not (following := self.select(start, end, "LIMIT 1")):
@@ -85,7 +86,8 @@ class _Queries:
 def read_history(path: Path) -> tuple[Account, dict[str, Series]]:
     """A signal is named by its tags' values and then its field, unless that is "value"."""
     history, checksum = _described(path), hashlib.sha256()
-    account, parts = Account(str(path), "", f'InfluxDB\'s "{history.measurement}"'), defaultdict(list)
+    account = Account(str(path), "", f'InfluxDB\'s "{history.measurement}"')
+    parts = defaultdict(list)
     sources: dict[str, tuple[object, str]] = {}
     for found in _Queries(history).windows():
         tags = {

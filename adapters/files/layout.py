@@ -93,7 +93,8 @@ def find_layout(head: list[Row], options: ReadOptions) -> Layout:
         cell_at(headings, column): cell for column, cell in enumerate(rows[first]) if column not in timing.columns
     }
     zone = zone_of(labels, rows[: first if header is None else header], others)
-    above, line = [trimmed(row) for row in (headings, *rows[:first])], None if header is None else head[header][0]
+    above = [trimmed(row) for row in (headings, *rows[:first])]
+    line = None if header is None else head[header][0]
     titles = first if header is None else header
     unit = unit_in_preamble(rows[:titles]) if len(names) == len(timing.columns) + 1 else ""
     return Layout(first, timing, names, units, zone, above, line, bool(headings), titles, unit)
@@ -192,7 +193,8 @@ class _Finder:
         headings = self._headings(header)
 
         def rank(column: int) -> tuple[bool, bool, bool, bool, int]:
-            name, varies = cell_at(headings, column), len({cell_at(row, column) for row in data}) > 1
+            name = cell_at(headings, column)
+            varies = len({cell_at(row, column) for row in data}) > 1
             exact = bool(name and _TIME_NAME.fullmatch(name))
             return bool(TIME_WORD.search(name)) and varies, exact, varies, not candidates[column], -column
 
@@ -216,7 +218,8 @@ class _Finder:
         ]
         for header in [self._stated_header] if options.header_row is not None or options.column_names else headers[:60]:
             top = 0 if header is None else header + 1
-            headings, data = self._headings(header), [row for row in rows[top:] if any(map(number_in, row))]
+            headings = self._headings(header)
+            data = [row for row in rows[top:] if any(map(number_in, row))]
             if not (data := data[:_JUDGED_ROWS]):
                 continue
             if headings and GPS.search(headings[0]) and len(headings) == len(trimmed(data[0])) - 1:
@@ -241,7 +244,8 @@ class _Finder:
             if (first := self._first_timed(timing, top)) is not None:
                 header = self._header_above(first, list(tried)) if header is None else header
                 return _Found(timing, header, first, self._headings(header))
-        line, cells = self.head[-1][0], " ".join(cell_at(self.rows[-1], column) for column in (columns or [(0,)])[0])
+        line = self.head[-1][0]
+        cells = " ".join(cell_at(self.rows[-1], column) for column in (columns or [(0,)])[0])
         if not re.search(r"\d", cells):
             raise NoDataError("it holds no rows of data")
         advice = (

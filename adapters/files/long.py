@@ -98,7 +98,8 @@ def keys_among(times: Ints, candidates: Iterable[Labels], one_value: bool) -> li
             names_sensors = one_value and not keys and bool(NAME.fullmatch(labels.heading))
         else:
             is_plain = one_value or not labels.are_numbers or (labels.is_leading and "." not in "".join(labels.texts))
-            recur, is_named = 2 * (refined.max() + 1) <= len(times), bool(NAME.fullmatch(labels.heading))
+            recur = 2 * (refined.max() + 1) <= len(times)
+            is_named = bool(NAME.fullmatch(labels.heading))
             is_one_survey = not labels.are_numbers and np.ptp(times) < DAY and labels.heading.lower() != "id"
             names_sensors = (
                 _tell_apart(moments, group, refined, labels)
@@ -213,7 +214,9 @@ def _tell_the_time(times: Ints, labels: Labels) -> bool:
         return True
     if not all(text.isdigit() for text in labels.texts):
         return {text.upper() for text in labels.texts} == {"AM", "PM"}
-    values, hours, minutes = np.array(labels.texts, float)[labels.codes], times % DAY // HOUR, times % HOUR // MINUTE
+    values = np.array(labels.texts, float)[labels.codes]
+    hours = times % DAY // HOUR
+    minutes = times % HOUR // MINUTE
     days = times.view("datetime64[ns]").astype("datetime64[D]") - times.view("datetime64[ns]").astype("datetime64[M]")
     pieces = (hours, minutes, 100 * hours + minutes, days.astype(np.int64) + 1)
     return any(np.mean(values == piece) > _MOSTLY for piece in pieces) or len(labels.texts) == 24 == len(

@@ -58,7 +58,9 @@ def number_in(cell: str) -> Number | None:
     match = _SIGNED.fullmatch(unicodedata.normalize("NFKC", cell.translate(_LOOKALIKES)).strip())
     if not match or bool(match[1]) != (match[5] == ")") or (match[2] and match[5]) or not _UNIT.fullmatch(match[6]):
         return None
-    digits, exponent, doubtful = match[3], match[4] or "", bool(_DOUBTFUL.fullmatch(match[3]) and not match[4])
+    digits = match[3]
+    exponent = match[4] or ""
+    doubtful = bool(_DOUBTFUL.fullmatch(match[3]) and not match[4])
     mark = max(".,", key=digits.rfind) if "." in digits or "," in digits else ""
     if digits.count(mark) > 1 and mark:
         mark = ".,".replace(mark, "")

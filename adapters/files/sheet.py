@@ -50,12 +50,16 @@ class _Sorter:
         return _without_cut_off_end(rows, self._account) if block.is_cut_off and rows else rows
 
     def contents(self) -> Contents:
-        context, options, blocks, rows = self._context, self._context.options, self._sheet.blocks, list[Row]()
+        context = self._context
+        options = self._context.options
+        blocks = self._sheet.blocks
+        rows = list[Row]()
         while (
             len(rows) < _HEAD and sum(len(cells) for _, cells in rows) < _HEAD_CELLS and (block := next(blocks, None))
         ):
             rows += self._rows(block)
-        head, later = rows[:_HEAD], chain(rows[_HEAD:], chain.from_iterable(map(self._rows, blocks)))
+        head = rows[:_HEAD]
+        later = chain(rows[_HEAD:], chain.from_iterable(map(self._rows, blocks)))
         if not options.time_columns and (index := sideways.row_of_dates(head, options)) is not None:
             return Contents(sideways.dates_as_columns(head, index, later, context))
         try:

@@ -77,7 +77,9 @@ def _holds_a_table(rows: list[list[str]]) -> bool:
 
 def dates_as_columns(head: list[Row], index: int, rest: Iterator[Row], context: Context) -> list[Part]:
     """Each row is a sensor. A row under the dates may give the time of day, a unit, or several quantities for each."""
-    (line, headings), rows, options = (head[index][0], tidy(head[index][1])), [*head[index + 1 :]], context.options
+    line, headings = (head[index][0], tidy(head[index][1]))
+    rows = [*head[index + 1 :]]
+    options = context.options
     dates = [_date_in(cell, options.time_format) for cell in headings]
     first = next(column for column, date in enumerate(dates) if date)
     has_second_row = _is_subheading(tidy(rows[0][1]), first)
@@ -149,11 +151,13 @@ def _row_names(rows: list[Row], headings: list[str], others: list[int], context:
 
 def spans_of_pairs(head: list[Row], layout: Layout, pattern: str | None) -> list[slice]:
     """If further time columns each have values beside them: the columns that belong to each."""
-    data, names = [tidy(cells) for _, cells in head[layout.start :][:_LOOKED_AT]], layout.heading_rows[0]
+    data = [tidy(cells) for _, cells in head[layout.start :][:_LOOKED_AT]]
+    names = layout.heading_rows[0]
     time_heading = cell_at(names, layout.time)
 
     def is_another(column: int) -> bool:
-        cells, name = [cell for row in data if (cell := cell_at(row, column))], cell_at(names, column)
+        cells = [cell for row in data if (cell := cell_at(row, column))]
+        name = cell_at(names, column)
         stamps = sum(bool(_date_in(cell, pattern)) if pattern else is_stamp(cell) for cell in cells)
         if 2 * stamps <= len(cells) or _OF_AN_EXTREME.search(name):
             return False

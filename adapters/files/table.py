@@ -147,7 +147,10 @@ class Table:
     def finish(self) -> Iterator[Part]:
         if not self._lines:
             return
-        lines, names, stamps, numbers = np.concatenate(self._lines), self.layout.names, self._stamps(), self._finished()
+        lines = np.concatenate(self._lines)
+        names = self.layout.names
+        stamps = self._stamps()
+        numbers = self._finished()
         numeric = {column: read for column, read in numbers.items() if min(len(read.unreadable), 3) <= read.count}
         values = [column for column in numeric if VALUE.fullmatch(names[column])]
         keys = self._keys(stamps.times, numeric, len(values) == 1)
@@ -254,7 +257,8 @@ class Table:
         return sensors
 
     def _sound_rows(self, lines: Ints, numeric: dict[int, Numbers]) -> Mask:
-        widths, filled = np.concatenate(self._widths), {column: read for column, read in numeric.items() if read.count}
+        widths = np.concatenate(self._widths)
+        filled = {column: read for column, read in numeric.items() if read.count}
         lacks_numbers: Mask = widths <= max(filled, default=0)
         if not self._options.short_rows and lacks_numbers.any():
             require_a_reason(lacks_numbers, widths, filled, lines, self._context.is_excerpt)

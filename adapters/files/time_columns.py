@@ -29,7 +29,8 @@ def time_columns(rows: Rows, top: int = 0) -> dict[int, bool]:
     needed = max(sum(any(map(number_in, row)) for row in last) / 2, 1)
     for column in range(max(map(len, last), default=0)):
         cells = [cell_at(row, column) for row in last]
-        written, numbers = sum(map(is_written_time, cells)), [cell for cell in cells if number_in(cell)]
+        written = sum(map(is_written_time, cells))
+        numbers = [cell for cell in cells if number_in(cell)]
         named = bool(numbers) and any(_NAMED.fullmatch(cell_at(row, column)) for row in rows[:_JUDGED_ROWS])
         counted = sum(_is_recent(counted_time(cell)) and (is_stamp(cell) or named) for cell in numbers)
         if counted >= needed and counted > written and counted >= 0.9 * len(numbers):
@@ -56,7 +57,8 @@ def clock_column(data: Rows, time: int, headings: list[str]) -> int | None:
     if any(":" in cell_at(row, time) and not re.search(r"[ T]00:00(:00)?Z?$", row[time]) for row in rows):
         return None
     for column in sorted(range(max(map(len, data))), key=lambda column: (abs(column - time), column < time))[1:]:
-        cells, named = [cell_at(row, column) for row in rows], _CLOCK_NAME.match(cell_at(headings, column))
+        cells = [cell_at(row, column) for row in rows]
+        named = _CLOCK_NAME.match(cell_at(headings, column))
         clocks = sum(
             is_clock(full_clock(cell)) if re.search("[:時时]", cell) else bool(named and number_in(cell))
             for cell in cells

@@ -96,17 +96,16 @@ class Connection:
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message, client.on_publish = self._on_message, self._on_publish
         # Looking up a name or shaking hands may block for long, and ticks must not wait for that.
-        self._opening, self._deadline = Future[None](), time.monotonic() + _KEEPALIVE + _ANSWER_SECONDS
+        self._opening = Future[None]()
+        self._deadline = time.monotonic() + _KEEPALIVE + _ANSWER_SECONDS
         Thread(target=self._open, daemon=True).start()
 
     def _open(self) -> None:
         options: dict[str, Any] = {}
         if self._settings.version == "5":
             properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
-            properties.SessionExpiryInterval, properties.ReceiveMaximum = (
-                _NEVER_EXPIRES if self._lasting else _LONG_ENOUGH,
-                WINDOW,
-            )
+            properties.SessionExpiryInterval = _NEVER_EXPIRES if self._lasting else _LONG_ENOUGH
+            properties.ReceiveMaximum = WINDOW
             options = {"clean_start": not self._lasting, "properties": properties}
         try:
             self._client.connect(*self._settings.address, _KEEPALIVE, **options)

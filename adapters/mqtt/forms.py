@@ -52,7 +52,8 @@ def _of_one(message: Any, topic: str) -> Iterable[Record]:
     if "observationNames" in _inside(message, "properties"):
         return [Record(message, None, {}), *_campbell_geojson(message["properties"], topic)]
     if isinstance(uplink := message.get("uplink_message"), dict):  # The Things Stack, which leaves out a count of 0
-        device, values = _inside(message, "end_device_ids").get("device_id"), _inside(uplink, "decoded_payload")
+        device = _inside(message, "end_device_ids").get("device_id")
+        values = _inside(uplink, "decoded_payload")
         frame = [uplink.get(key) for key in ("session_key_id", "f_cnt", "frm_payload")]
         return _uplink(message, message.get("received_at"), device, values, frame)
     if "deviceInfo" in message or ("deviceName" in message and "devEUI" in message):
@@ -84,7 +85,8 @@ def _chirpstack(message: dict[str, Any]) -> Iterator[Record]:
     device = _inside(message, "deviceInfo").get("deviceName", message.get("deviceName"))
     if isinstance(text := message.get("objectJSON"), str) and text:
         message = message | {"object": json.loads(text)}
-    time, frame = message.get("time") or message.get("publishedAt"), [*map(message.get, ("devAddr", "fCnt", "data"))]
+    time = message.get("time") or message.get("publishedAt")
+    frame = [*map(message.get, ("devAddr", "fCnt", "data"))]
     return _uplink(message, time, device, _inside(message, "object"), frame)
 
 
@@ -129,7 +131,8 @@ def _prefixed(source: Any, values: dict[str, Any]) -> dict[str, Any]:
 
 def _campbell(message: dict[str, Any], topic: str) -> Iterator[Record]:
     head = message["head"]
-    names, station = [field["name"] for field in head["fields"]], _inside(head, "environment").get("station_name")
+    names = [field["name"] for field in head["fields"]]
+    station = _inside(head, "environment").get("station_name")
     return (_of_a_station(station, topic, names, row.get("time"), row["vals"]) for row in message["data"])
 
 
@@ -147,7 +150,8 @@ def _of_a_station(station: Any, topic: str, names: list[Any], time: Any, values:
 
 
 def _senml(pack: list[dict[str, Any]], arrival: float) -> Iterator[Record]:
-    base, is_timed = {"bn": "", "bt": 0, "bv": 0}, any(item.get("t") or item.get("bt") for item in pack)
+    base = {"bn": "", "bt": 0, "bv": 0}
+    is_timed = any(item.get("t") or item.get("bt") for item in pack)
     for item in pack:
         base |= {key: item[key] for key in base.keys() & item.keys()}
         if item.get("v") is None:

@@ -99,7 +99,8 @@ class Decoder:
         for name, stamp, raw, scale, offset in found:
             try:
                 if stamp is not last_stamp:
-                    time, last_stamp = arrival if stamp is None else time_of(stamp, self._zone, arrival), stamp
+                    time = arrival if stamp is None else time_of(stamp, self._zone, arrival)
+                    last_stamp = stamp
                 if record.source is not None and name in self._by_name:
                     self._require_one_source(name, record.source, time, decoded)
                 if math.isfinite(number := _number(raw) * scale + offset):

@@ -59,7 +59,8 @@ def _to_each_recipient(service: Any, message: Message) -> int:
 
 def _is_taken(service: Any, message: Message) -> bool:
     """One whose limit Apprise does not know must not refuse a notice for ever, and hold up all the later ones."""
-    kind, bodies = apprise.NotifyType(message.kind), dict.fromkeys([message.body, message.body[:_SHORT_BODY]])
+    kind = apprise.NotifyType(message.kind)
+    bodies = dict.fromkeys([message.body, message.body[:_SHORT_BODY]])
     return any(service.notify(body, message.title, kind, apprise.NotifyFormat.TEXT) for body in bodies)
 
 

@@ -49,7 +49,8 @@ def plan(site: Site, files: Sequence[Path], asked: AskedPeriod) -> Plan:
     settings, baselines = with_baselines(settings, whole)
     counts = {name: replace(signal, readings=Series()) for name, signal in signals.items()}
     notes = {name: chosen + units[name] for name, chosen in baselines.items()}
-    tasks, period = tasks_for(settings, readings), period_of(settings, readings, asked, site.site.zone)
+    tasks = tasks_for(settings, readings)
+    period = period_of(settings, readings, asked, site.site.zone)
     return Plan(Summary(settings, period, campaign.accounts, counts), tasks, notes)
 
 
@@ -72,7 +73,9 @@ def signals_for(settings: Settings, find: Callable[[str], T]) -> dict[str, T]:
 
 def with_units(settings: Settings, unit_of: Callable[[str], str], source: str) -> tuple[Settings, dict[str, list[str]]]:
     """A unit that the settings leave open is that which the `source` of the readings states."""
-    channels, notes, signals = [], {channel.name: list[str]() for channel in settings.channels}, dict(settings.signals)
+    channels = []
+    notes = {channel.name: list[str]() for channel in settings.channels}
+    signals = dict(settings.signals)
 
     def stated_unit(name: str) -> str:
         """A formula's result has no unit but that which its signal is given."""

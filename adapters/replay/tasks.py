@@ -56,7 +56,8 @@ def tasks_for(settings: Settings, readings: Mapping[str, Series]) -> list[Task]:
     for name in settings.signal_names:
         if not len(readings[name]):
             raise InputError(f'"{name}" has no valid reading')
-    end, owners = max(int(readings[name].times[-1]) for name in settings.signal_names), owned_by(settings)
+    end = max(int(readings[name].times[-1]) for name in settings.signal_names)
+    owners = owned_by(settings)
     tasks = []
     for part in map(settings.only, _together(settings)):
         owned = {name: owners[name] for name in part.watched}

@@ -139,10 +139,8 @@ def _of_point(point: PointSummary, position: Position) -> Mark:
     vectors = {view: getattr(point, view) for view in VIEWS}
     heights = {view: vector.by_axis["up"] if vector.shows("up") else 0 for view, vector in vectors.items()}
     notes = {view: f"{'↑' if up > 0 else '↓'}{figure(abs(up))}" if up else "" for view, up in heights.items()}
-    words, across = (
-        {view: vector.words for view, vector in vectors.items()},
-        {view: vector.across for view, vector in vectors.items() if vector.bearing is not None},
-    )
+    words = {view: vector.words for view, vector in vectors.items()}
+    across = {view: vector.across for view, vector in vectors.items() if vector.bearing is not None}
     return Mark(point.name, position, point.gravest, words, notes, across)
 
 

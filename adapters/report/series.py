@@ -32,7 +32,8 @@ def _packed(values: Any, kind: str = "<f4") -> str:
 
 def plot_data(result: ChannelResult, channel: ChannelSummary, most: int, clock: Clock) -> dict[str, Any]:
     """Readings are given as differences from `centre`, which single precision holds well."""
-    settings, movement = result.settings, [change for change in result.changes if change.alarm.category == "movement"]
+    settings = result.settings
+    movement = [change for change in result.changes if change.alarm.category == "movement"]
     first = int(result.ordered.times.searchsorted(channel.span[0] if channel.span else NEVER))
     rows = result.ordered[first:]
     is_borne_out = (rows.flags == Flag.OUTLIER) & result.is_sound[first:]
@@ -142,7 +143,8 @@ def _levels(changes: list[AlarmChange], clock: Clock) -> list[dict[str, Any]]:
     spans = []
     for _, of_one_alarm in groupby(sorted(changes, key=lambda change: change.alarm.id), lambda change: change.alarm.id):
         told = list(of_one_alarm)
-        last, starts = told[-1].alarm, [next(run) for _, run in groupby(told, lambda change: change.alarm.level)]
+        last = told[-1].alarm
+        starts = [next(run) for _, run in groupby(told, lambda change: change.alarm.level)]
         times = [last.raised, *(min(change.time, last.cleared or NEVER) for change in starts[1:]), last.cleared]
         for change, start, end in zip(starts, times, times[1:], strict=False):
             level = "withdrawn" if last.state == "withdrawn" else change.alarm.level

@@ -50,7 +50,8 @@ def choose_drivers(name: str, response: Series, candidates: Mapping[str, Driver]
         return Choice(tuple(usable)[:1], None, response)
     settings = _settings(tuple(usable))
     chosen: tuple[str, ...] = (own_thermometer,) if own_thermometer else ()
-    scatter, rest = _scatter(trial, settings, chosen), [key for key in usable if key != own_thermometer]
+    scatter = _scatter(trial, settings, chosen)
+    rest = [key for key in usable if key != own_thermometer]
     while rest and len(chosen) < _MOST_DRIVERS:
         tried = {key: _scatter(trial, settings, (*chosen, key)) for key in rest}
         best, *others = sorted(tried, key=lambda key: np.mean(tried[key]))

@@ -78,7 +78,8 @@ def points_in(signals: Mapping[str, Signal]) -> list[Point]:
     for name, signal in signals.items():
         bare = without_unit(name)[0]
         suffix = re.search(rf"[_ ]({'|'.join(METRES)})$", bare)
-        bare, unit = bare[: suffix.start()] if suffix else bare, signal.unit or (suffix[1] if suffix else "")
+        bare = bare[: suffix.start()] if suffix else bare
+        unit = signal.unit or (suffix[1] if suffix else "")
         for axis, words in _AXES.items():
             if match := re.fullmatch(rf"(.*[\W_]|)(?:{words})([\W_].*|)", bare, re.I):
                 rest = re.sub(r"^[\W_]+|[\W_]+$", "", match[1] + match[2][1:])

@@ -158,10 +158,8 @@ def _baseline(channel: ChannelSettings, readings: dict[str, Series], is_fitted: 
 def _what_it_holds(channel: ChannelSettings, readings: dict[str, Series], until: int) -> list[str]:
     channel = channel.model_copy(update={"learn_until": to_datetime(until)})
     after = int(readings[channel.response].split(until)[1].times[0])
-    monitor, halves = (
-        Monitor(Settings(channels=(channel,))),
-        {name: series.split(after + 1) for name, series in readings.items()},
-    )
+    monitor = Monitor(Settings(channels=(channel,)))
+    halves = {name: series.split(after + 1) for name, series in readings.items()}
     events = monitor.take({name: before for name, (before, _) in halves.items()}) + monitor.flush()
     if not (learned := monitor.learned(channel.name)):
         return [f"Warning: {event.problem}." for event in events if isinstance(event, BaselineEnded)][:1]

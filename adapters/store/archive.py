@@ -199,7 +199,8 @@ class Archive:
         enough = np.cumsum([count for _, count in alike]).searchsorted(share := min(_AT_ONCE, total // 8 + 1))
         oldest = self._remove(signal, [row for row, _ in alike[: enough + 1]])
         self._file(signal, oldest[share:], step)
-        oldest, coarser = oldest[:share], next((coarser for coarser in _STEPS if coarser > step), None)
+        oldest = oldest[:share]
+        coarser = next((coarser for coarser in _STEPS if coarser > step), None)
         left = oldest[np.unique(oldest.times // coarser, return_index=True)[1]] if coarser else Series()
         self._file(signal, left, coarser or step)
         if len(left) < len(oldest):

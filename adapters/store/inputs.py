@@ -36,7 +36,9 @@ def _body(stored: bytes | str | None) -> Any:
 
 class Inputs:
     def __init__(self, database: Connection) -> None:
-        self._database, self._readings, self._histories = database, Readings(database), Histories(database)
+        self._database = database
+        self._readings = Readings(database)
+        self._histories = Histories(database)
 
     @property
     def last(self) -> int:

@@ -32,7 +32,9 @@ class PackedReadings:
             rows = np.fromiter(run("SELECT * FROM readings WHERE entry <= ?", (through,)), ROW)
             rows = rows[np.lexsort((rows["ahead"], rows["time"], rows["signal"]))]
             for block in np.split(rows, np.flatnonzero(np.diff(rows["signal"])) + 1):
-                signal, first, last = int(block["signal"][0]), int(block["time"][0]), int(block["time"][-1])
+                signal = int(block["signal"][0])
+                first = int(block["time"][0])
+                last = int(block["time"][-1])
                 row = through, signal, first, last, packed_rows(block)
                 run("INSERT INTO packed_readings VALUES (?, ?, ?, ?, ?)", row)
             run("DELETE FROM readings WHERE entry <= ?", (through,))

@@ -56,7 +56,9 @@ class StoredPredictions:
         self._database = database
 
     def add(self, entry: int, predictions: Predictions) -> None:
-        first, last, body = int(predictions.times[0]), int(predictions.times[-1]), as_rows(predictions).tobytes()
+        first = int(predictions.times[0])
+        last = int(predictions.times[-1])
+        body = as_rows(predictions).tobytes()
         row = entry, predictions.channel, first, last, body
         self._database.execute("INSERT INTO recent_predictions VALUES (?, ?, ?, ?, ?)", row)
 

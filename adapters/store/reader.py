@@ -34,7 +34,8 @@ def require_own_store(stored: Settings, site: Site) -> None:
 
 def channel_results(database: sqlite3.Connection, monitor: Monitor, start: int, end: int) -> Iterator[ChannelResult]:
     """Each channel's readings from `start` to before `end`, and its alarms as they stood then."""
-    histories, results = Histories(database), results_of(database, monitor, monitor.settings.watched, start, end)
+    histories = Histories(database)
+    results = results_of(database, monitor, monitor.settings.watched, start, end)
     for status in monitor.status():
         history = monitor.histories[status.channel]
         histories.give_back({status.channel: history}, LATEST)
@@ -46,7 +47,9 @@ def results_of(
     database: sqlite3.Connection, source: Source, names: Collection[str], start: int, end: int
 ) -> Iterator[ChannelResult]:
     """The same of those channels, with their alarms as they stand now."""
-    stored, collector, owners = Results(database), Collector(weighs_drivers=True), owned_by(source.settings)
+    stored = Results(database)
+    collector = Collector(weighs_drivers=True)
+    owners = owned_by(source.settings)
     collector.add([*stored.changes(), *stored.ledger()])
     for status in (status for status in source.status() if status.channel in names):
         collector.add(stored.of_channel(status.channel, start, end))

@@ -82,7 +82,9 @@ class Revisions:
 
     def starts(self, part: str, settings: Settings, whole_from: int) -> list[Start]:
         """In order of time: those that today's method made, and after which the archive is whole."""
-        run, versions, names = self._database.execute, Versions(self._database), json.dumps([_SITE, *settings.watched])
+        run = self._database.execute
+        versions = Versions(self._database)
+        names = json.dumps([_SITE, *settings.watched])
         revised = (
             "SELECT 1 FROM revisions WHERE name IN (SELECT value FROM json_each(?)) "
             f"AND since <= ? AND coalesce(done, {NEVER}) > ?"

@@ -64,7 +64,9 @@ class ChannelSummary:
     @staticmethod
     def of(result: ChannelResult, whole: ChannelResult, period: Period, notes: list[str]) -> "ChannelSummary":
         """The `whole` may begin a period earlier than the `result`, for the owner's comparison."""
-        rows, learned, verdicts = result.ordered, result.learned, [batch.verdict for batch in result.batches]
+        rows = result.ordered
+        learned = result.learned
+        verdicts = [batch.verdict for batch in result.batches]
         first, calm = int(rows.times[0]) if len(rows.times) else period.start, _are_calm(result)
         outages = outages_in(whole.ordered, whole.own_alarms, min(first, period.start), period.end)
         flags = np.bincount(rows.flags, minlength=len(FLAG_NAMES)).tolist()

@@ -143,10 +143,8 @@ def latest_alarms(changes: list[AlarmChange], standing: Iterable[Alarm]) -> list
 
 def owned_by(settings: Settings) -> dict[str, set[str]]:
     """Each channel's or group's name, and those of the signals that no earlier channel uses and no channel watches."""
-    owners, taken = (
-        {group.name: {group.name} for group in settings.groups},
-        {channel.response for channel in settings.channels},
-    )
+    owners = {group.name: {group.name} for group in settings.groups}
+    taken = {channel.response for channel in settings.channels}
     recipes = settings.recipes
     for channel in settings.channels:
         signals = (channel.response, *channel.drivers)

@@ -166,7 +166,8 @@ class Facts:
 
     @property
     def pace(self) -> str:
-        alarm, now = self.alarm, self.channel.last[0] if self.channel and self.channel.last else self.alarm.raised
+        alarm = self.alarm
+        now = self.channel.last[0] if self.channel and self.channel.last else self.alarm.raised
         if alarm.category != "movement" or alarm.cleared is not None:
             return ""
         if alarm.course == "still":

@@ -140,7 +140,8 @@ def _change(rows: Predictions, start: int, end: int) -> Change | None:
 
 def _level_at(rows: Predictions, row: int) -> float:
     """The estimate follows a jump a batch late. Where it had yet to, take the later one that fits the reading."""
-    corrected, estimates = rows.observed[row] - rows.reversible[row], rows.irreversible[row : row + _TO_FOLLOW]
+    corrected = rows.observed[row] - rows.reversible[row]
+    estimates = rows.irreversible[row : row + _TO_FOLLOW]
     misfits = np.abs(corrected - estimates)
     return float(estimates[0 if misfits[0] <= tuning.SIGNIFICANT * rows.sigma[row] else misfits.argmin()])
 

@@ -102,7 +102,9 @@ class PointSummary(ShapeSummary):
     @property
     def position(self) -> Position | None:
         datums = {axis: channel.datum for axis, channel in zip(self.shape.axes, self.channels, strict=True)}
-        east, north, given = datums.get("east"), datums.get("north"), self.channels[0].settings.position
+        east = datums.get("east")
+        north = datums.get("north")
+        given = self.channels[0].settings.position
         if given or east is None or north is None or self.shape.unit not in _OF_A_GRID or math.hypot(east, north) < 1:
             return given
         return east * METRES[self.shape.unit], north * METRES[self.shape.unit]
@@ -135,7 +137,8 @@ class ProfileSummary(ShapeSummary):
 def _on(dates: Ints, track: Series) -> Floats:
     """The reading of each date's round or, where they are frequent, the median of the last few."""
     interval = int(np.median(np.diff(track.times))) if len(track) > 1 else DAY
-    ends, values = track.times.searchsorted(dates + interval // 2, "right"), np.full(len(dates), np.nan)
+    ends = track.times.searchsorted(dates + interval // 2, "right")
+    values = np.full(len(dates), np.nan)
     for row, (date, end) in enumerate(zip(dates.tolist(), ends.tolist(), strict=True)):
         if end and date - track.times[end - 1] <= _STALE * interval:
             latest = track[max(end - FOR_A_MEDIAN, 0) : end]

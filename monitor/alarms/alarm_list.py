@@ -134,10 +134,8 @@ class AlarmList:
         return updated(alarm, **fields)
 
     def end(self, alarms: Iterable[Alarm], time: int, end: End, **facts: Any) -> list[Event]:
-        trigger, ended = (
-            _TRIGGERS.get(end.ending, "clear"),
-            [self._updated(alarm, facts | vars(end)) for alarm in alarms],
-        )
+        trigger = _TRIGGERS.get(end.ending, "clear")
+        ended = [self._updated(alarm, facts | vars(end)) for alarm in alarms]
         return [event for alarm in ended for event in self._change(alarm, time, trigger)]
 
     def reinstate(self, told: list[Alarm], actions: list[Action]) -> None:

@@ -141,7 +141,9 @@ class _Family:
 
     def _seen(self, found: Alarm) -> AlarmCondition:
         """It goes through the life cycle as a live observation does."""
-        time, error, is_late = self.context.time, found.size_error or 0.0, found.category == "movement"
+        time = self.context.time
+        error = found.size_error or 0.0
+        is_late = found.category == "movement"
         return AlarmCondition(self.name, time, found.category, found.onset, _fields(found), error, is_late)
 
     def _end(self, told: Alarm, same: Alarm | None) -> list[Event]:

@@ -94,7 +94,8 @@ def together(shape: Shape, moved: Floats, is_stale: Mask, is_departure: bool) ->
     """The sentence that each of its alarms ends with."""
     since = "Beyond what was expected" if is_departure else "Since its datum"
     if len(shape.axes) > 1 and moved.any():
-        by_axis, unread = dict(zip(shape.axes, moved.tolist(), strict=True)), list(compress(shape.axes, is_stale))
+        by_axis = dict(zip(shape.axes, moved.tolist(), strict=True))
+        unread = list(compress(shape.axes, is_stale))
         return f"{since}, {shape.name} has moved {vector_words(by_axis, unread)}."
     if not shape.is_point and (zone := worst_zone(shape, np.where(is_stale, np.nan, moved))):
         return f"{since}, {shape.name} has {zone.words}."

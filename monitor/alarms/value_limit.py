@@ -67,7 +67,9 @@ def of_crossing(
 ) -> Observation:
     if not crossing.level:
         return ConditionEnded(trigger.family, crossing.time, endings.INSIDE_THE_LIMIT)
-    edge, unit, value = edge_of(trigger.limit, crossing.level, crossing.value), settings.unit, crossing.value
+    edge = edge_of(trigger.limit, crossing.level, crossing.value)
+    unit = settings.unit
+    value = crossing.value
     moved = figure(value, "+") if abs(value) >= 100 else f"{value:+.3g}"
     moved = moved.removeprefix("+") if trigger.family.startswith(RESULTANT) else moved
     text = trigger.words.format(value=value, moved=moved, unit=unit)

@@ -60,7 +60,8 @@ class Armed:
 
     @staticmethod
     def start(settings: ChannelSettings, fitted: Fitted) -> "Armed":
-        movement, blindness = Movement(settings, fitted.healthy.model.interval), Blindness(fitted.healthy.baseline.last)
+        movement = Movement(settings, fitted.healthy.model.interval)
+        blindness = Blindness(fitted.healthy.baseline.last)
         return Armed(settings, Detector.start(settings, fitted), movement, blindness)
 
     @property
@@ -241,7 +242,8 @@ class Armed:
         """The new sensor's zero, since when it holds, what the ledger says of it, and what follows for the alarms."""
         detector = self.detector
         jump, self.jumps = rezero.own_jump(self.jumps, self._interval), []
-        since, error = jump.onset if jump else rezero.time, detector.healthy.null.band / len(rezero.offsets) ** 0.5
+        since = jump.onset if jump else rezero.time
+        error = detector.healthy.null.band / len(rezero.offsets) ** 0.5
         offset = detector.shift_zero(since, median(rezero.offsets), error, jump)
         if rezero.action.kind == "recalibrate":
             detector.regauge(since, 0.0, detector.swing)

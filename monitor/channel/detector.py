@@ -61,7 +61,8 @@ class Detector:
         assert fitted.pyramid
         healthy, columns = fitted.healthy, fitted.pyramid.rows.shape[1]
         if before:
-            tracker, time = replace(before.tracker, pyramid=fitted.pyramid, stretches=fitted.stretches), before.time
+            tracker = replace(before.tracker, pyramid=fitted.pyramid, stretches=fitted.stretches)
+            time = before.time
         else:
             time = healthy.baseline.last
             tracker = Tracker(fitted.pyramid)
@@ -145,7 +146,8 @@ class Detector:
         output, design = healthy.model.linearise(self.estimate.mean, days, part.z)
         zero, beyond = sum(zero.size for zero in self.zeroes), healthy.conditions.beyond(part.z)
         predicted = output + healthy.expected.moved(days) + (self.level + zero + self.tracker.accepted)
-        table, largest = np.zeros((len(part), DESIGN.start + design.shape[1])), _LARGEST * healthy.model.unit
+        table = np.zeros((len(part), DESIGN.start + design.shape[1]))
+        largest = _LARGEST * healthy.model.unit
         table[:, DAY], table[:, DEPARTURE] = days, clipped(part.values - predicted, -largest, largest)
         table[:, SWING] = swings = output + (self.level - healthy.middle)
         table[:, SCALE], table[:, DESIGN] = healthy.conditions.scale(days, swings, part.z), design - healthy.centre
@@ -163,7 +165,8 @@ class Detector:
         rows.sigma[:] = np.sqrt(noise**2 + of_weights + table[:, UNSEEN] ** 2 + table[:, DOUBT] ** 2)
         rows.parts[:] = self.parts.of(healthy.model, self.estimate.mean, part.days, part.z)
         rows.plain[:] = healthy.plain[0] + part.z @ healthy.plain[1:]
-        normal, levels = tracker.normal(healthy, part.days), tracker.levels(part.days, table[:, SWING])
+        normal = tracker.normal(healthy, part.days)
+        levels = tracker.levels(part.days, table[:, SWING])
         rows.reversible[:], rows.irreversible[:] = rows.predicted - normal, normal + levels
         rows.innovation[:] = (table[:, DEPARTURE] - levels) / np.hypot(noise, table[:, DOUBT])
         rows.velocity[:], rows.velocity_error[:] = tracker.motion.velocity, tracker.motion.velocity_error

@@ -39,7 +39,8 @@ class ChangePoint:
         earliest, latest = min(newest - change.earliest, onset), max(newest - change.latest, onset)
         before = values[: change.blocks].mean() - change.size if change.is_step else values[change.blocks]
         kind: Kind = "step" if change.is_step else "drift"
-        begun, is_young = (model.time(onset), model.time(earliest), model.time(latest)), newest < DAYS_A_YEAR
+        begun = (model.time(onset), model.time(earliest), model.time(latest))
+        is_young = newest < DAYS_A_YEAR
         finding = Finding(kind, *begun, float(before), is_further, is_young)
         steps = [(onset, change.size)] if change.is_step else []
         return ChangePoint(finding, onset, steps, change.age <= context.short_while, float(values[0]))

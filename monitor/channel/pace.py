@@ -50,7 +50,8 @@ def _shares(
     part: Aligned, is_doubted: Mask, is_measured: Mask, drivers: tuple[str, ...], healthy: HealthyModel
 ) -> Floats:
     """Of each feature, that counts as missing. Where a fit has measured the error, they make no more than that."""
-    columns, longest = [part.names.index(name) for name in healthy.model.features], part.intervals.max(axis=1)
+    columns = [part.names.index(name) for name in healthy.model.features]
+    longest = part.intervals.max(axis=1)
     shares = np.zeros(part.missing.shape)
     for wait in np.unique(longest).tolist():
         shares[np.ix_(longest == wait, columns)] = healthy.between_readings(drivers, wait)

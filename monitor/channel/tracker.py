@@ -71,9 +71,12 @@ class Tracker:
             self.event.called = self.departure.level
         elif self.event and self.event.is_over(context, self.pyramid, self.departure, self.gain):
             self._end(context, accepted=None)
-        finding, latest, healthy = self.event.finding if self.event else None, self.pyramid.rows[-1], context.healthy
+        finding = self.event.finding if self.event else None
+        latest = self.pyramid.rows[-1]
+        healthy = context.healthy
         tolerance = max(context.rule.tolerance(latest[SCALE], latest[UNSEEN] ** 2), STATED * healthy.null.band)
-        normal, as_read = float(self.normal(healthy, latest[DAY])), median(self.pyramid.rows[-3:, DEPARTURE].tolist())
+        normal = float(self.normal(healthy, latest[DAY]))
+        as_read = median(self.pyramid.rows[-3:, DEPARTURE].tolist())
         return DepartureUpdate(context.time, self.departure, self.motion, finding, is_new, normal, tolerance, as_read)
 
     def normal(self, healthy: HealthyModel, days: Floats) -> Floats:

@@ -77,7 +77,9 @@ def null_of(
     rows[:, DEPARTURE], rows[:, _FOR_THE_LEVEL] = changes, levels
     windows = Windows.ending(Pyramid.of(rows), np.arange(len(rows), 0, -(len(rows) // _MOST_WINDOWS | 1)), sizes)
     (inside, before), is_whole = windows.means(slice(_FOR_THE_LEVEL + 1)), windows.starts >= 0
-    counts, floors, (scales, powers) = len(rows) / sizes, least**2 / sizes, np.zeros((2, 3, len(sizes)))
+    counts = len(rows) / sizes
+    floors = least**2 / sizes
+    scales, powers = np.zeros((2, 3, len(sizes)))
 
     spans = (
         np.array([np.median(widths[whole]) for widths, whole in zip(windows.widths.T, is_whole.T, strict=True)]) + step

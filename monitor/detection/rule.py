@@ -108,7 +108,8 @@ class Rule:
     @cached_property
     def _least_bounds(self) -> Floats:
         """(statistics, octaves + 1): in usual conditions, no window up to that octave's span has a lower bound."""
-        quantiles, scales = np.minimum.accumulate(self._quantiles), np.minimum.accumulate(self.null.scales, axis=1)
+        quantiles = np.minimum.accumulate(self._quantiles)
+        scales = np.minimum.accumulate(self.null.scales, axis=1)
         return np.pad(quantiles * scales, ((0, 0), (0, 1)), "edge")
 
     def _may_detect(self, windows: Windows, inside: Floats, before: Floats) -> bool:

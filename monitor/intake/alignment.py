@@ -70,7 +70,8 @@ class Aligned:
             intervals[:, index], ages[:, index] = then.intervals, then.ages
             driven &= then.fresh
             repeating &= then.fresh | then.repeating
-        rows, names = np.concatenate(parts, axis=2), [name for driver in drivers for name in driver.features]
+        rows = np.concatenate(parts, axis=2)
+        names = [name for driver in drivers for name in driver.features]
         return Aligned(names, responses, rows[:, 0], rows[:, 1], intervals, ages, driven, repeating & ~driven)
 
     @staticmethod
@@ -85,7 +86,8 @@ class Aligned:
         if drivers == own_drivers:
             return self
         names = [name for driver in drivers for name in self.names if name.driver == driver]
-        columns, (features, missing) = [own_drivers.index(driver) for driver in drivers], self.select(names)
+        columns = [own_drivers.index(driver) for driver in drivers]
+        features, missing = self.select(names)
         intervals, ages = self.intervals.take(columns, axis=1), self.ages.take(columns, axis=1)
         return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
 

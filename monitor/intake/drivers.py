@@ -52,7 +52,8 @@ class Driver:
     def take(self, readings: Series, excluded: Mask) -> tuple[Series, list[SensorFault]]:
         """Returns the sound readings. A faulty one stays out of the averages, and ends the last one's freshness."""
         checked = self.sensor.check(readings, excluded)
-        is_good, reach = checked.verdicts == GOOD, np.maximum(reach_of(checked.intervals), checked.serves_for)
+        is_good = checked.verdicts == GOOD
+        reach = np.maximum(reach_of(checked.intervals), checked.serves_for)
         if every(is_good):
             self._add(readings, reach, checked.intervals, checked.drift)
             return readings, checked.conditions
@@ -101,7 +102,9 @@ class Driver:
             never, nowhere = np.full(count, NEVER), np.zeros(count, bool)
             return DriverAt(np.zeros((count, *self.rows.shape[1:])), np.zeros(count, np.int64), never, nowhere, nowhere)
         latest = self.times.searchsorted(times, "right") - 1
-        rows, intervals, ages = self.rows.take(latest, axis=0), self.intervals[latest], times - self.times[latest]
+        rows = self.rows.take(latest, axis=0)
+        intervals = self.intervals[latest]
+        ages = times - self.times[latest]
         is_before_its_first = latest < 0
         ages[is_before_its_first] = NEVER
         fresh = (times <= self.fresh_until[latest]) & ~is_before_its_first

@@ -55,11 +55,14 @@ class Input:
         if not len(self.times):
             nowhere = np.zeros(len(times), bool)
             return Partners(times, np.full(len(times), np.nan), times, nowhere, nowhere)
-        before, stale = self.times.searchsorted(times, "right") - 1, self.sensor.settings.stale_after
-        usual, ages = self.intervals[before], np.where(before >= 0, times - self.times[before], NEVER)
+        before = self.times.searchsorted(times, "right") - 1
+        stale = self.sensor.settings.stale_after
+        usual = self.intervals[before]
+        ages = np.where(before >= 0, times - self.times[before], NEVER)
         is_alike = (usual < _ALIKE * intervals) & (intervals < _ALIKE * usual) & (stale is None)
         is_awaited = is_alike & (before >= 0) & (ages > usual // 2)
-        deadlines, rows = times + is_awaited * (intervals // 2), np.minimum(before + is_awaited, len(self.times) - 1)
+        deadlines = times + is_awaited * (intervals // 2)
+        rows = np.minimum(before + is_awaited, len(self.times) - 1)
         is_fresh = ages <= (reach_of(usual) if stale is None else nanoseconds(stale))
         is_found = np.where(is_awaited, (rows > before) & (self.times[rows] <= deadlines), is_fresh)
         found = np.where(is_found, self.times[rows], times)

@@ -135,7 +135,9 @@ class History:
     def of_column(self, values: Floats, is_read: Mask) -> "History":
         """That of another response, which has `values` in those rows."""
         rows = slice(None) if is_read.all() else is_read
-        times, features, seen = self.times[rows], self.features[rows], round(self.seen * is_read.mean())
+        times = self.times[rows]
+        features = self.features[rows]
+        seen = round(self.seen * is_read.mean())
         shortened = replace(self, times=times, values=values[rows].copy(), features=features, first=int(times[0]))
         return replace(shortened, seen=seen, breaks=[], regauged=[], accepted_steps=[])
 

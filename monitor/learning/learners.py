@@ -90,7 +90,8 @@ class WindowLearner:
     name: Literal["lm"] = "lm"
 
     def learn(self, model: Model, start: Estimate, update: Update, material: TrainingBatch) -> Estimate:
-        prior, window = self.prior or start, [*self.window, WindowBatch.of(model, start.mean, material)]
+        prior = self.prior or start
+        window = [*self.window, WindowBatch.of(model, start.mean, material)]
         while len(window) > 1 and sum(len(material.days) for material in window) > self.size:
             prior = Update(prior, window.pop(0).linearised(model, start.mean)).estimate
         fit = WindowFit(model, prior, window)

@@ -49,7 +49,8 @@ class Prior:
 
     def renewed(self, weights: Floats, determined: Floats) -> Floats:
         """The variances that the evidence asks for. `determined` is how far the data, and not the prior, set each."""
-        squares, counts = np.bincount(self.groups, weights**2), np.bincount(self.groups, determined)
+        squares = np.bincount(self.groups, weights**2)
+        counts = np.bincount(self.groups, determined)
         variances = (squares[self.groups] + tuning.HYPERPRIOR * self.usual) / (counts[self.groups] + tuning.HYPERPRIOR)
         return variances.clip(self.least, self.most)
 
@@ -72,7 +73,8 @@ class Weighting:
         return precisions
 
     def renew(self, residuals: Floats, leverages: Floats) -> None:
-        octaves, free = self.contrasts.octaves, 1 - (leverages / self.contrasts.shares).clip(0, 0.9)
+        octaves = self.contrasts.octaves
+        free = 1 - (leverages / self.contrasts.shares).clip(0, 0.9)
         trust = (tuning.TAILS + 1) / (tuning.TAILS + residuals**2 / free / self.variances[octaves])
         # The few slow changes of a healthy past are all that there is to learn the slow response from.
         self.trust = np.where(self.contrasts.is_difference & (self._healthy_shares > 0), 1, trust)

@@ -68,8 +68,10 @@ class Selection:
         contrasts = Contrasts.of_record(record.days, record.reversed)
         is_spoilt = contrasts.across(record.breaks) | contrasts.touching(record.responds_otherwise)
         contrasts = contrasts[~(is_spoilt | (contrasts.is_difference & contrasts.touching(record.has_moved)))]
-        self._values, self._targets = record.values / model.unit, contrasts.of(record.values / model.unit)
-        is_healthy, least = ~contrasts.touching(~record.is_healthy), (record.least_noise / model.unit) ** 2
+        self._values = record.values / model.unit
+        self._targets = contrasts.of(record.values / model.unit)
+        is_healthy = ~contrasts.touching(~record.is_healthy)
+        least = (record.least_noise / model.unit) ** 2
         self._weighting = Weighting(contrasts, self._targets, is_healthy, least)
         creep = np.log1p(record.days[:, None] / (_CREEP_AGES * record.baseline_days)) / np.log1p(1 / _CREEP_AGES)
         terms = np.column_stack((self._z[:, : self._inputs], self._calendar.columns(record.days)))
@@ -111,7 +113,8 @@ class Selection:
         self._refit()
 
     def _clean(self) -> None:
-        fitted, noise = self._columns @ self._fit.weights, np.sqrt(self._weighting.noise(1.0).variances[0])
+        fitted = self._columns @ self._fit.weights
+        noise = np.sqrt(self._weighting.noise(1.0).variances[0])
         self._values = fitted + without_spikes(self._values - fitted, noise, self._record.model.step)
         self._targets = self._weighting.contrasts.of(self._values)
 
@@ -130,7 +133,8 @@ class Selection:
                 self._admit(features[index])
             else:
                 gains = covariance[index] / covariance[index, index]
-                weights, covariance = weights - gains * weights[index], covariance - np.outer(gains, covariance[index])
+                weights = weights - gains * weights[index]
+                covariance = covariance - np.outer(gains, covariance[index])
 
     def _admit(self, longest: Feature) -> None:
         """With all the shorter lags of its driver."""
@@ -160,8 +164,13 @@ class Selection:
 
     def _leave_out_the_rest(self) -> Model:
         """The lags that were not admitted, and each term's groups after its last significant one."""
-        model, fit, calendar, is_used = self._record.model, self._fit, self._calendar, self._allowed + self._unseen > 0
-        squares, terms, of_terms = (fit.weights**2 / fit.covariance.diagonal())[self._inputs :], {}, list[Mask]()
+        model = self._record.model
+        fit = self._fit
+        calendar = self._calendar
+        is_used = self._allowed + self._unseen > 0
+        squares = (fit.weights**2 / fit.covariance.diagonal())[self._inputs :]
+        terms = {}
+        of_terms = list[Mask]()
         for term in self._terms:
             of_terms.append(_are_needed(term, squares[: len(term.groups)]))
             squares = squares[len(term.groups) :]
@@ -191,7 +200,10 @@ class Selection:
 
     def _add_units(self) -> tuple[Floats, list[Significance]]:
         """One at a time, while the best that is left earns its place or the user asks for more."""
-        asked, candidates, chosen, tests = self._options.hidden_units, self._candidates(), [], list[Significance]()
+        asked = self._options.hidden_units
+        candidates = self._candidates()
+        chosen = []
+        tests = list[Significance]()
         if len(candidates) and asked != 0:
             outputs = np.tanh(self._z @ candidates[:, 1:].T + candidates[:, 0]) * self._record.gauges[:, None]
             columns = self._weighting.contrasts.of(outputs)

@@ -106,7 +106,8 @@ class HealthyModelFit:
     def _zeroes(self, corrected: Floats) -> list[Shift]:
         """Each as it was measured. Only one of which no measure was kept is measured here."""
         earlier = self._earlier.zeroes if self._earlier else []
-        times, measured = self._record.times, {shift.time: shift for shift in earlier if shift.declared}
+        times = self._record.times
+        measured = {shift.time: shift for shift in earlier if shift.declared}
         later = {time: True for time in self._history.breaks if time > self._record.baseline_end}
         if later.keys() <= measured.keys():
             return list(measured.values())
@@ -153,7 +154,8 @@ class HealthyModelFit:
                 before = earlier.normal(days, record.features(earlier.healthy.model.features)[rows])
                 now = self._model.predict(self._weights, days, self._z[rows]) + expected.moved(days)
                 moved = float(np.mean(before - now)) - record.centre - expected.level
-                stretch, moved_so_far = replace(stretch, accepted=stretch.accepted + moved - moved_so_far), moved
+                stretch = replace(stretch, accepted=stretch.accepted + moved - moved_so_far)
+                moved_so_far = moved
             stretches.append(stretch)
         return stretches
 
@@ -161,7 +163,8 @@ class HealthyModelFit:
         """The day on which the last window began whose mean departure was back among the healthy ones."""
         days, size = self._record.days, max(len(corrected) // PARTS, 1)
         sums = running_sums(corrected - expected.level - expected.moved(days))
-        means, unhealthy = (sums[size:] - sums[:-size]) / size, running_sums((~self._record.is_healthy).astype(float))
+        means = (sums[size:] - sums[:-size]) / size
+        unhealthy = running_sums((~self._record.is_healthy).astype(float))
         is_usual = is_settled[size - 1 :] & is_settled[: len(means)]
         usual = np.sqrt(np.mean((means[is_usual] if is_usual.any() else means[:1]) ** 2))
         # A young trend is too doubtful to excuse anything.

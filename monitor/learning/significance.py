@@ -39,14 +39,13 @@ def driver_tests(estimate: Estimate, priors: Floats, owners: Ints) -> list[Signi
     tests = []
     for driver in np.unique(owners[owners >= 0]).tolist():
         its_columns = np.flatnonzero(owners == driver)
-        weights, covariance = (
-            estimate.mean[its_columns] / priors[its_columns],
-            estimate.covariance[np.ix_(its_columns, its_columns)],
-        )
+        weights = estimate.mean[its_columns] / priors[its_columns]
+        covariance = estimate.covariance[np.ix_(its_columns, its_columns)]
         covariance = covariance / priors[its_columns] / priors[its_columns, None]
         shares = np.maximum(1 - np.linalg.eigvalsh(covariance), 1e-12)
         scale = float(shares @ shares / shares.sum())
-        statistic, dof = float(weights @ np.linalg.solve(covariance, weights)) / scale, float(shares.sum()) / scale
+        statistic = float(weights @ np.linalg.solve(covariance, weights)) / scale
+        dof = float(shares.sum()) / scale
         tests.append(
             Significance("driver", driver, statistic, dof, pruned=bool(scipy.special.chdtrc(dof, statistic) > LEVEL))
         )

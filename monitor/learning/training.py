@@ -80,7 +80,10 @@ class Training:
 
     def _without_each_fold(self, weights: Floats, design: Floats, information: Floats) -> Floats:
         """One Newton step from the whole fit. Cold starts and gains stay, since only their own time teaches them."""
-        folds, variances, misfits, steps = self._record.folds, self._deviations**2, self._misfits(weights), []
+        folds = self._record.folds
+        variances = self._deviations**2
+        misfits = self._misfits(weights)
+        steps = []
         gradient = misfits @ design + (weights - self._means) / variances
         variances[self._model.network.size + self._model.calendar.size_of_terms : self._size] *= 1e-12
         for fold in range(-1, folds[-1] + 1):  # the first leaves nothing out

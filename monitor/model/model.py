@@ -102,15 +102,15 @@ class Model:
     def linearise(self, weights: Floats, days: Floats, z: Floats) -> tuple[Floats, Floats]:
         """The output, (n,), and its derivative by the weights, (n, weights)."""
         of_the_network, dated, gains = self.split(weights)
-        (output, jacobian), terms = self.network.linearise(of_the_network, z), self.calendar.columns(days)
-        output, jacobian = self.unit * (output + terms @ dated), self.unit * np.concatenate((jacobian, terms), axis=1)
+        output, jacobian = self.network.linearise(of_the_network, z)
+        terms = self.calendar.columns(days)
+        output = self.unit * (output + terms @ dated)
+        jacobian = self.unit * np.concatenate((jacobian, terms), axis=1)
         for regauging, gain in zip(self.regaugings, gains, strict=True):
             is_after = days >= regauging.day
             swing = is_after * (output - regauging.pivot)
-            output, jacobian = (
-                output + gain * swing,
-                np.column_stack((jacobian * (1 + gain * is_after)[:, None], swing)),
-            )
+            output = output + gain * swing
+            jacobian = np.column_stack((jacobian * (1 + gain * is_after)[:, None], swing))
         return output, jacobian
 
     def split(self, weights: Floats) -> tuple[Floats, Floats, Floats]:

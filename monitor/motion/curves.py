@@ -126,9 +126,12 @@ class _Window:
         benefit = 2 * margin if is_sudden else margin / 2
         is_step = bool(is_like[0].any() and falls[0].max() + benefit > falls[1].max())
         its_falls = falls[0 if is_step else 1]
-        best, likely = int(its_falls.argmax()), np.flatnonzero(its_falls >= its_falls.max() - margin)
+        best = int(its_falls.argmax())
+        likely = np.flatnonzero(its_falls >= its_falls.max() - margin)
         size = sizes[best] if is_step else sizes[len(edges) + best] * lasts[best + 1]
-        age, earliest, latest = float(firsts[best]), float(lasts[likely[-1] + 1]), float(firsts[likely[0]])
+        age = float(firsts[best])
+        earliest = float(lasts[likely[-1] + 1])
+        latest = float(firsts[likely[0]])
         return Change(is_step, float(size), age, earliest, latest, float(falls.max()), best + 1)
 
     def _best(self, name: Literal["surge", "runaway"], shapes: Floats) -> tuple[Curve, float, np.ndarray]:

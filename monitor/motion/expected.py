@@ -35,7 +35,8 @@ class Expected:
         """`noise` is the least that a part's mean is taken to have. `trend` is the user's say."""
         starts = np.unique(days.searchsorted(np.linspace(0, days[-1], PARTS, endpoint=False)))
         starts = starts if len(starts) >= _FEWEST_PARTS else np.arange(_FEWEST_PARTS) * len(days) // _FEWEST_PARTS
-        means, until = np.array([_trimmed_mean(part) for part in np.split(corrected, starts[1:])]), float(days[-1])
+        means = np.array([_trimmed_mean(part) for part in np.split(corrected, starts[1:])])
+        until = float(days[-1])
         line = _Fit.best([None], days, starts, means)
         creep = _Fit.best((_CREEP_AGES * until).tolist(), days, starts, means)
         is_creep = trend is None and line.scatter**2 - creep.scatter**2 > tuning.CREEP * max(creep.scatter, noise) ** 2

@@ -25,7 +25,9 @@ def amended(
         new += [entry for entry in told if _identity(entry) not in written]
     yield from new
     for revised, before in channels:
-        name, now, then = revised.settings.name, figure(revised.accepted, "+"), figure(before.accepted, "+")
+        name = revised.settings.name
+        now = figure(revised.accepted, "+")
+        then = figure(before.accepted, "+")
         if now != then and not any(entry.channel == name and entry.action.kind == "relearn" for entry in new):
             text = f"judged again, the movement accepted is {now} {revised.settings.unit} in all, and was {then}."
             note = Action(kind="note", target=name, time=to_datetime(context.time), by="deformon", reason=text)

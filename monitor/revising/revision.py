@@ -118,7 +118,7 @@ class Revision:
         }
 
     def take(self, readings: dict[str, Series]) -> None:
-        """All readings up to some time before the brief's `waiting`."""
+        """All readings up to some time before `waiting` of its inputs."""
         self._note(self.pipeline.process(readings))
 
     def finish(self, rest: dict[str, Series], clock: int | None) -> None:

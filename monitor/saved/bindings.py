@@ -141,7 +141,8 @@ def working(stored: Any, settings: ChannelSettings | None = None) -> Any:
     if isinstance(stored, schema.Channel):
         settings = stored.settings
     if isinstance(stored, Record):
-        kind, arguments = WORKING[type(stored)], {key: working(value, settings) for key, value in stored}
+        kind = WORKING[type(stored)]
+        arguments = {key: working(value, settings) for key, value in stored}
         if isinstance(stored, schema.Sensor):
             arguments["checks"] = {name: _check(name, its_fields) for name, its_fields in stored.checks.items()}
         return kind(**{"settings": settings} | arguments) if _holds_settings(kind) else kind(**arguments)

@@ -38,7 +38,8 @@ def ledger_entry(old: Plain) -> Plain:
 
 def _channel_settings(old: Plain) -> Plain:
     """A tolerance of 0 was the default."""
-    limits, model = old["limits"] | {"rate": old["limits"]["rate"] | {"unit": ""}}, old["model"] | {"season": True}
+    limits = old["limits"] | {"rate": old["limits"]["rate"] | {"unit": ""}}
+    model = old["model"] | {"season": True}
     words = {"location": "", "instruction": ""}
     return old | words | {"tolerance": old["tolerance"] or None, "limits": limits, "model": model}
 
@@ -66,7 +67,8 @@ def _alarms(old: Plain) -> Plain:
 
 
 def site(old: Plain) -> Plain:
-    name, responses = old["settings"]["site"], {channel["response"] for channel in old["settings"]["channels"]}
+    name = old["settings"]["site"]
+    responses = {channel["response"] for channel in old["settings"]["channels"]}
     alarms = {driver: saved.pop("board") for driver, saved in old["drivers"].items()}
     no_troubles: Plain = {key: {} for key in ("standing", "counts", "shelves", "subjects")}
     del old["channels"]
@@ -123,7 +125,8 @@ def _cadence(old: Plain) -> Plain:
 
 def channel(old: Plain) -> Plain:
     names = [{"driver": driver, "lag": lag} for driver in old["settings"]["drivers"] for lag in (0.0, *_LAGS)]
-    response, armed = {"sensor": _sensor(old.pop("sensor")), "waiting": old.pop("waiting")}, old["armed"]
+    response = {"sensor": _sensor(old.pop("sensor")), "waiting": old.pop("waiting")}
+    armed = old["armed"]
     rezero = armed and armed["rezero"]
     changed = {
         "settings": _channel_settings(old["settings"]),

@@ -84,7 +84,9 @@ def _channel(old: Plain) -> Plain:
     if standing := armed["movement"]["standing"]:
         moving = (name for name, alarm in old["alarms"]["standing"].items() if alarm["size"] is not None)
         old["alarms"]["heard"] |= {name: {key: standing[key] for key in ("called", "told")} for name in moving}
-    past, model, movement = old["history"], armed["detector"]["fitted"]["model"], _movement(armed["movement"])
+    past = old["history"]
+    model = armed["detector"]["fitted"]["model"]
+    movement = _movement(armed["movement"])
     stretches = _stretches(armed["maturing"]["stretches"], past["breaks"], movement)
     past["regauged"] += [stretch["end"] for stretch in stretches if stretch["gain"] and stretch["accepted"] is not None]
     if old["rezero"]:
@@ -200,7 +202,10 @@ def _detector(old: Plain, settings: Plain, movement: Plain, stretches: list[Plai
 
 def _tracker(old: Plain, movement: Plain, row: Any) -> Plain:
     """Its pyramid has the one `row`."""
-    day, now, story, fault = float(row[0, 0]), movement["now"], _story(movement), old["tracker"]["fault"]
+    day = float(row[0, 0])
+    now = movement["now"]
+    story = _story(movement)
+    fault = old["tracker"]["fault"]
     model, event, smooth_since = old["fitted"]["model"], None, 0.0
     if story:
         later = (model["origin"] - old["fitted"]["first"]) / _DAY  # days now count from the first reading

@@ -35,7 +35,8 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
     model, state, z = fitted["model"], _floats(estimate["mean"]), _floats(fitted["sample_z"])
     network, calendar, unit = model["network"], model["calendar"], model["response_spread"]
     outputs = 1 + network["inputs"] * network["linear_path"] + network["hidden"]  # the weights that it is linear in
-    size, length = outputs + network["hidden"] * (1 + network["inputs"]), (model["origin"] - fitted["first"]) / _DAY
+    size = outputs + network["hidden"] * (1 + network["inputs"])
+    length = (model["origin"] - fitted["first"]) / _DAY
     sizes = size, model["hinges"]["knots"]["shape"][0], 2 * calendar["harmonics"], len(calendar["cold_lags"])
     edges = np.cumsum([*sizes, len(calendar["creep_spans"])])
     weights, _, season, cold, creep, (level, rate, gain, *_) = np.split(state, edges)
@@ -45,7 +46,8 @@ def converted(fitted: Plain, estimate: Plain, time: int) -> tuple[Plain, Plain, 
     covariance[:size, :size] = _floats(estimate["covariance"])[:size, :size]
 
     # Creep goes on as a trend at its present rate.
-    day, ages = (time - model["origin"]) / _DAY, np.array(calendar["creep_spans"]) - calendar["born"]
+    day = (time - model["origin"]) / _DAY
+    ages = np.array(calendar["creep_spans"]) - calendar["born"]
     daily = unit * float(rate / _YEAR + creep @ (1 / (ages + day)))
     moved = unit * float(level + rate * day / _YEAR + creep @ np.log1p(day / ages))
     level = model["response_mean"] + moved - daily * (day + length)
@@ -109,7 +111,8 @@ def _linearised(network: Plain, weights: Floats, z: Floats) -> tuple[Floats, Flo
 def _errors(model: Plain, readings: int, spread: float) -> Plain:
     """The noise, the contrasts' noise and the null, from the variance of the old noise's mean over each window."""
     unit, step, spans = model["response_spread"], model["step"], _floats(model["noise"]["spans"])
-    white, variances = unit**2 * model["noise"]["white"], unit**2 * _floats(model["noise"]["variances"])
+    white = unit**2 * model["noise"]["white"]
+    variances = unit**2 * _floats(model["noise"]["variances"])
 
     def of_mean(counts: Floats) -> Floats:
         ratios = counts[:, None] * step / spans

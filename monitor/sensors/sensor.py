@@ -64,7 +64,8 @@ class Sensor:
     def check(self, readings: Series, excluded: Mask) -> Checked:
         """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
         profile, silence, cadence, on_change = self.profile, self.silence, self.silence.readings, self.on_change
-        sensor, stuck = Inspection(self.settings, self.role, profile, cadence), cast(StuckCheck, self.checks["stuck"])
+        sensor = Inspection(self.settings, self.role, profile, cadence)
+        stuck = cast(StuckCheck, self.checks["stuck"])
         screening = [check for check in self.checks.values() if check.screens and self.role in check.roles]
         others = [check for check in self.checks.values() if not check.screens and self.role in check.roles]
         rows, drifts = list[int](), list[float]()

@@ -241,10 +241,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _stages_agree(self) -> Self:
-        names, grouped = (
-            [stage.name for stage in self.stages],
-            {channel for group in self.groups for channel in group.channels},
-        )
+        names = [stage.name for stage in self.stages]
+        grouped = {channel for group in self.groups for channel in group.channels}
         if len(set(names)) < len(names):
             raise ValueError("give each stage a name of its own")
         for channel in self.channels:
@@ -256,10 +254,8 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        channels, taken = (
-            {channel.name for channel in self.channels},
-            {*self.watched, *self.signal_names, *self.signals},
-        )
+        channels = {channel.name for channel in self.channels}
+        taken = {*self.watched, *self.signal_names, *self.signals}
         for shape in self.shapes:
             if shape.name in taken or not channels.issuperset(shape.channels):
                 raise ValueError(f'"{shape.name}" is named twice: give each point and profile a name of its own')

@@ -37,7 +37,8 @@ def adopt(pipeline: Pipeline, settings: Settings, kept: Collection[str]) -> list
             alarms.shelves.clear()
             end = endings.withdrawn("the settings changed, and it is no longer judged.")
             events += alarms.end(alarms.standing.values(), time, end)
-    anew, alike = [name for name in settings.watched if name not in kept], unchanged(pipeline.settings, settings)
+    anew = [name for name in settings.watched if name not in kept]
+    alike = unchanged(pipeline.settings, settings)
     begins = {name: begin for name, begin in pipeline.decisions.begins.items() if name in alike}
     discarded = [name for name in anew if name in alike and name in pipeline.channels and pipeline.latest is not None]
     pipeline.decisions.begins = begins | dict.fromkeys(discarded, (pipeline.latest or 0) + 1)

@@ -21,7 +21,9 @@ def kept_under(
         members = groups[name].settings.channels if name in groups else ()
         if not {name, *members} & set(discard):
             raise StateError(f'{"group" if members else "channel"} "{name}": {loss}')
-    wanted, formulas, kept = {channel.name: channel for channel in new.channels}, redefined(old, new), set()
+    wanted = {channel.name: channel for channel in new.channels}
+    formulas = redefined(old, new)
+    kept = set()
     for name, channel in channels.items():
         if name in wanted and name not in discard and not _changed(channel.settings, wanted[name], _SIGNALS, formulas):
             kept.add(name)

@@ -68,7 +68,8 @@ def expect_relearnings(pipeline: Pipeline, withdrawn: Collection[Action] = ()) -
         channel.relearnings = [relearning for relearning in channel.relearnings if relearning.action not in withdrawn]
     for action in (action for action in pipeline.schedule.actions if action.kind == "relearn"):
         for name in pipeline.channels.keys() & pipeline.settings.owners_in(action.target):
-            channel, its_action = pipeline.channels[name], action.model_copy(update={"target": name})
+            channel = pipeline.channels[name]
+            its_action = action.model_copy(update={"target": name})
             is_whole = pipeline.latest is None or action.first > pipeline.latest
             if is_whole and all(known.action != its_action for known in channel.relearnings):
                 channel.relearnings.append(Relearning(its_action))

@@ -57,7 +57,8 @@ def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
 
 def _apart_settings(group: GroupSettings, member: ChannelSettings, whole: ChannelSettings) -> ChannelSettings:
     """Members bend alike, so their differences need no hidden units. That halves the cost of a fit."""
-    name, model = group.apart(member.name), member.model.model_copy(update={"hidden_units": 0, "linear_path": True})
+    name = group.apart(member.name)
+    model = member.model.model_copy(update={"hidden_units": 0, "linear_path": True})
     of_the_member = {
         "tolerance": member.tolerance,
         "false_alarms_per_year": member.false_alarms_per_year,

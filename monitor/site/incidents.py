@@ -27,7 +27,9 @@ class Incident:
 
     def calls(self, change: AlarmChange, unit: str) -> bool:
         """For a change that would call if its alarm were alone."""
-        alarm, level, size = change.alarm, LEVELS.index(change.alarm.level), abs(change.alarm.size or 0)
+        alarm = change.alarm
+        level = LEVELS.index(change.alarm.level)
+        size = abs(change.alarm.size or 0)
         if alarm.cleared is not None:
             return not self.members
         is_larger = size > WORSE * self.sizes.setdefault(unit, size) and change.time != self.called

@@ -34,7 +34,8 @@ class LiveFeed:
         intake, events = self.pipeline.intake, []
         self._set_clock(now)
         for arrival, value, name in sorted((*row, name) for name, series in readings.items() for row in series.pairs()):
-            since, usual = arrival - max(self.sequencer.latest(name), intake.last(name) or 0), intake.interval(name)
+            since = arrival - max(self.sequencer.latest(name), intake.last(name) or 0)
+            usual = intake.interval(name)
             if usual >= SECOND and 0 <= since < usual // _FASTER:
                 late = self.pipeline.take_late(name, _one(arrival, value), "without a time, in a backlog")
                 events += self.pipeline.finalise(late)

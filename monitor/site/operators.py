@@ -25,7 +25,8 @@ def handle_alarms(action: Action, lists: Sequence[AlarmList], targets: list[str]
         events = [event for alarms, target in found for event in alarms.shelve(target, time, until)]
         effect = f"shelved until {spoken(until)}; red stays armed"
     elif action.kind == "unshelve":
-        events, effect = [event for alarms, target in found for event in alarms.unshelve(target, time)], "calls again"
+        events = [event for alarms, target in found for event in alarms.unshelve(target, time)]
+        effect = "calls again"
     else:
         events = [event for alarms, target in found for event in alarms.acknowledge(target, time, action.by)]
         effect = f"{len(events)} {'alarm' if len(events) == 1 else 'alarms'} acknowledged"

@@ -186,7 +186,8 @@ class Pipeline:
         return [event for channel, until in waits for event in channel.wait(until)]
 
     def _take_signal(self, signal: str, readings: Series, driving: Series | None = None) -> list[Event]:
-        events, corrections = self._recorded(signal, readings), self.corrections.get(signal, NO_CORRECTIONS)
+        events = self._recorded(signal, readings)
+        corrections = self.corrections.get(signal, NO_CORRECTIONS)
         if corrections.actions:
             self.decisions.note_originals(signal, corrections.originals(readings))
             readings = corrections.replaced(readings)

@@ -61,7 +61,8 @@ class Rounds:
         self.closed = int(done.responses.times[-1])
         self._keep(np.arange(ends[-1], len(self.members)))
         rows = np.flatnonzero(done.driven & (done.responses.verdicts == GOOD))
-        rounds, table = np.searchsorted(ends, rows, "right"), np.full((len(ends), len(self.lasts)), np.nan)
+        rounds = np.searchsorted(ends, rows, "right")
+        table = np.full((len(ends), len(self.lasts)), np.nan)
         table[rounds, members[rows]] = done.responses.values[rows]
         if not len(used := np.flatnonzero(np.isfinite(table).sum(axis=1) >= _FEWEST)):
             return None
@@ -69,7 +70,9 @@ class Rounds:
 
     def _ends(self, times: Ints, horizon: int) -> list[int]:
         """The row after each round that is over."""
-        known, members, gaps = times[times < horizon].tolist(), self.members.tolist(), self.gaps.tolist()
+        known = times[times < horizon].tolist()
+        members = self.members.tolist()
+        gaps = self.gaps.tolist()
         ends, seen, deadline = [], set[int](), 0
         for time, together in groupby(range(len(known)), known.__getitem__):
             rows = list(together)

@@ -115,7 +115,8 @@ class ShapeWatch:
         return told
 
     def _figures_of(self, channels: Sequence[Channel], events: Sequence[Event]) -> Figures:
-        spans, rows = _spans(channels[0].settings), {channel.settings.name: list[Predictions]() for channel in channels}
+        spans = _spans(channels[0].settings)
+        rows = {channel.settings.name: list[Predictions]() for channel in channels}
         for event in events:
             if isinstance(event, Predictions):
                 rows[event.channel].append(event)
@@ -126,7 +127,8 @@ class ShapeWatch:
         settings, times, events = channels[0].settings, figures.times, list[Event]()
         changes = [f"{RESULTANT}change{span}" for span in _spans(settings)]
         column = len(_COLUMNS) + changes.index(trigger.family) if trigger.on == "change" else _COLUMNS[trigger.on]
-        vectors, limiter = figures.at(times, column), self.limiters.setdefault(trigger.family, Limiter())
+        vectors = figures.at(times, column)
+        limiter = self.limiters.setdefault(trigger.family, Limiter())
         for crossing in limiter.advance(trigger.limit, Series(times, np.linalg.norm(vectors, axis=1)), AT_ONCE):
             farthest = channels[int(np.abs(vectors[times.searchsorted(crossing.time)]).argmax())]
             owner = next((channel for channel in channels if channel.alarms.of_family(trigger.family)), farthest)
@@ -137,7 +139,8 @@ class ShapeWatch:
 
     def adopt(self, shape: Shape | None, channels: Sequence[Channel], time: int) -> list[Event]:
         """A limit that is gone, or has lost the level that stood, holds no alarm."""
-        triggers, events = resultant_triggers(channels[0].settings, shape.name) if shape else {}, []
+        triggers = resultant_triggers(channels[0].settings, shape.name) if shape else {}
+        events = []
         for family, limiter in list(self.limiters.items()):
             if family not in triggers or not limiter.fits(triggers[family].limit):
                 del self.limiters[family]

@@ -135,10 +135,8 @@ class Shared:
         is_read = np.isfinite(residuals)
         if (is_new := is_read & (self.renewed <= time)).any():
             self.settling[is_new], self.renewed[is_new] = _SETTLING, NEVER
-        changes, is_settling = (
-            np.where(is_read, residuals - self.strayed - self.levels, 0),
-            is_read & (self.settling > 0),
-        )
+        changes = np.where(is_read, residuals - self.strayed - self.levels, 0)
+        is_settling = is_read & (self.settling > 0)
         is_trusted, implied = self._trusted(changes, is_read & ~self._is_unsized)
         trusted, misfits = np.where(is_trusted, changes, implied), is_read * (changes - implied)
         sound, expected = self.levels + trusted, self._from_all @ self.levels + implied
@@ -191,7 +189,8 @@ class Shared:
 
     def _from_others(self, trusted: bytes) -> Floats:
         """Row i holds the weights that best predict member i from the other trusted ones."""
-        rows, weights = np.flatnonzero(np.frombuffer(trusted, bool)), np.zeros(self.covariance.shape)
+        rows = np.flatnonzero(np.frombuffer(trusted, bool))
+        weights = np.zeros(self.covariance.shape)
         covariance = self.covariance + _ALIKE * self.covariance.diagonal().max()
         precision = np.linalg.inv(covariance[np.ix_(rows, rows)])
         weights[:, rows] = covariance[:, rows] @ precision

@@ -99,7 +99,8 @@ class BaselineWatch:
 
     def _review(self, curve: Curve, noise: float, envelope: Envelope | None) -> list[Observation]:
         self.estimated, movement = self._day, self.movement
-        level, error = outside(envelope, curve.level) if envelope else curve.level, curve.level_error
+        level = outside(envelope, curve.level) if envelope else curve.level
+        error = curve.level_error
         now = Departure(level, error, level, error)
         motion = motion_of(self._time, 0.0, curve, self._day, now, [])
         if not _is_sure_to_fail(curve, level, noise):
@@ -120,7 +121,8 @@ class BaselineWatch:
     def _note(self, curve: Curve, level: float, motion: Motion) -> None:
         if motion.failure and not self.finding:
             onset = self._time(self._day - curve.window)
-            self.finding, self.called = Finding("drift", onset, self._time(0), self.last, 0.0, False), level
+            self.finding = Finding("drift", onset, self._time(0), self.last, 0.0, False)
+            self.called = level
         elif self.finding and level / self.called < tuning.BACK:
             self.finding = None
 

@@ -43,12 +43,15 @@ def _drivers_effect(recent: Floats) -> tuple[Floats, Floats]:
         return np.zeros(count), np.zeros((count, count))
     priors = spreads[VALUE] / np.maximum(spreads[FEATURES], least)
     design, targets = np.column_stack((changes[:, FEATURES] * priors, waits)), changes[:, VALUE]
-    ridge, weights, variance = np.diag(np.append(np.ones(len(priors)), 0.0)), np.ones(len(targets)), spreads[VALUE] ** 2
+    ridge = np.diag(np.append(np.ones(len(priors)), 0.0))
+    weights = np.ones(len(targets))
+    variance = spreads[VALUE] ** 2
     for _ in range(_ROUNDS):
         information = (design.T * weights) @ design / variance
         covariance = np.linalg.inv(information + ridge)
         sizes = covariance @ (design.T * weights) @ targets / variance
-        squares, freedom = (targets - design @ sizes) ** 2, max(len(targets) - np.vdot(covariance, information), 0)
+        squares = (targets - design @ sizes) ** 2
+        freedom = max(len(targets) - np.vdot(covariance, information), 0)
         variance = (weights @ squares + spreads[VALUE] ** 2 / len(targets)) / (freedom + 1 / len(targets))
         weights = _TAILS / (_TAILS + squares / variance)
     return sizes[:-1] * priors, tuning.EARLY_DOUBT**2 * covariance[:-1, :-1] * priors * priors[:, None]

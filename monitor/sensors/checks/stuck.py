@@ -43,7 +43,8 @@ class StuckCheck(ValueCheck):
         """
         if sensor.may_repeat or self.changes < _CHANGES_KNOWN or self.repeats <= max(1, _SUSPECT * self.longest):
             return False
-        is_fine, lasted = self.longest < _COARSE and not self._holds_most(sensor.seen), time - self.since
+        is_fine = self.longest < _COARSE and not self._holds_most(sensor.seen)
+        lasted = time - self.since
         may_have_seized = sensor.role == "response" and not is_fine
         if self.repeats >= max(_FEWEST_REPEATS, _STUCK * self.longest) and (is_fine or lasted >= DAY):
             what = "is stuck, or what it measures has stopped" if may_have_seized else "is stuck"
