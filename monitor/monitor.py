@@ -17,7 +17,8 @@ from monitor.learning.earnings import Earnings, earnings_of
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.learning.history import History
 from monitor.readings import Series, as_series, as_times
-from monitor.revising.revision import Revision, RevisionInputs, Scope, graft
+from monitor.revising.merge import Scope, graft
+from monitor.revising.revision import Revision, RevisionInputs
 from monitor.sample import Sample, sample_of
 from monitor.saved.state import from_parts, to_parts
 from monitor.settings import Action, ChannelSettings, Settings, nearest
@@ -102,7 +103,7 @@ class Monitor:
         return self._live.next_due
 
     def status(self) -> list[Status]:
-        """Of each channel, and then of each group as a whole."""
+        """How each channel stands, and then each group as a whole."""
         intake, groups, statuses = self._pipeline.intake, self._pipeline.groups.values(), []
         apart = {member.alarms.owner: member for group in groups for member in group.apart}
         for name, channel in self._pipeline.channels.items():
@@ -123,7 +124,7 @@ class Monitor:
         return next((reference.datum for reference in calculation.references.values()), None) if calculation else None
 
     def settings_of(self, channel: str) -> ChannelSettings:
-        """Of a channel as they were given, or of a group as a whole."""
+        """A channel's settings as they were given, or those of a group as a whole."""
         return next(
             (candidate for candidate in self.settings.channels if candidate.name == channel),
             self._pipeline.judged[channel].settings,
@@ -140,7 +141,7 @@ class Monitor:
         return self._pipeline.decisions.swaps(self.settings)
 
     def alarms(self) -> list[Alarm]:
-        """Those that stand, with their sizes as of the latest reading."""
+        """The alarms that stand, with their sizes as of the latest reading."""
         return [alarm for alarms in self._pipeline.alarm_lists for alarm in alarms.standing.values()]
 
     def stands(self, incident: str) -> bool:
@@ -181,7 +182,7 @@ class Monitor:
         return earnings_of(judged.settings, judged.history, judged.armed.detector.fitted) if judged.armed else None
 
     def feed(self, times: Any, values: Mapping[str, ArrayLike], now: Any = None) -> list[Event]:
-        """One reading or arrays of them, for any of the signals. NaN is no reading."""
+        """Take one reading or arrays of them, for any of the signals, and return the events. NaN is no reading."""
         return self.take(as_series(times, values), None if now is None else int(as_times(now)[0]))
 
     def take(self, readings: Mapping[str, Series], now: int | None = None) -> list[Event]:
@@ -265,7 +266,7 @@ class Monitor:
         return self._pipeline.install(channel, result)
 
     def run_fits(self) -> list[Event]:
-        """Here and now: all of `jobs`, and any that follow from them."""
+        """Run all of `jobs` on this thread, and any that follow from them."""
         return self._pipeline.run_due_fits()
 
     def trouble(self, kind: str, subject: str, text: str | None, now: int) -> list[Event]:
@@ -298,11 +299,11 @@ class Monitor:
         return 0 if judged.history.first is None else int(judged.history.times[-1]) - judged.history.first, False
 
     def baseline_end(self, channel: str) -> int | None:
-        """Of its first baseline, once that has been fitted."""
+        """When the channel's first baseline ended, once that has been fitted."""
         return self._pipeline.judged[channel].period.ended
 
     def fixed_until(self, signal: str) -> int:
-        """Once a structure has moved, no late reading from before this time may join what counts as healthy."""
+        """The time before which no late reading of the signal may count as healthy, since the structure has moved."""
         users = self.users_of(signal)
         channels = [self._pipeline.channels[name] for name in users]
         for group in self._pipeline.groups.values():
@@ -315,7 +316,7 @@ class Monitor:
         self._pipeline.decisions.given += decisions
 
     def revision_inputs(self, part: str) -> RevisionInputs:
-        """For a `Revision` of one of the settings' parts."""
+        """What a `Revision` of one of the settings' parts must know of this monitor."""
         return RevisionInputs.of(self._live, part)
 
     def conclude(

@@ -19,7 +19,7 @@ def nanoseconds(duration: timedelta) -> int:
 
 
 def from_datetime(moment: datetime) -> int:
-    """A moment without a zone is taken as UTC."""
+    """Nanoseconds since 1970. A moment without a zone is taken as UTC."""
     return nanoseconds((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH)
 
 

@@ -27,26 +27,31 @@ HEADINGS = ("False alarms", "Under alarm, %", "Events", "Faults found, %", "Miss
 @cache
 def prepared(index, folder):
     """The channel's table, and common practice's error if a fault can be planted."""
-    own = CHANNELS[index]
-    table = measuring.table_of(own, folder)
-    practice = by_regression(table, own)
-    return table, measuring.is_ample(own, table, practice) and measuring.error_of(own, practice)
+    channel = CHANNELS[index]
+    table = measuring.table_of(channel, folder)
+    practice = by_regression(table, channel)
+    return table, measuring.is_ample(channel, table, practice) and measuring.error_of(channel, practice)
 
 
 def measured(changed, folder, every):
     vars(tuning).update(AS_TUNED | changed)
     rows = []
-    for index, own in list(enumerate(CHANNELS))[::every]:
+    for index, entry in list(enumerate(CHANNELS))[::every]:
         table, error = prepared(index, folder)
-        healthy = by_deformon(table, own)
-        rows.append(measuring.as_measured(own, table, healthy))
+        healthy = by_deformon(table, entry)
+        rows.append(measuring.as_measured(entry, table, healthy))
         if error:
             kind, rng = ("step", "drift")[index // every % 2], np.random.default_rng(index)
-            fault = measuring.with_a_fault(own, table, by_deformon, healthy, kind, error, rng)
+            fault = measuring.with_a_fault(entry, table, by_deformon, healthy, kind, error, rng)
             rows.append(fault | {"fault": fault[kind], "log practice": np.log(error)})
-    own = measuring.totals(pd.DataFrame(rows))
-    shares = own.fault, own.misstated, np.exp(own["log error"] - own["log practice"]), own.inside
-    return [round(own["false"]), round(100 * own.alarmed), round(own.found), *(round(100 * share) for share in shares)]
+    entry = measuring.totals(pd.DataFrame(rows))
+    shares = entry.fault, entry.misstated, np.exp(entry["log error"] - entry["log practice"]), entry.inside
+    return [
+        round(entry["false"]),
+        round(100 * entry.alarmed),
+        round(entry.found),
+        *(round(100 * share) for share in shares),
+    ]
 
 
 def scaled(name, factor):

@@ -48,7 +48,7 @@ def structure(rng, rate, noise):
     deflection = -BENDING * follow(days, top - bottom, 0.1) + 0.12 * follow(days, (top + bottom) / 2, 3)
     rows = slice(14 * (every > 1), None, every)
     columns = {"top": top[rows], "bottom": bottom[rows]}
-    columns = {name: own + rng.normal(0, 0.05, len(own)) for name, own in columns.items()}
+    columns = {name: column + rng.normal(0, 0.05, len(column)) for name, column in columns.items()}
     return (
         times[rows],
         columns | {"y": deflection[rows] + NOISES[noise](rng, days[rows], top[rows])},
@@ -61,10 +61,10 @@ def raised(monitor, times, columns, rows, added=np.zeros_like):
     found, (start, stop, _) = np.zeros(2, int), rows.indices(len(times))
     for first in range(start, stop, 50_000):
         part = slice(first, min(first + 50_000, stop))
-        fed = {name: own[part] for name, own in columns.items()}
+        fed = {name: column[part] for name, column in columns.items()}
         fed["y"] = fed["y"] + added((times[part] - times[start]) / DAY)
-        for own in (event for event in monitor.feed(times[part], fed) if isinstance(event, AlarmChange)):
-            found += own.change == "raised" and own.alarm.category == "movement", own.alarm.failure is not None
+        for change in (event for event in monitor.feed(times[part], fed) if isinstance(event, AlarmChange)):
+            found += change.change == "raised" and change.alarm.category == "movement", change.alarm.failure is not None
     return found
 
 
@@ -103,7 +103,7 @@ def main():
     parser.add_argument("--skip", choices=RATES, help="leave that rate out")
     arguments = parser.parse_args()
     rates = [rate for rate in RATES if rate != arguments.skip]
-    cases = [own for own in product(rates, NOISES, range(arguments.channels)) if own[0] != "1 second" or not own[2]]
+    cases = [case for case in product(rates, NOISES, range(arguments.channels)) if case[0] != "1 second" or not case[2]]
     with ProcessPoolExecutor() as pool:
         jobs = [([arguments.seed, index], rate, noise) for index, (rate, noise, _) in enumerate(cases)]
         results = np.array(list(pool.map(channel, jobs)))

@@ -36,8 +36,8 @@ def healthy_site(rng, count):
     columns = {"air": air}
     for index in range(count):
         thermal = rng.uniform(0.2, 0.6) * follow(days, air, rng.uniform(0.1, 5))
-        own = 0.2 * rng.standard_t(4, len(days)) + wander(rng, days, 10, 0.1)
-        values = thermal + rng.uniform(0.7, 1.3) * shared + own
+        local_noise = 0.2 * rng.standard_t(4, len(days)) + wander(rng, days, 10, 0.1)
+        values = thermal + rng.uniform(0.7, 1.3) * shared + local_noise
         columns[f"g{index}"] = np.where(rng.random(len(days)) < 0.05, np.nan, values)
     return START + DAY * days.astype(int), columns
 
@@ -51,14 +51,17 @@ def simulated(seed, count, index):
         started, monitor = time.process_time(), Monitor({"channels": channels, "groups": groups})
         with threadpool_limits(1):
             events = monitor.feed(times, columns) + monitor.finish()
-        raised = [own.alarm for own in events if isinstance(own, AlarmChange) and own.change == "raised"]
+        raised = [event.alarm for event in events if isinstance(event, AlarmChange) and event.change == "raised"]
         found += [sum(alarm.category == "movement" for alarm in raised), time.process_time() - started]
     return found
 
 
 def simulation(pool, seed):
     print("| Members | Channel-years | False alarms alone | Grouped | A year, grouped | Cost |\n" + "|---" * 6 + "|")
-    runs = {count: [pool.submit(simulated, seed, count, own) for own in range(sites)] for count, sites in SITES.items()}
+    runs = {
+        count: [pool.submit(simulated, seed, count, number) for number in range(sites)]
+        for count, sites in SITES.items()
+    }
     for count, futures in runs.items():
         alone, alone_time, grouped, grouped_time = np.sum([future.result() for future in futures], axis=0)
         years = count * len(futures) * WATCHED / DAYS_A_YEAR
@@ -70,7 +73,9 @@ def replayed(folder, record, is_grouped):
     (start, until, quiet), directions = STATIONS[record]
     table = frames.read(folder / f"trial/{record}.csv")[: max(quiet, EARTHQUAKE[1])]
     channels = [{"response": name, "learn_from": start, "learn_until": until} for name in table]
-    groups = [{"name": own, "channels": [name for name in table if own in name]} for own in directions]
+    groups = [
+        {"name": direction, "channels": [name for name in table if direction in name]} for direction in directions
+    ]
     settings = Settings.model_validate({"channels": channels, "groups": groups if is_grouped else []})
     results = frames.replay_site(table, settings)
     return results.summary["channels"], results.alarms[results.alarms["class"] == "movement"], results.transitions
@@ -82,17 +87,25 @@ def real_stations(pool, folder):
         + "|---" * 7
         + "|"
     )
-    runs = {record: [pool.submit(replayed, folder, record, own) for own in (False, True)] for record in STATIONS}
+    runs = {
+        record: [pool.submit(replayed, folder, record, is_grouped) for is_grouped in (False, True)]
+        for record in STATIONS
+    }
     for record, ((_, _, quiet), directions) in STATIONS.items():
         (_, alone, _), (channels, grouped, changes) = (future.result() for future in runs[record])
         for direction in directions:
-            members = [own for name, own in channels.items() if direction in name and name != direction]
+            members = [channel for name, channel in channels.items() if direction in name and name != direction]
             steps = [
-                np.median([own[key]["size"] for own in members]) for key in ("smallest_step", "smallest_step_apart")
+                np.median([member[key]["size"] for member in members])
+                for key in ("smallest_step", "smallest_step_apart")
             ]
             steps.append(channels[direction]["smallest_step"]["size"])
-            false = [(own.channel.str.contains(direction) & (own.raised < quiet)).sum() for own in (alone, grouped)]
-            print(f"| {record} | {direction} |", *(f"{step:.1f} |" for step in steps), *(f"{own} |" for own in false))
+            false = [
+                (alarm.channel.str.contains(direction) & (alarm.raised < quiet)).sum() for alarm in (alone, grouped)
+            ]
+            print(
+                f"| {record} | {direction} |", *(f"{step:.1f} |" for step in steps), *(f"{count} |" for count in false)
+            )
     shaken = grouped[grouped.raised.between(*(pd.Timestamp(day, tz="UTC") for day in EARTHQUAKE))]
     calls = changes[changes.calls & changes.id.isin(shaken.id) & (changes.change == "raised")]
     print(f"\nThe earthquake: {len(shaken)} alarms, {shaken.incident.nunique()} incident(s), {len(calls)} call(s).")

@@ -27,8 +27,8 @@ def program(name):
 
 
 def free_port():
-    with closing(socket.create_server(("127.0.0.1", 0))) as own:
-        return own.getsockname()[1]
+    with closing(socket.create_server(("127.0.0.1", 0))) as listener:
+        return listener.getsockname()[1]
 
 
 def wait_until(condition, what, seconds=90, pause=0.1):
@@ -80,9 +80,9 @@ class Broker(Process):
         """A connected client. With a topic, its `heard` are the messages that came on it."""
         client = paho.Client(paho.CallbackAPIVersion.VERSION2)
         client.heard, subscribed = [], []
-        client.on_message = lambda own, _, message: own.heard.append(message)
+        client.on_message = lambda listener, _, message: listener.heard.append(message)
         client.on_subscribe = lambda *_: subscribed.append(True)
-        client.on_connect = lambda own, *_: topic and own.subscribe(topic, 1)
+        client.on_connect = lambda listener, *_: topic and listener.subscribe(topic, 1)
         client.reconnect_delay_set(0.1, 0.5)
         client.max_inflight_messages_set(100)
         client.connect("127.0.0.1", self.port)
@@ -122,9 +122,9 @@ class Influx(Process):
         if "error" in result:
             raise RuntimeError(f"{text}: {result['error']}")
         return [
-            own.get("tags", {}) | dict(zip(own["columns"], row, strict=True))
-            for own in result.get("series", ())
-            for row in own.get("values", ())
+            series.get("tags", {}) | dict(zip(series["columns"], row, strict=True))
+            for series in result.get("series", ())
+            for row in series.get("values", ())
         ]
 
 
@@ -148,9 +148,13 @@ class Daemon(Process):
 
         return wait_until(met, f"{what}; see {self.log}", seconds)
 
-    def wait_online(self, broker):
+    def wait_online(self, broker, seconds=90):
         client = broker.client("deformon/+/status")
-        wait_until(lambda: any(b"online" in own.payload for own in client.heard), f"the daemon; see {self.log}")
+        wait_until(
+            lambda: any(b"online" in message.payload for message in client.heard),
+            f"the daemon; see {self.log}",
+            seconds,
+        )
         client.disconnect()
         client.loop_stop()
         return self

@@ -106,7 +106,7 @@ def record():
 
 
 def decision(kind, target, day, until=None, start=None):
-    time, until, start = (own and to_datetime(START + round(own * DAY)) for own in (day, until, start))
+    time, until, start = (offset and to_datetime(START + round(offset * DAY)) for offset in (day, until, start))
     return Action(kind=kind, target=target, time=time, by="the engineer", reason="inspected", until=until, start=start)
 
 
@@ -125,7 +125,9 @@ def run_until_killed(site_file):
     with open_engine(load_site(site_file)) as engine:
         for row, time in enumerate(times[times < START + KILL * DAY].tolist()):
             day, now = (time - START) / DAY, time + SECOND
-            readings = [(name, time, float(own[row])) for name, own in columns.items() if np.isfinite(own[row])]
+            readings = [
+                (name, time, float(column[row])) for name, column in columns.items() if np.isfinite(column[row])
+            ]
             if LATE[0] <= day < LATE[1]:
                 held += [reading for reading in readings if reading[0] == "late"]
                 readings = [reading for reading in readings if reading[0] != "late"]
@@ -166,7 +168,7 @@ def carry_on(monitor, further):
     for event in events:
         if isinstance(event, Predictions):
             columns = (event.times, event.flags, np.nan_to_num(event.predicted), np.nan_to_num(event.sigma))
-            rows = zip(*(own.tolist() for own in columns), strict=True)
+            rows = zip(*(column.tolist() for column in columns), strict=True)
             told["rows"].setdefault(event.channel, []).extend(map(list, rows))
         elif isinstance(event, AlarmChange):
             told["changes"].append([event.time, event.change, event.calls, *described(event.alarm)])
@@ -192,7 +194,7 @@ def main(out):
     (out / "site.toml").write_text(site_text())
     times, columns = record()
     further = [
-        (int(times[row]), {name: float(own[row]) for name, own in columns.items() if np.isfinite(own[row])})
+        (int(times[row]), {name: float(column[row]) for name, column in columns.items() if np.isfinite(column[row])})
         for row in np.flatnonzero(times >= START + KILL * DAY)
     ]
     with tempfile.TemporaryDirectory() as scratch:

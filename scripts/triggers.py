@@ -23,15 +23,16 @@ PLAIN = {"movement": LIMIT, "change": [{"over": "1d"} | LIMIT, {"over": "7d"} | 
 
 
 def raised(events):
-    changes = (own for own in events if isinstance(own, AlarmChange) and own.change == "raised")
-    return [own.alarm for own in changes if own.alarm.category == "movement"]
+    changes = (event for event in events if isinstance(event, AlarmChange) and event.change == "raised")
+    return [change.alarm for change in changes if change.alarm.category == "movement"]
 
 
 def plain_triggers(points, hours, rng):
     """One reading in 200 is a lone spike of 20 to 100 times the noise."""
     times = START + hours * HOUR * np.arange(365 * DAY // (hours * HOUR))
     limits = PLAIN | {"rate": {"amber": "5 mm/d"}}
-    monitor, columns = Monitor({"channels": [{"response": f"p{own}", "limits": limits} for own in range(points)]}), {}
+    monitor = Monitor({"channels": [{"response": f"p{number}", "limits": limits} for number in range(points)]})
+    columns = {}
     for name in monitor.settings.signal_names:
         columns[name] = rng.uniform(-500, 500) + rng.normal(size=len(times))
         rows = np.flatnonzero(rng.random(len(times)) < 1 / 200)
@@ -40,17 +41,17 @@ def plain_triggers(points, hours, rng):
     return raised(monitor.feed(times, columns) + monitor.finish())
 
 
-def while_learning(own, folder):
+def while_learning(subject, folder):
     """Its baseline, with a limit on the departure of ten times a regression's error, and of twice that a year."""
-    table, (start, until, _) = measuring.table_of(own, folder), own.times
-    limit = 10 * measuring.error_of(own, by_regression(table, own))
+    table, (start, until, _) = measuring.table_of(subject, folder), subject.times
+    limit = 10 * measuring.error_of(subject, by_regression(table, subject))
     if not limit > 0:  # it has no quiet readings to tell the error by
         return {}
     limits = {"departure": {"amber": limit}, "rate": {"amber": 2 * limit}}
-    baseline = table[start:until][[own.response, *own.drivers]]
+    baseline = table[start:until][[subject.response, *subject.drivers]]
     times, alarms = pd.DatetimeIndex(baseline.index).as_unit("ns").asi8, {}
     for name, given in ({"no limit": {}} | {kind: {kind: band} for kind, band in limits.items()}).items():
-        channel = {"response": own.response, "drivers": own.drivers, "learn_for": "90y", "limits": given}
+        channel = {"response": subject.response, "drivers": subject.drivers, "learn_for": "90y", "limits": given}
         alarms[name] = raised(Monitor({"channels": [channel]}).feed(times, dict(baseline.items())))
     return alarms
 
@@ -62,13 +63,13 @@ def main():
     options = parser.parse_args()
     for hours in (1, 6, 24):
         alarms = plain_triggers(100, hours, np.random.default_rng([options.seed, hours]))
-        print(
-            f"100 points, read every {hours} h: {dict(Counter(own.limit or own.kind for own in alarms)) or 'no alarm'}"
-        )
+        kinds = Counter(alarm.limit or alarm.kind for alarm in alarms)
+        print(f"100 points, read every {hours} h: {dict(kinds) or 'no alarm'}")
     if options.data:
-        found = list(filter(None, (while_learning(own, options.data) for own in CHANNELS)))
+        found = list(filter(None, (while_learning(channel, options.data) for channel in CHANNELS)))
         for name in found[0]:
-            print(f"Real baselines with {name}: {sum(bool(own[name]) for own in found)} of {len(found)} raise an alarm")
+            raising = sum(bool(findings[name]) for findings in found)
+            print(f"Real baselines with {name}: {raising} of {len(found)} raise an alarm")
 
 
 if __name__ == "__main__":

@@ -27,10 +27,10 @@ def year_ahead(table: pd.DataFrame, year: int) -> pd.DataFrame:
     results = frames.replay(table[is_past], RESPONSES, DRIVERS)
     forecast, design, rows = results.predict(table[is_ahead][DRIVERS]), hydrostatic_season_time(table), []
     for name in RESPONSES:
-        is_read, own = table[name].notna().to_numpy(), forecast[forecast.channel == name].set_index("time")
+        is_read, predicted = table[name].notna().to_numpy(), forecast[forecast.channel == name].set_index("time")
         fitted, observed = is_read & is_past, table[name][is_read & is_ahead]
         weights = np.linalg.lstsq(design[fitted], table[name][fitted])[0]
-        ours = {"error": observed - own.predicted[observed.index], "sigma": own.sigma[observed.index]}
+        ours = {"error": observed - predicted.predicted[observed.index], "sigma": predicted.sigma[observed.index]}
         theirs = {
             "peer_error": observed - design[is_read & is_ahead] @ weights,
             "peer_sigma": np.std(table[name][fitted] - design[fitted] @ weights, ddof=len(weights)),

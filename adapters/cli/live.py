@@ -99,7 +99,8 @@ def seed(site: SiteFile, files: Files, *, reading: dict[str, Any]) -> None:
 
 def status(sites: Annotated[list[Path], Argument(metavar="SITE.toml...")], as_json: AsJson = False) -> None:
     """Show each channel's state, the standing alarms and the daemon's counters."""
-    from adapters.daemon.status import site_status, status_text
+    from adapters.daemon.status import site_status
+    from adapters.daemon.status_text import status_text
 
     found, faults = [], []
     for path in sites:
@@ -157,7 +158,7 @@ def export(
 
 def backup(site: SiteFile, out: Out) -> None:
     """Copy the whole store, also while the daemon runs. The copy works in its place."""
-    from adapters.store.database import back_up
+    from adapters.store.backup import back_up
 
     print(f"Wrote {back_up(_site(site).site.state_dir, out)}")
 

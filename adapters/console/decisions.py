@@ -20,7 +20,8 @@ from adapters.console.site_view import SiteView, asked_site, asked_time, viewing
 from adapters.console.users import Role
 from adapters.daemon.requests import WORSENED, Submission
 from adapters.site import Site, validated
-from adapters.store.database import connect, is_locked, transaction
+from adapters.store.database import connect, transaction
+from adapters.store.lock import is_locked
 from adapters.store.notes import Notes
 from monitor import Action
 from monitor.times import to_datetime

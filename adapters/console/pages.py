@@ -45,7 +45,7 @@ def state() -> str:
 
 def alarm() -> str:
     with viewing() as view:
-        alarms = view.standing.every_alarm()
+        alarms = view.standing.every_alarm
         if not (asked := alarms.get(request.args.get("id", ""))):
             abort(404, "The site has no such alarm.")
         owners = {alarm.channel for alarm in alarms.values() if alarm.incident == asked.incident}

@@ -74,7 +74,7 @@ class Broker:
         self._problems.note("broker", self._link.fault)
 
     def warnings(self, now: int) -> dict[str, str]:
-        """Of what voids the promise that nothing is lost. While it cannot be reached, they stay as they were."""
+        """What voids the promise that nothing is lost. While the broker cannot be reached, these stay as they were."""
         if not self.is_ready:
             known = self._engine.notes.fact("warnings") or {}
             return {name: known[name] for name in known.keys() & {"qos", "expiry", "session"}}

@@ -68,7 +68,10 @@ def _aliases(kept: dict[str, Kept], old: Settings, site: Site) -> dict[str, str 
 
 
 def relearnable(monitor: Monitor, site: Site, archive: Archive) -> set[str]:
-    """Those on which no movement alarm stands, and whose signals the archive has for long enough."""
+    """The channels and groups that can learn again from the store under the site's new settings.
+
+    No movement alarm may stand on them, and the archive must have their signals for long enough.
+    """
     settings, kept = site.settings, archive.kept()
     if not (losses := monitor.losses(settings)):
         return set()

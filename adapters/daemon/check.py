@@ -16,7 +16,8 @@ from adapters.mqtt.payloads import Decoder
 from adapters.notify import sending
 from adapters.site import HeartbeatSection, InfluxSection, MqttSection, NotifySection, Site, WatchSection
 from adapters.store.archive import Archive
-from adapters.store.database import NAME, reading, require_fit_place
+from adapters.store.database import NAME, reading
+from adapters.store.lock import require_fit_place
 from adapters.store.reader import load_monitor, require_own_store
 from monitor import StateError
 
@@ -126,7 +127,7 @@ def _influx(settings: InfluxSection, site: str) -> str:
 
 
 def _heartbeat(settings: HeartbeatSection) -> str:
-    """A fetch would tell the service that the daemon lives."""
+    """Check the address without fetching it, which would tell the service that the daemon lives."""
     heartbeat.address_of(settings)
     return "the address is valid, and was not fetched"
 

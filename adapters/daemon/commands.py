@@ -31,7 +31,7 @@ class Command(Section):
 
 
 def obey(engine: Engine, message: Message, now: int) -> str:
-    """Inside a transaction. Returns the reply."""
+    """Carry out a command from MQTT, inside the caller's transaction. Returns the reply."""
     try:
         command = _accepted(engine, message, now)
         until = to_datetime(now) + command.lasting if command.lasting else None

@@ -20,6 +20,7 @@ from adapters.store.reader import load_monitor
 from adapters.store.readings import Reading, in_turns
 from adapters.store.results import Results
 from adapters.store.retention import Retention
+from adapters.store.schema import ARCHIVE_SINCE, migrate
 from monitor import ActionTaken, AlarmChange, BaselineEnded, Event, Monitor, Refitted, Series
 from monitor.times import NEVER
 
@@ -41,7 +42,7 @@ class Engine:
         """An earlier release's store is migrated here, in one transaction."""
         started, self._inputs = time.monotonic(), Inputs(self.database)
         with store.transaction(self.database):
-            had_archive = store.migrate(self.database, write=True) >= store.ARCHIVE_SINCE
+            had_archive = migrate(self.database, write=True) >= ARCHIVE_SINCE
             self._inputs.file_recent()
             monitor = load_monitor(self.database, self.site.site.state_dir)
             self._pace.work = time.monotonic() - started
@@ -55,7 +56,7 @@ class Engine:
         return begin(first)
 
     def reload(self) -> None:
-        """After a failed commit the monitor is ahead of the store."""
+        """Load the monitor from the store again, since after a failed commit it is ahead of the store."""
         self.monitor = self._loaded()
         self.past = Past(self.database, self.monitor)
         self.outlet = Outlet(self.site, self.database, self.monitor)
@@ -79,7 +80,7 @@ class Engine:
         self._status_due = time.monotonic() + _STATUS_SECONDS_A_CHANNEL * len(self.monitor.settings.channels)
 
     def record(self, entry: Entry, readings: list[Reading] | None = None) -> list[Event]:
-        """Inside a transaction."""
+        """Journal an input, apply it to the monitor, and store its results. Call it inside a transaction."""
         events, new = [], 0
         for turn in in_turns(readings or []):
             number, stored = self._inputs.append(entry, turn)
@@ -128,14 +129,17 @@ class Engine:
         return self._inputs.last
 
     def keep_spare(self, signals: Mapping[str, Series]) -> None:
-        """Inside a transaction. Readings of signals that no channel uses, unless a swap has given them to one."""
+        """Archive readings of signals that no channel uses, or judge them if a swap has given them to one.
+
+        Call it inside a transaction.
+        """
         taken, rest = diverted(self.monitor.swaps if signals else (), signals)
         self.past.add_spare(rest)
         self._unfiled += sum(map(len, rest.values()))
         self._take_swapped(taken)
 
     def catch_up_on_swaps(self) -> None:
-        """Inside a transaction. What came under the new names until now was only kept."""
+        """Judge the readings that came under a swap's new name before the swap. Call it inside a transaction."""
         archive, swaps = self.past.archive, self.monitor.swaps
         kept = {swap.source: archive.between(swap.source, -NEVER, NEVER) for swap in swaps if swap.source}
         self._take_swapped({name: archive.unknown(name, series) for name, series in diverted(swaps, kept)[0].items()})

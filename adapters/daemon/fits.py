@@ -35,12 +35,12 @@ class Fitter:
         return events
 
     def drop(self, channels: Collection[str]) -> None:
-        """A revision has replaced those, so a fit of theirs is of no use."""
+        """Abandon a running fit of those channels, which a revision has replaced."""
         if self._running and self._running[0] in channels:
             self._running = None
 
     def run_all(self) -> None:
-        """Here and now, where no daemon runs."""
+        """Run every due fit on this thread, as a command does while no daemon runs."""
         while job := self._next():
             self._install(job.settings.name, job.run(), time.time_ns())
 

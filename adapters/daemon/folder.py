@@ -35,7 +35,10 @@ def _shown(text: str) -> str:
 
 
 def less_thinned(archive: Archive, signal: str, readings: Series) -> Series:
-    """Of one file. If the store still has any of its readings from the thinned past, it had the others too."""
+    """One file's readings, without those that the store has thinned away.
+
+    If the store still has any of the file's readings from the thinned past, it once had the others too.
+    """
     old, rest = readings.without_repeats().split(archive.whole_from(signal))
     return rest if len(archive.unknown(signal, old, other_values=True)) < len(old) else readings
 

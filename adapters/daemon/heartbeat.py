@@ -20,7 +20,7 @@ def address_of(settings: HeartbeatSection) -> str:
 
 
 def fetch(address: str) -> None:
-    """The address is a secret, so no message has it."""
+    """Fetch the heartbeat's address. No error names it, since it is a secret."""
     try:
         urlopen(address, timeout=_TIMEOUT).close()
     except (OSError, HTTPException, ValueError) as error:

@@ -41,7 +41,10 @@ class Intake:
         return may
 
     def take(self, messages: list[Message], now: int) -> list[str]:
-        """Once this returns, the messages may be acknowledged. Returns the replies to any commands among them."""
+        """Decode and journal the messages.
+
+        Once this returns, the messages may be acknowledged. Returns the replies to any commands among them.
+        """
         self._take_readings(messages, now)
         if not (commands := [message for message in messages if message.topic == self._commands]):
             return []

@@ -10,7 +10,7 @@ from adapters.daemon.requests import answer_requests
 from adapters.daemon.reviser import Reviser
 from adapters.journal.entries import Entry
 from adapters.site import Site
-from adapters.store.database import LockedError
+from adapters.store.lock import LockedError
 
 
 def carry_out(site: Site) -> None:
@@ -25,7 +25,7 @@ def carry_out(site: Site) -> None:
 
 
 def make_the_store(site: Site) -> None:
-    """Where no daemon has done so."""
+    """Create the site's store, unless it exists or a daemon has it."""
     with suppress(LockedError), open_engine(site):
         pass
 

@@ -17,6 +17,8 @@ from adapters.journal.entries import trouble_entry
 from adapters.notify import sending
 from adapters.site import Site
 from adapters.store import database as store
+from adapters.store.backup import BACKED_UP
+from adapters.store.lock import lock
 
 log = logging.getLogger(__name__)
 
@@ -25,9 +27,9 @@ _RETRY = 5.0  # seconds
 
 @contextmanager
 def open_engine(site: Site, discard: Iterable[str] = (), rename: bool = False, adopt: bool = True) -> Iterator[Engine]:
-    """It is left with a snapshot, so that an upgrade has nothing to redo."""
+    """Lock and open the site's store. It is left with a snapshot, so that an upgrade has nothing to redo."""
     folder = site.site.state_dir
-    with store.lock(folder):
+    with lock(folder):
         store.create(folder)
         with closing(store.connect(folder, write=True, is_writer=True)) as database:
             engine = Engine(site, database)
@@ -39,10 +41,10 @@ def open_engine(site: Site, discard: Iterable[str] = (), rename: bool = False, a
 
 
 def _tell_of_a_restore(engine: Engine) -> None:
-    if made := engine.notes.fact(store.BACKED_UP):
+    if made := engine.notes.fact(BACKED_UP):
         with engine.transaction():
             engine.record(trouble_entry(time.time_ns(), RESTORED, "the store", restored_text(made)))
-            engine.notes.state(store.BACKED_UP, None)
+            engine.notes.state(BACKED_UP, None)
 
 
 def wait_for_room(site: Site, stop: Event) -> None:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, TypeVar
 from adapters.errors import InputError
 from adapters.site import Site
 from adapters.store.archive import Archive
-from adapters.store.database import connect, is_locked, reading
+from adapters.store.database import connect, reading
+from adapters.store.lock import is_locked
 from adapters.store.notes import Notes
 from monitor import Action, ActionTaken
 from monitor.intake.sequencer import EARLIEST

@@ -42,7 +42,7 @@ class Outlet:
                 self._send(HISTORY if is_past else INFLUX, "\n".join(parcel), len(parcel))
 
     def announce(self, event: AlarmChange | ActionTaken | BaselineEnded | Refitted, now: int) -> None:
-        """Inside a transaction."""
+        """Log the event, and queue an alarm's change for the broker and for people. Call it inside a transaction."""
         if isinstance(event, ActionTaken | Refitted):
             log.info("%s", event.message)
         elif isinstance(event, BaselineEnded):
@@ -67,7 +67,7 @@ class Outlet:
             self._on_call.remind(standing, self._notice, now)
 
     def warn(self, warnings: dict[str, str]) -> None:
-        """Of what voids a promise, and is no fault of the daemon's. `status` shows them, and people hear each once."""
+        """Store the warnings that stand, for `status`, and tell people of each new one once."""
         if warnings != (known := self._notes.fact("warnings") or {}):
             with transaction(self._database):
                 self._notes.state("warnings", warnings)

@@ -33,7 +33,10 @@ _WARNINGS = {  # by the name of their counter
 
 
 class Past:
-    """Its methods are for inside a transaction, and it is void once one has failed."""
+    """Archives readings, and asks for the revisions that they call for.
+
+    Its methods are for inside a transaction. Build it anew once one has failed.
+    """
 
     def __init__(self, database: Connection, monitor: Monitor) -> None:
         self.archive, self.revisions = Archive(database), Revisions(database)
@@ -43,7 +46,7 @@ class Past:
         self.adopt()
 
     def adopt(self) -> None:
-        """The monitor's settings."""
+        """Look up the parts and signals anew, for the monitor's present settings."""
         settings = self._monitor.settings
         self._part_of = {channel.name: part for part, channels in settings.parts.items() for channel in channels}
         self._part_of |= {joint.name: self._part_of[joint.channels[0]] for joint in settings.joints}
@@ -62,7 +65,7 @@ class Past:
         return self._users_of[signal]
 
     def take(self, events: Iterable[Event], now: int, is_seeded: bool) -> None:
-        """A person vouches for the dates of readings that are seeded."""
+        """Archive the recorded readings, and ask for revisions. Seeded ones skip the checks for a wrong clock."""
         for event in events:
             match event:
                 case Recorded(signal, readings, is_late=False):
@@ -159,7 +162,7 @@ class Past:
                 self._ask_users(signal, end)
 
     def ask_again(self, wanted: RevisionRequest) -> None:
-        """For what was asked beside a correction that has been refused."""
+        """Ask once more for a revision, without the correction that made it be refused."""
         for name, cause in product(wanted.names, wanted.causes - {"correction"}):
             for since in (wanted.since, wanted.until):
                 self._ask(name, since, cause)
@@ -169,7 +172,7 @@ class Past:
             self._ask(part, since, "late")
 
     def add_spare(self, signals: Mapping[str, Series]) -> None:
-        """Of the first signals to come, at most a reading a second."""
+        """Archive signals that no channel uses: only the first to come, and at most a reading a second."""
         for name, readings in signals.items():
             if name in self._spare or (len(self._spare) < MOST_SPARE and name.isprintable() and len(name) <= 200):
                 self._spare.add(name)
@@ -201,7 +204,7 @@ class Past:
         return starts[0].time + 1 if starts else NEVER
 
     def wanted(self) -> dict[str, RevisionRequest]:
-        """By part, in the order asked."""
+        """The revisions that wait, by part, in the order asked."""
         wanted: dict[str, RevisionRequest] = {}
         for number, name, since, cause in sorted(self._notes.waiting_revisions()):
             if part := self._part_of.get(name):

@@ -16,7 +16,7 @@ class Problems:
         self._call_at: dict[str, float] = {}
 
     def note(self, name: str, text: str | None, urgent: bool = False) -> None:
-        """No `text` means that it is over."""
+        """Record a problem of the daemon's own. With no `text` it is over."""
         with self._lock:
             if text and name not in self._texts:
                 log.error("%s", text)
@@ -33,7 +33,7 @@ class Problems:
             return dict(self._texts)
 
     def to_tell(self) -> list[str]:
-        """Each once."""
+        """The problems that have lasted long enough for people to hear of them. Each is returned only once."""
         with self._lock:
             due = [name for name, moment in self._call_at.items() if moment <= time.monotonic()]
             self._call_at = {name: moment for name, moment in self._call_at.items() if name not in due}

@@ -60,7 +60,7 @@ def asked_in(text: str) -> Submission | Entered | Action:
 
 def _concerned(standing: StoredStatus, action: Action) -> set[str]:
     """The channels and the incident that it is about."""
-    settings, alarms = standing.settings, standing.every_alarm().values()
+    settings, alarms = standing.settings, standing.every_alarm.values()
     if action.kind == "stage":
         return {channel.name for channel in settings.channels if action.target in channel.stages}
     return {
@@ -70,17 +70,17 @@ def _concerned(standing: StoredStatus, action: Action) -> set[str]:
 
 
 def worsened_since(database: Connection, entry: int, names: Collection[str] | None) -> bool:
-    """Of those alarms, incidents and channels' movement, or of any. One that joins without calling is no news."""
-    changes = Results(database).changes(after=entry)
-    news = (
-        change.alarm
-        for change in changes
-        if change.change == "worsened" or (change.change == "raised" and change.calls)
-    )
-    return any(
-        names is None or {alarm.id, alarm.incident, alarm.channel * (alarm.category == "movement")} & {*names}
-        for alarm in news
-    )
+    """Whether any of those alarms, incidents or channels' movement has, or with no `names` any alarm at all.
+
+    One that joins an incident without calling is no news.
+    """
+    for change in Results(database).changes(after=entry):
+        alarm = change.alarm
+        is_news = change.change == "worsened" or (change.change == "raised" and change.calls)
+        known_as = {alarm.id, alarm.incident} | ({alarm.channel} if alarm.category == "movement" else set())
+        if is_news and (names is None or known_as & {*names}):
+            return True
+    return False
 
 
 def answer_requests(engine: Engine) -> bool:
@@ -136,7 +136,7 @@ def _enter(engine: Engine, readings: Sequence[Entered], now: int) -> tuple[bool,
 
 
 def decide(engine: Engine, action: Action, now: int) -> tuple[bool, str]:
-    """Inside a transaction. Whether it was taken, and the reply."""
+    """Carry out an operator's action, inside the caller's transaction. Returns whether it was taken, and the reply."""
     engine.record(Entry("tick", now))
     try:
         engine.monitor.check(action)

@@ -23,7 +23,8 @@ from monitor import Action, DriverReadings, Series
 from monitor.alarms.reconciling import RevisionContext, at_their_gravest
 from monitor.errors import FAILURES, RefusedError
 from monitor.figures import listed
-from monitor.revising.revision import Revision, RevisionInputs, Scope
+from monitor.revising.merge import Scope
+from monitor.revising.revision import Revision, RevisionInputs
 from monitor.times import DAY, NEVER, spoken, to_datetime
 
 log = logging.getLogger(__name__)
@@ -94,7 +95,7 @@ class Reviser:
         return set()
 
     def run_all(self) -> None:
-        """Here and now, where no daemon runs."""
+        """Run every waiting revision on this thread, as a command does while no daemon runs."""
         if self._running:
             wait([self._running[1]])
             self.step()
@@ -131,7 +132,10 @@ class Reviser:
             wanted.since = min(wanted.since, *(action.first for action in again))
 
     def _is_ripe(self, part: str) -> bool:
-        """A backlog is left to arrive, and a logger that is always out of order is served ever more rarely."""
+        """Whether to revise for late readings now: they have paused or waited long, and the part has had its rest.
+
+        That rest grows, so a logger that is always out of order is served ever more rarely.
+        """
         now = time.monotonic()
         ended = self._ended[part] = [ended for ended in self._ended[part] if now - ended < _MEMORY]
         if ended and now - ended[-1] < min(2 ** (len(ended) / _TO_DOUBLE), _LONGEST_REST):
@@ -194,7 +198,7 @@ class Reviser:
         return [alarm.id for alarm in alarms if alarm.channel in names and alarm.category == "movement"]
 
     def _outcome(self, job: Job, revision: Revision, is_faithful: bool) -> tuple[dict[str, Any], list[DriverReadings]]:
-        """It catches up with the live monitor first."""
+        """Catch up with the live monitor. Returns the body of the revision's entry, and its drivers' readings."""
         engine, wanted, results = self._engine, job.wanted, Results(self._engine.database)
         monitor, archive = engine.monitor, engine.past.archive
         revision.follow(inputs := self._inputs(job.part))

@@ -13,8 +13,9 @@ from adapters.errors import InputError
 from adapters.journal.entries import Entry
 from adapters.site import Site
 from adapters.site.swaps import diverted, with_swaps
-from adapters.store.database import NAME, LockedError, connect, transaction
+from adapters.store.database import NAME, connect, transaction
 from adapters.store.deliveries import Deliveries
+from adapters.store.lock import LockedError
 from monitor import AlarmChange, Series
 from monitor.intake.sequencer import CLOCK_SLACK
 from monitor.readings import in_stretches

@@ -56,11 +56,8 @@ class StoredStatus:
     def owners(self) -> dict[str, set[str]]:
         return owned_by(self.settings)
 
-    def every_alarm(self) -> dict[str, Alarm]:
-        return self._every_alarm
-
     @cached_property
-    def _every_alarm(self) -> dict[str, Alarm]:
+    def every_alarm(self) -> dict[str, Alarm]:
         """Those that stand have the figures of the latest reading."""
         told = {alarm.id: alarm for alarm in latest_alarms(Results(self._database).changes(), ())}
         stated = (stated_alarm for stated_alarm in self._status["alarms"] if stated_alarm["id"] in told)
@@ -71,9 +68,9 @@ class StoredStatus:
 
     def alarms(self) -> list[Alarm]:
         return [
-            self._every_alarm[stated_alarm["id"]]
+            self.every_alarm[stated_alarm["id"]]
             for stated_alarm in self._status["alarms"]
-            if stated_alarm["id"] in self._every_alarm
+            if stated_alarm["id"] in self.every_alarm
         ]
 
     def status(self) -> list[Status]:

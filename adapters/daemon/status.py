@@ -6,12 +6,13 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from adapters.store.database import BACKED_UP, is_locked, reading, size_of
+from adapters.store.backup import BACKED_UP
+from adapters.store.database import reading, size_of
+from adapters.store.lock import is_locked
 from adapters.store.notes import Notes
 from adapters.store.outbox import Outbox
 from monitor import Alarm, AlarmChange
 from monitor.events import ALARM_TIMES
-from monitor.figures import amount, figure
 from monitor.times import MINUTE, iso, spoken
 
 if TYPE_CHECKING:
@@ -84,58 +85,3 @@ def site_status(folder: Path) -> dict[str, Any]:
             "last_set_aside": aside,
             "store_mb": round(size_of(database) / 1e6, 1),
         }
-
-
-def status_text(status: dict[str, Any]) -> str:
-    running = "is running" if status["running"] else "is NOT running, so nothing is watched; this is its last state"
-    if status["running"] and not status["alive"]:
-        running = f"has done nothing since {status['last_worked']}, so nothing is watched; this is its last state"
-    lines = [f"{status['site']}: the daemon {running}.", *(f"Problem: {text}" for text in status["problems"])]
-    lines += [f"Waiting to be judged again: {', '.join(status['judging_again'])}"] if status["judging_again"] else []
-    lines += [*(f"Warning: {text}" for text in status["warnings"]), ""]
-    for name, channel in status["channels"].items():
-        until = (
-            f" until {channel['learn_until']} at the earliest"
-            if channel["state"] == "learning" and channel["learn_until"]
-            else ""
-        )
-        last = (
-            f"last reading {channel['last_reading']} ({channel['flag']})"
-            if channel["last_reading"]
-            else "no reading yet"
-        )
-        lines.append(f"{name}: {channel['state']}{until}; {last}")
-        if channel.get("velocity") is not None:
-            lines[-1] += (
-                f"; velocity {amount(channel['velocity'], channel['velocity_error'], channel['unit'] + ' a year')}"
-            )
-        if channel.get("movement") is not None:
-            lines.append(f"  {figure(channel['movement'], '+')} {channel['unit']} from its datum")
-            lines[-1] += f"; in the stage {channel['stage']}" if channel["stage"] else ""
-            lines[-1] += (
-                "" if channel["designed"] is None else f"; the design allows {channel['designed']:+g} {channel['unit']}"
-            )
-        if channel.get("noticed"):
-            lines.append(f"  {channel['noticed']}")
-    incidents: dict[str, list[dict[str, Any]]] = {}
-    for alarm in status["alarms"]:
-        incidents.setdefault(alarm.get("incident", alarm["id"]), []).append(alarm)
-    for name, members in incidents.items():
-        lines += (
-            [""] if [name] == [member["id"] for member in members] else ["", f"Incident {name}, with one likely cause:"]
-        )
-        for alarm in members:
-            by = f" by {who}" if alarm["state"] == "acknowledged" and (who := alarm.get("acknowledged_by")) else ""
-            lines += [
-                f"{alarm['id']} ({alarm['level']}, {alarm['state']}{by}, since {alarm['raised']})",
-                f"  {alarm['message']}",
-            ]
-    lines.append("")
-    for title, key in (("Counted", "counters"), ("Readings set aside", "readings_set_aside"), ("To deliver", "outbox")):
-        if status[key]:
-            lines.append(f"{title}: {', '.join(f'{name} {count:,}' for name, count in status[key].items())}")
-    lines += [
-        f"Set aside at {message['time']}, from {message['source']!r}: {message['reason']}"
-        for message in status["last_set_aside"]
-    ]
-    return "\n".join([*lines, f"The store holds {status['store_mb']} MB."])

@@ -89,7 +89,7 @@ class Watcher:
         return found
 
     def _read(self, name: str, before: dict[str, Place], is_finished: bool, found: Found) -> None:
-        """A fault is told once it is seen twice, since a file may be read while it is being copied."""
+        """Add a changed file's new rows to `found`. A fault counts once it is seen twice, as it may be mid-copy."""
         try:
             with Path(name).open("rb") as file:
                 if (earlier := before.get(name)) and not earlier.fits(file):

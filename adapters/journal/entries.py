@@ -81,7 +81,7 @@ def settings_entry(clock: int, settings: Settings, discard: Iterable[str] = ()) 
 
 
 def install_entry(clock: int, channel: str, fit: Fitted | BaselineError) -> Entry:
-    """With the fit itself, so that neither a restart nor a replay has to repeat it."""
+    """The entry of a finished fit. It holds the fit, so that neither a restart nor a replay has to repeat it."""
     return Entry("install", clock, {"channel": channel, "fit": fit_to_plain(fit)})
 
 
@@ -90,7 +90,7 @@ def trouble_entry(clock: int, kind: str, subject: str, text: str | None) -> Entr
 
 
 def begin(entry: Entry) -> Monitor:
-    """From a journal's first entry, or any `state`."""
+    """The monitor that a journal's first entry, or any `state`, describes."""
     if entry.kind == "state":
         return Monitor.restore(entry.body, defer_fits=True, recording=True)
     if entry.kind != "settings":
@@ -99,9 +99,10 @@ def begin(entry: Entry) -> Monitor:
 
 
 def apply(monitor: Monitor, entry: Entry) -> list[Event]:
-    """Another method may have had no refit where this one has, so readings must not wait for its entry.
+    """Give the entry to the monitor, and return its events.
 
-    Its fits are no use to this one, and are made anew.
+    Another method may have had no refit where this one has, and its fits are of no use to this one. So for an entry
+    of another method, due refits are run at once.
     """
     events = _apply(monitor, entry)
     while entry.method != METHOD and (refits := [job for job in monitor.jobs.values() if job.since]):
@@ -138,7 +139,7 @@ def _apply(monitor: Monitor, entry: Entry) -> list[Event]:
 
 
 def write_journal(path: Path, entries: Iterable[Entry]) -> int:
-    """One JSON object a line. Returns how many readings were written."""
+    """Write the entries, one JSON object a line. Returns how many readings were written."""
     count = 0
     with path.open("w", encoding="utf-8") as file:
         print(json.dumps({_MARK: FORMAT}), file=file)

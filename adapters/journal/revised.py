@@ -9,7 +9,7 @@ import numpy as np
 from adapters.journal.rows import as_predictions, as_rows, row_of
 from monitor import ActionTaken, AlarmChange, BatchTest, Event, Monitor, Predictions, Refitted
 from monitor.events import Superseded
-from monitor.revising.revision import Scope
+from monitor.revising.merge import Scope
 from monitor.saved.migrations import Subject
 from monitor.saved.state import from_plain, to_plain
 from monitor.times import NEVER

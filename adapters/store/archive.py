@@ -64,7 +64,7 @@ class Archive:
         self._database = database
 
     def add(self, signal: str, readings: Series) -> None:
-        """They are in order."""
+        """Append readings, which are in order of time, to the signal's archive."""
         if len(readings):
             row = signal, int(readings.times[0]), int(readings.times[-1]), _rows(readings).tobytes()
             self._database.execute("INSERT INTO recent_archive VALUES (?, ?, ?, ?)", row)
@@ -95,7 +95,7 @@ class Archive:
         return _series([_unpacked(count, body) for count, body in removed])
 
     def kept(self) -> dict[str, Kept]:
-        """By signal, as of the last filing."""
+        """What it holds of each signal, as of the last filing."""
         return {signal: Kept(*rest) for signal, *rest in self._database.execute("SELECT * FROM archived")}
 
     def first(self, signal: str) -> int:
@@ -153,7 +153,7 @@ class Archive:
         return NEVER
 
     def unknown(self, signal: str, readings: Series, other_values: bool = False) -> Series:
-        """Those at a time that it has no reading for and, with `other_values`, those that differ. They are in order."""
+        """Those of the ordered readings whose time it lacks and, with `other_values`, those whose value differs."""
         if not len(readings):
             return readings
         if not len(known := self.between(signal, int(readings.times[0]), int(readings.times[-1]) + 1)):
@@ -162,7 +162,7 @@ class Archive:
         return readings[(nearest.times != readings.times) | (other_values & (nearest.values != readings.values))]
 
     def move(self, signal: str, name: str, after: int = -NEVER) -> int:
-        """Its readings that are later than that, to the other name. Returns how many they were."""
+        """Move the signal's readings that are later than `after` to another name. Returns how many they were."""
         self.file_recent()
         run, count, whole_from = self._database.execute, 0, self.whole_from(signal)
         rows = run("SELECT rowid, step FROM archive WHERE signal = ? AND last > ?", (signal, after)).fetchall()
@@ -189,7 +189,7 @@ class Archive:
         return BYTES_A_READING * int(self._database.execute("SELECT total(readings) FROM archived").fetchone()[0])
 
     def thin(self) -> None:
-        """One small step. At least half of a signal's room stays for its latest readings, whole."""
+        """Thin a few of the oldest readings of the largest signal. Half of its room stays for its latest, whole."""
         run = self._database.execute
         signal, total = run("SELECT signal, readings FROM archived ORDER BY readings DESC LIMIT 1").fetchone()
         rows = run("SELECT rowid, step, readings FROM archive WHERE signal = ? ORDER BY first", (signal,)).fetchall()

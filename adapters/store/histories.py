@@ -30,7 +30,7 @@ class Histories:
             raise DatabaseError(f'the history of "{channel}" is damaged ({error}). Restore a backup') from None
 
     def whole(self, channel: str, history: History) -> History:
-        """A copy of one of the running monitor's."""
+        """A copy of a running monitor's history, with the rows that it has handed over."""
         whole = replace(history)
         if whole.away:
             whole.take_back(self._parts(LATEST, channel))
@@ -46,7 +46,7 @@ class Histories:
         return bool(self._database.execute("SELECT 1 FROM histories WHERE snapshot = ?", (snapshot,)).fetchone())
 
     def take_over(self, monitor: Monitor, entry: int) -> None:
-        """Only together with the snapshot at that entry, which then lacks those rows."""
+        """Move the older rows of the monitor's histories here. The snapshot at that entry must follow, without them."""
         run, histories = self._database.execute, monitor.histories
         query = "SELECT channel, min(stride), count(*) FROM histories WHERE snapshot = ? GROUP BY channel"
         stored = {channel: (stride, parts) for channel, stride, parts in run(query, (LATEST,))}
@@ -65,7 +65,7 @@ class Histories:
         Notes(self._database).state("histories' size", size)
 
     def keep(self, snapshot: int) -> None:
-        """A snapshot that outlives the next needs them as they are now."""
+        """Copy the histories as they are now, for a snapshot that outlives the next."""
         if self.has(snapshot):
             return
         rows = self._database.execute("SELECT rowid FROM histories WHERE snapshot = ?", (LATEST,))

@@ -52,7 +52,7 @@ class Inputs:
         return number, replace(entry, readings=self._readings.add(number, entry.clock, readings)) if readings else entry
 
     def entries(self, snapshot: int) -> Iterator[Entry]:
-        """From the snapshot taken after that entry on. With 0, from the beginning."""
+        """The journal, from the snapshot taken after that entry on; with 0, from the beginning."""
         versions = Versions(self._database)
         if snapshot:
             yield Entry("state", 0, self._parts(snapshot), {}, *versions.of(snapshot))
@@ -113,7 +113,7 @@ class Inputs:
                 self.snapshot(monitor, kept=True)
 
     def fill_archive(self, monitor: Monitor) -> None:
-        """Of a store that had none: with the readings that its journal still has, and the decisions of its ledger."""
+        """Give a store that had no archive one, from its journal's readings, and remember its ledger's decisions."""
         archive, is_pruned = Archive(self._database), bool(Notes(self._database).fact("horizon"))
         for name, readings in self._readings.packed():
             archive.add(name, readings.split(EARLIEST)[1])
@@ -126,7 +126,7 @@ class Inputs:
         )
 
     def snapshot(self, monitor: Monitor, kept: bool) -> None:
-        """One that is `kept` outlives the next, as a place at which old history can be cut off."""
+        """Save the monitor. A snapshot that is `kept` outlives the next, so that old history can be cut off there."""
         number = self.last
         if self.latest_snapshot < number:
             self._database.execute("DELETE FROM snapshots WHERE NOT kept")

@@ -67,7 +67,7 @@ class Notes:
         return self._database.execute("INSERT INTO requests (action) VALUES (?)", (action,)).lastrowid or 0
 
     def request_once(self, key: str, asked: str) -> int | None:
-        """Inside a transaction. None if one with that key has been made. The latest replies are kept for that."""
+        """Queue a request, inside the caller's transaction. Returns None if one with that key has been made."""
         old = f"DELETE FROM requests WHERE reply IS NOT NULL AND {_KEY} IS NOT NULL AND id <= ?"
         if self.has_request(key):
             return None

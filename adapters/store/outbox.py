@@ -34,7 +34,7 @@ class Outbox:
         return parcels
 
     def _first(self, sink: str) -> int:
-        """A revised point must not be written before the one that it replaces."""
+        """The id of the sink's oldest parcel. A revised point must not be written before the one that it replaces."""
         return int(self._database.execute("SELECT min(id) FROM outbox WHERE sink = ?", (sink,)).fetchone()[0] or NEVER)
 
     def delivered(self, sink: str, through: int) -> None:

@@ -26,7 +26,7 @@ _COMPARED = 200  # the latest values at one time, of which a clock that has stop
 
 
 def in_turns(readings: list[Reading]) -> list[list[Reading]]:
-    """An entry holds one value for a signal and time, so further values go in further entries."""
+    """Share readings out among entries, each of which holds only one value for a signal and time."""
     turns: list[list[Reading]] = [[]]
     seen = Counter[tuple[str, int]]()
     for reading in dict.fromkeys(readings):

@@ -58,7 +58,7 @@ class Results:
         yield from self._read("batch test", query, channel, start, end)
 
     def changes(self, after: int = 0) -> list[AlarmChange]:
-        """Those from entries later than `after`."""
+        """The changes of alarms, from entries later than `after`."""
         return self._read("alarm change", "SELECT entry, body FROM alarms WHERE entry > ? ORDER BY rowid", after)
 
     def changes_of(self, channels: Collection[str]) -> list[AlarmChange]:

@@ -87,7 +87,7 @@ class Retention:
         )
 
     def step(self, monitor: Monitor) -> None:
-        """A small part of what is due, inside the caller's transaction."""
+        """Do a small part of the thinning or pruning that is due, inside the caller's transaction."""
         self._trim_set_aside()
         if self._is_archive_too_large:
             self._archive.thin()

@@ -81,7 +81,10 @@ class Revisions:
         )
 
     def starts(self, part: str, settings: Settings, whole_from: int) -> list[Start]:
-        """In order of time: those that today's method made, and after which the archive is whole."""
+        """The states from which the part can be judged again, in order of time.
+
+        Today's method must have made each, and the archive must be whole after it.
+        """
         run = self._database.execute
         versions = Versions(self._database)
         names = json.dumps([_SITE, *settings.watched])

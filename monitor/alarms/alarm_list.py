@@ -60,7 +60,7 @@ class AlarmList:
         return f"{self.site}/{self.owner}{f' ({self.location})' if self.location else ''}: {text}"
 
     def take(self, observed: Iterable[Event | Observation]) -> list[Event]:
-        """Each observation gives way to the changes that it causes. Other events keep their places."""
+        """Turn each observation into the changes of alarms that it causes. Other events keep their places."""
         events: list[Event] = []
         for item in observed:
             match item:

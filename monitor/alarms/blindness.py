@@ -47,7 +47,7 @@ class Blindness:
         return observed
 
     def wait(self, time: int, moving: list[Alarm], interval: int, drivers: tuple[str, ...]) -> list[Observation]:
-        """Nothing has been judged until `time`."""
+        """Observe any blindness, now that nothing has been judged until `time`."""
         if time <= self._calm_until(interval) or time == NEVER:
             return []
         raised = [alarm.raised for alarm in moving if alarm.raised < time <= (alarm.cleared or NEVER)]

@@ -40,7 +40,7 @@ def taken_over(successor: Alarm) -> End:
 
 
 def withdrawn(why: str) -> End:
-    """Nothing is known to have come back."""
+    """The end of an alarm whose structure is not known to have come back."""
     return End("withdrawn", f"Withdrawn, and not cleared: {why}")
 
 

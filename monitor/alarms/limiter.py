@@ -83,7 +83,7 @@ class Limiter:
         return not self.level or edge_of(limit, self.level, 0) is not None
 
     def late(self, limit: Limit, readings: Series) -> list[Crossing]:
-        """A late reading has no neighbours to confirm it, so it counts alone. It can only raise the level."""
+        """Check late readings. Each has no neighbours to confirm it, so it counts alone. None lowers the level."""
         crossings = []
         for time, value in readings.pairs():
             level = level_of(limit, value)

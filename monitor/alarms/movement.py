@@ -90,7 +90,7 @@ class Movement:
         return [ConditionEnded("movement", time, end, {"text": standing.height} | dict.fromkeys(FORECAST))]
 
     def forgive(self, time: int, end: End) -> list[Observation]:
-        """A person has accepted it all, past a limit or not."""
+        """End the standing event, since a person has accepted it all, past a limit or not."""
         self.now, self.motion, self.severity = Departure(), Motion(), Severity()
         return self._clear(time, end)
 

@@ -17,7 +17,7 @@ class Troubles(AlarmList):
         return dict(self.subjects[alarm.id] for alarm in self.of_family(kind))
 
     def note(self, kind: str, subject: str, text: str | None, time: int) -> list[Event]:
-        """With no `text` it is over."""
+        """Raise or revise the alarm about that subject. With no `text` it is over."""
         standing = [alarm for alarm in self.of_family(kind) if self.subjects[alarm.id][0] == subject]
         if text is None:
             self.subjects = {

@@ -57,7 +57,7 @@ def of_value(crossing: Crossing, settings: ChannelSettings, found_late: bool = F
 
 
 def of_peak(crossing: Crossing, trigger: Trigger, settings: ChannelSettings, excess: float) -> Observation:
-    """It calls again when a further one passes the limit by half as much more."""
+    """What is observed of a peak. It calls again when a further one passes the limit by half as much more."""
     seen = of_crossing(crossing, trigger, settings)
     return replace(seen, facts=seen.facts | {"amplitude": excess})
 

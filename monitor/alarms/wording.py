@@ -69,7 +69,7 @@ def _changed_response(settings: ChannelSettings, since: str, now: Departure) -> 
 def outlook(
     settings: ChannelSettings, story: MovementOnset, time: int, now: Departure, motion: Motion, severity: Severity
 ) -> str:
-    """Where it is going."""
+    """The words for where a departure is going."""
     sentences = [] if story.kind == "limit" else [_course(settings.unit, time - story.onset, motion)]
     if story.is_in_first_year and story.kind == "drift" and motion.course != "accelerating":
         sentences.append("It began before a whole year had been seen, so it may be the season.")
@@ -110,7 +110,7 @@ def _limits(settings: ChannelSettings, now: Departure, motion: Motion, severity:
 
 
 def notice(settings: ChannelSettings, now: Departure) -> str:
-    """For a departure beyond the healthy past's wander that calls nobody."""
+    """The words for a departure that is beyond the healthy past's wander, and calls nobody."""
     is_tolerated = abs(now.level) < (settings.tolerance or 0)
     why = "within what is tolerated" if is_tolerated else "no alarm while it may be the season or the model's own error"
     return f"Noticed, and {why}: it moved {amount(now.level, now.level_error, settings.unit)}."

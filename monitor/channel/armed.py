@@ -233,7 +233,7 @@ class Armed:
         return part.unjudged(self.settings.name, Flag.REZERO), offsets.tolist()
 
     def unexplained(self, part: Aligned) -> Floats:
-        """Of those readings that have their drivers. Nothing is learned from them."""
+        """What the model and the departure leave of those readings that have their drivers. Nothing is learned."""
         return self.detector.unexplained(self._inputs(part[part.driven])) if part.driven.any() else no_floats()
 
     def take_zero(
@@ -294,7 +294,7 @@ class Armed:
         return self.movement.cross(Crossing(time, time, INSIDE, 0))
 
     def reinstate(self, told: Alarm | None) -> None:
-        """A movement alarm that stands has an event in the tracker, so only the readings or a person ends it."""
+        """Follow the alarm that was told. It gets an event in the tracker, so only the readings or a person ends it."""
         self.noise = ResponseNoiseCheck()
         self.movement.reinstate(told)
         if not told:
@@ -303,6 +303,6 @@ class Armed:
             self.detector.tracker.assume(self.detector.context, told.onset, told.size)
 
     def recover(self, told: Alarm | None) -> None:
-        """From a failure, which may have left the batch half done."""
+        """Drop the batch, which a failure may have left half done, and follow the alarm that was told."""
         self.detector.recover()
         self.movement.reinstate(told)

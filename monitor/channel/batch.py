@@ -48,7 +48,7 @@ class Batch:
 
     @staticmethod
     def open(after: int, day: float, step: float, asked: int | None, within: float, inputs: int) -> "Batch":
-        """It should end `within` that many days."""
+        """An empty batch, of a size that should be reached `within` that many days."""
         usual = asked or min(max(int(_MOST_DAYS / step), _SMALLEST), _USUAL_SIZE)
         size = round(min(max(within / step, SOONEST), usual))
         return Batch(after, size, day + _OVERDUE * size * step, no_floats(), np.empty((0, inputs)))

@@ -57,7 +57,7 @@ class Detector:
 
     @staticmethod
     def start(settings: ChannelSettings, fitted: Fitted, before: "Detector | None" = None) -> "Detector":
-        """A refit goes on from the detector `before`, with the same event."""
+        """A detector for that fit. After a refit it goes on from the one `before`, with the same event."""
         assert fitted.pyramid
         healthy, columns = fitted.healthy, fitted.pyramid.rows.shape[1]
         if before:
@@ -337,6 +337,6 @@ class Detector:
         self.tail = Tail.at(self.tracker.departure.level, self.tracker.pyramid.rows.shape[1], self.healthy.model.step)
 
     def recover(self) -> None:
-        """From a failure, which may have left the batch half done."""
+        """Drop the batch, which a failure may have left half done."""
         self.batch, self.tracker.pyramid = None, self.tracker.pyramid.thinned()
         self._clear_tail()

@@ -33,6 +33,9 @@ class Rezero:
         return left
 
     def own_jump(self, jumps: list[Finding], interval: int) -> Finding | None:
-        """A jump before the stated time is never forgiven: a sensor is often changed because it showed real damage."""
+        """The jump that the change of sensor made, if any.
+
+        One before the stated time is never forgiven: a sensor is often changed because it showed real damage.
+        """
         until = self.time + max(_SOON, _READINGS * interval)
         return next((jump for jump in jumps if self.time <= jump.onset <= until), None)

@@ -73,7 +73,7 @@ def smallest_step(detector: Detector) -> Detectable:
 
 
 def smallest_drift(detector: Detector) -> Detectable:
-    """A window's mean is the drift's size at its middle."""
+    """The slowest drift that it detects. A window's mean is the drift's size at its middle."""
     healthy = detector.healthy
     days = max(30 * healthy.model.step, min(healthy.model.day(healthy.fitted_until) / 2, DAYS_A_YEAR))
     spans = _spans(detector, days)

@@ -53,11 +53,11 @@ class Null:
         return self._at(spans, self.scales[statistic]) * conditions ** self._at(spans, self.powers[statistic])
 
     def turbulence(self, spans: Floats, swings: Floats) -> Floats:
-        """By which a step's scale is larger, while the reversible part makes those steps itself."""
+        """The factor by which a step's scale is larger, while the reversible part makes those steps itself."""
         return _turbulence(swings, self._at(spans, self.swings))
 
     def quantiles(self, budget: float, spans: Floats) -> Floats:
-        """For so many false alarms a year, from windows of those days. Each window that passes is a fresh try."""
+        """Student's t for so many false alarms a year, from windows of those days. Each window is a fresh try."""
         tries = tuning.SPARE * np.maximum(DAYS_A_YEAR / spans, 1)
         of_the_window = tuning.SHORT * spans / max(self.spans[0], tuning.PASSING * MINUTE / DAY)
         freedoms = 1 / (1 / (tuning.BELIEF * self.readings) + 1 / of_the_window)

@@ -78,7 +78,7 @@ class Rule:
         return 1 << np.arange(int(self.null.spans[-1] / self.step * 1.5).bit_length())
 
     def bound(self, statistic: int, spans: Floats, scales: Floats, doubt: Floats | float) -> Floats:
-        """For windows of those days, in which the statistic has those `scales`. `doubt` is the model's variance."""
+        """What the statistic must pass in windows of those days, given its `scales`, and the variance `doubt`."""
         quantiles = np.interp(np.log(spans), np.log(self.null.spans), self._quantiles)
         bounds: Floats = np.sqrt((quantiles * scales) ** 2 + self._slow_quantile**2 * doubt)
         if statistic == GAIN:

@@ -28,7 +28,7 @@ class Windows:
 
     @staticmethod
     def ending(pyramid: Pyramid, ends: Ints, sizes: Ints) -> "Windows":
-        """An edge that would lie before the first reading is -1."""
+        """The windows of those sizes that end at those edges. An edge that would lie before the first reading is -1."""
         numbers, ends = pyramid.numbers, ends[:, None]
         starts = numbers.searchsorted(numbers[ends] - sizes, "right") - 1
         before = numbers.searchsorted(numbers[np.maximum(starts, 0)] - _BEFORE * sizes, "right") - 1
@@ -54,7 +54,7 @@ class Windows:
         return widths
 
     def means(self, columns: slice) -> tuple[Floats, Floats]:
-        """In each window, and in the readings before it. Each is (columns, ends, sizes)."""
+        """Those columns' means in each window, and in the readings before it. Each is (columns, ends, sizes)."""
         numbers, starts, before = self.pyramid.numbers, self._firsts, np.maximum(self.before, 0)
         sums = running_sums(self.pyramid.rows[:, columns] * self.pyramid.counts[:, None]).T
         at_start = sums.take(starts, axis=1)
@@ -62,7 +62,7 @@ class Windows:
         return inside, (at_start - sums.take(before, axis=1)) / np.maximum(numbers[starts] - numbers[before], 1)
 
     def gains(self) -> tuple[Floats, Floats]:
-        """With the variance that the contrasts' noise gives each."""
+        """Each window's change of response, and the variance that the contrasts' noise gives it."""
         sums, weights = self.means(slice(GAIN_SUM, GAIN_WEIGHT + 1))[0] * self.counts
         variances = 1 / np.maximum(weights, 1e-6)
         return sums * variances, variances

@@ -123,7 +123,7 @@ class Driver:
         return bool(len(self.times) and self.sensor.profile.first <= time < self.times[0])
 
     def forget_before(self, time: int | None) -> None:
-        """With no `time`, a response that has not begun may yet need any reading."""
+        """Drop the readings that no response from `time` on needs. With None, any of them may be needed."""
         needed = 0 if time is None else int(self.times.searchsorted(time, "right")) - 1
         if (start := max(needed, len(self.times) - MOST_KEPT)) > 0:
             self._keep(np.arange(start, len(self.times)))

@@ -73,7 +73,7 @@ class Intake:
         self.index()
 
     def index(self) -> None:
-        """Each of these is by signal."""
+        """Build the tables that say, for each signal, which sensors and channels it goes to."""
         names = [*self.settings.signal_names, *self._recipes]
         self.channels_of: dict[str, list[str]] = {name: [] for name in names}
         self.joined_with: dict[str, list[str]] = {name: [] for name in self.settings.signal_names}  # measured ones

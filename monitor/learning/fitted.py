@@ -72,7 +72,10 @@ class HealthyModel:
     is_inherited: bool = False  # from an earlier release's model, which it follows only roughly
 
     def rule(self, settings: ChannelSettings) -> Rule:
-        """Where a contract names triggers, what is both under half of them and within the noise calls nobody."""
+        """The rule that detects departures from this model.
+
+        Where a contract names triggers, what is both under half of them and within the noise calls nobody.
+        """
         under_triggers = min(settings.limits.least_trigger / 2, tuning.SIGNIFICANT * self.null.band)
         least = max(settings.tolerance or 0.0, self.least, under_triggers)
         return Rule(self.null, self.model.step, settings.false_alarms_per_year, least, self.conditions.spread)

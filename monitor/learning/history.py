@@ -133,7 +133,7 @@ class History:
         return replace(self, names=names, features=features, reference=self.reference[columns], cold=self.cold[columns])
 
     def of_column(self, values: Floats, is_read: Mask) -> "History":
-        """That of another response, which has `values` in those rows."""
+        """The history of another response, which has `values` in the rows that are read."""
         rows = slice(None) if is_read.all() else is_read
         times = self.times[rows]
         features = self.features[rows]

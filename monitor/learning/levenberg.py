@@ -1,4 +1,4 @@
-"""Levenberg-Marquardt: the one loop behind the baseline fit, the noise fit and the sliding window."""
+"""Levenberg-Marquardt: one loop for a fit's weights and for the sliding window."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -64,7 +64,7 @@ class BaselinePeriod:
                 yield time, not is_driven
 
     def close(self, last: int, time: int) -> None:
-        """It was fitted on the readings until `last`, and the next came at `time`."""
+        """End the baseline, which was fitted on the readings until `last`. The next came at `time`."""
         self.ended = min(self.ended, time) if self.ended and last < self.ended else time
 
     def postpone(self, settings: ChannelSettings, history: History, time: int) -> int:

@@ -37,7 +37,7 @@ class Prior:
         return Prior(np.arange(len(deviations)), deviations**2, deviations**2 / _SHRUNK, deviations**2)
 
     def fixing(self, deviations: Floats) -> "Prior":
-        """With those that are not 0, whatever the evidence."""
+        """With the weights whose `deviations` are not 0 held to those, whatever the evidence."""
         usual, least, most = (
             np.where(deviations, deviations**2, default) for default in (self.usual, self.least, self.most)
         )
@@ -85,7 +85,7 @@ class Weighting:
             below = self.variances[octave] = max((total + _FEW * below) / (freedom + _FEW), self._least[octave])
 
     def noise(self, unit: float) -> OctaveNoise:
-        """A Student t's variance is larger than its scale's square."""
+        """Each octave's variance, in the response's unit. That of a Student t is larger than its scale's square."""
         octaves = np.unique(self.contrasts.octaves[~self.contrasts.is_difference])
         spans = [np.median(self.contrasts.spans[self.contrasts.octaves == octave]) for octave in octaves]
         variances = self.variances[octaves] * (tuning.TAILS + 2) / tuning.TAILS
@@ -107,7 +107,10 @@ class Regression:
         return Regression(design, prior, prior.usual, np.zeros(len(prior.usual)), np.diag(prior.usual))
 
     def fitted(self, targets: Floats, weighting: Weighting, rounds: int) -> "Regression":
-        """Each round fits the weights, and then renews the priors and the `weighting`."""
+        """The fit after so many rounds.
+
+        Each round fits the weights, and then renews the priors and the `weighting`.
+        """
         fit, design = self, self.design
         for _ in range(rounds):
             fit = fit.solved(targets, weighting)
@@ -118,7 +121,7 @@ class Regression:
         return fit
 
     def solved(self, targets: Floats, weighting: Weighting) -> "Regression":
-        """With the priors and the `weighting` as they are."""
+        """The weights and their covariance, with the priors and the `weighting` as they are."""
         weighted = self.design * weighting.precisions[:, None]
         covariance = posterior(weighted.T @ self.design, self.variances)
         return replace(self, weights=covariance @ (targets @ weighted), covariance=covariance)
@@ -132,7 +135,7 @@ class Regression:
         return falls
 
     def under(self, prior: Prior) -> "Regression":
-        """A weight whose prior has changed starts from that."""
+        """With another prior. A weight whose prior has changed starts from that."""
         return replace(
             self, prior=prior, variances=np.where(prior.usual == self.prior.usual, self.variances, prior.usual)
         )

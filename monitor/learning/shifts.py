@@ -17,10 +17,10 @@ _NEAR = 40  # a step shows within one part in this many of the baseline
 
 def sized(times: Ints, corrected: Floats, steps: dict[int, bool]) -> list[Shift]:
     """`steps` has each one's time, and whether it was declared. It is measured on the readings near it."""
-    rows = {time: row for time in sorted(steps) if 0 < (row := int(times.searchsorted(time))) < len(times)}
-    rows = {time: row for row, time in {row: time for time, row in rows.items()}.items()}
-    edges, near, shifts = [0, *rows.values(), len(times)], max(len(times) // 16, 2 * _FEWEST), []
-    for index, (time, row) in enumerate(rows.items()):
+    # Of several steps before one reading, the last counts.
+    by_row = {row: time for time in sorted(steps) if 0 < (row := int(times.searchsorted(time))) < len(times)}
+    edges, near, shifts = [0, *by_row, len(times)], max(len(times) // 16, 2 * _FEWEST), []
+    for index, (row, time) in enumerate(by_row.items()):
         first, last = max(edges[index], row - near), min(edges[index + 2], row + near)
         ages = (times[first:last] - time) / np.ptp(times[first:last])
         terms = [np.heaviside(ages, 1), np.ones(last - first)]

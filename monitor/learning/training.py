@@ -1,4 +1,4 @@
-"""Layer 1's fit, second part: all the weights together, by Levenberg-Marquardt, from where the selection left them."""
+"""Training all the reversible model's weights together, by Levenberg-Marquardt, from where the selection left them."""
 
 from dataclasses import dataclass, replace
 from itertools import islice

@@ -63,7 +63,7 @@ class Expected:
         return self.rate * _shape(self.age, days)
 
     def velocity(self, day: float) -> float:
-        """A year."""
+        """The expected rate on that day, a year."""
         return self.rate * DAYS_A_YEAR / (1 + max(day, 0) / self.age if self.age else 1)
 
     def doubt(self, days: Floats) -> Floats:

@@ -59,7 +59,10 @@ class Pyramid:
         return Pyramid(self.numbers[: count + 1], self.spans[:count], self.rows[:count])
 
     def thinned(self) -> "Pyramid":
-        """An edge stays if its number is a multiple of the blocks' length at its age, or it lies in a recent gap."""
+        """With older blocks joined.
+
+        An edge stays if its number is a multiple of the blocks' length at its age, or it lies in a recent gap.
+        """
         ages = self.numbers[-1] - self.numbers
         lengths = 1 << np.log2(np.maximum(ages // _BLOCKS_AN_OCTAVE, 1)).astype(np.int64)
         is_kept, (firsts, lasts) = self.numbers % lengths == 0, self.spans.T
@@ -87,7 +90,7 @@ class Pyramid:
 
 
 def correct(rows: Floats, change: Floats) -> None:
-    """In place, for that change of the weights."""
+    """Correct the rows' departures and swings in place, for that change of the weights."""
     moved = rows[:, DESIGN] @ change
     rows[:, DEPARTURE] -= moved
     rows[:, SWING] += moved

@@ -17,7 +17,7 @@ def delay(step: float) -> int:
 
 
 def medians(values: Floats, width: int) -> Floats:
-    """Of each run of that many, which is odd."""
+    """The median of each run of `width` values, which is odd."""
     runs = runs_of(values, width)
     runs.sort()
     return runs[:, width // 2]
@@ -29,7 +29,7 @@ def cleaned(values: Floats, middles: Floats, noise: float) -> Floats:
 
 
 def without_spikes(values: Floats, noise: float, step: float) -> Floats:
-    """Of a whole record, which is mirrored at its ends. Among only three, a spike's image would outvote the end."""
+    """A whole record, cleaned. It is mirrored at its ends, unless a spike's image would outvote the end."""
     middles = medians(np.pad(values, delay(step), "reflect"), 2 * delay(step) + 1)
     if delay(step) == 1:
         middles[[0, -1]] = middles[[1, -2]]

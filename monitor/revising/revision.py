@@ -6,22 +6,20 @@ Late readings, corrections, a new baseline and changed settings are all this one
 """
 
 from collections import deque
-from collections.abc import Collection, Iterator, Mapping
-from copy import deepcopy
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from monitor.alarms.alarm_list import AlarmList
-from monitor.alarms.reconciling import RevisionContext, at_their_gravest, reconcile
+from monitor.alarms.reconciling import RevisionContext, at_their_gravest
 from monitor.channel.channel import Channel
 from monitor.errors import RefusedError
 from monitor.events import ActionTaken, Alarm, AlarmChange, BatchTest, DriverReadings, Event, Predictions, Refitted
 from monitor.learning.period import BaselinePeriod
 from monitor.readings import Series
 from monitor.revising.amendments import amended
+from monitor.revising.merge import Scope, in_scope, take_over_alarms
 from monitor.revising.objection import Evidence
 from monitor.saved.state import to_parts
-from monitor.sensors.sensor import Sensor
 from monitor.settings import Action, Settings
 from monitor.site import deciding
 from monitor.site.adoption import adopt, new_pipeline
@@ -75,14 +73,6 @@ class RevisionInputs:
         return RevisionInputs(settings, given, tuple(pipeline.schedule.actions), begins, held, min(waiting), ends)
 
 
-@dataclass(frozen=True)
-class Scope:
-    """What of the live monitor a revision replaces. A signal that others rely on is left alone unless they wait too."""
-
-    names: Collection[str]  # of channels and groups
-    signals: Collection[str]
-
-
 class Revision:
     """`start` is that part as it stood before the time `since`. Without one, it begins with the first reading."""
 
@@ -102,7 +92,7 @@ class Revision:
         self._note(self.pipeline.run_due_fits())
 
     def follow(self, inputs: RevisionInputs) -> None:
-        """A decision about what has been judged here already has asked for a revision of its own."""
+        """Schedule the new decisions. One about a period that it has passed gets a revision of its own."""
         self._inputs, pipeline = inputs, self.pipeline
         for action in inputs.decisions:
             is_missed = action.has_period and pipeline.latest is not None and action.first <= pipeline.latest
@@ -158,7 +148,7 @@ class Revision:
         return NEVER if self._is_cut or self._since == -NEVER else max([self._since, *self._inputs.begins.values()])
 
     def results(self, names: Collection[str]) -> list[Event]:
-        """Of those channels and groups, and of their drivers."""
+        """The new results of those channels and groups, and their drivers' readings."""
         return [result for result in self._results if isinstance(result, DriverReadings) or result.channel in names]
 
     @property
@@ -180,7 +170,7 @@ class Revision:
 
     def replacing(self, scope: Scope) -> dict[str, Channel]:
         """Those of its channels, and of its group's, that take the place of the live ones."""
-        return _in_scope(self.pipeline, scope)
+        return in_scope(self.pipeline, scope)
 
     def require_evidence(
         self, live: Pipeline, scope: Scope, entries: list[ActionTaken], context: RevisionContext
@@ -206,37 +196,9 @@ class Revision:
         return settings.signal_of(action) in {*responses, *self.pipeline.intake.sources(responses)}
 
     def reconciled(self, live: Pipeline, scope: Scope, past: list[Alarm], context: RevisionContext) -> list[Event]:
-        """From here on it has the live monitor's alarms, brought up to date, and what that knows of arrivals."""
-        revised, events, ended = self.pipeline, [], at_their_gravest(self._changes)
-        names, signals = scope.names, scope.signals
-        untouched: dict[str, set[str]] = {}
-        for owner, sensor, known in _sensors(revised, live, names, signals):
-            untouched.setdefault(owner, {"silent"}).update(_keep_arrivals(sensor, known))
-        for name, channel in self.replacing(scope).items():
-            kept = untouched.get(name, set()) | _keep_limit(channel, live.judged[name], self._decided(name))
-            told = deepcopy(live.judged[name].alarms)
-            events += _reconcile(told, channel.alarms, ended, past, context, kept)
-            channel.alarms = told
-        for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
-            told = deepcopy(live.driver_alarms[name])
-            events += _reconcile(told, revised.driver_alarms[name], [], [], context, untouched[name])
-            revised.driver_alarms[name] = told
-        return events
-
-    def _decided(self, name: str) -> list[Action]:
-        """The corrections of the signals that the channel's value comes from."""
-        pipeline, response = self.pipeline, self.pipeline.judged[name].settings.response
-        signals = {response, *pipeline.intake.sources([response])}
-        return [
-            action
-            for action in self._inputs.periods
-            if action.corrects and pipeline.settings.signal_of(action) in signals
-        ]
-
-
-def _in_scope(pipeline: Pipeline, scope: Scope) -> dict[str, Channel]:
-    owners = {name: group.settings.name if (group := pipeline.group_of(name)) else name for name in pipeline.judged}
-    return {name: channel for name, channel in pipeline.judged.items() if owners[name] in scope.names}
+        """Take over the live monitor's alarms and its knowledge of arrivals. Returns the changes to be told."""
+        ended = at_their_gravest(self._changes)
+        return take_over_alarms(self.pipeline, live, scope, ended, past, context, self._inputs.periods)
 
 
 def _period_of(pipeline: Pipeline, name: str) -> BaselinePeriod:
@@ -245,68 +207,3 @@ def _period_of(pipeline: Pipeline, name: str) -> BaselinePeriod:
 
 def _rows_in(result: Event) -> int:
     return len(result.times) if isinstance(result, Predictions) else 0
-
-
-def _sensors(
-    revised: Pipeline, live: Pipeline, names: Collection[str], signals: Collection[str]
-) -> Iterator[tuple[str, Sensor, Sensor]]:
-    for name in revised.channels.keys() & set(names):
-        yield name, revised.intake.responses[name].sensor, live.intake.responses[name].sensor
-    for name in revised.intake.drivers.keys() & set(signals):
-        yield name, revised.intake.drivers[name].sensor, live.intake.drivers[name].sensor
-    for name in revised.intake.inputs.keys() & set(signals):
-        yield name, revised.intake.inputs[name].sensor, live.intake.inputs[name].sensor
-
-
-def _keep_arrivals(sensor: Sensor, live: Sensor) -> set[str]:
-    """Silence is judged by the clock. Returns the families of alarms that rest on it just now."""
-    is_silent = sensor.silence.failed or live.silence.failed
-    sensor.silence = replace(deepcopy(live.silence), readings=sensor.silence.readings)
-    if not is_silent:
-        return set()
-    sensor.patchy = deepcopy(live.patchy)
-    return {"patchy", "blind"} if live.silence.failed else {"patchy"}
-
-
-def _keep_limit(channel: Channel, live: Channel, corrections: list[Action]) -> set[str]:
-    """A logger whose clock was set back sends readings that seem late. While those pass a limit, its alarm stands."""
-    limiter = live.value_limiter
-    onsets = [alarm.onset for alarm in live.alarms.of_family("limit")]
-    is_corrected = any(correction.first <= onset <= correction.last for correction in corrections for onset in onsets)
-    channel.value_limiter.late_above = 0 if is_corrected else limiter.late_above
-    if is_corrected or not limiter.is_held or channel.value_limiter.level >= limiter.level:
-        return set()
-    channel.value_limiter = replace(deepcopy(limiter), last=channel.value_limiter.last)
-    return {"limit"}
-
-
-def _reconcile(
-    told: AlarmList, found: AlarmList, ended: list[Alarm], past: list[Alarm], context: RevisionContext, kept: set[str]
-) -> list[Event]:
-    own_ended, own_past = ([alarm for alarm in alarms if told.owns(alarm)] for alarms in (ended, past))
-    return reconcile(told, own_past, [*own_ended, *found.standing.values()], context, kept)
-
-
-def graft(live: Pipeline, revised: Pipeline, scope: Scope) -> None:
-    """Put what was revised in the place of the live channels, groups and signals."""
-    for name, channel in _in_scope(revised, scope).items():
-        channel.history.go_on_from(live.judged[name].history)
-    intake, new, names, signals = live.intake, revised.intake, scope.names, scope.signals
-    for name in revised.channels.keys() & set(names):
-        live.channels[name], intake.responses[name] = revised.channels[name], new.responses[name]
-    live.groups |= {name: group for name, group in revised.groups.items() if name in names}
-    whole = (shape.name for shape in revised.settings.shapes if {*shape.channels} <= {*names})
-    live.shapes |= {name: revised.shapes[name] for name in whole}
-    for name, driver in new.drivers.items():
-        driver.served = intake.drivers[name].served = max(driver.served, intake.drivers[name].served)
-    intake.drivers |= {name: driver for name, driver in new.drivers.items() if name in signals}
-    intake.inputs |= {name: source for name, source in new.inputs.items() if name in signals}
-    intake.calculations |= {name: calculation for name, calculation in new.calculations.items() if name in signals}
-    for name in revised.driver_alarms.keys() & live.driver_alarms.keys() & set(signals):
-        live.driver_alarms[name] = revised.driver_alarms[name]
-    intake.index()
-    lasts = (intake.last(name) for name in live.settings.signal_names)
-    live.latest = max((last for last in lasts if last is not None), default=live.latest)
-    for driver in intake.drivers.values():  # readings of a clock that ran ahead may have been set aside
-        driver.served = min(driver.served, live.latest or -NEVER)
-    live.index()

@@ -16,7 +16,7 @@ class ResponseNoiseCheck:
     smooth: int = 0
 
     def take(self, test: BatchTest, interval: int, is_moving: bool) -> list[SensorFault]:
-        """A slope that slides in jerks cannot be told from a noisy sensor, so then neither is blamed."""
+        """The fault that a batch begins or ends. A slope that slides in jerks looks the same, so neither is blamed."""
         self.rough = self.rough + 1 if test.roughness > _NOISY else 0
         self.smooth = self.smooth + 1 if test.roughness == 1 else 0
         if self.rough == _BATCHES:

@@ -53,7 +53,7 @@ class SilenceCheck(Check):
         self.heard, self.awaited_from, self.delay = now, now, now - newest
 
     def is_just_heard(self, settings: SignalSettings, now: int) -> bool:
-        """So lately that no cadence could make it silent. A large site asks this of every sensor at every tick."""
+        """Whether it was heard so lately that no cadence could make it silent. That spares a tick most of its work."""
         return settings.silent_after is None and now - (self.heard or 0) <= SHORTEST_SILENCE
 
     def by_clock(self, settings: SignalSettings, now: int, listening_since: int) -> list[SensorFault]:

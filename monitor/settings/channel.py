@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from monitor.settings.fields import Duration, Moment, Name, Section
 from monitor.settings.limits import Limit, Limits
-from monitor.times import from_datetime
+from monitor.times import from_datetime, nanoseconds
 
 MOST_DRIVERS, MOST_STAGES = 16, 200
 
@@ -72,6 +72,11 @@ class ChannelSettings(Watching):
     @property
     def all_limits(self) -> list[Limits]:
         return [self.limits, *(stage.limits for stage in self.stages.values())]
+
+    @property
+    def change_spans(self) -> dict[str, int]:
+        """The times over which it has a limit on the change in any stage, in nanoseconds, by their names."""
+        return {limit.span: nanoseconds(limit.over) for limits in self.all_limits for limit in limits.change}
 
     @property
     def has_a_design(self) -> bool:

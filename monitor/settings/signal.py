@@ -52,7 +52,7 @@ class SignalSettings(Section):
         return parse(self.formula or "").names[0]
 
     def with_turn(self, unit: str) -> Self:
-        """An angle wraps at a full turn, unless the user says otherwise. `unit` is that of its channel."""
+        """With `wraps` set if it is an angle, unless the user says otherwise. `unit` is that of its channel."""
         unit = self.unit or unit
         turn = TURNS.get(unit) or TURNS.get(unit.lower())
         is_open = self.wraps is None and not self.cumulative and not self.every

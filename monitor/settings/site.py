@@ -181,7 +181,7 @@ class Settings(Section):
         return part.owner_of(self.aimed(action)) is not None
 
     def aimed(self, action: Action) -> Action:
-        """A correction that names a channel is one of its response, for whichever other channel uses that too."""
+        """The action, with a correction's channel replaced by its response, which other channels may use too."""
         return action.model_copy(update={"target": self.signal_of(action)}) if action.corrects else action
 
     def signal_of(self, correction: Action) -> str:
@@ -287,8 +287,9 @@ def redefined(old: Settings, new: Settings) -> set[str]:
     """The signals that no longer mean what they did, by their formulas or as totals. Recalibrating changes none."""
     before, after = old.recipes, new.recipes
     totals = _totals(old) ^ _totals(new)
-    kept = {name for name in before.keys() & after.keys() if after[name].continues(before[name])}
-    return totals | (before.keys() | after.keys()) - {name for name in kept if not totals & {*after[name].inputs}}
+    continued = (name for name in before.keys() & after.keys() if after[name].continues(before[name]))
+    unchanged = {name for name in continued if totals.isdisjoint(after[name].inputs)}
+    return totals | ((before.keys() | after.keys()) - unchanged)
 
 
 def _totals(settings: Settings) -> set[str]:

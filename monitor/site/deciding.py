@@ -56,7 +56,7 @@ def _decide(pipeline: Pipeline, action: Action, is_due: bool) -> list[Event]:
 
 
 def expect(pipeline: Pipeline, action: Action) -> None:
-    """A decision that takes its turn among the readings to come."""
+    """Schedule a decision, to take its turn among the readings to come."""
     pipeline.decisions.given.append(action)
     pipeline.schedule.add([action])
     pipeline.corrections = pipeline.decisions.corrections(pipeline.settings)

@@ -31,7 +31,7 @@ def _members(group: GroupSettings, settings: Settings) -> list[ChannelSettings]:
 
 
 def whole_settings(group: GroupSettings, settings: Settings) -> ChannelSettings:
-    """It has the drivers that all members have, and learns only while all of them may."""
+    """Those of the group's mean. It has the drivers that all members have, and learns only while all of them may."""
     members = _members(group, settings)
     starts, ends, lengths, tolerances = (
         [value for member in members if (value := getattr(member, key)) is not None]
@@ -104,7 +104,7 @@ class Group:
             self.rounds.add(present)
 
     def receive_action(self, action: Action) -> None:
-        """A member's new zero, or accepted movement, also holds for its difference from the others."""
+        """Pass a decision on. A member's new zero, or accepted movement, also holds for its difference."""
         time, members = action.due, self.settings.channels
         if action.target not in (self.settings.name, *members):
             return
@@ -146,7 +146,7 @@ class Group:
                     channel.receive(rounds.with_values(values)[is_read])
 
     def filter_events(self, channel: Channel, events: list[Event]) -> list[Event]:
-        """A member has its own predictions and ledger."""
+        """Of a member's difference, only the alarms are told: the member has its own predictions and ledger."""
         return events if channel is self.whole else [event for event in events if isinstance(event, AlarmChange)]
 
     def _learn(self, rounds: Aligned, table: Floats) -> int:
@@ -179,7 +179,7 @@ class Group:
         self.history = History()
 
     def with_leak_floor(self, channel: Channel, fit: Fitted | BaselineError) -> Fitted | BaselineError:
-        """Nothing is worth a call that one member's own movement could leak into it before being set aside."""
+        """The fit, with no departure calling that one member's own movement could leak into this channel."""
         if isinstance(fit, BaselineError) or not self.shared:
             return fit
         place = [candidate is channel for candidate in self.channels].index(True)

@@ -26,7 +26,7 @@ class Incident:
     called: int = 0  # when
 
     def calls(self, change: AlarmChange, unit: str) -> bool:
-        """For a change that would call if its alarm were alone."""
+        """Whether the incident calls, for a change that would call if its alarm were alone."""
         alarm = change.alarm
         level = LEVELS.index(change.alarm.level)
         size = abs(change.alarm.size or 0)
@@ -146,7 +146,7 @@ class Incidents:
 
 
 def by_incident(alarms: Iterable[Alarm]) -> list[list[Alarm]]:
-    """In the order of their first alarms."""
+    """The alarms of each incident, in the order of their first alarms."""
     incidents: dict[str, list[Alarm]] = {}
     for alarm in alarms:
         incidents.setdefault(alarm.incident, []).append(alarm)

@@ -86,7 +86,7 @@ class Pipeline:
         self.incidents = Incidents(self.settings, self.open_incidents)
 
     def group_of(self, name: str) -> Group | None:
-        """For a name among the `judged` that is a group's whole, or a member's difference."""
+        """The group whose whole, or whose member's difference, has that name among the `judged`."""
         return self._group_of.get(name)
 
     def users_of(self, signal: str) -> tuple[str, ...]:
@@ -122,7 +122,7 @@ class Pipeline:
         return events
 
     def adopt_shapes(self, kept: Sequence[Shape], time: int) -> list[Event]:
-        """After the limits in force may have changed. Any shape that is not `kept` begins anew."""
+        """Give the shapes the limits now in force. Any that is not `kept` begins anew."""
         events, wanted = [], {shape.name: shape for shape in kept}
         for shape in self.settings.shapes:
             is_kept = wanted.get(shape.name) == shape
@@ -181,7 +181,7 @@ class Pipeline:
         return events
 
     def wait(self, time: int, channels: Iterable[str]) -> list[Event]:
-        """Those channels will have no reading earlier than `time`, but what waits for a driver."""
+        """Tell those channels that they will have no reading earlier than `time`, but what waits for a driver."""
         waits = ((self.channels[name], min(time, self.intake.first_waiting(name))) for name in channels)
         return [event for channel, until in waits for event in channel.wait(until)]
 

@@ -33,7 +33,7 @@ class Rounds:
         return int(self.waiting.responses.times[0]) if self.waiting else NEVER
 
     def add(self, parts: dict[int, Aligned]) -> None:
-        """A reading that has missed its round is judged only alone."""
+        """Queue the members' readings. One that has missed its round is judged only alone."""
         members, gaps = [self.members], [self.gaps]
         for member, part in parts.items():
             times, last = part.responses.times, self.lasts[member]

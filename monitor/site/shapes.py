@@ -16,9 +16,8 @@ from monitor.channel.channel import Channel
 from monitor.events import Alarm, AlarmChange, Event, Flag, Predictions
 from monitor.motion.departure import STATED
 from monitor.readings import Series
-from monitor.settings import ChannelSettings
 from monitor.settings.shapes import Shape
-from monitor.times import HOUR, NEVER, nanoseconds
+from monitor.times import HOUR, NEVER
 from monitor.triggers.medians import RunningMedian, changes_over
 
 # A track's columns, by the limit that is on each. A change's follow.
@@ -115,7 +114,7 @@ class ShapeWatch:
         return told
 
     def _figures_of(self, channels: Sequence[Channel], events: Sequence[Event]) -> Figures:
-        spans = _spans(channels[0].settings)
+        spans = channels[0].settings.change_spans
         rows = {channel.settings.name: list[Predictions]() for channel in channels}
         for event in events:
             if isinstance(event, Predictions):
@@ -125,7 +124,7 @@ class ShapeWatch:
 
     def _check(self, shape: Shape, channels: Sequence[Channel], trigger: Trigger, figures: Figures) -> list[Event]:
         settings, times, events = channels[0].settings, figures.times, list[Event]()
-        changes = [f"{RESULTANT}change{span}" for span in _spans(settings)]
+        changes = [f"{RESULTANT}change{span}" for span in settings.change_spans]
         column = len(_COLUMNS) + changes.index(trigger.family) if trigger.on == "change" else _COLUMNS[trigger.on]
         vectors = figures.at(times, column)
         limiter = self.limiters.setdefault(trigger.family, Limiter())
@@ -138,7 +137,7 @@ class ShapeWatch:
         ]
 
     def adopt(self, shape: Shape | None, channels: Sequence[Channel], time: int) -> list[Event]:
-        """A limit that is gone, or has lost the level that stood, holds no alarm."""
+        """Take the limits in force. One that is gone, or has lost the level that stood, holds no alarm."""
         triggers = resultant_triggers(channels[0].settings, shape.name) if shape else {}
         events = []
         for family, limiter in list(self.limiters.items()):
@@ -147,10 +146,6 @@ class ShapeWatch:
                 over = ConditionEnded(family, time, endings.LIMIT_IS_GONE)
                 events += [event for channel in channels for event in channel.alarms.take([over])]
         return events
-
-
-def _spans(settings: ChannelSettings) -> dict[str, int]:
-    return {limit.span: nanoseconds(limit.over) for limits in settings.all_limits for limit in limits.change}
 
 
 def _change_with_words(change: AlarmChange, shape: Shape, figures: Figures) -> AlarmChange:
@@ -184,7 +179,7 @@ def _alarm_with_words(alarm: Alarm, shape: Shape, figures: Figures, time: int) -
 
 
 def channel_of(event: Event) -> str | None:
-    """Of those events that a shape follows."""
+    """The channel of an event that a shape follows; None for any other event."""
     if isinstance(event, AlarmChange):
         return event.alarm.channel
     return event.channel if isinstance(event, Predictions) else None

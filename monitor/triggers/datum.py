@@ -34,7 +34,7 @@ class Datum:
         return np.where(np.isnan(filled), 0.0, filled - then)
 
     def note(self, fit: Fitted, names: list[Feature], shift: float | None) -> None:
-        """A fit knows the datum's swing, if it began with the same readings. The first has no `shift`."""
+        """Take the datum's swing from a fit, if that began with the same readings. The first fit has no `shift`."""
         healthy = fit.healthy
         self.shift += shift or 0.0
         self.latest_swing = None if self.latest_swing is None else self.latest_swing + (shift or 0.0)
@@ -45,7 +45,7 @@ class Datum:
             self.swing = float(fit.normal(np.zeros(1), features[None])[0]) - healthy.middle
 
     def resume(self, latest: Floats) -> None:
-        """With a new sensor. It goes on as surely as the old one's `latest` readings were moving."""
+        """Go on with a new sensor, as steadily as the old one's `latest` readings were moving."""
         changes = np.diff(latest)
         is_steady = len(changes) > 2 and abs(np.sign(changes).sum()) == len(changes)
         self.is_resuming, self.step = self.level is not None, float(min(changes, key=abs)) if is_steady else 0.0

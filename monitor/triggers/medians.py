@@ -30,7 +30,7 @@ class RunningMedian:
         return medians
 
     def keep(self, times: Ints, rows: Floats) -> None:
-        """Where nobody needs their medians."""
+        """Remember the latest rows, without working out their medians."""
         self.times = np.concatenate((self.times, times[-2:]))[-2:]
         self.rows = self._joined(rows[1 - FOR_A_MEDIAN :])[1 - FOR_A_MEDIAN :]
 

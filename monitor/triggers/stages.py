@@ -18,7 +18,7 @@ class Programme:
     excess: Finding | None = None
 
     def totals(self, settings: ChannelSettings) -> list[float]:
-        """That the design allows by the end of each stage so far."""
+        """The movement that the design allows by the end of each stage so far."""
         stages = (settings.stages.get(name) for name in self.begun)
         return [stage.expected for stage in stages if stage and stage.expected is not None]
 
@@ -29,7 +29,7 @@ class Programme:
         return min(edges), max(edges)
 
     def begin(self, settings: ChannelSettings, name: str, moved: float, time: int) -> None:
-        """A stage that `moved` less than designed is no departure from the next."""
+        """Begin a stage. If the last one `moved` less than designed, that is no departure from this one."""
         if name in settings.stages and settings.stages[name].expected is not None:
             low, high = self.envelope(settings) or (0.0, 0.0)
             self.reached, self.inside_at = [min(max(moved, low), high)], self.inside_at or time
@@ -39,7 +39,7 @@ class Programme:
         self.reached, self.excess = [*self.reached[:1], moved], None
 
     def beyond(self, settings: ChannelSettings, review: DepartureUpdate, carried: float) -> DepartureUpdate:
-        """Of the departure, only what the design does not allow. A changed response is never designed."""
+        """With only the departure that the design does not allow. A changed response is never designed."""
         if not (envelope := self.envelope(settings)):
             return review
         now, found = review.departure, review.finding

@@ -13,7 +13,7 @@ from monitor.arrays import Floats
 from monitor.intake.alignment import Aligned
 from monitor.readings import Series
 from monitor.settings import ChannelSettings
-from monitor.times import NEVER, nanoseconds
+from monitor.times import NEVER
 from monitor.triggers.datum import Datum
 from monitor.triggers.early import BaselineWatch
 from monitor.triggers.medians import RunningMedian, changes_over
@@ -91,7 +91,7 @@ class Triggers:
             self.early = None
 
     def accept(self, time: int, end: End) -> list[Observation]:
-        """The datum stays where it is."""
+        """End the alarm from before there was a model, and begin its estimate anew. The datum stays where it is."""
         if not (early := self.early):
             return []
         self.early = BaselineWatch(early.movement, early.origin, early.last, early.features)
@@ -102,7 +102,7 @@ class Triggers:
     ) -> tuple[Floats, Floats, list[Observation]]:
         """Returns each one's movement, the medians of its value and of the columns `beside` it, and any crossings."""
         datum, times, values = self.datum, readings.times, readings.values
-        spans = {limit.span: nanoseconds(limit.over) for limits in settings.all_limits for limit in limits.change}
+        spans = settings.change_spans
         corrected = values - datum.swings(swings, is_given=settings.datum is not None)
         table = np.array((values, corrected)).T if beside is None else np.column_stack((values, corrected, beside))
         if not (spans or beside is not None or datum.is_pending or settings.limits.movement.is_set):
@@ -126,7 +126,7 @@ class Triggers:
         return np.nan if value is None else value + self.datum.offset
 
     def movement(self, settings: ChannelSettings) -> float | None:
-        """As of the latest readings, without a spike."""
+        """The movement since the datum, as of the latest readings and without a spike."""
         latest = self.medians.rows[-3:]
         moved = float(np.median(latest[:, 1])) - self._origin(settings) if len(latest) else np.nan
         return None if np.isnan(moved) or self.datum.is_resuming else moved
@@ -142,7 +142,7 @@ class Triggers:
         return [of_crossing(crossing, trigger, settings) for crossing in crossings]
 
     def change_sensor(self) -> None:
-        """With no model to measure its zero, the new one goes on from where the old one was."""
+        """Go on with a new sensor from where the old one was, since there is no model to measure its zero."""
         self.datum.resume(self.medians.rows[:, :1].ravel())
         self.medians = RunningMedian()
 
@@ -152,12 +152,12 @@ class Triggers:
         self.medians.rows[:, :2] -= zero
 
     def take_zero(self, since: int) -> None:
-        """A model has measured the sensor's, which holds from that time."""
+        """Begin the medians anew, now that a model has measured a new sensor's zero, which holds from `since`."""
         self.medians, self.datum.is_resuming = RunningMedian(), False
         self.samples = {span: series.split(since)[0] for span, series in self.samples.items()}
 
     def adopt(self, settings: ChannelSettings, time: int) -> list[Observation]:
-        """A limit that is gone, or has lost the level that stood, holds no alarm."""
+        """Take the limits in force. One that is gone, or has lost the level that stood, holds no alarm."""
         triggers, observed = triggers_of(settings), list[Observation]()
         if self.early:
             self.early.movement.adopt(settings)

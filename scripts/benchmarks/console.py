@@ -37,13 +37,15 @@ def seeded_site(folder: Path, broker: Broker) -> Path:
     text += f'[mqtt]\nport = {broker.port}\ntopics = ["s0/#"]\nreorder = "0.1s"\n'
     text += '[[channel]]\nresponse = "deflection"\ndrivers = ["t_top", "t_bottom"]\n'
     text += "".join(
-        f'[[channel]]\nresponse = "g{own}"\nlearn_for = "7d"\nlimits.peak.red = 50\n' for own in range(1, CHANNELS)
+        f'[[channel]]\nresponse = "g{number}"\nlearn_for = "7d"\nlimits.peak.red = 50\n'
+        for number in range(1, CHANNELS)
     )
     (folder / "site.toml").write_text(text)
     year, days = np.arange(now - 365 * DAY, now, 10 * MINUTE), np.arange(now - 10 * DAY, now, HOUR)
     readings = {name: Series(year, values) for name, values in cantilever.simulate(year).items()}
     readings |= {
-        f"g{own}": Series(days, np.random.default_rng(own).normal(size=len(days))) for own in range(1, CHANNELS)
+        f"g{number}": Series(days, np.random.default_rng(number).normal(size=len(days)))
+        for number in range(1, CHANNELS)
     }
     seed(load_site(folder / "site.toml"), readings, {}, int)
     return folder / "site.toml"
@@ -70,7 +72,7 @@ def alarm_delays(broker: Broker, numbers: range) -> float:
         started = time.perf_counter()
         client.publish("s0/all", json.dumps({"time": iso(time.time_ns()), f"g{number}": 60}), 1)
         name = f"g{number}-peak".encode()
-        wait_until(lambda name=name: any(name in own.payload for own in client.heard), "the alarm", pause=0.005)
+        wait_until(lambda name=name: any(name in message.payload for message in client.heard), "the alarm", pause=0.005)
         delays.append(time.perf_counter() - started)
         time.sleep(1)
     client.disconnect()

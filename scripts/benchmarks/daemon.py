@@ -30,8 +30,8 @@ CHANNELS, ROWS, LONG_BASELINE = 100, 15_000, 4380  # just under the size at whic
 
 def _site(folder, broker, influx, channels, until, mqtt=""):
     tables = "".join(
-        f'[[channel]]\nresponse = "{name}"\ndrivers = ["t_top", "t_bottom"]\nlearn_until = {iso(START + own * STEP)}\n'
-        for name, own in zip(channels, until, strict=True)
+        f'[[channel]]\nresponse = "{name}"\ndrivers = ["t_top", "t_bottom"]\nlearn_until = {iso(START + end * STEP)}\n'
+        for name, end in zip(channels, until, strict=True)
     )
     (folder / "site.toml").write_text(
         f'[site]\nname = "bench"\n{tables}[mqtt]\nport = {broker.port}\ntopics = ["bench/#"]\n{mqtt}\n'
@@ -41,7 +41,7 @@ def _site(folder, broker, influx, channels, until, mqtt=""):
 
 
 def _messages(times, columns):
-    rows = zip(map(iso, times.tolist()), *(own.tolist() for own in columns.values()), strict=True)
+    rows = zip(map(iso, times.tolist()), *(column.tolist() for column in columns.values()), strict=True)
     return [json.dumps(dict(zip(("time", *columns), row, strict=True))).encode() for row in rows]
 
 
@@ -64,7 +64,9 @@ def _bare(broker, version, count):
 
 def _has_read(message):
     last = json.loads(message)["time"]
-    return lambda status: all(own["last_reading"] == last for own in status["channels"].values()) and status["channels"]
+    return lambda status: (
+        all(channel["last_reading"] == last for channel in status["channels"].values()) and status["channels"]
+    )
 
 
 def intake(folder, influx, version, baseline, step):
@@ -85,7 +87,9 @@ def intake(folder, influx, version, baseline, step):
             bare, before = _bare(broker, version, BACKLOG), daemon.status()["counters"]["messages"]
             listener = broker.client("deformon/+/status")
             daemon.start()
-            wait_until(lambda: b"online" in b"".join(own.payload for own in listener.heard), "the daemon", pause=0.002)
+            wait_until(
+                lambda: b"online" in b"".join(message.payload for message in listener.heard), "the daemon", pause=0.002
+            )
             started = time.monotonic()
             status = daemon.wait_for(_has_read(messages[-1]), "the backlog", 600)
             ours = (status["counters"]["messages"] - before) / (time.monotonic() - started)
@@ -117,8 +121,10 @@ def memory(folder, influx):
             daemon.wait_for(_has_read(messages[LONG_BASELINE + 9]), "the baselines", 600)
             listener, started = broker.client("deformon/+/alarm"), time.monotonic()
             broker.publish("bench/logger", messages[LONG_BASELINE + 10 : LONG_BASELINE + 30])
-            wait_until(lambda: any(b"c0-movement" in own.payload for own in listener.heard), "the alarm", pause=0.01)
-            waiting = sum(own["state"] == "learning" for own in daemon.status()["channels"].values())
+            wait_until(
+                lambda: any(b"c0-movement" in message.payload for message in listener.heard), "the alarm", pause=0.01
+            )
+            waiting = sum(channel["state"] == "learning" for channel in daemon.status()["channels"].values())
             print(f"an alarm took {time.monotonic() - started:.1f} s, 5 s of it `reorder`, with {waiting} fits to do")
             daemon.wait_for(lambda now: all(c["state"] != "learning" for c in now["channels"].values()), "fits", 3000)
             for rows in np.array_split(np.arange(LONG_BASELINE + 30, ROWS), 5):

@@ -28,7 +28,7 @@ def revision(folder):
     times = time.time_ns() // HOUR * HOUR + HOUR * np.arange(-YEAR_OF_HOURS - 24 * 60, 0)
     table = pd.DataFrame({"time": stamps(times)} | simulate(times))
     table.drop(24 * 61).to_csv(folder / "past.csv", index=False)
-    probes = "".join(f'[[channel]]\nresponse = "p{own}"\nlimits.value.red = 1\n' for own in range(PROBES))
+    probes = "".join(f'[[channel]]\nresponse = "p{number}"\nlimits.value.red = 1\n' for number in range(PROBES))
     with Broker(folder / "broker") as broker:
         (site := folder / "site.toml").write_text(
             f'[site]\nname = "bench"\n[[channel]]\nresponse = "deflection"\ndrivers = ["t_top", "t_bottom"]\n{probes}'
@@ -41,10 +41,10 @@ def revision(folder):
 
             def delay():
                 name, started, now = f"p{next(unused)}", time.monotonic(), time.time_ns()
-                rows = [{"time": now - own * SECOND, name: 5 + own} for own in range(3)]
+                rows = [{"time": now - age * SECOND, name: 5 + age} for age in range(3)]
                 client.publish("bench/probe", json.dumps(rows), 1)
                 mark = f'"{name}-limit-1"'.encode()
-                wait_until(lambda: any(mark in own.payload for own in client.heard), "the alarm", pause=0.005)
+                wait_until(lambda: any(mark in message.payload for message in client.heard), "the alarm", pause=0.005)
                 return time.monotonic() - started
 
             usual, started, during = [delay() for _ in range(8)], time.monotonic(), []
@@ -62,24 +62,24 @@ def revision(folder):
 def append(folder):
     costs = {}
     for megabytes in (1, 100):
-        (own := folder / str(megabytes)).mkdir()
+        (place := folder / str(megabytes)).mkdir()
         times = 1_500_000_000 * SECOND + MINUTE * np.arange(megabytes * 10**6 // 40 + 50)
         table = pd.DataFrame({"time": stamps(times)} | simulate(times))
-        table[:-50].to_csv(own / "logger.dat", index=False)
-        (own / "site.toml").write_text(
+        table[:-50].to_csv(place / "logger.dat", index=False)
+        (place / "site.toml").write_text(
             '[site]\nname = "bench"\n[[channel]]\nresponse = "deflection"\n[watch]\nfiles = ["*.dat"]\n'
         )
-        site = load_site(own / "site.toml")
+        site = load_site(place / "site.toml")
         watcher, seconds = Watcher(site, site.watch.files, {}), []
         watcher.look()
         for row in range(len(table) - 50, len(table)):
-            table[row : row + 1].to_csv(own / "logger.dat", index=False, header=False, mode="a")
+            table[row : row + 1].to_csv(place / "logger.dat", index=False, header=False, mode="a")
             started = time.process_time()
             assert watcher.look().size == 3
             seconds.append(time.process_time() - started)
         costs[megabytes] = np.median(seconds)
         print(
-            f"a line appended to {(own / 'logger.dat').stat().st_size / 1e6:.0f} MB: {1000 * costs[megabytes]:.0f} ms"
+            f"a line appended to {(place / 'logger.dat').stat().st_size / 1e6:.0f} MB: {1000 * costs[megabytes]:.0f} ms"
         )
     print(f"ratio {costs[100] / costs[1]:.2f}")
 

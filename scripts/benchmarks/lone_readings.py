@@ -39,9 +39,9 @@ def _arm(site, times, columns):
     one.feed(times, {"c0": columns["deflection"]} | {name: columns[name] for name in settings.driver_names})
     head, part = one.save()
     head["site"]["settings"], text = Monitor(settings).save()[0]["site"]["settings"], json.dumps(part)
-    copies = (json.loads(text.replace('"c0"', f'"{own.name}"')) for own in settings.channels)
+    copies = (json.loads(text.replace('"c0"', f'"{channel.name}"')) for channel in settings.channels)
     with open_engine(site) as engine, engine.transaction():
-        engine.monitor = Monitor.restore((own for parts in ([head], copies) for own in parts), defer_fits=True)
+        engine.monitor = Monitor.restore((part for parts in ([head], copies) for part in parts), defer_fits=True)
         engine.record(Entry("resume", time.time_ns()))
 
 
@@ -51,7 +51,7 @@ def _send(client, names, drivers, readings, seconds):
     for turn in range(round(seconds * RATE)):
         time.sleep(max(started + turn / RATE - time.monotonic(), 0))
         now = time.time_ns()
-        values = {name: own + rng.normal(0, 0.02) for name, own in readings(now).items()}
+        values = {name: value + rng.normal(0, 0.02) for name, value in readings(now).items()}
         if turn % round(60 * RATE) == 0:
             client.publish("bench/weather", json.dumps({"time": now} | {name: values[name] for name in drivers}), 1)
         name = names[turn % len(names)]
@@ -64,17 +64,19 @@ def measure(folder, influx, count, drivers, minutes):
     columns = simulate(times)
 
     def readings(now):
-        return {name: float(np.interp(now, times, own)) for name, own in columns.items()}
+        return {name: float(np.interp(now, times, column)) for name, column in columns.items()}
 
     with Broker(folder / "broker") as broker:
-        tables = "".join(f'[[channel]]\nresponse = "{own}"\ndrivers = {drivers}\nlearn_for = "30d"\n' for own in names)
+        tables = "".join(
+            f'[[channel]]\nresponse = "{name}"\ndrivers = {drivers}\nlearn_for = "30d"\n' for name in names
+        )
         (folder / "site.toml").write_text(
             f'[site]\nname = "bench"\n{tables}[mqtt]\nport = {broker.port}\ntopics = ["bench/#"]\n'
             f'[influx]\nurl = "{influx.url}"\ndatabase = "bench"\n'
         )
-        _arm(load_site(folder / "site.toml"), times[:PAST], {name: own[:PAST] for name, own in columns.items()})
+        _arm(load_site(folder / "site.toml"), times[:PAST], {name: column[:PAST] for name, column in columns.items()})
         with Daemon(folder / "site.toml") as daemon:
-            daemon.wait_online(broker)
+            daemon.wait_online(broker, 600)
             process, client = psutil.Process(daemon.process.pid), broker.client()
 
             def used():
@@ -93,7 +95,9 @@ def measure(folder, influx, count, drivers, minutes):
         between = Notes(database).fact("snapshot size") / SNAPSHOT_BYTES_A_READING
     share = 1 / between if between > sent else 0
     assert status["counters"]["readings"] >= sent
-    assert all(own["state"] != "learning" and own["flag"] != "no_driver" for own in status["channels"].values())
+    assert all(
+        channel["state"] != "learning" and channel["flag"] != "no_driver" for channel in status["channels"].values()
+    )
     written, seconds = (running - before) / sent + ending * share
     print(
         f"{count:,} channels: {written / 1000:.2f} kB and {seconds * SECOND / 1e6:.2f} ms a reading, of which "
@@ -111,5 +115,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, Influx(Path(scratch, "influx")) as server:
         server.query("CREATE DATABASE bench")
         used = [*DRIVERS[: given.drivers]]
-        costs = [measure(Path(scratch, str(own)), server, own, used, given.minutes) for own in given.channels]
+        costs = [
+            measure(Path(scratch, str(channel)), server, channel, used, given.minutes) for channel in given.channels
+        ]
     print(f"processor time at {given.channels[-1]:,} channels: {costs[-1] / costs[0]:.2f} times that at the first")

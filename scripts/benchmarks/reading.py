@@ -26,7 +26,7 @@ def _write_table(path):
     rests = pd.DataFrame(values).to_csv(index=False, header=False, float_format="%.3f").splitlines(True)
     stamps = pd.date_range("2020-01-01", periods=ROWS, freq="min").strftime("%Y-%m-%d %H:%M:%S")
     with path.open("w") as file:
-        file.write(f"time,{','.join(f'gauge{own}' for own in range(COLUMNS))}\n")
+        file.write(f"time,{','.join(f'gauge{number}' for number in range(COLUMNS))}\n")
         file.writelines(f"{stamp},{rests[row % AT_ONCE]}" for row, stamp in enumerate(stamps))
 
 

@@ -27,9 +27,11 @@ def replayed(folder):
     times, rng = START + 10 * MINUTE * np.arange(10**6 // CHANNELS + 1), np.random.default_rng(0)
     columns, is_late = simulate(times), times > times[-8000]
     beam = columns.pop("deflection")
-    columns |= {f"c{own}": beam + rng.normal(0, 0.3, len(times)) + 6 * is_late * (own < 5) for own in range(CHANNELS)}
+    columns |= {
+        f"c{number}": beam + rng.normal(0, 0.3, len(times)) + 6 * is_late * (number < 5) for number in range(CHANNELS)
+    }
     pd.DataFrame({"time": stamps(times)} | columns).round(3).to_csv(folder / "site.csv", index=False)
-    tables = (f'[[channel]]\nresponse = "c{own}"\ndrivers = ["t_top", "t_bottom"]\n' for own in range(CHANNELS))
+    tables = (f'[[channel]]\nresponse = "c{number}"\ndrivers = ["t_top", "t_bottom"]\n' for number in range(CHANNELS))
     (folder / "site.toml").write_text(f'[site]\nname = "bench"\nfiles = ["site.csv"]\n{"".join(tables)}')
     subprocess.run([*DEFORMON, "replay", folder / "site.toml", "--out", folder], check=True, capture_output=True)
     return folder / "report.html"

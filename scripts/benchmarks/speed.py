@@ -32,7 +32,7 @@ def armed(learner):
     monitor = Monitor(
         {"channels": [channel | {"learn_until": to_datetime(TIMES[BASELINE]), "model": {"hidden_units": 3}}]}
     )
-    monitor.feed(TIMES[:-BULK], {name: own[:-BULK] for name, own in COLUMNS.items()})
+    monitor.feed(TIMES[:-BULK], {name: column[:-BULK] for name, column in COLUMNS.items()})
     return monitor
 
 
@@ -48,7 +48,10 @@ def timed(function, *arguments, **options):
 
 def bulk(saved):
     """Seconds a reading, without and with the refits. Those are jobs beside the readings' path, as the first fit is."""
-    monitor, columns = Monitor.restore(saved, defer_fits=True), {name: own[-BULK:] for name, own in COLUMNS.items()}
+    monitor, columns = (
+        Monitor.restore(saved, defer_fits=True),
+        {name: column[-BULK:] for name, column in COLUMNS.items()},
+    )
     seconds, fitting = timed(monitor.feed, TIMES[-BULK:], columns)[0], 0.0
     while job := monitor.jobs.get("deflection"):
         if job.history.seen not in REFITS:
@@ -61,7 +64,7 @@ def bulk(saved):
 def single(saved):
     """As the daemon feeds them: each signal in a call of its own, with the clock, and a tick when one is due."""
     monitor, rows = Monitor.restore(saved), range(len(TIMES) - BULK, len(TIMES) - BULK + SINGLE)
-    messages = [(int(TIMES[row]), name, float(own[row])) for row in rows for name, own in COLUMNS.items()]
+    messages = [(int(TIMES[row]), name, float(column[row])) for row in rows for name, column in COLUMNS.items()]
 
     def feed():
         for stamp, name, value in messages:

@@ -38,5 +38,6 @@ if __name__ == "__main__":
         deformon("replay", write_survey(Path(scratch), prisms=300), "--out", scratch)
         report = Path(scratch, "report.html")
         print(
-            f"{report.stat().st_size / 1e6:.0f} MB; usable after", *(f"{own:.1f} s" for own in seconds_to_use(report))
+            f"{report.stat().st_size / 1e6:.0f} MB; usable after",
+            *(f"{seconds:.1f} s" for seconds in seconds_to_use(report)),
         )

@@ -29,8 +29,8 @@ def train(job):
     network, results = Network(z.shape[1], units, linear_path=False), []
     weights = np.random.default_rng([units, start]).uniform(-0.5, 0.5, network.size)
 
-    def test_error(own):
-        return float(np.mean((test_targets - network.predict(own, test_z)) ** 2))
+    def test_error(weights):
+        return float(np.mean((test_targets - network.predict(weights, test_z)) ** 2))
 
     for rule in RULES.values():
         calls = []
@@ -58,10 +58,10 @@ def run(data, out):
                 f"| {name} | {rule} | {test[best]:.3g} | {SIZES[best]} | {training[best]:.3g} | "
                 f"{lower} of {len(runs)} | {calls.mean():.0f} |"
             )
-            for own, errors, title in zip(axes, (training, test), ("training", "test"), strict=True):
-                own.plot(SIZES, errors, "o-", label=rule)
-                own.set(title=f"{name}: {title} MSE", xticks=SIZES)
-                own.ticklabel_format(axis="y", scilimits=(-2, 3))
+            for axis, errors, title in zip(axes, (training, test), ("training", "test"), strict=True):
+                axis.plot(SIZES, errors, "o-", label=rule)
+                axis.set(title=f"{name}: {title} MSE", xticks=SIZES)
+                axis.ticklabel_format(axis="y", scilimits=(-2, 3))
         axes[1].set_xlabel("hidden units")
     grid[0, 0].legend()
     figure.savefig(out / "baptista.png", dpi=100)

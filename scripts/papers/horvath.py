@@ -107,7 +107,7 @@ def run(out, seeds=100):
         lm, ekf = np.array(list(lm_and_constrained(data))).swapaxes(0, 1)
         differences.append(np.abs(lm - ekf).max(axis=1))
         for name, weights in zip(VARIANTS, [lm, ekf, *(variant(data, name) for name in VARIANTS[2:])], strict=True):
-            errors[name].append([data.error(own) for own in weights])
+            errors[name].append([data.error(tried) for tried in weights])
     figure, (upper, lower) = plt.subplots(2, figsize=(8, 6.5), sharex=True, sharey=True, layout="constrained")
     for name, colour in zip(
         VARIANTS, ("black", "tab:green", "tab:red", "goldenrod", "magenta", "tab:blue"), strict=True
@@ -127,6 +127,6 @@ def run(out, seeds=100):
     yield f"LM's and the constrained filter's weights differ by at most {early:.0e} in the first {DAMPED} iterations,"
     yield f"and by under 1e-4 through all {ITERATIONS} in {alike} of {seeds} seeds.\n"
     yield "| Variant | Median error at iteration 20, mm | At 100 | 90th percentile at 100 |\n|---|---|---|---|"
-    for name, own in errors.items():
-        early, last = np.array(own)[:, 19], np.array(own)[:, -1]
+    for name, its_errors in errors.items():
+        early, last = np.array(its_errors)[:, 19], np.array(its_errors)[:, -1]
         yield f"| {name} | {np.median(early):.3f} | {np.median(last):.3f} | {np.quantile(last, 0.9):.3f} |"

@@ -77,14 +77,14 @@ def solve(data):
                 + [least_squares(problem.residuals, start, problem.jacobian, **tight).x]
                 for start in starts
             ]
-        results[name] = np.array([[digits(own, certified) for own in row] for row in found])
+        results[name] = np.array([[digits(value, certified) for value in row] for row in found])
     return results
 
 
 def run(data):
     results = solve(data)
     yield "| Problem | Ours, MATLAB's rule | Ours, Fletcher's | scipy |\n|---|---|---|---|"
-    for name, own in results.items():
-        yield f"| {name} | {' | '.join(f'{first:.1f}, {second:.1f}' for first, second in own.T)} |"
+    for name, result in results.items():
+        yield f"| {name} | {' | '.join(f'{first:.1f}, {second:.1f}' for first, second in result.T)} |"
     counts = (np.concatenate(list(results.values())) >= 4).sum(axis=0)
     yield f"| **Runs of {2 * len(results)} with four digits** | {' | '.join(f'**{count}**' for count in counts)} |"

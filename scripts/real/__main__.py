@@ -29,19 +29,21 @@ SHARES = {
 
 
 def measured(index, folder, seed, plots):
-    own, figures = CHANNELS[index], []
-    table = measuring.table_of(own, folder)
-    practice = by_regression(table, own)
+    channel, figures = CHANNELS[index], []
+    table = measuring.table_of(channel, folder)
+    practice = by_regression(table, channel)
     for name, method in {"deformon": by_deformon, "practice": by_regression}.items():
-        healthy, rng = method(table, own), np.random.default_rng([seed, index])
-        rows = [measuring.as_measured(own, table, healthy)]
-        for kind in ("step", "drift") if measuring.is_ample(own, table, practice) else ():
+        healthy, rng = method(table, channel), np.random.default_rng([seed, index])
+        rows = [measuring.as_measured(channel, table, healthy)]
+        for kind in ("step", "drift") if measuring.is_ample(channel, table, practice) else ():
             rows.append(
-                measuring.with_a_fault(own, table, method, healthy, kind, measuring.error_of(own, practice), rng)
+                measuring.with_a_fault(
+                    channel, table, method, healthy, kind, measuring.error_of(channel, practice), rng
+                )
             )
-        figures += [row | {"method": name, "young": own.is_young} for row in rows]
+        figures += [row | {"method": name, "young": channel.is_young} for row in rows]
         if plots and name == "deformon":
-            plot(*healthy, plots / f"{Path(own.file).name}_{own.response}.png")
+            plot(*healthy, plots / f"{Path(channel.file).name}_{channel.response}.png")
     return figures
 
 

@@ -17,39 +17,44 @@ FEWEST_LEARNED, FEWEST_QUIET = 50, 30  # readings, without which only its alarms
 _read = cache(frames.read)
 
 
-def table_of(own, folder):
-    start, _, end = own.times
-    if own.event:
-        end = pd.Timestamp(own.event[0], tz="UTC") + pd.Timedelta(days=own.event[1] + 1)
-    return _read(folder / f"{own.file}.csv")[[own.response, *own.drivers]].dropna(how="all")[start - YEAR : end]
+def table_of(channel, folder):
+    start, _, end = channel.times
+    if channel.event:
+        end = pd.Timestamp(channel.event[0], tz="UTC") + pd.Timedelta(days=channel.event[1] + 1)
+    return _read(folder / f"{channel.file}.csv")[[channel.response, *channel.drivers]].dropna(how="all")[
+        start - YEAR : end
+    ]
 
 
-def quiet_rows(own, outcome):
-    return outcome.rows[outcome.rows.index < own.times[2]]
+def quiet_rows(channel, outcome):
+    return outcome.rows[outcome.rows.index < channel.times[2]]
 
 
-def is_ample(own, table, outcome):
-    start, until, _ = own.times
-    return table[own.response][start:until].count() >= FEWEST_LEARNED and len(quiet_rows(own, outcome)) >= FEWEST_QUIET
+def is_ample(channel, table, outcome):
+    start, until, _ = channel.times
+    return (
+        table[channel.response][start:until].count() >= FEWEST_LEARNED
+        and len(quiet_rows(channel, outcome)) >= FEWEST_QUIET
+    )
 
 
-def error_of(own, outcome):
+def error_of(channel, outcome):
     """The standard deviation that the quiet departures' 90th percentile implies."""
-    return quiet_rows(own, outcome).departure.abs().quantile(0.9) / 1.645
+    return quiet_rows(channel, outcome).departure.abs().quantile(0.9) / 1.645
 
 
-def as_measured(own, table, outcome):
-    quiet, figures = quiet_rows(own, outcome), {}
-    if own.event:
-        event = pd.Timestamp(own.event[0], tz="UTC")
-        figures["event"] = float(_is_raised(outcome.spells, event, event + pd.Timedelta(days=own.event[1])))
+def as_measured(channel, table, outcome):
+    quiet, figures = quiet_rows(channel, outcome), {}
+    if channel.event:
+        event = pd.Timestamp(channel.event[0], tz="UTC")
+        figures["event"] = float(_is_raised(outcome.spells, event, event + pd.Timedelta(days=channel.event[1])))
     if len(quiet):
         alarmed = sum(((quiet.index >= raised) & (quiet.index < cleared)).sum() for raised, cleared in outcome.spells)
         figures["years"], figures["alarmed"] = (quiet.index[-1] - quiet.index[0]) / YEAR, alarmed / len(quiet)
         figures["false"] = sum(raised <= quiet.index[-1] for raised, _ in outcome.spells)
-    if is_ample(own, table, outcome):
+    if is_ample(channel, table, outcome):
         figures["inside"] = (quiet.departure.abs() < 1.96 * quiet.sigma).mean()
-        figures["log error"] = np.log(error_of(own, outcome))
+        figures["log error"] = np.log(error_of(channel, outcome))
     return figures
 
 
@@ -57,8 +62,8 @@ def _is_raised(spells, first, last):
     return any(first <= raised <= last for raised, _ in spells)
 
 
-def with_a_fault(own, table, method, healthy, kind, error, rng):
-    times = quiet_rows(own, healthy).index
+def with_a_fault(channel, table, method, healthy, kind, error, rng):
+    times = quiet_rows(channel, healthy).index
     row, size = int(len(times) * rng.uniform(0.15, 0.5)), error * rng.choice([-1, 1])
     onset, end = times[row], times[-1]
     passed = pd.Series((table.index - onset) / (end - onset), table.index)
@@ -66,7 +71,7 @@ def with_a_fault(own, table, method, healthy, kind, error, rng):
         added, deadline = 3 * size * (passed >= 0), times[row + min(30, (len(times) - row) // 4)]
     else:
         added, deadline = 6 * size * passed.clip(0, 1), onset + 0.75 * (end - onset)
-    damaged = method(table.assign(**{own.response: table[own.response] + added})[:end], own)
+    damaged = method(table.assign(**{channel.response: table[channel.response] + added})[:end], channel)
     news = [spell for spell in damaged.spells if spell[0] not in dict(healthy.spells)]
     late = times[times >= end - (end - onset) / 4]
     shown = (damaged.rows - healthy.rows).loc[late].mean() / added[late].mean()

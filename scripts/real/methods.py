@@ -21,29 +21,29 @@ class Outcome(NamedTuple):
     spells: list  # (raised, cleared) of each alarm
 
 
-def by_deformon(table, own):
-    start, until, _ = own.times
-    results = frames.replay(table, own.response, own.drivers, learn_from=start, learn_until=until)
+def by_deformon(table, channel):
+    start, until, _ = channel.times
+    results = frames.replay(table, channel.response, channel.drivers, learn_from=start, learn_until=until)
     alarms = results.alarms[results.alarms["class"] == "movement"]
     rows = results.predictions.set_index("time")[["departure", "sigma", "irreversible"]].dropna()
     return Outcome(rows, list(zip(alarms.raised, alarms.cleared.fillna(FAR_FUTURE), strict=True)))
 
 
-def by_regression(table, own):
-    start, until, _ = own.times
+def by_regression(table, channel):
+    start, until, _ = channel.times
     terms, years = {"constant": 1.0}, ((table.index - until) / YEAR).to_numpy()
     if until - start >= YEAR:
         waves = {harmonic: np.exp(2j * np.pi * harmonic * years) for harmonic in (1, 2)}
         terms |= {"trend": years} | {
             f"{part} {key}": getattr(wave, part) for key, wave in waves.items() for part in ("real", "imag")
         }
-    for name in own.drivers:
+    for name in channel.drivers:
         readings = table[name].dropna()
         usual = np.median(np.diff(readings.index))
         terms[name] = readings.reindex(table.index, method="ffill")
         for lag in LAGS[(usual <= LAGS) & (until - start > 8 * LAGS)]:
             terms[f"{name} {lag}"] = terms[name].ewm(halflife=lag * np.log(2), times=table.index).mean()
-    rows = pd.DataFrame(terms, table.index).assign(observed=table[own.response]).dropna()
+    rows = pd.DataFrame(terms, table.index).assign(observed=table[channel.response]).dropna()
     observed, fitted = rows.pop("observed"), (rows.index >= start) & (rows.index < until)
     for _ in range(3):  # each round leaves out the spikes of the last
         departure = observed - rows @ np.linalg.lstsq(rows[fitted], observed[fitted])[0]

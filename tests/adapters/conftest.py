@@ -35,7 +35,9 @@ def opened(browser):
     page, trouble = browser.new_page(), []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", trouble.append)
-    page.on("request", lambda own: own.url.startswith(("file:", "data:", "blob:")) or trouble.append(own.url))
+    page.on(
+        "request", lambda request: request.url.startswith(("file:", "data:", "blob:")) or trouble.append(request.url)
+    )
 
     def show(path, width=1280):
         page.set_viewport_size({"width": width, "height": 900})

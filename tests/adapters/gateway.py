@@ -43,7 +43,7 @@ class Gateway:
         return self
 
     def send(self, readings, kind="readings"):
-        rows = [(name, *row) for name, own in readings.items() for row in own.pairs()]
+        rows = [(name, *row) for name, series in readings.items() for row in series.pairs()]
         with self.engine.transaction():
             self.engine.record(Entry(kind, self.now), rows)
         return self.wait(6 * SECOND)
@@ -83,15 +83,15 @@ class Gateway:
 
     def rows(self, name):
         events = Results(self.engine.database).of_channel(name, -NEVER, NEVER)
-        return Predictions.join(name, [own for own in events if isinstance(own, Predictions)])
+        return Predictions.join(name, [event for event in events if isinstance(event, Predictions)])
 
     @property
     def movement(self):
-        return [own for own in self.engine.monitor.alarms() if own.category == "movement"]
+        return [alarm for alarm in self.engine.monitor.alarms() if alarm.category == "movement"]
 
     @property
     def changes(self):
-        return [own for own in Results(self.engine.database).changes() if own.alarm.category == "movement"]
+        return [change for change in Results(self.engine.database).changes() if change.alarm.category == "movement"]
 
     @property
     def ledger(self):
@@ -99,13 +99,13 @@ class Gateway:
 
     @property
     def notices(self):
-        bodies = (json.loads(own.body) for own in Outbox(self.engine.database).next("notify people", 0, 999))
-        return [own for own in bodies if own["class"] == "movement"]
+        bodies = (json.loads(parcel.body) for parcel in Outbox(self.engine.database).next("notify people", 0, 999))
+        return [body for body in bodies if body["class"] == "movement"]
 
 
 def days(readings, first, last, names=None):
     return {
-        name: own.split(on(first))[1].split(on(last))[0]
-        for name, own in readings.items()
+        name: series.split(on(first))[1].split(on(last))[0]
+        for name, series in readings.items()
         if name in (names or readings)
     }

@@ -71,4 +71,8 @@ class PlantedSite:
     @property
     def movement(self):
         """The period's incidents of that class."""
-        return [own for own in self.summary["period"]["incidents"] if self.alarms["class"][own["lead"]] == "movement"]
+        return [
+            incident
+            for incident in self.summary["period"]["incidents"]
+            if self.alarms["class"][incident["lead"]] == "movement"
+        ]

@@ -9,10 +9,10 @@ TEXT = f"time,a,b\n{ROWS}"
 
 
 def values(campaign):
-    readings = {name: own.readings for name, own in campaign.signals.items()}
+    readings = {name: signal.readings for name, signal in campaign.signals.items()}
     return {
-        name: list(zip(map(iso, own.times.tolist()), own.values.tolist(), strict=True))
-        for name, own in readings.items()
+        name: list(zip(map(iso, series.times.tolist()), series.values.tolist(), strict=True))
+        for name, series in readings.items()
     }
 
 

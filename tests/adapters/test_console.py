@@ -55,10 +55,10 @@ POSTS = [
 
 
 def gauges():
-    own = Gauges(2, 140)
-    own.move(5, 110, ["g0"])
-    own.move(9, 125, ["g0"])
-    return own.readings()
+    gauges = Gauges(2, 140)
+    gauges.move(5, 110, ["g0"])
+    gauges.move(9, 125, ["g0"])
+    return gauges.readings()
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -114,12 +114,12 @@ def console(prepared, tmp_path):
 def fields(page, kind=None):
     """The hidden fields of the form for that kind of action, or of the last form."""
     forms = re.findall(r"<form.*?</form>", page, re.S)
-    form = next(own for own in forms if f'value="{kind}"' in own) if kind else forms[-1]
+    form = next(candidate for candidate in forms if f'value="{kind}"' in candidate) if kind else forms[-1]
     return {name: html.unescape(value) for name, value in re.findall(r'type="hidden" name="(.*?)" value="(.*?)"', form)}
 
 
 def test_no_route_is_left_out_of_these_tests(console):
-    tested = {address.split("?")[0] for address in (*GETS, *(own[0] for own in POSTS))}
+    tested = {address.split("?")[0] for address in (*GETS, *(post[0] for post in POSTS))}
     assert {rule.rule for rule in console.app.url_map.iter_rules()} - tested == {"/sign-in", "/sign-out", "/style.css"}
 
 
@@ -156,7 +156,7 @@ def test_a_form_from_another_site_and_a_link_do_nothing(console):
     client = console.sign_in("engineer")
     form = fields(client.get(f"/alarm?{AT}&id=g0-movement-1").text, "ack")
     foreign = fields(console.sign_in("operator").get("/").text)["csrf_token"]
-    assert [client.post(f"/act?{AT}", data=form | {"csrf_token": own}).status_code for own in ("", foreign)] == [
+    assert [client.post(f"/act?{AT}", data=form | {"csrf_token": token}).status_code for token in ("", foreign)] == [
         400
     ] * 2
     assert (client.get(f"/act?{AT}", query_string=None).status_code, client.get("/sign-out").status_code) == (405, 405)
@@ -205,7 +205,7 @@ def test_a_double_tap_counts_once_and_waits_in_sight_for_a_daemon(console):
     console.carry_out()
     page = client.post(f"/act?{AT}", data=form, follow_redirects=True).text
     assert ("Done." in page, "No daemon has" in page, "<script>alert" in page) == (True, False, False)
-    assert [(own.action.by, own.action.reason) for own in console.gateway.ledger] == [("operator", HOSTILE)]
+    assert [(entry.action.by, entry.action.reason) for entry in console.gateway.ledger] == [("operator", HOSTILE)]
 
 
 @pytest.mark.parametrize("is_queued", [False, True])
@@ -240,7 +240,7 @@ def test_a_round_by_hand_is_checked_as_the_command_checks_it(console):
     client, readings = console.sign_in("operator"), days(gauges(), 120, 121)
     page = client.get(f"/enter?{AT}").text
     assert f"{days(gauges(), 119, 120)['g0'].values[0]:.10g} on 29" in page
-    typed = {f"value {name}": f"{own.values[0]:.2f}".replace(".", ",") for name, own in readings.items()}
+    typed = {f"value {name}": f"{series.values[0]:.2f}".replace(".", ",") for name, series in readings.items()}
 
     def post(page, **changed):
         return client.post(f"/enter?{AT}", data=fields(page) | typed | {"at": "2024-04-30T00:00"} | changed)
@@ -280,4 +280,7 @@ def test_the_readings_and_a_zoomed_plot_are_the_stores(console):
 
 def test_status_takes_several_sites(prepared):
     done = deformon("status", prepared / "site.toml", prepared / "other.toml", "--json", expect=2)
-    assert ([own["site"] for own in json.loads(done.out)], "there is no store" in done.err) == (["bridge"], True)
+    assert ([site_status["site"] for site_status in json.loads(done.out)], "there is no store" in done.err) == (
+        ["bridge"],
+        True,
+    )

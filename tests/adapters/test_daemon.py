@@ -47,7 +47,7 @@ def test_readings_in_and_predictions_statistics_and_an_alarm_out(broker, influx,
     points = influx.query(
         "SELECT * FROM deformation WHERE site = 'bridge' AND channel = 'tip' AND run = 'live'", database
     )
-    assert [own["predicted"] for own in points[480:]] == pytest.approx(
+    assert [point["predicted"] for point in points[480:]] == pytest.approx(
         pd.read_csv(tmp_path / "predictions.csv").predicted[480:].tolist()
     )
     assert influx.query("SELECT * FROM compatibility", database)[0]["dof"] == 30  # contrasts of 50 readings
@@ -79,7 +79,7 @@ def test_formulas_and_a_group_run_live_and_survive_a_kill_as_one_incident(broker
         deformon("report", site, "--out", tmp_path / "now.html")
         deformon("export", site, "--out", tmp_path / "journal.jsonl")
     raw = influx.query("SELECT value FROM driver WHERE signal = 'deflection' LIMIT 5", database)
-    assert [own["value"] for own in raw] == [row["deflection"] for row in rows[:5]]
+    assert [point["value"] for point in raw] == [row["deflection"] for row in rows[:5]]
     deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path / "again", "--no-report")
     assert pd.read_csv(tmp_path / "again/alarms.csv").incident.tolist() == [incident] * 4
 
@@ -119,7 +119,7 @@ def test_operators_act_while_it_runs_and_the_export_replays_to_the_same_history(
     assert "Unusual movement stands" in past
     deformon("replay", tmp_path / "journal.jsonl", "--out", tmp_path / "again")
     actions = json.loads((tmp_path / "again/summary.json").read_text())["actions"]
-    assert [own["kind"] for own in actions] == ["rezero", "ack", "shelve", "rebaseline"]
+    assert [action["kind"] for action in actions] == ["rezero", "ack", "shelve", "rebaseline"]
     assert (actions[3]["accepted"], actions[0]["forgiven"]) == (
         status["channels"]["tip"]["accepted"],
         pytest.approx(50, abs=1.5),
@@ -161,8 +161,8 @@ def test_sinks_that_are_down_stall_nothing_and_get_everything_later_grouped(brok
         sinks = f'[influx]\nurl = "http://{database.address}"\ndatabase = "d"\n'
         sinks += '[[notify]]\nurl_env = "CHAT"\ngroup_for = "1s"'
         channels = "".join(
-            f'[[channel]]\nname = "{own}"\nresponse = "deflection"\nlimits.value.red = 40\n'
-            for own in ("tip", "b", "c")
+            f'[[channel]]\nname = "{name}"\nresponse = "deflection"\nlimits.value.red = 40\n'
+            for name in ("tip", "b", "c")
         )
         site = site_file(tmp_path, broker.port, rest=sinks, channel=channels)
         with Daemon(site, env=os.environ | {"CHAT": f"json://me:hunter2@{chat.address}"}) as daemon:
@@ -213,7 +213,7 @@ def test_tls_with_a_client_certificate_and_a_password(tmp_path, monkeypatch):
     files = {"cafile": "right.pem", "certfile": "server.pem", "keyfile": "server.pem", "password_file": "passwords"}
     with Broker(
         tmp_path / "broker",
-        "".join(f"{key} {tmp_path / own}\n" for key, own in files.items()) + "require_certificate true",
+        "".join(f"{key} {tmp_path / file}\n" for key, file in files.items()) + "require_certificate true",
     ) as broker:
 
         def site(ca="right.pem", password="right", certificate='cert_file = "client.pem"'):
@@ -239,7 +239,7 @@ def test_tls_with_a_client_certificate_and_a_password(tmp_path, monkeypatch):
 def test_an_alarm_that_the_broker_refuses_is_kept_and_an_old_subscription_is_ignored(tmp_path):
     required("mosquitto")
     (tmp_path / "rules").write_text(
-        "".join(f"topic readwrite {own}\n" for own in ("bridge/#", "old/#", "deformon/+/status"))
+        "".join(f"topic readwrite {topic}\n" for topic in ("bridge/#", "old/#", "deformon/+/status"))
     )
     rows, channel = (
         messages(tmp_path),
@@ -301,4 +301,4 @@ def test_leaving_amid_a_stream_of_messages_is_not_taken_for_a_crash(broker):
     connection.close()
     broker.publish("status", [b"end"])
     wait_until(lambda: has_heard(listener, b"end"), "the last message")
-    assert [own.payload for own in listener.heard] == [b"leaving", b"end"]
+    assert [message.payload for message in listener.heard] == [b"leaving", b"end"]

@@ -29,7 +29,7 @@ def fleet(tmp_path_factory):
     folder = tmp_path_factory.mktemp("fleet")
     for seed, (name, step) in enumerate({"quiet": 0, "moved": 6, "grave": 30, "calm": 0}.items()):
         campaign(folder / f"{name}.csv", "--seed", seed, "--step", step)
-        channels = "".join(f"{CHANNEL.replace('tip', own)}limits.departure = {{ red = 20 }}\n" for own in "abc")
+        channels = "".join(f"{CHANNEL.replace('tip', name)}limits.departure = {{ red = 20 }}\n" for name in "abc")
         (folder / f"{name}.toml").write_text(f'[site]\nname = "{name}"\nfiles = ["{name}.csv"]\n{channels}{ACROSS}')
     sites = sorted(folder.glob("*.toml"))
     deformon("replay", *sites, "--out", folder / "serial", "--jobs", 1)

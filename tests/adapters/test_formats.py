@@ -61,7 +61,7 @@ def test_a_faulty_file_is_refused_with_its_cause(read, text, cause):
 
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 def test_a_converted_file_reads_as_its_source(tmp_path, suffix):
-    table = pd.read_csv(campaign(tmp_path / "a.csv")).assign(east=lambda own: 5412345.7 + own.deflection / 7000)
+    table = pd.read_csv(campaign(tmp_path / "a.csv")).assign(east=lambda table: 5412345.7 + table.deflection / 7000)
     table.rename(columns={"east": "east, P1 [m]"}).to_csv(tmp_path / "a.csv", index=False)
     deformon("convert", tmp_path / "a.csv", "--out", out := tmp_path / f"b.{suffix}")
     pd.testing.assert_frame_equal(frames.read(out), frames.read(tmp_path / "a.csv"), check_exact=True)
@@ -72,7 +72,7 @@ def test_history_comes_from_a_real_influxdb_in_windows(tmp_path, influx, databas
     table, odd = frames.read(campaign(tmp_path / "a.csv")), 'it\'s "x"'
     series = "plant\\ 1,site=" + odd.replace(" ", "\\ ")
     lines = [f"{series} {name}={value} {time.value}" for (time, name), value in table.stack().items()]
-    lines += [f"plant\\ 1,site=other,sensor=c1 value={own}i {on(0) + own * 400 * DAY}" for own in range(3)]
+    lines += [f"plant\\ 1,site=other,sensor=c1 value={number}i {on(0) + number * 400 * DAY}" for number in range(3)]
     lines.append(f'plant\\ 1,site=other,sensor=c1 remark="wet" {on(0) + HOUR}')
     assert not Writer(InfluxSection(url=influx.url, database=database)).write(lines)
     source, head = tmp_path / "past.influx", f'url = "{influx.url}"\ndatabase = "{database}"\nmeasurement = "plant 1"\n'
@@ -106,23 +106,25 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_a_form_reads_as_the_clean_file(read, form):
     content, options = FORMS[form]
-    assert [own for own in values(read(content, **options)).values() if own] == list(CLEAN.values())
+    assert [found for found in values(read(content, **options)).values() if found] == list(CLEAN.values())
 
 
 def test_units_are_kept_wherever_they_stand(read):
     signals = read(
         'time,a [mH2O],b [microstrain],c [kN/m2],d [1],e [A1],f\n2025-03-19,1,2,3,4,5,"12°30\'36"""\n'
     ).signals
-    assert [own.unit for own in signals.values()] == ["mH2O", "microstrain", "kN/m2", "", "", "°"]
+    assert [signal.unit for signal in signals.values()] == ["mH2O", "microstrain", "kN/m2", "", "", "°"]
     assert signals["f"].readings.values == pytest.approx([12.51])
-    assert [own.unit for own in read("# unit: cm\n20250319\t1.5\n20250320\t1.6\n").signals.values()] == ["cm"]
+    assert [signal.unit for signal in read("# unit: cm\n20250319\t1.5\n20250320\t1.6\n").signals.values()] == ["cm"]
 
 
 def test_init_watches_neither_a_dates_number_nor_rain(tmp_path):
     rng, dates = np.random.default_rng(0), pd.date_range("2021", periods=90, name="Date")
     columns = {"Niveau": rng.normal(size=90), "No jour": 44197 + np.arange(90), "Pluie": rng.exponential(size=90)}
     pd.DataFrame(columns, dates).to_csv(tmp_path / "a.csv")
-    assert [own["response"] for own in tomllib.loads(deformon("init", tmp_path / "a.csv").out)["channel"]] == ["Niveau"]
+    assert [channel["response"] for channel in tomllib.loads(deformon("init", tmp_path / "a.csv").out)["channel"]] == [
+        "Niveau"
+    ]
 
 
 def test_the_telegraf_recipe_gives_the_signals_that_it_names():
@@ -130,12 +132,16 @@ def test_the_telegraf_recipe_gives_the_signals_that_it_names():
     recipe = tomllib.loads((Path(__file__).parents[2] / "config/telegraf/telegraf.conf").read_text())
     (modbus,), (opcua,), (output,) = recipe["inputs"]["modbus"], recipe["inputs"]["opcua"], recipe["outputs"]["mqtt"]
     metrics = [
-        (own["measurement"], {"name": modbus["name"], "slave_id": "1"}, {one["name"]: 1.5 for one in own["fields"]})
-        for own in modbus["request"]
+        (
+            request["measurement"],
+            {"name": modbus["name"], "slave_id": "1"},
+            {one["name"]: 1.5 for one in request["fields"]},
+        )
+        for request in modbus["request"]
     ]
     metrics += [
-        (opcua["name"], {"id": f"ns=3;s={own['identifier']}"}, {own["name"]: 1.5, "Quality": "OK (0x0)"})
-        for own in opcua["nodes"]
+        (opcua["name"], {"id": f"ns=3;s={node['identifier']}"}, {node["name"]: 1.5, "Quality": "OK (0x0)"})
+        for node in opcua["nodes"]
     ]
     signals, stamp = ["pier.deflection", "pier.t_top", "scada.level"], pd.Timedelta(output["json_timestamp_units"])
     decoder, readings = Decoder(signals, (), UTC), []

@@ -105,7 +105,7 @@ def test_the_rules_reach_a_contact_and_grafana_has_the_authority_and_the_folder(
     files = provisioned(site, tmp_path / "grafana", "--contact", "duty@example.org")
     files = {name.split("/")[0]: content for name, content in files.items()}
     (point,), (provider,) = files["alerting"]["contactPoints"], files["dashboards"]["providers"]
-    assert {own["notification_settings"]["receiver"] for own in files["alerting"]["groups"][0]["rules"]} == {
+    assert {rule["notification_settings"]["receiver"] for rule in files["alerting"]["groups"][0]["rules"]} == {
         point["name"]
     }
     assert point["receivers"][0]["settings"]["addresses"] == "duty@example.org"

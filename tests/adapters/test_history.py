@@ -38,32 +38,32 @@ def fits_are_remembered(monkeypatch, fits={}):  # noqa: B006
 
 
 def essence(alarms):
-    own = sorted((own for own in alarms if own.category == "movement"), key=lambda own: own.id)
-    return [(one.channel, one.kind, one.level, one.onset, one.size and round(one.size, 6)) for one in own]
+    moving = sorted((alarm for alarm in alarms if alarm.category == "movement"), key=lambda alarm: alarm.id)
+    return [(one.channel, one.kind, one.level, one.onset, one.size and round(one.size, 6)) for one in moving]
 
 
 def assert_as_replayed(gateway, readings, actions=()):
     settings = gateway.engine.monitor.settings
-    assert [own.message for own in gateway.ledger if "is on record" in own.message] == []
+    assert [entry.message for entry in gateway.ledger if "is on record" in entry.message] == []
     monitor = Monitor(settings.model_copy(update={"actions": (*settings.actions, *actions)}))
     events = monitor.take({name: readings[name] for name in settings.signal_names}) + monitor.flush()
     for name in settings.watched:
-        rows, own = (
+        rows, expected = (
             gateway.rows(name),
             Predictions.join(name, [e for e in events if isinstance(e, Predictions) and e.channel == name]),
         )
-        assert (rows.times.tolist(), rows.flags.tolist()) == (own.times.tolist(), own.flags.tolist()), name
-        np.testing.assert_allclose([rows.predicted, rows.sigma], [own.predicted, own.sigma], atol=1e-8)
+        assert (rows.times.tolist(), rows.flags.tolist()) == (expected.times.tolist(), expected.flags.tolist()), name
+        np.testing.assert_allclose([rows.predicted, rows.sigma], [expected.predicted, expected.sigma], atol=1e-8)
     assert essence(gateway.movement) == essence(monitor.alarms())
 
 
 def assert_the_journal_replays(gateway, folder):
     deformon("export", gateway.path, "--out", folder / "journal.jsonl")
     deformon("replay", folder / "journal.jsonl", "--out", folder / "again", "--no-report")
-    table, alarms = (pd.read_csv(folder / f"again/{own}.csv") for own in ("predictions", "alarms"))
+    table, alarms = (pd.read_csv(folder / f"again/{name}.csv") for name in ("predictions", "alarms"))
     for name in gateway.engine.monitor.settings.watched:
         np.testing.assert_allclose(table[table.channel == name].predicted, gateway.rows(name).predicted, atol=1e-5)
-    assert set(alarms.id[alarms.cleared.isna()]) == {own.id for own in gateway.engine.monitor.alarms()}
+    assert set(alarms.id[alarms.cleared.isna()]) == {alarm.id for alarm in gateway.engine.monitor.alarms()}
 
 
 SITES = {
@@ -93,7 +93,7 @@ def test_any_order_of_arrival_with_kills_ends_as_a_replay_of_the_sorted_readings
             for rows in np.split(order, np.sort(rng.choice(190, 5)))
             if len(rows)
         ]
-    for _, part in sorted(parts, key=lambda own: own[0] + rng.normal(0, 40)):
+    for _, part in sorted(parts, key=lambda part: part[0] + rng.normal(0, 40)):
         gateway.send(part)
         step = rng.choice(["kill", "snapshot", "wait", "revise", "revise meanwhile", "on"])
         if step == "kill":
@@ -109,7 +109,7 @@ def test_any_order_of_arrival_with_kills_ends_as_a_replay_of_the_sorted_readings
     if "too_late_for_the_baseline" in gateway.settle().engine.notes.counters():
         gateway.seed(readings).settle()
     assert_as_replayed(gateway, readings)
-    assert "g0" in {own.channel for own in gateway.movement}
+    assert "g0" in {alarm.channel for alarm in gateway.movement}
     assert_as_replayed(gateway.start(), readings)
     assert_the_journal_replays(gateway, tmp_path)
 
@@ -133,7 +133,7 @@ def test_a_backlog_behind_a_fresh_reading_is_raised_with_its_true_onset_even_if_
     assert_as_replayed(gateway, readings)
     raised, *rest = gateway.changes
     assert (raised.calls, raised.time, raised.alarm.onset) == (True, on(180), on(130))
-    assert [own.change for own in rest] == ["cleared"] * has_gone
+    assert [change.change for change in rest] == ["cleared"] * has_gone
     title, body, kind = compose("s", gateway.notices)
     assert (title, kind, "found late" in body, "since ended" in body) == (
         "s: yellow movement alarm raised",
@@ -142,8 +142,8 @@ def test_a_backlog_behind_a_fresh_reading_is_raised_with_its_true_onset_even_if_
         has_gone,
     )
     gateway.send(days(gauges.readings(), 181, 190, readings)).send(days(readings, 125, 126)).settle()
-    assert sum(own.change == "raised" for own in gateway.changes) == 1
-    assert all("found late" in own.message for own in gateway.movement)
+    assert sum(change.change == "raised" for change in gateway.changes) == 1
+    assert all("found late" in alarm.message for alarm in gateway.movement)
 
 
 def test_a_red_limit_in_a_backlog_calls_as_red_and_an_acknowledgement_stays(tmp_path, gauges):
@@ -155,7 +155,9 @@ def test_a_red_limit_in_a_backlog_calls_as_red_and_an_acknowledgement_stays(tmp_
     (told,) = gateway.movement
     gateway.send(days(readings, 120, 170)).settle()
     assert compose("s", gateway.notices)[::2] == ("s: red movement alarm raised, and 1 more", "failure")
-    assert [(own.id, own.state, own.onset <= on(138)) for own in gateway.movement] == [(told.id, "acknowledged", True)]
+    assert [(alarm.id, alarm.state, alarm.onset <= on(138)) for alarm in gateway.movement] == [
+        (told.id, "acknowledged", True)
+    ]
 
 
 def test_rewording_every_alarm_changes_nothing_that_a_revision_does(tmp_path_factory, gauges, monkeypatch):
@@ -163,7 +165,7 @@ def test_rewording_every_alarm_changes_nothing_that_a_revision_does(tmp_path_fac
         gateway = watching(tmp_path_factory.mktemp("site"), gauges, 120, "limits.value.red = 15")
         gateway.send(days(readings, 170, 190)).settle().decide("ack", "g0").send(days(readings, 120, 170)).settle()
         changes = gateway.decide("exclude", "g0", 125, 190).changes
-        return [(own.change, own.calls, reworded(own.alarm)) for own in changes]
+        return [(change.change, change.calls, reworded(change.alarm)) for change in changes]
 
     def reworded(alarm):
         return replace(alarm, message="Accepted by nobody.", account="Taken over by g0-movement-1.", remark="?")
@@ -185,10 +187,10 @@ def test_a_logger_that_is_always_behind_costs_no_rework_and_one_out_of_order_lit
         gateway.reviser.run_all() if day == 120 else None
         assert not gateway.engine.past.wanted()
     take = Revision.take
-    monkeypatch.setattr(Revision, "take", lambda own, part: judged.append(len(part["g0"])) or take(own, part))
+    monkeypatch.setattr(Revision, "take", lambda revision, part: judged.append(len(part["g0"])) or take(revision, part))
     for day in range(130, 180, 5):
-        for own in reversed(range(day, day + 5)):
-            gateway.send(days(readings, own, own + 1, ("air", "g0")))
+        for late_day in reversed(range(day, day + 5)):
+            gateway.send(days(readings, late_day, late_day + 1, ("air", "g0")))
         judged.clear()
         gateway.settle()
         assert day == 130 or sum(judged) <= 15
@@ -220,7 +222,7 @@ def test_a_part_that_is_always_outdated_is_judged_again_ever_more_rarely(tmp_pat
         if gateway.reviser._is_ripe("g0"):
             gateway.reviser._ended["g0"].append(clock[0])
             started.append(clock[0])
-    assert 24 <= sum(own > 2 * 86400 for own in started) <= 40
+    assert 24 <= sum(moment > 2 * 86400 for moment in started) <= 40
 
 
 def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_checked_against_limits(tmp_path, gauges):
@@ -232,7 +234,7 @@ def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_c
         gateway.engine.past.archive.lacks_before("air", on(50))
     gateway.send({"g0": Series(np.array([on(40.5)]), np.array([35.0]))})
     assert (gateway.engine.past.wanted(), gateway.engine.notes.counters()["too_old_to_judge"]) == ({}, 2)
-    assert [(own.level, own.found_late) for own in gateway.movement] == [("red", True)]
+    assert [(alarm.level, alarm.found_late) for alarm in gateway.movement] == [("red", True)]
     assert "too late to be judged" in gateway.engine.warnings(gateway.now)["too_old_to_judge"]
     np.testing.assert_array_equal(gateway.rows("g0").predicted[:190], before)
 
@@ -240,8 +242,8 @@ def test_readings_from_a_reset_clock_or_behind_thinned_history_are_counted_and_c
 def test_a_clock_that_was_set_back_does_not_have_its_red_limit_withdrawn(tmp_path, gauges):
     gateway = watching(tmp_path, gauges, more="limits.value.red = 30")
     gateway.send({"g0": Series(np.array([on(150.01), on(151.01)]), np.array([35.0, 35.5]))}).settle()
-    assert [own.level for own in gateway.movement if own.kind == "limit"] == ["red"]
-    assert "limit" in {own.kind for own in gateway.decide("exclude", "air", 20, 21).movement}
+    assert [alarm.level for alarm in gateway.movement if alarm.kind == "limit"] == ["red"]
+    assert "limit" in {alarm.kind for alarm in gateway.decide("exclude", "air", 20, 21).movement}
     assert not gateway.decide("exclude", "g0", 150, 152).movement
 
 
@@ -252,7 +254,7 @@ def test_a_backlogs_peak_calls_once_though_a_smaller_movement_was_known(tmp_path
     gateway, readings = watching(tmp_path, gauges, 150), days(gauges.readings(), 0, 190, ("air", "g0"))
     gateway.send(days(readings, 175, 190)).settle().decide(decision, "g0")
     gateway.send(days(readings, 151, 175)).settle().send(days(readings, 150, 151)).settle()
-    calls = [own.alarm.size for own in gateway.changes if own.calls and own.change == "raised"]
+    calls = [change.alarm.size for change in gateway.changes if change.calls and change.change == "raised"]
     assert [size for size in calls if size > 10] == [pytest.approx(19, abs=1)]
 
 
@@ -263,7 +265,7 @@ def test_a_past_action_added_to_the_site_file_or_taken_from_it_holds_from_its_ow
     action = f'[[action]]\nkind = "rebaseline"\ntarget = "g0"\ntime = {iso(on(140))}\nby = "me"\nreason = "seen"\n'
     for actions, size in ((action, 5), ("", 9)):
         site_file(tmp_path, channel=channels("g0"), rest=PEOPLE + actions)
-        assert [own.size for own in gateway.start().settle().movement] == [pytest.approx(size, abs=0.5)]
+        assert [alarm.size for alarm in gateway.start().settle().movement] == [pytest.approx(size, abs=0.5)]
         assert_as_replayed(gateway, gauges.readings())
 
 
@@ -313,7 +315,7 @@ def test_of_a_files_readings_in_the_thinned_past_only_new_ones_are_passed_on(tmp
     archive.file_recent()
     archive.lacks_before("g0", on(50))
     new = Series(np.array([on(40.5)]), np.array([35.0]))
-    assert [len(less_thinned(archive, "g0", own)) for own in (known, new)] == [140, 1]
+    assert [len(less_thinned(archive, "g0", series)) for series in (known, new)] == [140, 1]
 
 
 @pytest.mark.parametrize("until", [147, 190])
@@ -349,10 +351,13 @@ def test_a_period_to_come_and_a_drivers_period_can_be_excluded(tmp_path, gauges)
     gauges.columns["air"] += 25 * np.clip((gauges.days - 169) / 5, 0, 1)
     gateway, readings = watching(tmp_path, gauges, 140, names=("g0", "g1")), gauges.readings()
     gateway.decide("exclude", "g0", 150, 155).send(days(readings, 140, 190)).settle()
-    assert [own.alarm.onset >= on(165) for own in gateway.changes if own.change == "raised"] == [True, True]
+    assert [change.alarm.onset >= on(165) for change in gateway.changes if change.change == "raised"] == [True, True]
     assert gateway.ledger[-1].forgiven == pytest.approx(6.3, abs=0.8)
     gateway.decide("exclude", "air", 170, 190)
-    assert (gateway.movement, [own.channel for own in gateway.ledger[-2:] if own.forgiven < -1]) == ([], ["g0", "g1"])
+    assert (gateway.movement, [entry.channel for entry in gateway.ledger[-2:] if entry.forgiven < -1]) == (
+        [],
+        ["g0", "g1"],
+    )
 
 
 def test_a_mistyped_value_is_replaced(tmp_path, gauges):
@@ -373,7 +378,7 @@ def test_relearning_accepts_what_lies_before_its_end_and_nothing_later(tmp_path,
     gateway = watching(tmp_path, gauges).decide("relearn", "g0", first, last)
     (entry,), rows = gateway.ledger, gateway.rows("g0")
     assert (entry.forgiven, entry.accepted) == pytest.approx((accepted, accepted), abs=1.5)
-    assert [own.id for own in gateway.movement] == ([] if accepted else ["g0-movement-1"])
+    assert [alarm.id for alarm in gateway.movement] == ([] if accepted else ["g0-movement-1"])
     assert ("Accepted by me" in gateway.changes[-1].alarm.message) == bool(accepted)
     assert gateway.engine.monitor.learned("g0").first == on(first or 0)
     assert rows.irreversible[-1] == pytest.approx(6, abs=1.5)
@@ -393,7 +398,7 @@ def test_what_a_person_accepted_does_not_cover_movement_that_comes_to_light_late
     gauges.move(5, 160)
     gateway, readings = watching(tmp_path, gauges, 150).decide("rebaseline", "g0"), gauges.readings()
     gateway.send(days(readings, 189, 190, ("air", "g0"))).send(days(readings, 150, 189, ("air", "g0"))).settle()
-    assert [own.size for own in gateway.movement] == [pytest.approx(5, abs=1.2)]
+    assert [alarm.size for alarm in gateway.movement] == [pytest.approx(5, abs=1.2)]
     assert len(gateway.ledger) == 1
 
 
@@ -420,7 +425,7 @@ def test_a_new_channel_driver_formula_or_group_is_armed_from_the_store(tmp_path,
     gateway, readings = with_spare(tmp_path, gauges)
     site_file(tmp_path, channel=changed, rest=PEOPLE)
     assert_as_replayed(gateway.start().settle(), readings)
-    assert "learning" not in {own.state for own in gateway.engine.monitor.status()}
+    assert "learning" not in {status.state for status in gateway.engine.monitor.status()}
     assert_the_journal_replays(gateway, tmp_path)
 
 
@@ -500,4 +505,7 @@ def test_the_commands_correct_a_site_with_no_daemon_and_are_kinds_of_action_in_a
         not in deformon("replay", tmp_path / "all.csv", "--config", site, "--out", tmp_path, "--no-report").out.lower()
     )
     actions = json.loads((tmp_path / "summary.json").read_text())["actions"]
-    assert {own["kind"]: own["forgiven"] for own in actions} == {"exclude": pytest.approx(6.6, abs=1), "note": None}
+    assert {action["kind"]: action["forgiven"] for action in actions} == {
+        "exclude": pytest.approx(6.6, abs=1),
+        "note": None,
+    }

@@ -20,7 +20,7 @@ def commits(clock, arrivals, window, topic="t"):
     box, start, done = inbox.Inbox(BROKER, 1000, "command"), clock[0], []
     while arrivals or box.messages:
         clock[0] += 0.01
-        count = min(sum(own <= clock[0] - start for own in arrivals[:window]), window - len(box.messages))
+        count = min(sum(arrival <= clock[0] - start for arrival in arrivals[:window]), window - len(box.messages))
         box.add([Message(topic, b"1", 0, False, 1, 1)] * count, BROKER)
         arrivals = arrivals[count:]
         if box.is_due(BROKER):

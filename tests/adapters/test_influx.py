@@ -31,7 +31,9 @@ def test_any_name_stays_text_and_two_alarms_at_one_instant_both_survive(influx, 
     rows = Predictions.unjudged(name, as_series([5], {"x": 2.0})["x"], Flag.LEARNING)
     lines = list(Lines(name).of([rows, AlarmChange(5, "raised", True, alarm), AlarmChange(5, "revised", False, alarm)]))
     assert Writer(InfluxSection(url=influx.url, database=database)).write(lines) == []
-    (point,), changes = (influx.query(f"SELECT * FROM {own}", database) for own in ("deformation", "alarm"))
+    (point,), changes = (
+        influx.query(f"SELECT * FROM {measurement}", database) for measurement in ("deformation", "alarm")
+    )
     assert (point["site"], point["channel"], point["observed"]) == (tag_value(name), tag_value(name), 2)
     assert [change["message"].split() for change in changes] == [alarm.message.split()] * 2
 

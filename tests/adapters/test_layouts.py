@@ -90,7 +90,7 @@ STATED = {
     ),
     "the row of headings": (TEXT.replace("b\n", "b\nTime stamp,north gauge,south gauge\n"), {"header_row": 1}),
     "the other time": (
-        with_times(*(f"2024-01-0{day + 1},{own}" for day, own in enumerate(TIMES)), heading="time,read"),
+        with_times(*(f"2024-01-0{day + 1},{time}" for day, time in enumerate(TIMES)), heading="time,read"),
         {"time_columns": "read"},
     ),
     "a separator": (TEXT.replace(",", "~"), {"separator": "~"}),
@@ -106,14 +106,14 @@ STATED = {
 def test_what_is_stated_holds(read, form):
     content, options = STATED[form]
     campaign = read(content, **options)
-    assert {name: own for name, own in values(campaign).items() if name != "id"} == CLEAN
-    assert not any(own.unreadable for own in campaign.signals.values())
+    assert {name: found for name, found in values(campaign).items() if name != "id"} == CLEAN
+    assert not any(signal.unreadable for signal in campaign.signals.values())
 
 
 def test_options_are_for_each_pattern_and_inspect_says_what_it_understood(tmp_path):
     (tmp_path / "a.dat").write_text(STATED["a logger's array"][0])
     (tmp_path / "b.csv").write_text("time,c\n2025-03-19,1\n")
-    keys = "".join(f"{key} = {json.dumps(own)}\n" for key, own in STATED["a logger's array"][1].items())
+    keys = "".join(f"{key} = {json.dumps(value)}\n" for key, value in STATED["a logger's array"][1].items())
     (site := tmp_path / "site.toml").write_text(
         f'[site]\nname = "s"\n[[channel]]\nresponse = "a"\n[[file]]\npattern = "*.dat"\n{keys}'
     )
@@ -143,7 +143,7 @@ def survey(names, apart, heading="Nr", spread=9.0, rounds=6):
 @pytest.mark.parametrize("spread", [0, 9])
 def test_sensors_are_told_apart_whatever_their_heading_names_times_and_values(read, names, apart, spread):
     signals = read(survey(names, apart, "Qué", spread)).signals
-    assert {name: len(own.readings) for name, own in signals.items()} == dict.fromkeys(names, 6)
+    assert {name: len(signal.readings) for name, signal in signals.items()} == dict.fromkeys(names, 6)
 
 
 def test_depths_and_a_single_survey_name_sensors_too(read):
@@ -153,12 +153,12 @@ def test_depths_and_a_single_survey_name_sensors_too(read):
 
 def test_hours_weekdays_flags_and_counters_do_not_name_sensors(read):
     times, rng = (
-        [datetime(2025, 3, 1, tzinfo=UTC) + timedelta(hours=own) for own in range(400)],
+        [datetime(2025, 3, 1, tzinfo=UTC) + timedelta(hours=hour) for hour in range(400)],
         np.random.default_rng(0),
     )
     rows = (
-        f"{own:%Y-%m-%d %H:%M},{own.hour},{own:%a},{train},{row % 6},{9 * train + np.sin(own.hour / 3.8):.3f}\n"
-        for row, (own, train) in enumerate(zip(times, rng.integers(0, 2, 400), strict=True))
+        f"{when:%Y-%m-%d %H:%M},{when.hour},{when:%a},{train},{row % 6},{9 * train + np.sin(when.hour / 3.8):.3f}\n"
+        for row, (when, train) in enumerate(zip(times, rng.integers(0, 2, 400), strict=True))
     )
     assert list(read("time,h,wd,train,scan,y\n" + "".join(rows)).signals) == ["h", "train", "scan", "y"]
 
@@ -179,19 +179,19 @@ def test_insar_dates_and_several_quantities_for_each_date(read):
     insar = read("lat,pid,vel,D20250319,D20250331\n46.1,77,-1.5,0,-0.4\n46.2,78,2,0,0.3\n")
     assert values(insar)["78"] == [("2025-03-19T00:00:00Z", 0), ("2025-03-31T00:00:00Z", 0.3)]
     sheet = read("Point,19.03.2025,,31.03.2025,\n,East,North,East,North\nP1,1,2,3,4\n")
-    assert {name: own.readings.values.tolist() for name, own in sheet.signals.items()} == {
+    assert {name: signal.readings.values.tolist() for name, signal in sheet.signals.items()} == {
         "P1 East": [1, 3],
         "P1 North": [2, 4],
     }
 
 
 def hourly(cells, start=0):
-    return "".join(f"2025-03-19 {start + hour:02}:00,{own}\n" for hour, own in enumerate(cells))
+    return "".join(f"2025-03-19 {start + hour:02}:00,{cell}\n" for hour, cell in enumerate(cells))
 
 
 def test_rows_that_lack_a_column_are_refused_unless_the_file_or_the_user_says_which(read):
-    whole = "time,air,gap,volts\n" + hourly(f"14.{own},1.2{own},12.{own}" for own in range(5))
-    short = whole + hourly((f"14.{own},1.2{own}" for own in range(5, 9)), 5)
+    whole = "time,air,gap,volts\n" + hourly(f"14.{digit},1.2{digit},12.{digit}" for digit in range(5))
+    short = whole + hourly((f"14.{digit},1.2{digit}" for digit in range(5, 9)), 5)
     with pytest.raises(InputError, match=r"lines 7 to 10: .*--short-rows keep.*--short-rows skip"):
         read(short)
     skipped = read(short, short_rows="skip")
@@ -202,27 +202,27 @@ def test_rows_that_lack_a_column_are_refused_unless_the_file_or_the_user_says_wh
 
 def dated(cells, days=1):
     start = datetime(2024, 5, 13, tzinfo=UTC)
-    return "".join(f"{start + timedelta(days=days * row):%Y-%m-%d},{own}\n" for row, own in enumerate(cells))
+    return "".join(f"{start + timedelta(days=days * row):%Y-%m-%d},{cell}\n" for row, cell in enumerate(cells))
 
 
-SLOW = [f"1.{own:02}" for own in range(12)]
+SLOW = [f"1.{number:02}" for number in range(12)]
 LOOK_ALIKE = {
     "dates in a preamble": ("From,2024-05-13,2024-05-14\ntime,a\n" + hourly(SLOW), {"a": 12}),
     "days since the start": (
-        "Date,Year,Day\n" + dated((f"2024,{1 + 7 * own}" for own in range(4)), 7),
+        "Date,Year,Day\n" + dated((f"2024,{1 + 7 * week}" for week in range(4)), 7),
         {"Year": 4, "Day": 4},
     ),
     "statistics": ("Date,Mean,Std,Min\n" + dated(["20.7,2,4", "20.1,3,5"]), {"Mean": 2, "Std": 2, "Min": 2}),
     "a state": (
-        "time,a,State\n" + hourly("5,ALARM" if own % 5 == 2 else f"{SLOW[own]},OK" for own in range(12)),
+        "time,a,State\n" + hourly("5,ALARM" if row % 5 == 2 else f"{SLOW[row]},OK" for row in range(12)),
         {"a": 12},
     ),
     "seasons": (
         "Date,Season,a\n"
-        + "".join(f"{2020 + own // 4}-{own % 4 * 3 + 1:02}-15,{'WSUA'[own % 4]}x,{SLOW[own]}\n" for own in range(12)),
+        + "".join(f"{2020 + row // 4}-{row % 4 * 3 + 1:02}-15,{'WSUA'[row % 4]}x,{SLOW[row]}\n" for row in range(12)),
         {"a": 12},
     ),
-    "values that recur": ("time,a,b\n" + hourly(f"{own % 3}.5,{own % 3}.5" for own in range(12)), {"a": 12, "b": 12}),
+    "values that recur": ("time,a,b\n" + hourly(f"{row % 3}.5,{row % 3}.5" for row in range(12)), {"a": 12, "b": 12}),
     "a short block": (f"A\ntime,v\n{hourly(SLOW)}B\ntime,v\n{hourly([9.1, 9.2])}", {"A": 12, "B": 2}),
     "blocks in turn": (
         f"Sensor A\ntime,v\n{hourly(SLOW)}Sensor B\ntime,v\n{hourly([9, 8], 12)}",
@@ -230,22 +230,22 @@ LOOK_ALIKE = {
     ),
     "other headings": (f"Time,a\n{hourly(SLOW)}Timestamp,b\n{hourly([9.1, 9.2], 12)}", {"a": 12, "b": 2}),
     "a design value": (
-        "time,design,depth\n" + dated(f"{-(own // 4) * 6},{own // 4 * 4}.{own}" for own in range(12)),
+        "time,design,depth\n" + dated(f"{-(row // 4) * 6},{row // 4 * 4}.{row}" for row in range(12)),
         {"design": 12, "depth": 12},
     ),
-    "observers": ("time,Observer,a\n" + dated(f"{'AB'[own % 2]}x,{own % 2 * 9}.5" for own in range(12)), {"a": 12}),
+    "observers": ("time,Observer,a\n" + dated(f"{'AB'[row % 2]}x,{row % 2 * 9}.5" for row in range(12)), {"a": 12}),
     "a round's number": (
         "Point,Cycle,time,e\n"
-        + "".join(f"P{own % 2},{own // 2},2025-03-{13 + own // 2},1.{own}\n" for own in range(8)),
+        + "".join(f"P{row % 2},{row // 2},2025-03-{13 + row // 2},1.{row}\n" for row in range(8)),
         {"P0 Cycle": 4, "P0 e": 4, "P1 Cycle": 4, "P1 e": 4},
     ),
     "schedules": ("time,a,volts\n" + hourly(SLOW) + hourly([",12.1", ",12.2", ",12.0"]), {"a": 12, "volts": 3}),
     "points in any order": (
         "t,Nr,h\n"
         + "".join(
-            f"2025-03-{13 + day} 08:{10 + 4 * turn},{own},{own}0.{day}\n"
+            f"2025-03-{13 + day} 08:{10 + 4 * turn},{sensor},{sensor}0.{day}\n"
             for day, order in enumerate(["123", "213", "321", "132", "312"])
-            for turn, own in enumerate(order)
+            for turn, sensor in enumerate(order)
         ),
         dict.fromkeys("123", 5),
     ),
@@ -258,21 +258,24 @@ LOOK_ALIKE = {
 @pytest.mark.parametrize("form", LOOK_ALIKE)
 def test_layouts_that_look_like_others(read, form):
     content, counts = LOOK_ALIKE[form]
-    assert {name: len(own.readings) for name, own in read(content).signals.items()} == counts
+    assert {name: len(signal.readings) for name, signal in read(content).signals.items()} == counts
 
 
 def test_time_columns_with_unlike_numbers_of_signals_each_keep_their_own(read):
-    rows = "".join(f"2025-03-19 0{own}:00,1.{own},2.{own},2025-03-2{own} 00:00,9.{own}\n" for own in range(4))
+    rows = "".join(f"2025-03-19 0{hour}:00,1.{hour},2.{hour},2025-03-2{hour} 00:00,9.{hour}\n" for hour in range(4))
     assert values(read(f"Tilt time,x,y,Time (1 min),air\n{rows}"))["air"][-1] == ("2025-03-23T00:00:00Z", 9.3)
 
 
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("Data,Godzina,a\n" + "".join(f"2025-03-{19 + own // 24},{own % 24},1.{own}\n" for own in range(72)), "hours"),
+        (
+            "Data,Godzina,a\n" + "".join(f"2025-03-{19 + hour // 24},{hour % 24},1.{hour}\n" for hour in range(72)),
+            "hours",
+        ),
         ("Point,2024-01-15,2024-02-15\nA,1,2\nPoint,2024-03-15,2024-04-15\nA,3,4\n", "line 3: .* other dates"),
         (
-            "Year,Month,Dzien,a\n" + "".join(f"2025,{3 + own // 28},{own % 28 + 1},1.{own}\n" for own in range(84)),
+            "Year,Month,Dzien,a\n" + "".join(f"2025,{3 + day // 28},{day % 28 + 1},1.{day}\n" for day in range(84)),
             "days",
         ),
         ("time,Sensor,Value,Unit\n" + hourly(["P,40,kPa", "P,41,kPa", "P,4.1,m"]), "line 4: .* from kPa to m"),
@@ -305,7 +308,7 @@ def test_regular_blocks_read_as_they_do_row_by_row(read, monkeypatch, separator,
     text, whole = "\n".join(lines).replace(",", separator).replace(".", mark) + "\n", blocks.Block.columns
     monkeypatch.setattr(blocks, "_BLOCK", 20_000)
     taken = []
-    monkeypatch.setattr(blocks.Block, "columns", lambda *own: taken.append(found := whole(*own)) or found)
+    monkeypatch.setattr(blocks.Block, "columns", lambda *given: taken.append(found := whole(*given)) or found)
     quick = read(text)
     monkeypatch.setattr(blocks.Block, "columns", lambda *_: None)
     slow = read(text)
@@ -362,18 +365,18 @@ def laid_out(layout, heading, stamps, table):
     if layout == "long":
         return [
             f"Qué|{heading}|dz",
-            *(f"{name}|{own}|{table[name][row]}" for row, own in enumerate(stamps) for name in table),
+            *(f"{name}|{stamp}|{table[name][row]}" for row, stamp in enumerate(stamps) for name in table),
         ]
     if layout == "blocks":
         return [
             row
-            for name, own in table.items()
-            for row in (name, f"{heading}|dz", *map("|".join, zip(stamps, own, strict=True)))
+            for name, cells in table.items()
+            for row in (name, f"{heading}|dz", *map("|".join, zip(stamps, cells, strict=True)))
         ]
     if layout == "pairs":
-        rows = ("|".join(f"{stamp}|{own[row]}" for own in table.values()) for row, stamp in enumerate(stamps))
+        rows = ("|".join(f"{stamp}|{cells[row]}" for cells in table.values()) for row, stamp in enumerate(stamps))
         return ["|".join(f"{heading}|{name}" for name in table), *rows]
-    return [f"Qué|{'|'.join(stamps)}", *(f"{name}|{'|'.join(own)}" for name, own in table.items())]
+    return [f"Qué|{'|'.join(stamps)}", *(f"{name}|{'|'.join(cells)}" for name, cells in table.items())]
 
 
 def test_random_layouts_and_spellings_come_back_as_written_or_are_refused(tmp_path):
@@ -382,7 +385,7 @@ def test_random_layouts_and_spellings_come_back_as_written_or_are_refused(tmp_pa
     @settings(max_examples=300)
     @given(
         st.sampled_from(["wide", "long", "blocks", "pairs", "columns"]),
-        st.sampled_from([(heading, own) for heading, spellings in SPELLINGS.items() for own in spellings]),
+        st.sampled_from([(heading, spelling) for heading, spellings in SPELLINGS.items() for spelling in spellings]),
         st.sampled_from([("P1", "P2", "P3"), ("Süd", "Nord"), ("101", "102", "110", "111")]),
         st.integers(3, 30),
         st.sampled_from([10, 60, 1440, 10_080]),
@@ -397,8 +400,8 @@ def test_random_layouts_and_spellings_come_back_as_written_or_are_refused(tmp_pa
         times = [datetime(2024, 5, 13, 9, tzinfo=UTC) + timedelta(minutes=minutes * row) for row in range(count)]
         rng = np.random.default_rng(seed)
         table = {name: (rng.normal(0, 5) + rng.normal(size=count)).round(2).tolist() for name in names}
-        cells = {name: [f"{value:.2f}".replace(".", marks[1]) for value in own] for name, own in table.items()}
-        rows = laid_out(layout, heading, [f"{own:{pattern}}" for own in times], cells)
+        cells = {name: [f"{value:.2f}".replace(".", marks[1]) for value in column] for name, column in table.items()}
+        rows = laid_out(layout, heading, [f"{time:{pattern}}" for time in times], cells)
         (tmp_path / "table").write_text(preamble + "\n".join(rows).replace("|", marks[0]) + "\n")
         try:
             found = values(read_campaign([tmp_path / "table"], ReadOptions()))
@@ -406,10 +409,10 @@ def test_random_layouts_and_spellings_come_back_as_written_or_are_refused(tmp_pa
             outcomes.append(str(error))
             return
         outcomes.append(None)
-        stamps = [iso(from_datetime(own)) for own in times]
-        assert found == {name: list(zip(stamps, own, strict=True)) for name, own in table.items()}
+        stamps = [iso(from_datetime(time)) for time in times]
+        assert found == {name: list(zip(stamps, column, strict=True)) for name, column in table.items()}
 
     check()
     refusals = list(filter(None, outcomes))
-    assert [own for own in refusals if "--date-order" not in own] == []
+    assert [refusal for refusal in refusals if "--date-order" not in refusal] == []
     assert len(refusals) < len(outcomes) / 10

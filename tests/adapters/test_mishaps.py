@@ -37,8 +37,8 @@ class Moved(Gateway):
         self.set_clock(on(until)).send(self.readings(0, until)).judge()
 
     def readings(self, first, last, later=0, added=0):
-        own = days(self.gauges.readings(), first, last, self.engine.monitor.settings.signal_names)
-        return {name: Series(one.times + later, one.values + added * (name == "g0")) for name, one in own.items()}
+        readings = days(self.gauges.readings(), first, last, self.engine.monitor.settings.signal_names)
+        return {name: Series(one.times + later, one.values + added * (name == "g0")) for name, one in readings.items()}
 
     def judge(self):
         for _ in range(3):
@@ -69,7 +69,7 @@ class Moved(Gateway):
         return [alarm.size for alarm in self.movement]
 
     def assert_it_stands(self):
-        assert [(own.id, own.size) for own in self.movement] == [("g0-movement-1", pytest.approx(SIZE, abs=1))]
+        assert [(alarm.id, alarm.size) for alarm in self.movement] == [("g0-movement-1", pytest.approx(SIZE, abs=1))]
 
 
 @pytest.mark.parametrize("behind", [20, 400])
@@ -90,7 +90,7 @@ def test_readings_of_a_gateway_that_ran_ahead_are_set_aside_and_make_no_later_on
     assert site.kept(aside("g0", "misdated")).times.tolist() == [on(day) + YEAR for day in range(190, 193)]
     assert site.rows("g0").times[-8:].tolist() == [on(day) for day in (189, *range(193, 200))]
     assert np.isfinite(site.rows("g0").predicted[-7:]).all()
-    assert [(own.kind, own.raised < on(140)) for own in site.engine.monitor.alarms()] == [("step", True)]
+    assert [(alarm.kind, alarm.raised < on(140)) for alarm in site.engine.monitor.alarms()] == [("step", True)]
 
 
 @pytest.mark.parametrize("behind", [90, 160, 250])
@@ -186,7 +186,7 @@ def test_an_acknowledged_drift_that_comes_by_seed_calls_again_as_it_grows(tmp_pa
     site.decide("ack", "g0")
     for day in range(135, 240, 7):
         site.set_clock(on(day + 7)).seed(site.readings(day, day + 7)).judge()
-    calls = [own.alarm.size for own in site.changes if own.calls]
+    calls = [change.alarm.size for change in site.changes if change.calls]
     assert (len(calls) >= 3, max(np.divide(calls[1:], calls[:-1])) < 1.8) == (True, True)
 
 
@@ -203,21 +203,21 @@ def test_a_pager_hears_that_an_incident_was_taken_over_and_other_people_are_not_
     site = Moved(tmp_path, 150)
     site.gauges.move(8, 170, ["g0"])
     site.go_on(150, 190)
-    notices = [json.loads(own.body) for own in Outbox(site.engine.database).next("notify people", 0, 99)]
-    ended = [own for own in notices if own["id"] == "g0-movement-1"]
+    notices = [json.loads(parcel.body) for parcel in Outbox(site.engine.database).next("notify people", 0, 99)]
+    ended = [notice for notice in notices if notice["id"] == "g0-movement-1"]
     assert (compose("s", ended).kind, that_call(ended[1:])) == ("success", [])
 
 
 def test_one_late_spike_leaves_no_red_standing(tmp_path):
     site = Moved(tmp_path, 120, channel(more="limits.value.red = 20"), size=0)
     site.send({"g0": Series(np.array([on(110) + HOUR]), np.array([30.0]))})
-    assert [own.level for own in site.movement] == ["red"]
+    assert [alarm.level for alarm in site.movement] == ["red"]
     assert site.judge().movement == []
 
 
 def test_a_back_dated_rezero_is_judged_again_and_the_old_sensors_late_readings_pass_no_limit(tmp_path):
     site = Moved(tmp_path, 160, channel(more="limits.value.red = 20"), size=-30)
-    assert {own.level for own in site.movement} == {"yellow", "red"}
+    assert {alarm.level for alarm in site.movement} == {"yellow", "red"}
     site.decide("rezero", "g0", day=MOVED - 0.5)
     assert (site.movement, np.abs(site.rows("g0").departure[-20:]).max() < 1.5) == ([], True)
     assert site.ledger[-1].forgiven == pytest.approx(-30, abs=1)
@@ -248,7 +248,7 @@ def test_after_a_refused_correction_a_backlog_is_judged_and_a_clock_is_put_right
     site = Moved(tmp_path, 150, channel(more="limits.departure = { amber = 8, red = 12 }"), size=0)
     site.gauges.columns["g0"][153:158] += 20
     site.decide("exclude", "g0", 0, 95).go_on(160, 170).send(site.readings(150, 160)).judge()
-    assert "red" in {own["level"] for own in site.notices}
+    assert "red" in {notice["level"] for notice in site.notices}
     for day, ahead in ((170, YEAR), (171, 0)):
         site.set_clock(on(day) + ahead).send(site.readings(day, day + 1, ahead), "unstamped").judge()
     assert site.engine.monitor.status()[0].last_reading == on(171)
@@ -258,7 +258,7 @@ def test_after_a_refused_correction_a_backlog_is_judged_and_a_clock_is_put_right
 def test_a_new_baseline_of_one_member_does_not_end_anothers_alarm(tmp_path):
     site = Moved(tmp_path, channels=channel() + channel("g1") + GROUP.format(["g0", "g1"]))
     site.decide("exclude", "g0", 0, 140).decide("relearn", "g1", 0, 185)
-    assert "g0-movement-1" in {own.id for own in site.movement}
+    assert "g0-movement-1" in {alarm.id for alarm in site.movement}
 
 
 def test_a_clock_that_is_behind_by_part_of_one_sensors_outage_sets_none_of_its_readings_aside(tmp_path):
@@ -284,7 +284,7 @@ def test_a_logger_whose_clock_fell_back_teaches_a_group_nothing(tmp_path):
     names = ["g0", "g1", "g2", "g3"]
     gauges = Gauges(4, 300, shared=1.5)
     site = Moved(tmp_path, channels="".join(map(channel, names)) + GROUP.format(names), size=2, gauges=gauges)
-    assert [own.id for own in site.movement] == ["g0-apart-1"]
+    assert [alarm.id for alarm in site.movement] == ["g0-apart-1"]
     site.set_clock(on(220)).send(site.readings(190, 220, HOUR - 150 * DAY)).judge()
     assert site.engine.monitor.learned("g0 in all").readings == 100
 
@@ -308,7 +308,7 @@ class Unlucky(Moved):
         super().__init__(folder, self.day, seed=seed)
 
     def send(self, readings, kind="readings"):
-        self.sent |= {(name, *row) for name, own in readings.items() for row in own.pairs()}
+        self.sent |= {(name, *row) for name, series in readings.items() for row in series.pairs()}
         return super().send(readings, kind)
 
     def next_days(self, later=0):
@@ -378,7 +378,7 @@ class Unlucky(Moved):
 
     @property
     def is_accounted_for(self):
-        accepted = sum(own.forgiven or 0 for own in self.ledger if own.action.kind == "rebaseline")
+        accepted = sum(entry.forgiven or 0 for entry in self.ledger if entry.action.kind == "rebaseline")
         standing = max((alarm.amplitude for alarm in self.movement if alarm.channel == "g0"), default=0)
         return accepted + standing > SIZE / 2
 

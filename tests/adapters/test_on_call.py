@@ -76,7 +76,7 @@ def test_red_is_repeated_and_escalated_across_restarts_until_it_is_acknowledged(
                 with engine.transaction():
                     decide(engine, Action(kind="ack", target="y-limit-1", time=to_datetime(now), by="me"), now)
             counts[minutes] = [
-                sum(own["class"] == "movement" and own["state"] == "raised" for own in notices(engine, name))
+                sum(notice["class"] == "movement" and notice["state"] == "raised" for notice in notices(engine, name))
                 for name in ("duty", "chief")
             ]
             first = notices(engine, "duty")[0]
@@ -124,7 +124,11 @@ def test_red_reaches_people_who_were_added_later_and_calls_though_its_incident_w
         read(engine, START + 4 * MINUTE, [51, 52, 53], signal="z")
         for minutes in (5, 6):
             engine.outlet.remind(START + minutes * MINUTE)
-        assert [own["id"] for own in notices(engine, "duty") if own["calls"]] == ["y-limit-1", "y-limit-1", "z-limit-1"]
+        assert [notice["id"] for notice in notices(engine, "duty") if notice["calls"]] == [
+            "y-limit-1",
+            "y-limit-1",
+            "z-limit-1",
+        ]
 
 
 def test_a_clock_that_has_stopped_loses_no_value_and_misses_no_limit(tmp_path):
@@ -146,14 +150,14 @@ def test_a_bad_record_or_a_stray_tag_costs_no_other_readings():
         {"name": "m", "fields": {"x": 1}, "tags": {"host": host}, "timestamp": START + turn * MINUTE}
         for turn, host in enumerate("aab" + "a" * 12)
     ]
-    taken = [len(decoder.decode("t", json.dumps(own).encode(), START).readings) for own in metrics]
+    taken = [len(decoder.decode("t", json.dumps(metric).encode(), START).readings) for metric in metrics]
     assert taken == [1] * 3 + [0] * 10 + [1] * 2
 
 
 def test_a_flood_of_alarms_reaches_a_service_that_takes_little(monkeypatch):
     flood = [
-        {"id": str(own), "change": "raised", "class": "movement", "level": "yellow", "message": "moved " * 40}
-        for own in range(900)
+        {"id": str(number), "change": "raised", "class": "movement", "level": "yellow", "message": "moved " * 40}
+        for number in range(900)
     ]
     with StandIn(lambda text: (400 if len(text) > 1000 else 200, {})) as chat:
         monkeypatch.setenv("CHAT", f"json://{chat.address}")
@@ -194,7 +198,7 @@ def test_no_message_stops_the_intake_and_each_is_judged_or_counted(tmp_path):
 
         @settings(max_examples=400)
         @given(
-            st.binary(max_size=40) | JSON.map(lambda own: json.dumps(own).encode()),
+            st.binary(max_size=40) | JSON.map(lambda document: json.dumps(document).encode()),
             st.sampled_from(["bridge/y", "command"]),
         )
         def check(payload, topic):
@@ -275,7 +279,13 @@ def test_only_a_fresh_command_is_obeyed_once_and_only_if_commands_are_on(broker,
         broker.publish("bridge/logger", [last := {"time": iso(START + 3 * MINUTE), "y": 25}])
         status = daemon.wait_for(lambda now: now["channels"]["y"]["last_reading"] == last["time"], "the commands")
         wait_until(lambda: len(listener.heard) == 5 * is_on, "the replies", 20)
-    assert [json.loads(own.payload)["done"] for own in listener.heard] == [False, False, False, True, False] * is_on
+    assert [json.loads(message.payload)["done"] for message in listener.heard] == [
+        False,
+        False,
+        False,
+        True,
+        False,
+    ] * is_on
     assert status["alarms"][0]["state"] == ("acknowledged" if is_on else "raised")
 
 
@@ -326,4 +336,4 @@ def test_a_broker_that_grants_less_or_loses_the_session_is_told(tmp_path):
 )
 def test_someone_always_hears_of_the_daemons_own_problems(people, told):
     sections = [NotifySection(name=name, url_env="A", **keys) for name, keys in people.items()]
-    assert [own.name for own in told_of_problems(sections)] == told
+    assert [section.name for section in told_of_problems(sections)] == told

@@ -76,7 +76,10 @@ def test_telegraf_metrics_that_differ_only_in_tags_are_never_merged_but_a_host_m
 
     decoder = Decoder(["g.mm"], (), UTC)
     decoded = [decoder.decode("t", metric(host, turn).encode(), NOW) for turn, host in enumerate("abbab")]
-    assert ([len(own.readings) for own in decoded], "[[mqtt.map]]" in decoded[-1].fault) == ([1, 1, 1, 0, 0], True)
+    assert ([len(message.readings) for message in decoded], "[[mqtt.map]]" in decoded[-1].fault) == (
+        [1, 1, 1, 0, 0],
+        True,
+    )
     assert decode(f'{{"metrics": [{metric("a", 0)}, {metric("b", 0)}]}}'.encode(), ["g.mm"]).readings == []
 
 
@@ -103,8 +106,10 @@ def test_an_uplink_that_is_sent_again_keeps_its_first_time():
         return {"deviceInfo": {"deviceName": "n"}, "fCnt": count, "time": SECONDS + second, "object": {"a": 900}}
 
     decoder = Decoder(["n.a"], (), UTC)
-    sent = [decoder.decode("t", json.dumps(uplink(*own)).encode(), NOW) for own in ((5, 0), (5, 9), (5, 20), (6, 600))]
-    assert [own.readings[0][1] - TIME for own in sent] == [0, 0, 0, 600 * 10**9]
+    sent = [
+        decoder.decode("t", json.dumps(uplink(*frame)).encode(), NOW) for frame in ((5, 0), (5, 9), (5, 20), (6, 600))
+    ]
+    assert [message.readings[0][1] - TIME for message in sent] == [0, 0, 0, 600 * 10**9]
 
 
 def test_a_mapping_that_fails_costs_no_other_signal():
@@ -198,7 +203,7 @@ def test_two_topics_or_stations_do_not_feed_one_signal(message):
     decoder = Decoder(["a"], (), UTC)
     sent = [message(("deck", "office")[turn % 2], turn, turn) for turn in range(8)]
     decoded = [decoder.decode(topic, json.dumps(body).encode(), NOW) for topic, body in sent]
-    assert [len(own.readings + own.unstamped) for own in decoded[2:]] == [0] * 6
+    assert [len(message.readings + message.unstamped) for message in decoded[2:]] == [0] * 6
     assert all(word in decoded[-1].fault for word in ("several sources", "deck", "office"))
 
 

@@ -87,7 +87,9 @@ def test_time_without_sound_readings_was_not_watched(site):
 
 
 def test_each_incident_has_its_channels_level_and_dates(site):
-    found = [(own["channels"], own["level"], own["raised"], own["ended"]) for own in site.movement]
+    found = [
+        (incident["channels"], incident["level"], incident["raised"], incident["ended"]) for incident in site.movement
+    ]
     found = {(*names, level): [time and day_of(time) for time in times] for names, level, *times in found}
     day, soon = site.day, lambda day: pytest.approx(day + 1.5, abs=1.5)
     assert found == {
@@ -101,7 +103,7 @@ def test_each_incident_has_its_channels_level_and_dates(site):
 
 
 def test_a_decision_stands_against_its_own_alarm_and_no_other_of_the_incident(site):
-    decisions = {name: kinds for own in site.movement for name, kinds in own["decisions"].items()}
+    decisions = {name: kinds for incident in site.movement for name, kinds in incident["decisions"].items()}
     assert decisions == {"steps-movement-2": ["ack"], "jacked-movement-1": ["rebaseline"]}
     assert site.alarms.incident["jacked-movement-1"] == site.alarms.incident["beside-movement-1"]
 

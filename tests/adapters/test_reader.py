@@ -208,9 +208,9 @@ def test_sensors_that_take_turns_or_have_a_sheet_each_are_not_merged(read):
         read("time,where,dE\n" + "".join(f"{time},{name},{value}\n" for time, name, value in rows)).signals
     ) == ["A", "B"]
     book, file = openpyxl.Workbook(), io.BytesIO()
-    for own in "AB":
-        sheet = book.create_sheet(own)
-        for row in [("Date", "Reading"), *((time, value) for time, name, value in rows if name == own)]:
+    for letter in "AB":
+        sheet = book.create_sheet(letter)
+        for row in [("Date", "Reading"), *((time, value) for time, name, value in rows if name == letter)]:
             sheet.append(row)
     book.save(file)
     assert list(read(file.getvalue()).signals) == ["A Reading", "B Reading"]
@@ -218,7 +218,7 @@ def test_sensors_that_take_turns_or_have_a_sheet_each_are_not_merged(read):
 
 def test_between_spaces_a_blank_cell_shifts_no_value_and_a_unit_stays_with_its_name(read):
     campaign = read("time   Tip (mm)   Air (C)\n2025-03-19   1   10\n2025-03-20       20\n2025-03-21   3   30\n")
-    assert {name: own.readings.values.tolist() for name, own in campaign.signals.items()} == {
+    assert {name: signal.readings.values.tolist() for name, signal in campaign.signals.items()} == {
         "Tip (mm)": [1, 3],
         "Air (C)": [10, 30],
     }

@@ -71,8 +71,8 @@ def test_an_export_reads_as_it_is(data, file, name, count, first, last, low, hig
 def replayed(out, files, responses, drivers, *options):
     names = [
         word
-        for option, own in (("--response", responses), ("--driver", drivers))
-        for name in own
+        for option, names in (("--response", responses), ("--driver", drivers))
+        for name in names
         for word in (option, name)
     ]
     deformon("replay", *files, *names, *options, "--out", out, "--no-report", "--jobs", 1)

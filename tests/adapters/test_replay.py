@@ -189,10 +189,10 @@ def test_a_task_of_several_channels_gives_what_each_gives_alone():
     ]
     settings, readings = Settings(channels=channels, actions=[action("ack", 12, "other")]), as_series(times, columns)
     task = Task(settings, readings, int(times[-1]), owned_by(settings))
-    alone = [result for own in tasks_for(settings, readings) for result in own.run()]
+    alone = [result for task in tasks_for(settings, readings) for result in task.run()]
     assert [[alarm.kind for alarm in result.alarms] for result in alone] == [["range"], ["step", "blind"]]
     for one, other in zip(task.run(), alone, strict=True):
-        assert [(own.id, own.state, own.message) for own in one.alarms] == [
+        assert [(alarm.id, alarm.state, alarm.message) for alarm in one.alarms] == [
             (a.id, a.state, a.message) for a in other.alarms
         ]
         assert one.ledger == other.ledger
@@ -216,9 +216,11 @@ def test_the_motion_reaches_the_files_and_python_alike(tmp_path):
 
 
 def test_python_takes_the_unit_from_a_name_or_says_that_it_assumes_one(tmp_path):
-    table = frames.read(campaign(tmp_path / "a.csv")).assign(head_m=lambda own: own.deflection)
+    table = frames.read(campaign(tmp_path / "a.csv")).assign(head_m=lambda table: table.deflection)
     channels = frames.replay(table, ["head_m", "deflection"], ["t_top", "t_bottom"]).summary["channels"]
-    assumed = {name: (own["unit"], "mm is assumed" in " ".join(own["notes"])) for name, own in channels.items()}
+    assumed = {
+        name: (channel["unit"], "mm is assumed" in " ".join(channel["notes"])) for name, channel in channels.items()
+    }
     assert assumed == {"head_m": ("m", False), "deflection": ("mm", True)}
 
 

@@ -29,7 +29,7 @@ def site(folder, name, gauges, channels, rest=""):
     folder.mkdir(exist_ok=True)
     pd.DataFrame({"time": [iso(on(day)) for day in gauges.days]} | gauges.columns).to_csv(folder / "a.csv", index=False)
     keys = f'drivers = ["air"]\nlearn_until = {iso(on(100))}\nmodel.hidden_units = 0\n'
-    text = "".join(f'[[channel]]\nresponse = "{own}"\n{keys}{more}\n' for own, more in channels.items())
+    text = "".join(f'[[channel]]\nresponse = "{name}"\n{keys}{more}\n' for name, more in channels.items())
     (folder / f"{folder.name}.toml").write_text(f'[site]\nname = "{name}"\nfiles = ["a.csv"]\n{text}{rest}')
     return folder / f"{folder.name}.toml"
 
@@ -68,7 +68,7 @@ def fleet(tmp_path_factory):
 
 
 def results(fleet, name):
-    folder = next(own.parent for own in fleet.glob("*/summary.json") if json.loads(own.read_text())["site"] == "<i>")
+    folder = next(path.parent for path in fleet.glob("*/summary.json") if json.loads(path.read_text())["site"] == "<i>")
     return folder / name if name.endswith("html") else pd.read_csv(folder / name)
 
 
@@ -87,7 +87,7 @@ def cells_of(page, channel):
 
 
 def numbers_in(text):
-    return [float(own) for own in re.findall(r"([-+]?[\d.]+)(?: mm|%)", text)]
+    return [float(number) for number in re.findall(r"([-+]?[\d.]+)(?: mm|%)", text)]
 
 
 def days_of(milliseconds):
@@ -119,17 +119,21 @@ def test_the_index_ranks_the_sites_and_the_first_screen_has_the_gravest_alarm(op
 def test_the_plots_show_the_results_at_their_values_and_each_level_in_its_colour(opened, fleet, width):
     page, rows = opened(results(fleet, "report.html"), width), results(fleet, "predictions.csv")
     rows, (section, plot) = rows[rows.channel == "g3"], plot_of(page, "g3")
-    drawn = {name: np.array([own for own in values if own is not None]) for name, values in plot.evaluate(TRACES)[::-1]}
+    drawn = {
+        name: np.array([value for value in values if value is not None]) for name, values in plot.evaluate(TRACES)[::-1]
+    }
     drawn["observed"] = np.append(drawn["observed"], drawn["odd"])
     for column in ("observed", "predicted", "irreversible"):
         wanted = rows[column].dropna().to_numpy()
         assert np.abs(drawn[column][:, None] - wanted).min(axis=0).max() < 1e-3, column
     levels = page.evaluate("[...CHANNELS.values()].at(-1).levels")
     told = results(fleet, "transitions.csv").query("channel == 'g3' and level == 'red'").iloc[0]
-    assert [own["level"] for own in levels][0 :: len(levels) - 1] == ["yellow", "red"]
-    assert min(own["from"] for own in levels if own["level"] == "red") == pd.Timestamp(told.time).value // 10**6
+    assert [level["level"] for level in levels][0 :: len(levels) - 1] == ["yellow", "red"]
+    assert min(level["from"] for level in levels if level["level"] == "red") == pd.Timestamp(told.time).value // 10**6
     shapes = plot.evaluate("own => own.layout.shapes.filter(one => one.type == 'rect')")
-    colours = [{own["fillcolor"] for own in shapes if own["x0"] == level["from"]} for level in (levels[0], levels[-1])]
+    colours = [
+        {shape["fillcolor"] for shape in shapes if shape["x0"] == level["from"]} for level in (levels[0], levels[-1])
+    ]
     assert colours == [{"#fff4c7"}, {"#fbcfcb"}]
     box = plot.bounding_box()
     plot.hover(position={"x": box["width"] * 0.9, "y": 80})
@@ -210,7 +214,7 @@ def test_the_owner_gets_a_few_pages_with_the_periods_figures(opened, fleet, tmp_
     page, rows = opened(tmp_path / "report.html"), pd.read_csv(tmp_path / "predictions.csv")
     rows = rows[(rows.channel == "g0") & (rows.time >= iso(on(112)))]
     assert rows.time.max() == iso(on(159))
-    change, _, watched, lowest, highest, _, margin = (re.match(r"[-+\d.]*", own)[0] for own in cells_of(page, "g0"))
+    change, _, watched, lowest, highest, _, margin = (re.match(r"[-+\d.]*", cell)[0] for cell in cells_of(page, "g0"))
     assert [float(lowest), float(highest)] == pytest.approx([rows.observed.min(), rows.observed.max()], abs=0.06)
     assert (float(change), watched) == (pytest.approx(-4, abs=0.6), "100")
     assert float(margin) == pytest.approx(50 - rows.observed.abs().max(), abs=0.6)
@@ -234,15 +238,15 @@ def test_the_owners_tables_show_the_model_of_the_period(opened, planted, media, 
         model = channel["period"]
         change, before, watched, lowest, highest, range_before, margin = cells_of(page, name)
         assert numbers_in(f"{lowest} {highest}") == pytest.approx(
-            [own["value"] for own in model["extremes"]], abs=0.006
+            [extreme["value"] for extreme in model["extremes"]], abs=0.006
         )
         assert f"{pd.Timestamp(model['extremes'][1]['time']):%-d %b %Y}" in highest
         assert numbers_in(range_before) == pytest.approx([model["extremes_before"][1]["value"]], abs=0.006)
-        assert numbers_in(margin) == pytest.approx([abs(own["margin"]) for own in model["margins"]], rel=0.05)
+        assert numbers_in(margin) == pytest.approx([abs(margin["margin"]) for margin in model["margins"]], rel=0.05)
         assert numbers_in(watched) == pytest.approx([100 * model["watched"]], abs=0.5)
-        for text, own in ((change, model["change"]), (before, model["change_before"])):
-            is_small = abs(own["size"]) < own["noise"]
-            figures = [own["noise"]] if is_small else [own["size"], own["rate"]]
+        for text, stated in ((change, model["change"]), (before, model["change_before"])):
+            is_small = abs(stated["size"]) < stated["noise"]
+            figures = [stated["noise"]] if is_small else [stated["size"], stated["rate"]]
             figures += [model["unconfirmed"]] if text is change else []
             assert numbers_in(text) == pytest.approx([*filter(None, figures)], rel=0.05), name
             assert text.startswith("under") == is_small
@@ -250,7 +254,7 @@ def test_the_owners_tables_show_the_model_of_the_period(opened, planted, media, 
 
 def test_an_incident_has_one_leader_and_one_level_on_every_page(opened, planted):
     page, incidents = opened(planted.folder / "report.html"), planted.movement
-    standing = {own["lead"]: own["level"] for own in incidents if not own["ended"]}
+    standing = {incident["lead"]: incident["level"] for incident in incidents if not incident["ended"]}
 
     def levels(selector):
         found = page.locator(selector).evaluate_all(
@@ -259,7 +263,7 @@ def test_an_incident_has_one_leader_and_one_level_on_every_page(opened, planted)
         return {name: level for name, level in found if planted.alarms["class"][name] == "movement"}
 
     assert levels("#attention .incident") == levels("#owner .item") == standing
-    assert levels("#handled tbody") == {own["lead"]: own["level"] for own in incidents}
+    assert levels("#handled tbody") == {incident["lead"]: incident["level"] for incident in incidents}
     assert levels("#handled tbody").items() <= levels("#ledger tr[data-alarm]").items()
     headline = planted.printed.splitlines()[0]
     assert page.locator(".verdict .lead").all_inner_texts() == [headline] * 2
@@ -293,13 +297,13 @@ def test_thirty_channels_and_a_million_readings_fit_in_12_mb_and_keep_their_step
     run, count = watch(10), 10**6 // 30 + 1
     result = Collector().result(run.monitor, run.monitor.status()[0], {"tip"})
     times, rng = at(0) + MINUTE * np.arange(count), np.random.default_rng(0)
-    own = [result.settings.model_copy(update={"name": f"c{number}"}) for number in range(30)]
+    channels = [result.settings.model_copy(update={"name": f"c{number}"}) for number in range(30)]
     summary = Summary(
-        run.monitor.settings.model_copy(update={"channels": tuple(own)}),
+        run.monitor.settings.model_copy(update={"channels": tuple(channels)}),
         Period.of(AskedPeriod(), times[0], times[-1], UTC),
     )
     report = Report(summary)
-    for settings in own:
+    for settings in channels:
         values, noise = rng.normal(size=(2, count))
         values[20_011:] += 30
         values[[1234, 8765]] = 77, -55

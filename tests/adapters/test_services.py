@@ -17,6 +17,7 @@ from adapters.notify.delivery import deliver
 from adapters.notify.notices import NOT_TO_ALL, by_incident, compose
 from adapters.site import load_site
 from adapters.store import database as store
+from adapters.store import lock
 from tests.adapters.commands import deformon
 from tests.adapters.live_site import site_file
 from tests.adapters.stand_in import StandIn
@@ -43,7 +44,7 @@ def posted(monkeypatch):
 
 
 def page(address, folder, *notices):
-    incidents = {name: compose("s", own) for name, own in by_incident(notices).items()}
+    incidents = {name: compose("s", members) for name, members in by_incident(notices).items()}
     assert deliver(address, compose("s", notices), incidents, str(folder)) == 0
 
 
@@ -117,9 +118,9 @@ def test_a_start_on_a_full_disk_tells_people_once_and_waits_for_room(tmp_path, m
 def test_a_store_is_refused_on_a_network_folder_or_under_an_old_sqlite(tmp_path, monkeypatch):
     site = site_file(tmp_path)
     (tmp_path / "mounts").write_text(f"a / ext4 rw 0 0\nb {tmp_path} nfs4 rw 0 0\nc {tmp_path}/other ext4 rw 0 0\n")
-    monkeypatch.setattr(store, "_MOUNTS", tmp_path / "mounts")
+    monkeypatch.setattr(lock, "_MOUNTS", tmp_path / "mounts")
     assert "is on a network (nfs4)" in deformon("check", site, expect=2).out
-    store.require_fit_place(tmp_path / "other/state")
+    lock.require_fit_place(tmp_path / "other/state")
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
     with pytest.raises(InputError, match=r"needs SQLite 3\.35"), open_engine(load_site(site)):
         pass
@@ -128,7 +129,9 @@ def test_a_store_is_refused_on_a_network_folder_or_under_an_old_sqlite(tmp_path,
 def test_only_the_stores_writer_checkpoints(tmp_path):
     site = load_site(site_file(tmp_path))
     with open_engine(site) as engine, closing(store.connect(site.site.state_dir, write=True)) as other:
-        assert [bool(own.execute("PRAGMA wal_autocheckpoint").fetchone()[0]) for own in (engine.database, other)] == [
+        assert [
+            bool(database.execute("PRAGMA wal_autocheckpoint").fetchone()[0]) for database in (engine.database, other)
+        ] == [
             True,
             False,
         ]

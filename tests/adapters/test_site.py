@@ -75,14 +75,14 @@ def test_init_suggests_a_group_only_where_noise_is_shared(tmp_path, shared, expe
 
 def test_an_incident_is_one_paragraph_and_its_later_members_call_nobody():
     def notice(channel, calls, incident="a-1"):
-        own = {
+        given = {
             "id": f"{channel}-1",
             "channel": channel,
             "calls": calls,
             "incident": incident,
             "message": f"{channel} moved.",
         }
-        return own | {"level": "yellow", "class": "movement", "change": "raised", "size": 3.14}
+        return given | {"level": "yellow", "class": "movement", "change": "raised", "size": 3.14}
 
     assert that_call([notice("b", False)]) == []
     title, body, _ = compose("s", that_call([notice("b", False), notice("a", True), notice("c", False, "x-1")]))

@@ -131,7 +131,7 @@ def test_a_store_of_format_1_opens_whole(tmp_path):
     (tmp_path / "state").mkdir()
     (tmp_path / "state/deformon.sqlite").write_bytes(gzip.decompress((FORMAT_1 / "deformon.sqlite.gz").read_bytes()))
     with open_engine(load_site(tmp_path / "site.toml")) as engine:
-        assert [own.state for own in engine.monitor.status()] == ["alarm", "healthy", "learning"]
+        assert [status.state for status in engine.monitor.status()] == ["alarm", "healthy", "learning"]
         (alarm,) = engine.monitor.alarms()
     assert (alarm.id, alarm.state, alarm.size) == ("tip-movement-1", "acknowledged", pytest.approx(6, rel=0.15))
     deformon("report", tmp_path / "site.toml", "--out", tmp_path)
@@ -148,7 +148,7 @@ def test_a_history_that_is_kept_in_the_store_is_whole_for_each_fit_and_in_an_exp
         plain.feed(times[rows], {"x": values[rows]})
         with open_engine(site) as engine:
             with engine.transaction():
-                engine.record(Entry("history", 0), [("x", *own) for own in Series(times, values)[rows].pairs()])
+                engine.record(Entry("history", 0), [("x", *pair) for pair in Series(times, values)[rows].pairs()])
             held = engine.monitor.histories["x"]
             whole, expected = Histories(engine.database).whole("x", held), plain.histories["x"]
             np.testing.assert_array_equal([whole.times, whole.values], [expected.times, expected.values])
@@ -164,7 +164,7 @@ def test_a_history_that_is_kept_in_the_store_is_whole_for_each_fit_and_in_an_exp
 def test_a_lone_reading_dirties_as_few_pages_on_a_large_site_as_on_a_small_one(tmp_path):
     def pages_a_commit(count):
         (folder := tmp_path / str(count)).mkdir()
-        channels = "".join(f'[[channel]]\nresponse = "c{own}"\n' for own in range(count))
+        channels = "".join(f'[[channel]]\nresponse = "c{number}"\n' for number in range(count))
         with open_engine(load_site(site_file(folder, channel=channels))) as engine:
 
             def commit(now, readings):
@@ -174,10 +174,10 @@ def test_a_lone_reading_dirties_as_few_pages_on_a_large_site_as_on_a_small_one(t
 
             start = 1_600_000_000 * 10**9
             for now in range(start, start + 60 * HOUR, HOUR):
-                commit(now, [(f"c{own}", now, now % 7.0) for own in range(count)])
+                commit(now, [(f"c{number}", now, now % 7.0) for number in range(count)])
             engine.snapshot()
             engine.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-            commit(now + HOUR, [(f"c{own % count}", now + 1 + own, 0.5) for own in range(40)])
+            commit(now + HOUR, [(f"c{number % count}", now + 1 + number, 0.5) for number in range(40)])
             return engine.database.execute("PRAGMA wal_checkpoint").fetchone()[1]
 
     assert pages_a_commit(40) < pages_a_commit(2) + 10

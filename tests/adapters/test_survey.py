@@ -58,7 +58,7 @@ def test_the_plan_is_to_scale_with_true_arrows_and_leads_to_the_plots(slope, ope
     )
     assert len({dot.evaluate("own => getComputedStyle(own).fill") for dot in dots.values()}) == 2
     page.get_by_label("since the datum").check()
-    assert [page.locator(f'#plan [data-mark="p0"] text.{own}').is_visible() for own in ("moved", "total")] == [0, 1]
+    assert [page.locator(f'#plan [data-mark="p0"] text.{view}').is_visible() for view in ("moved", "total")] == [0, 1]
     dots["p3"].click()
     page.wait_for_selector(":target .timeline .trace", state="attached")
     assert page.locator(":target h2").inner_text().startswith("p3.")
@@ -104,7 +104,9 @@ def test_late_readings_of_a_point_are_judged_with_its_resultant(tmp_path):
 def test_init_recognises_points_and_a_stated_unit_must_agree(tmp_path):
     names = {"e": "P 1 East [m]", "n": "P 1 North [m]", "h": "P 1 Height [m]"}
     readings = prism(0, 0, 0)
-    table = pd.DataFrame({names[key]: own.values for key, own in readings.items()}, pd.to_datetime(readings["e"].times))
+    table = pd.DataFrame(
+        {names[key]: series.values for key, series in readings.items()}, pd.to_datetime(readings["e"].times)
+    )
     table.to_csv(tmp_path / "a.csv", index_label="time")
     text = deformon("init", tmp_path / "a.csv").out
     (point,) = tomllib.loads(text)["point"]

@@ -30,8 +30,8 @@ TOA5 = (
 
 def campbell(rows):
     return "".join(
-        f'"{own["time"][:19].replace("T", " ")}",{number},{own["deflection"]},{own["t_top"]},{own["t_bottom"]}\r\n'
-        for number, own in enumerate(rows)
+        f'"{row["time"][:19].replace("T", " ")}",{number},{row["deflection"]},{row["t_top"]},{row["t_bottom"]}\r\n'
+        for number, row in enumerate(rows)
     )
 
 
@@ -54,9 +54,9 @@ def test_with_no_broker_a_growing_file_is_followed_through_a_rotation_and_a_kill
         (file.parent / "junk.dat").write_text("this is no table\n")
         append(file, TOA5 + campbell(rows[:600])[:-4])
         status = daemon.wait_for(has_read(rows[598]), "the whole lines")
-        assert [(own["class"], "junk.dat: no column holds times" in own["message"]) for own in status["alarms"]] == [
-            ("system", True)
-        ]
+        assert [
+            (alarm["class"], "junk.dat: no column holds times" in alarm["message"]) for alarm in status["alarms"]
+        ] == [("system", True)]
         daemon.stop(signal.SIGKILL)
         append(file, campbell(rows[:600])[-4:] + campbell(rows[600:650]))
         file.rename(file.with_suffix(".dat.1.backup"))
@@ -65,8 +65,8 @@ def test_with_no_broker_a_growing_file_is_followed_through_a_rotation_and_a_kill
         daemon.start().wait_for(has_read(rows[649]), "the rest of the rotated file")
         append(file, campbell(rows[650:]))
         status = daemon.wait_for(lambda now: has_read(rows[-1])(now) and not now["outbox"], "the new file")
-        wait_until(lambda: any("moved +" in own for own in chat.accepted), "the notification")
-    assert (status["counters"], [own["id"] for own in status["alarms"]]) == (
+        wait_until(lambda: any("moved +" in text for text in chat.accepted), "the notification")
+    assert (status["counters"], [alarm["id"] for alarm in status["alarms"]]) == (
         {"readings": 3 * len(rows)},
         ["tip-movement-1"],
     )
@@ -99,12 +99,12 @@ def test_seed_beside_a_running_daemon_arms_it_and_brings_influxdb_up_to_date(bro
     )
     assert points.flag.tolist() == replayed.flag.tolist()
     np.testing.assert_allclose(points.predicted.astype(float), replayed.predicted, atol=1e-5)
-    assert [own["onset"] for own in status["alarms"]] == pd.read_csv(tmp_path / "alarms.csv").onset.tolist()
+    assert [alarm["onset"] for alarm in status["alarms"]] == pd.read_csv(tmp_path / "alarms.csv").onset.tolist()
 
 
 def lines(first, count, width=1):
     return "".join(
-        f"{iso((28_000_000 + own) * MINUTE)}{f',{own % 977}.5' * width}\n" for own in range(first, first + count)
+        f"{iso((28_000_000 + row) * MINUTE)}{f',{row % 977}.5' * width}\n" for row in range(first, first + count)
     )
 
 
@@ -121,7 +121,7 @@ def test_a_large_file_is_not_read_again_even_under_later_headings():
     place = read_on(io.BytesIO(text.encode()), None, ReadOptions(), False).place
     file = Counting((text + lines(200_000, 1, 2).replace(".5,", ".25,") + "2023-").encode())
     news = read_on(file, place, ReadOptions(), False)
-    assert {name: own.values.tolist() for name, own in news.readings.items()} == {"a": [692.5], "b": [692.25]}
+    assert {name: series.values.tolist() for name, series in news.readings.items()} == {"a": [692.5], "b": [692.25]}
     assert file.taken < len(text) / 8
 
 
@@ -167,7 +167,7 @@ def test_dates_are_settled_by_the_other_files_and_rows_set_aside_are_counted(loo
         "2025-04-01T00:00:00Z",
         ("no readable time", 1),
     )
-    assert json.dumps([vars(own) for own in found.places.values()])
+    assert json.dumps([vars(place) for place in found.places.values()])
 
 
 def test_a_day_whose_number_is_the_months_proves_no_order_and_the_order_outlasts_its_files(look, tmp_path):
@@ -216,4 +216,4 @@ def test_a_pattern_that_covers_the_store_opens_none_of_its_files(tmp_path):
     (tmp_path / "a.csv").write_text("time,a\n" + lines(0, 3))
     with Daemon(site) as daemon:
         status = daemon.wait_for(lambda now: now["alarms"], "the site file's own fault")
-    assert (status["running"], any("deformon." in own["message"] for own in status["alarms"])) == (True, False)
+    assert (status["running"], any("deformon." in alarm["message"] for alarm in status["alarms"])) == (True, False)

@@ -41,7 +41,7 @@ class Example:
 
     @property
     def movement(self):
-        return [own for own in self.status["alarms"] if own["class"] == "movement"]
+        return [alarm for alarm in self.status["alarms"] if alarm["class"] == "movement"]
 
 
 def test_an_excavation(tmp_path):
@@ -49,14 +49,14 @@ def test_an_excavation(tmp_path):
     air = 8 + 0.1 * days + 4 * np.sin(2 * np.pi * days) + np.interp(days, np.arange(0, 72, 2), rng.normal(0, 2, 36))
     prism = 0.08 * air + rng.normal(0, 0.3, 420) + np.interp(days, [20, 26, 45, 52], [0, -2.7, -2.7, -6.5])
     deformon("seed", pit.site, pit.file("pit.csv", "2026-03-01", "4h", prism=prism, air=air))
-    assert {own["limit"] for own in pit.movement} >= {"movement"}
+    assert {incident["limit"] for incident in pit.movement} >= {"movement"}
     assert "dig-2 begins" in pit.run().out
     channel = pit.status["channels"]["prism"]
     assert (pit.movement, channel["stage"], channel["movement"]) == ([], "dig-2", pytest.approx(-6.5, abs=0.7))
     assert "in the stage dig-2; the design allows -7 mm" in deformon("status", pit.site).out
     deformon("report", pit.site, "--out", tmp_path / "report.html")
     plots = json.loads(re.search(r'data-channel="\d+">(.*?)</script>', (tmp_path / "report.html").read_text())[1])
-    drawn = [(own["envelope"], max(edge for _, edge in own["limits"]["movement"])) for own in plots["phases"]]
+    drawn = [(phase["envelope"], max(edge for _, edge in phase["limits"]["movement"])) for phase in plots["phases"]]
     assert drawn == [(None, 8), ([-3, 0], 8), ([-7, -3], 12)]
 
 
@@ -80,7 +80,7 @@ def test_readings_by_hand(tmp_path, monkeypatch):
     with Daemon(wall.site) as daemon:
         daemon.wait_for(lambda now: now["running"], "its start")
         deformon("enter", wall.site, "crack", 9.5, "--at", "2026-05-25T09:00", "--yes")
-        daemon.wait_for(lambda now: [own for own in now["alarms"] if own["level"] == "red"], "the alarm")
+        daemon.wait_for(lambda now: [alarm for alarm in now["alarms"] if alarm["level"] == "red"], "the alarm")
 
 
 def test_traffic_peaks(tmp_path):
@@ -106,7 +106,9 @@ def test_a_logger_is_swapped(tmp_path):
         later = pier.file("incoming/later.csv", "2026-04-30", "6h", **{"CR6.tilt": tilt[240:]})
         daemon.wait_for(lambda now: now["channels"]["tilt"]["state"] == "alarm", "the step")
     with reading(tmp_path / "state") as database:
-        judged = [own.observed for own in Results(database).of_channel("tilt", 0, 2**62) if hasattr(own, "observed")]
+        judged = [
+            event.observed for event in Results(database).of_channel("tilt", 0, 2**62) if hasattr(event, "observed")
+        ]
     np.testing.assert_allclose(np.concatenate(judged), tilt, atol=1e-4)
     action = (
         '[[action]]\nkind = "swap"\ntarget = "tilt"\nsource = "CR6.tilt"\ntime = 2026-04-19\nby = "me"\nreason = "new"'
@@ -122,11 +124,11 @@ def test_a_swap_to_the_wrong_name_is_put_right_by_another_and_needs_no_daemon(tm
     assert 'No reading has come as "spare"' in deformon("swap", pier.site, "tilt", "spare", "--reason", "new").out
     deformon("seed", pier.site, pier.file("new.csv", "2026-04-20", "6h", **{"CR6.tilt": tilt[200:230] + 2}))
     pier.run()
-    assert [round(own["size"]) for own in pier.movement] == [2]
+    assert [round(incident["size"]) for incident in pier.movement] == [2]
     deformon(
         "seed", pier.site, pier.file("more.csv", "2026-04-28", "6h", spare=tilt[230:], **{"CR6.tilt": tilt[230:] + 2})
     )
-    assert [round(own["size"]) for own in pier.movement] == [2]
+    assert [round(incident["size"]) for incident in pier.movement] == [2]
 
 
 def test_init_recognises_a_rain_gauges_running_total(tmp_path):

@@ -36,14 +36,14 @@ class Gauges:
             self.columns[name] = np.where((first <= self.days) & (self.days < last), np.nan, self.columns[name])
 
     def settings(self, grouped=True, **keys):
-        own = {"drivers": ["air"], "learn_until": to_datetime(on(400)), "model": {"hidden_units": 0}}
+        shared_keys = {"drivers": ["air"], "learn_until": to_datetime(on(400)), "model": {"hidden_units": 0}}
         groups = [{"name": "all", "channels": self.names}] if grouped else []
-        return {"channels": [own | {"response": name} for name in self.names], "groups": groups} | keys
+        return {"channels": [shared_keys | {"response": name} for name in self.names], "groups": groups} | keys
 
     def readings(self, apart=0):
         """Each signal is read `apart` later than the one before."""
         times, columns = on(0) + DAY * self.days.astype(int), enumerate(self.columns.items())
-        return {name: Series(times + turn * apart, own)[np.isfinite(own)] for turn, (name, own) in columns}
+        return {name: Series(times + turn * apart, column)[np.isfinite(column)] for turn, (name, column) in columns}
 
     def run(self, grouped=True, **keys):
         return replayed(self.settings(grouped, **keys), self.readings())
@@ -55,25 +55,29 @@ class Told:
         self.changes = [event for event in events if isinstance(event, AlarmChange)]
         self.alarms = latest_alarms(self.changes, monitor.alarms())
         self.movement = [alarm for alarm in self.alarms if alarm.category == "movement"]
-        self.calls = [(own.change, own.alarm.id) for own in sorted(self.changes, key=lambda own: own.time) if own.calls]
+        self.calls = [
+            (change.change, change.alarm.id)
+            for change in sorted(self.changes, key=lambda change: change.time)
+            if change.calls
+        ]
 
     def rows(self, channel):
         return Predictions.join(
-            channel, [own for own in self.events if isinstance(own, Predictions) and own.channel == channel]
+            channel, [event for event in self.events if isinstance(event, Predictions) and event.channel == channel]
         )
 
     @property
     def said(self):
         return sorted(
-            (own.time, own.alarm.id, own.change, own.calls, own.alarm.incident, own.alarm.message)
-            for own in self.changes
+            (change.time, change.alarm.id, change.change, change.calls, change.alarm.incident, change.alarm.message)
+            for change in self.changes
         )
 
 
 def replayed(settings, readings, cuts=(), restore=False):
     monitor, events = Monitor(settings), []
     for cut in [*sorted(cuts), 2**62]:
-        halves = {name: own.split(cut) for name, own in readings.items()}
+        halves = {name: series.split(cut) for name, series in readings.items()}
         events += monitor.take({name: before for name, (before, _) in halves.items()})
         readings = {name: after for name, (_, after) in halves.items()}
         monitor = Monitor.restore(json.loads(json.dumps(monitor.save(), allow_nan=False))) if restore else monitor
@@ -83,9 +87,9 @@ def replayed(settings, readings, cuts=(), restore=False):
 def live(settings, readings, since, delay=lambda name: 0):
     """From `since` on they arrive one by one, and the clock ticks as the daemon's would matter."""
     monitor, arrivals = Monitor(settings), []
-    events = monitor.take({name: own.split(since)[0] for name, own in readings.items()})
-    for name, own in readings.items():
-        arrivals += [(time + delay(name), time, name, value) for time, value in own.split(since)[1].pairs()]
+    events = monitor.take({name: series.split(since)[0] for name, series in readings.items()})
+    for name, series in readings.items():
+        arrivals += [(time + delay(name), time, name, value) for time, value in series.split(since)[1].pairs()]
     arrivals.sort()
     for (now, time, name, value), (following, *_) in zip(arrivals, [*arrivals[1:], (2**62,)], strict=True):
         events += monitor.feed(time, {name: value}, now)

@@ -30,12 +30,17 @@ def record(first, last):
     """Times, days from the baseline's end, and copies of the columns."""
     times, columns = _record()
     rows = (times >= at(first)) & (times < at(last))
-    return times[rows], (times[rows] - at(0)) / DAY, {name: own[rows] for name, own in columns.items()}
+    return times[rows], (times[rows] - at(0)) / DAY, {name: column[rows] for name, column in columns.items()}
 
 
 def settings(signals=None, **channel):
-    own = {"name": "tip", "response": "deflection", "drivers": ["t_top", "t_bottom"], "learn_until": to_datetime(at(0))}
-    return Settings.model_validate({"site": "bridge", "channels": [own | channel], "signals": signals or {}})
+    usual = {
+        "name": "tip",
+        "response": "deflection",
+        "drivers": ["t_top", "t_bottom"],
+        "learn_until": to_datetime(at(0)),
+    }
+    return Settings.model_validate({"site": "bridge", "channels": [usual | channel], "signals": signals or {}})
 
 
 @cache
@@ -66,7 +71,11 @@ class Run:
         self.movement = [alarm for alarm in self.alarms if alarm.category == "movement"]
 
     def calls(self, category="movement"):
-        return [(own.change, own.alarm.level) for own in self.changes if own.calls and own.alarm.category == category]
+        return [
+            (change.change, change.alarm.level)
+            for change in self.changes
+            if change.calls and change.alarm.category == category
+        ]
 
 
 def watch(last, change=None, actions=(), **options):
@@ -74,5 +83,5 @@ def watch(last, change=None, actions=(), **options):
     monitor, (times, days, columns) = armed(**options), record(1, last)
     if change and (added := change(days, columns)) is not None:
         columns["deflection"] += added
-    events = [event for own in actions for event in monitor.act(own)]
+    events = [event for action in actions for event in monitor.act(action)]
     return Run(monitor, events + monitor.feed(times, columns) + monitor.finish())

@@ -31,7 +31,7 @@ def test_one_that_has_partly_come_back_keeps_its_gravest_level_and_its_size_then
     (alarm,) = run.movement
     assert (alarm.level, alarm.size, alarm.limit) == ("yellow", pytest.approx(4, abs=0.6), None)
     assert (alarm.peak_level, alarm.peak_size) == ("red", pytest.approx(12, abs=1.5))
-    at_red = next(own.alarm for own in run.changes if own.alarm.level == "red")
+    at_red = next(change.alarm for change in run.changes if change.alarm.level == "red")
     assert (at_red.limit, at_red.limit_value) == ("departure", 10)
 
 
@@ -47,7 +47,7 @@ def test_a_decision_that_ends_it_names_who_took_it():
 
 
 def test_a_changed_response_is_sized_on_a_usual_swing():
-    run = watch(330, lambda days, own: -0.3 * (own["deflection"] + 2) * (days >= 140))
+    run = watch(330, lambda days, columns: -0.3 * (columns["deflection"] + 2) * (days >= 140))
     usual = np.nanstd(watch(365).rows.reversible)
     assert (run.movement[-1].kind, run.movement[-1].event_size) == ("response", pytest.approx(-0.3 * usual, rel=0.25))
 
@@ -67,7 +67,7 @@ def test_an_instruction_cannot_pass_for_a_decision():
 def test_rewording_every_alarm_changes_nothing_else(monkeypatch):
     def outcome():
         run = watch(150, two_steps, [action("ack", 40), action("rebaseline", 120)], limits=LIMITS)
-        return run.changes, [replace(own, alarm=reworded(own.alarm)) for own in run.changes]
+        return run.changes, [replace(change, alarm=reworded(change.alarm)) for change in run.changes]
 
     def reworded(alarm):
         return replace(alarm, message="?", account="?", remark="?")
@@ -75,4 +75,4 @@ def test_rewording_every_alarm_changes_nothing_else(monkeypatch):
     (worded, expected), updated = outcome(), alarm_list.updated
     monkeypatch.setattr(alarm_list, "updated", lambda alarm, **fields: reworded(updated(alarm, **fields)))
     assert outcome()[0] == expected != worded
-    assert {own.alarm.ending for own in expected} == {None, "taken over", "accepted"}
+    assert {change.alarm.ending for change in expected} == {None, "taken over", "accepted"}

@@ -9,7 +9,9 @@ from tests.monitor.structure import Run, action, armed, at, record, settings
 
 def learned(times, columns, actions=(), **channel):
     monitor = Monitor(settings(**channel))
-    events = [event for own in actions for event in monitor.act(own)] + monitor.feed(times, columns) + monitor.finish()
+    events = (
+        [event for action in actions for event in monitor.act(action)] + monitor.feed(times, columns) + monitor.finish()
+    )
     return monitor.learned("tip"), Run(monitor, events)
 
 
@@ -55,8 +57,8 @@ def test_the_papers_plain_network_can_be_asked_for():
 
 @pytest.mark.parametrize(("days", "rate"), [(365, -25), (90, -100)])
 def test_a_steady_trend_in_the_baseline_is_told_and_then_taken_as_normal(days, rate):
-    times, own, columns = record(-days, 100)
-    columns["deflection"] += rate * own / 365.25
+    times, its_days, columns = record(-days, 100)
+    columns["deflection"] += rate * its_days / 365.25
     model, run = learned(times, columns)
     assert (model.trend[0], run.alarms) == (pytest.approx(rate, rel=0.1), [])
     assert "mm a year" in model.notes("mm")[0]

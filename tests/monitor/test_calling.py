@@ -32,7 +32,7 @@ def test_the_blocks_are_the_means_of_their_readings_and_stay_few():
     pyramid = Pyramid.of(rows[:10])
     for part in np.array_split(rows[10:], 100):
         pyramid = pyramid.then(part).thinned()
-    means = [own.mean() for own in np.split(rows[:, DEPARTURE], pyramid.numbers[1:-1])]
+    means = [block.mean() for block in np.split(rows[:, DEPARTURE], pyramid.numbers[1:-1])]
     np.testing.assert_allclose(pyramid.rows[:, DEPARTURE], means)
     assert len(pyramid) < 80
 

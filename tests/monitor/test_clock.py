@@ -26,8 +26,8 @@ def arrivals(last, delay=lambda time, signal: 0):
     columns["deflection"] += 5 * (days > 6)
     return [
         (t + delay(t, name), t, name, v)
-        for name, own in columns.items()
-        for t, v in zip(times.tolist(), own, strict=True)
+        for name, column in columns.items()
+        for t, v in zip(times.tolist(), column, strict=True)
     ]
 
 
@@ -81,7 +81,7 @@ def test_another_value_at_the_latest_time_is_checked_against_limits():
 
 def test_a_first_reading_from_a_clock_that_was_not_set_does_not_end_the_baseline():
     monitor, (times, _, columns) = Monitor(settings(learn_until=None, learn_for="30d")), record(1, 20)
-    monitor.feed(times[0] - 10 * YEAR, {name: own[0] for name, own in columns.items()})
+    monitor.feed(times[0] - 10 * YEAR, {name: column[0] for name, column in columns.items()})
     monitor.feed(times, columns)
     assert (monitor.status()[0].state, monitor.status()[0].learn_until) == ("learning", times[0] + 30 * DAY)
 
@@ -95,10 +95,13 @@ def test_a_limit_on_the_value_does_not_wait_for_drivers_and_the_model_does():
     def daily(time, signal):
         return 0 if signal == "deflection" else DAY - time % DAY
 
-    sent = [(*own[:3], own[3] + 100 * (own[1] > at(12) and own[2] == "deflection")) for own in arrivals(14, daily)]
+    sent = [
+        (*arrival[:3], arrival[3] + 100 * (arrival[1] > at(12) and arrival[2] == "deflection"))
+        for arrival in arrivals(14, daily)
+    ]
     limits = {"value": {"red": 50}}
     assert np.isin(live(sent, limits=limits).rows.flags[32:-10], [Flag.OK, Flag.NOVEL, Flag.OUTLIER]).all()
-    assert live([own for own in sent if own[0] < at(12.6)], limits=limits).calls()[-1] == ("raised", "red")
+    assert live([arrival for arrival in sent if arrival[0] < at(12.6)], limits=limits).calls()[-1] == ("raised", "red")
 
 
 def test_a_channel_that_cannot_learn_for_want_of_a_driver_and_a_signal_that_is_never_heard_are_alarms():
@@ -164,7 +167,7 @@ def test_a_removed_drivers_readings_and_a_removed_channels_actions_go_with_them(
 def test_silence_is_found_by_the_clock_but_not_for_the_time_nobody_listened():
     silent = live(arrivals(4), until=at(4) + 6 * STEP)
     assert {(alarm.channel, alarm.kind) for alarm in silent.alarms} == {
-        (own, "silent") for own in ("tip", "t_top", "t_bottom")
+        (name, "silent") for name in ("tip", "t_top", "t_bottom")
     }
     monitor = live(arrivals(4)).monitor
     monitor.resume(at(30))
@@ -183,7 +186,7 @@ def disorder(learner, seed):
     for row in range(250):
         time += int(rng.choice([STEP, 10**6, 12 * STEP, 200 * DAY, -40 * DAY], p=[0.86, 0.08, 0.03, 0.015, 0.015]))
         offset = rng.choice([offset, 0, 2.5, -7, 1e4], p=[0.88, 0.05, 0.03, 0.03, 0.01])
-        values = {name: own[row] for name, own in columns.items() if rng.random() < 0.97}
+        values = {name: column[row] for name, column in columns.items() if rng.random() < 0.97}
         values["deflection"] = values.get("deflection", 0) + offset + rng.standard_cauchy() * 0.1
         take = monitor.take_unstamped if rng.random() < 0.3 else monitor.take
         events += take(as_series(time, values), time) + monitor.tick(time + int(rng.choice([0, 6, 70])) * SECOND)

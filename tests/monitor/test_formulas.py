@@ -16,7 +16,7 @@ from tests.monitor.sites import Gauges, live, on, replayed
 
 
 def value(text, **signals):
-    return parse(text).value({name: np.array([own], float) for name, own in signals.items()})[0]
+    return parse(text).value({name: np.array([value], float) for name, value in signals.items()})[0]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_no_text_does_worse_than_be_refused(text):
 
 
 def site(formula, **signals):
-    signals = {name: {"formula": own} if isinstance(own, str) else own for name, own in signals.items()}
+    signals = {name: {"formula": given} if isinstance(given, str) else given for name, given in signals.items()}
     return {"channels": [{"response": "y", "learn_for": "10y"}], "signals": {"y": {"formula": formula}} | signals}
 
 
@@ -181,7 +181,7 @@ def test_a_recalibration_of_zero_and_scale_is_no_movement_and_hides_none():
     (alarm,) = run.alarms
     assert (alarm.onset, alarm.size) == (on(950), pytest.approx(7.2, rel=0.1))
     assert run.rows("y").observed[[450, 451]] == pytest.approx(gauges.columns["g0"][[450, 451]] * [3, 3.6] + [0, 20])
-    assert [own.action.kind for own in run.events if isinstance(own, ActionTaken)] == ["recalibrate"]
+    assert [event.action.kind for event in run.events if isinstance(event, ActionTaken)] == ["recalibrate"]
 
 
 @pytest.mark.parametrize("is_replaced", [False, True])
@@ -195,7 +195,7 @@ def test_a_recalibrated_driver_moves_no_channel(is_replaced):
 def test_a_recalibration_that_is_entered_late_neither_forgives_nor_makes_movement(changed):
     gauges = Gauges(1, 520)
     gauges.move(2, 455)
-    halves = {name: own.split(on(460.5)) for name, own in gauges.readings().items()}
+    halves = {name: series.split(on(460.5)) for name, series in gauges.readings().items()}
     monitor = Monitor(recalibrated())
     monitor.take({name: before for name, (before, _) in halves.items()})
     monitor.reconfigure(Settings.model_validate(recalibrated(**changed)))
@@ -251,7 +251,9 @@ def test_live_readings_give_what_a_replay_does():
 def test_no_calculated_reading_or_prediction_depends_on_a_later_round():
     settings, readings = eventful()
     whole = replayed(settings, readings).rows("y")
-    early = replayed(settings, {name: own.split(on(470) + DAY // 2)[0] for name, own in readings.items()}).rows("y")
+    early = replayed(settings, {name: series.split(on(470) + DAY // 2)[0] for name, series in readings.items()}).rows(
+        "y"
+    )
     assert np.isfinite(early.predicted).sum() > 50
     for figure in ("observed", "predicted"):
         np.testing.assert_allclose(getattr(early, figure), getattr(whole, figure)[: len(early.times)], atol=1e-9)

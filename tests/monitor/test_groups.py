@@ -63,7 +63,7 @@ def test_members_that_are_missing_failed_or_never_read_blind_no_other():
 def test_a_drift_of_one_member_is_not_learned_away():
     gauges = Gauges(6, 1500, shared=2)
     gauges.columns["g4"] += np.maximum(gauges.days - 450, 0) / 365.25
-    (alarm,) = [own for own in gauges.run().movement if own.cleared is None and own.id.startswith("g4-apart")]
+    (alarm,) = [alarm for alarm in gauges.run().movement if alarm.cleared is None and alarm.id.startswith("g4-apart")]
     assert (alarm.size, alarm.course) == (pytest.approx(1050 / 365.25, rel=0.2), "growing")
 
 
@@ -100,12 +100,12 @@ def test_a_group_that_cannot_work_is_refused(groups, cause):
 def test_a_group_can_be_added_to_a_running_site_and_is_not_lost_unasked():
     gauges = Gauges(4, 700, shared=2)
     gauges.move(3, 650, ["g2"])
-    halves = {name: own.split(on(450)) for name, own in gauges.readings().items()}
+    halves = {name: series.split(on(450)) for name, series in gauges.readings().items()}
     monitor = Monitor(gauges.settings(grouped=False))
     monitor.take({name: before for name, (before, _) in halves.items()})
     monitor.reconfigure(Settings.model_validate(gauges.settings()))
     assert "g2-apart-1" in [
-        alarm.id for alarm in Told(monitor, monitor.take({name: own[1] for name, own in halves.items()})).alarms
+        alarm.id for alarm in Told(monitor, monitor.take({name: pair[1] for name, pair in halves.items()})).alarms
     ]
     alone = Settings.model_validate(gauges.settings(grouped=False))
     with pytest.raises(StateError, match='group "all"'):
@@ -137,7 +137,7 @@ def test_no_verdict_of_a_group_depends_on_a_later_reading():
     settings, readings = eventful()
     whole, early = (
         replayed(settings, readings),
-        replayed(settings, {name: own.split(on(475))[0] for name, own in readings.items()}),
+        replayed(settings, {name: series.split(on(475))[0] for name, series in readings.items()}),
     )
     count = len(early.rows("all").times)
     np.testing.assert_allclose(early.rows("all").predicted, whole.rows("all").predicted[:count], atol=1e-9)
@@ -147,7 +147,7 @@ def test_no_verdict_of_a_group_depends_on_a_later_reading():
 def test_fits_done_elsewhere_and_live_readings_give_the_same_movement():
     settings, readings = eventful()
     monitor = Monitor(settings, defer_fits=True)
-    events = monitor.take({name: own.split(on(465))[0] for name, own in readings.items()})
+    events = monitor.take({name: series.split(on(465))[0] for name, series in readings.items()})
     while jobs := monitor.jobs:
         events += [event for name, job in jobs.items() for event in monitor.install(name, job.run())]
     expected = [(alarm.id, alarm.raised) for alarm in replayed(settings, readings).movement]
@@ -183,8 +183,8 @@ def test_events_at_other_times_are_other_incidents_and_a_worse_member_calls():
     gauges.move(4, 490, ["g3", "g0"])
     run = gauges.run(grouped=False)
     first, second = (
-        {alarm.id for alarm in run.movement if alarm.incident == own.incident}
-        for own in (run.movement[0], run.movement[-1])
+        {alarm.id for alarm in run.movement if alarm.incident == member.incident}
+        for member in (run.movement[0], run.movement[-1])
     )
     assert (first, second) == ({"g0-movement-1", "g1-movement-1", "g2-movement-1"}, {"g0-movement-2", "g3-movement-1"})
     assert (len(run.calls), run.calls[1]) == (3, ("raised", "g2-movement-1"))
@@ -195,10 +195,10 @@ def test_a_member_that_grows_calls_though_the_incident_was_once_told_as_worse():
     gauges.move(20, 450, ["g0"])
     gauges.columns["g1"] += np.where(gauges.days >= 450, 2 + 0.15 * (gauges.days - 450), 0)
     settings = gauges.settings(grouped=False, actions=[action("ack", "g0-movement-1", 455)])
-    settings["channels"] = [own | {"limits": {"departure": {"red": 10}}} for own in settings["channels"]]
+    settings["channels"] = [channel | {"limits": {"departure": {"red": 10}}} for channel in settings["channels"]]
     changes = replayed(settings, gauges.readings()).changes
     assert len({change.alarm.incident for change in changes if change.alarm.id.endswith("movement-1")}) == 1
-    assert any(own.calls and own.alarm.level == "red" for own in changes if own.alarm.channel == "g1")
+    assert any(change.calls and change.alarm.level == "red" for change in changes if change.alarm.channel == "g1")
 
 
 @pytest.mark.parametrize("target", ["site", "all"])
@@ -207,7 +207,7 @@ def test_the_site_or_a_group_is_shelved_for_works_and_unshelved(target):
     gauges.move(4, 450, ["g0"])
     shelve = action("ack", target, 440).model_copy(update={"kind": "shelve", "until": to_datetime(on(500))})
     run = gauges.run(actions=[shelve, action("unshelve", target, 470)])
-    assert {(own.change, own.time) for own in run.changes if own.calls} == {("unshelved", on(470))}
+    assert {(change.change, change.time) for change in run.changes if change.calls} == {("unshelved", on(470))}
 
 
 def test_one_acknowledgement_is_for_the_whole_incident():

@@ -43,7 +43,7 @@ def test_the_ekf_matches_filterpy():
     ours = Estimate(weights, np.eye(network.size))
     for row in z:
         target = np.sin(row[:, 0]) + 0.3 * row[:, 1] + rng.normal(0, 0.2)
-        theirs.update(target, lambda w, own: network.linearise(w, own)[1], network.predict, args=row, hx_args=row)
+        theirs.update(target, lambda w, inputs: network.linearise(w, inputs)[1], network.predict, args=row, hx_args=row)
         output, jacobian = network.linearise(ours.mean, row)
         ours, innovations = updated(ours, jacobian, target - output + jacobian @ ours.mean, np.array([0.04]))
         np.testing.assert_allclose(innovations, theirs.y / np.sqrt(theirs.S[0]), atol=1e-6)

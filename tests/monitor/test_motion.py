@@ -130,5 +130,5 @@ def test_scatter_is_blamed_on_the_sensor_alone_only_if_nothing_moves(rate):
         scatter = np.random.default_rng(0).normal(0, 1, len(days)) * np.clip(days - 40, 0, 4)
         return rate * np.maximum(days - 30, 0) + scatter
 
-    noisy = next(own.alarm for own in watch(60, change).changes if own.alarm.kind == "noise")
+    noisy = next(told.alarm for told in watch(60, change).changes if told.alarm.kind == "noise")
     assert ("or the movement is jerky" in noisy.message) == bool(rate)

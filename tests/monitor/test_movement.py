@@ -78,7 +78,7 @@ def test_slow_drift_is_not_learned_away(learner):
 
 @both
 def test_a_changed_response_is_named_as_such(learner):
-    run = watch(330, lambda days, own: 0.2 * (own["deflection"] + 2) * (days >= 140), learner=learner)
+    run = watch(330, lambda days, columns: 0.2 * (columns["deflection"] + 2) * (days >= 140), learner=learner)
     alarm = run.movement[-1]
     assert (alarm.kind, alarm.cleared, len(run.movement) <= 2) == ("response", None, True)
     assert at(140) < run.movement[0].raised < at(150)
@@ -86,7 +86,7 @@ def test_a_changed_response_is_named_as_such(learner):
 
 
 def test_a_response_that_grows_by_a_tenth_is_found_within_a_month():
-    run = watch(200, lambda days, own: 0.1 * (own["deflection"] + 2) * (days >= 140))
+    run = watch(200, lambda days, columns: 0.1 * (columns["deflection"] + 2) * (days >= 140))
     assert at(140) < run.movement[0].raised < at(170)
 
 
@@ -108,8 +108,8 @@ def test_creep_that_accelerates_escalates_before_its_limit(learner):
 @both
 def test_a_step_during_a_gap_is_found_when_readings_resume(learner):
     def change(days, columns):
-        for own in columns.values():
-            own[(days > 30) & (days < 70)] = np.nan
+        for column in columns.values():
+            column[(days > 30) & (days < 70)] = np.nan
         return 4 * (days >= 50)
 
     (alarm,) = watch(100, change, learner=learner).movement
@@ -123,7 +123,7 @@ def test_a_second_step_during_a_gap_calls_again():
         return 5 * (days >= 30) + 4 * (days >= 100)
 
     run = watch(230, change)
-    _, again = (own for own in run.changes if own.calls and own.alarm.category == "movement")
+    _, again = (change for change in run.changes if change.calls and change.alarm.category == "movement")
     assert at(200) <= again.time < at(208)
     assert run.movement[-1].size == pytest.approx(9, rel=0.1)
 
@@ -163,7 +163,7 @@ def test_weather_beyond_the_baseline_widens_the_band_and_calls_nobody():
     assert run.alarms == []
     assert (run.rows.flags[coldest] == Flag.NOVEL).all()
     assert run.rows.sigma[coldest].min() > usual.rows.sigma[coldest].max()
-    assert watch(80, lambda days, own: cold_spell(days, own) + 8 * (days >= 40)).movement[0].raised < at(42)
+    assert watch(80, lambda days, columns: cold_spell(days, columns) + 8 * (days >= 40)).movement[0].raised < at(42)
 
 
 @pytest.mark.parametrize("days_left", [0.5, 1, 2])
@@ -190,5 +190,5 @@ def test_a_large_step_in_hourly_readings_is_never_taken_for_a_changed_response(s
     tip[days <= 10] = np.nan  # so that the driver's lags have a past
     monitor = Monitor({"channels": [{"response": "tip", "drivers": ["air"]}]})
     events = monitor.feed(at(0) + HOUR * np.arange(len(days)), {"air": air, "tip": tip})
-    told = [own.alarm for own in events if isinstance(own, AlarmChange)]
-    assert {(own.kind, round(own.size)) for own in told} == {("step", 5)}
+    told = [event.alarm for event in events if isinstance(event, AlarmChange)]
+    assert {(alarm.kind, round(alarm.size)) for alarm in told} == {("step", 5)}

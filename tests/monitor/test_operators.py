@@ -63,7 +63,7 @@ def test_a_rezero_given_later_forgives_only_a_jump_after_its_stated_time(stated,
     monitor, (times, days, columns) = armed(), record(1, 80)
     columns["deflection"] += 30 * (days >= 60)
     first, rest = (
-        (times[rows], {name: own[rows] for name, own in columns.items()}) for rows in (days < 62, days >= 62)
+        (times[rows], {name: column[rows] for name, column in columns.items()}) for rows in (days < 62, days >= 62)
     )
     run = Run(monitor, monitor.feed(*first) + monitor.act(action("rezero", stated)) + monitor.feed(*rest))
     assert ledger(run)[0].forgiven == pytest.approx(forgiven, abs=1.2)

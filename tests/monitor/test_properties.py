@@ -28,17 +28,17 @@ def eventful(first, last):
 def fed(monitor, times, columns, cuts=(), restore=False):
     events = []
     for rows in np.split(np.arange(len(times)), sorted(cuts)):
-        events += monitor.feed(times[rows], {name: own[rows] for name, own in columns.items()})
+        events += monitor.feed(times[rows], {name: column[rows] for name, column in columns.items()})
         monitor = Monitor.restore(json.loads(json.dumps(monitor.save(), allow_nan=False))) if restore else monitor
     return Run(monitor, events + monitor.finish())
 
 
 def assert_same(one, other):
     def told(run):
-        return sorted((own.time, own.alarm.id, own.change, own.alarm.message) for own in run.changes)
+        return sorted((change.time, change.alarm.id, change.change, change.alarm.message) for change in run.changes)
 
     def tested(run):
-        return [(own.time, own.verdict, own.dof) for own in run.events if isinstance(own, BatchTest)]
+        return [(event.time, event.verdict, event.dof) for event in run.events if isinstance(event, BatchTest)]
 
     np.testing.assert_array_equal(one.rows.flags, other.rows.flags)
     for name in ("predicted", "sigma", "innovation", "reversible", "irreversible", "velocity", "velocity_error"):
@@ -50,10 +50,10 @@ def assert_same(one, other):
 @given(cuts=st.sets(st.integers(1, 470), min_size=1, max_size=12), restore=st.booleans())
 def test_cutting_and_restoring_anywhere_changes_nothing(learner, cuts, restore):
     runs = []
-    for own in (((), False), (cuts, restore)):
+    for way in (((), False), (cuts, restore)):
         monitor = armed(learner, limits={"departure": {"amber": 4}, "value": {"red": [-30, 9]}})
         monitor.act(action("ack", 15))
-        runs.append(fed(monitor, *eventful(1, 60), *own))
+        runs.append(fed(monitor, *eventful(1, 60), *way))
     assert {"raised", "acknowledged", "cleared"} <= {change.change for change in runs[0].changes}
     assert_same(*runs)
 

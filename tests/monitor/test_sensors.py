@@ -11,16 +11,16 @@ RNG = np.random.default_rng
 @pytest.mark.parametrize(
     ("signal", "kind", "fault"),
     [
-        ("deflection", "silent", lambda own: np.nan),
-        ("deflection", "stuck", lambda own: own[0]),
-        ("deflection", "range", lambda own: -9999),
-        ("deflection", "noise", lambda own: own + RNG(0).normal(0, 4, len(own))),
-        ("t_top", "silent", lambda own: np.nan),
-        ("t_top", "stuck", lambda own: own[0]),
-        ("t_top", "range", lambda own: -127),
-        ("t_top", "range", lambda own: 85),
-        ("t_bottom", "range", lambda own: 6553.6 - np.abs(own)),
-        ("t_bottom", "noise", lambda own: own + RNG(0).normal(0, 12, len(own))),
+        ("deflection", "silent", lambda values: np.nan),
+        ("deflection", "stuck", lambda values: values[0]),
+        ("deflection", "range", lambda values: -9999),
+        ("deflection", "noise", lambda values: values + RNG(0).normal(0, 4, len(values))),
+        ("t_top", "silent", lambda values: np.nan),
+        ("t_top", "stuck", lambda values: values[0]),
+        ("t_top", "range", lambda values: -127),
+        ("t_top", "range", lambda values: 85),
+        ("t_bottom", "range", lambda values: 6553.6 - np.abs(values)),
+        ("t_bottom", "noise", lambda values: values + RNG(0).normal(0, 12, len(values))),
     ],
 )
 @pytest.mark.parametrize("day", [30, 170])
@@ -33,7 +33,7 @@ def test_each_sensor_fault_raises_its_own_alarm_and_no_movement(signal, kind, fa
     (alarm,) = [alarm for alarm in run.alarms if alarm.channel == owner and alarm.category == "sensor"]
     assert alarm.kind == kind
     # Noise shows only over several readings, and its first may pass for movement.
-    assert [own for own in run.movement if kind != "noise" or own.onset > at(day + 2) or not own.cleared] == []
+    assert [alarm for alarm in run.movement if kind != "noise" or alarm.onset > at(day + 2) or not alarm.cleared] == []
     assert at(day) <= alarm.raised < at(day + 20) <= alarm.cleared
     after = run.rows.times > at(day + 23)
     assert np.sqrt(np.nanmean(run.rows.departure[after] ** 2)) < 0.8

@@ -64,10 +64,12 @@ def test_a_limit_that_no_axis_passes_holds_for_the_resultant(limits):
     assert (amber.channel, amber.limit, amber.limit_value) == ("p.north", *limits, 9)
     assert len({alarm.incident for alarm in told.movement}) == 1
     assert [change for change, _ in told.calls].count("raised") == 1
-    for change in (own for own in told.changes if own.change == "raised"):
+    for change in (change for change in told.changes if change.change == "raised"):
         assert "mm towards the north-east, level." in change.alarm.message
     assert not [
-        own for own in replayed(point(limits=limits), prism(step(4), step(6), 0)).movement if own.level != "yellow"
+        alarm
+        for alarm in replayed(point(limits=limits), prism(step(4), step(6), 0)).movement
+        if alarm.level != "yellow"
     ]
 
 
@@ -77,7 +79,9 @@ def test_the_resultant_is_of_the_movement_without_the_weather():
     settings = point(**stage) | {"stages": [{"name": "watch", "from": to_datetime(on(65))}]}
     assert not replayed(settings, prism(0.3 * air, 0.3 * air, 0) | {"air": Series(TIMES, air)}).movement
     moved = prism(0.3 * air + step(2.5), 0.3 * air + step(2.5), 0) | {"air": Series(TIMES, air)}
-    assert [own.family for own in replayed(settings, moved).movement if own.level == "amber"] == ["resultantdatum"]
+    assert [alarm.family for alarm in replayed(settings, moved).movement if alarm.level == "amber"] == [
+        "resultantdatum"
+    ]
 
 
 def test_a_later_move_on_another_axis_joins_the_incident_and_still_calls():
@@ -104,15 +108,17 @@ def string():
     tilts["s1"] += step(3, 85)
     tilts["s3"][(DAYS > 70) & (DAYS < 95)] = np.nan
     settings = {"profiles": [{"name": "ipi", "signals": names, "at": [-10, -8, -6, -4, -2, 0], "segment": 2} | LEARNS]}
-    return settings, {name: Series(TIMES, own)[np.isfinite(own)] for name, own in tilts.items()}
+    return settings, {name: Series(TIMES, column)[np.isfinite(column)] for name, column in tilts.items()}
 
 
 def test_a_failed_segment_is_told_and_those_above_it_stay_watched():
     told = replayed(*string())
     (failed,) = [alarm for alarm in told.alarms if alarm.channel == "s3"]
     assert "the segment of ipi at -4 m. The stations beyond it go on with its last sound reading" in failed.message
-    assert {own.incident for own in told.alarms if own.category != "movement"} == {failed.id}
-    (top,) = [own.alarm for own in told.changes if own.alarm.id == "ipi.0-movement-1" and own.change == "raised"]
+    assert {alarm.incident for alarm in told.alarms if alarm.category != "movement"} == {failed.id}
+    (top,) = [
+        change.alarm for change in told.changes if change.alarm.id == "ipi.0-movement-1" and change.change == "raised"
+    ]
     assert (top.raised < on(88), top.size) == (True, pytest.approx(6, abs=0.3))
     assert re.search(r"a shear zone, with \+(5.9|6.0|6.1) mm between -10 and -8 m", top.message)
     assert np.median(told.rows("ipi.-10").observed[-20:]) == pytest.approx(0, abs=0.1)

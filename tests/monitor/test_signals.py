@@ -33,7 +33,7 @@ def lagged(values, hours):
 
 def observed(settings, values, cuts=()):
     readings = {"y": Series(on(0) + HOUR * np.arange(len(values)), np.array(values, float))}
-    return replayed(settings, readings, [on(0) + HOUR * own for own in cuts], restore=True).rows("y").observed
+    return replayed(settings, readings, [on(0) + HOUR * hours for hours in cuts], restore=True).rows("y").observed
 
 
 @pytest.mark.parametrize(("unit", "turn"), [("gon", 400), ("°", 360), ("rad", 2 * np.pi)])
@@ -79,9 +79,9 @@ def test_a_driver_that_changes_its_unit_is_blamed_until_it_is_put_right():
     readings = {"y": Series(times, 0.3 * air + noise + 3 * (days > 120))}
     readings["air"] = Series(times, np.where((days >= 90) & (days < 100), 1.8 * air + 32, air))
     told = replayed(site(drivers=["air"]), readings)
-    leap = next(own for own in told.alarms if own.kind == "leap")
+    leap = next(alarm for alarm in told.alarms if alarm.kind == "leap")
     assert (leap.category, leap.onset, leap.cleared < on(110)) == ("sensor", on(90), True)
-    assert [(own.raised > on(120), round(own.size)) for own in told.movement] == [(True, 3)]
+    assert [(alarm.raised > on(120), round(alarm.size)) for alarm in told.movement] == [(True, 3)]
     assert replayed(site(drivers=["air"]), readings, map(on, (90, 90.05, 95, 100.2)), restore=True).said == told.said
 
 
@@ -91,7 +91,7 @@ def test_what_moved_while_a_driver_had_leapt_is_found_once_that_is_back():
         "y": Series(times, 0.3 * air + noise + 3 * (days > 90.5)),
         "air": Series(times, air + 25 * (days // 1 == 90)),
     }
-    assert [own.kind for own in replayed(site(drivers=["air"]), readings).alarms if not own.cleared] == ["step"]
+    assert [alarm.kind for alarm in replayed(site(drivers=["air"]), readings).alarms if not alarm.cleared] == ["step"]
 
 
 def test_a_driver_that_leaps_with_the_structure_is_not():
@@ -113,13 +113,13 @@ def test_a_change_of_rate_is_no_movement_and_hides_none_that_comes_later(before,
         {"y": Series(times, moved)[kept], "air": Series(times, air)[kept]},
     )
     told = replayed(*given)
-    assert [(own.raised > on(length + 25), own.size) for own in told.movement] == [
+    assert [(alarm.raised > on(length + 25), alarm.size) for alarm in told.movement] == [
         (True, pytest.approx(8, abs=1))
     ] * bool(step)
-    assert "blind" not in {own.kind for own in told.alarms}
-    assert any(on(length) < own.time < on(length + 30) for own in told.events if isinstance(own, Refitted))
+    assert "blind" not in {alarm.kind for alarm in told.alarms}
+    assert any(on(length) < event.time < on(length + 30) for event in told.events if isinstance(event, Refitted))
     if step:
-        assert replayed(*given, [on(length + own) for own in (0.1, 1, 3, 7.2, 9)]).said == told.said
+        assert replayed(*given, [on(length + later) for later in (0.1, 1, 3, 7.2, 9)]).said == told.said
 
 
 def test_a_driver_that_reports_on_change_holds_its_value_and_hides_no_step():
@@ -132,7 +132,7 @@ def test_a_driver_that_reports_on_change_holds_its_value_and_hides_no_step():
         "level": Series(times, level)[np.array(kept)],
     }
     told = replayed(site(drivers=["level"], learn="120d"), readings)
-    assert [(own.category, own.raised - on(180) < DAY) for own in told.alarms if own.raised > on(30)] == [
+    assert [(alarm.category, alarm.raised - on(180) < DAY) for alarm in told.alarms if alarm.raised > on(30)] == [
         ("movement", True)
     ]
     assert np.mean(told.rows("y").flags[24 * 120 :] == Flag.DRIVER_IN_DOUBT) < 0.01

@@ -24,11 +24,13 @@ class Site:
     def feed(self, monitor, movement, first=-1000, last=np.inf, **drivers):
         columns = (drivers or {"air": self.air}) | {"tip": np.where(self.days >= 0, movement + self.noise, np.nan)}
         rows = (first <= self.days) & (self.days < last)
-        return monitor.feed(START + DAY * self.days[rows].astype(int), {key: own[rows] for key, own in columns.items()})
+        return monitor.feed(
+            START + DAY * self.days[rows].astype(int), {key: column[rows] for key, column in columns.items()}
+        )
 
     def run(self, movement, learn_days, actions=(), keys=None, **drivers):
         monitor = self.monitor(learn_days, tuple(drivers) or ("air",), **keys or {})
-        events = [event for own in actions for event in monitor.act(own)]
+        events = [event for action in actions for event in monitor.act(action)]
         return Run(monitor, events + self.feed(monitor, movement, **drivers) + monitor.finish())
 
 
@@ -102,7 +104,7 @@ def test_the_doubt_about_a_trend_grows_as_it_is_extrapolated():
 def test_slow_errors_of_the_past_widen_the_band_and_the_tolerance():
     site = Site(3.1)
     slow = wander(site.rng, site.days, 150, 1.0)
-    calm, wandering = (site.run(0.02 * site.air + own, 3 * YEAR).monitor.learned("tip") for own in (0, slow))
+    calm, wandering = (site.run(0.02 * site.air + added, 3 * YEAR).monitor.learned("tip") for added in (0, slow))
     assert calm.unseen_error == pytest.approx(0.11, rel=0.1)
     assert wandering.unseen_error > wandering.error
     assert wandering.tolerance > 1 > 0.1 > calm.tolerance
@@ -179,7 +181,9 @@ def alarms_after_an_outage(first):
 
 def test_weeks_without_its_thermometer_are_no_movement_of_a_slow_wall_when_it_is_back():
     outages = range(1150, 1500, 45)
-    assert [own for first in outages for own in alarms_after_an_outage(first) if own.raised < on(first + 120)] == []
+    assert [
+        alarm for first in outages for alarm in alarms_after_an_outage(first) if alarm.raised < on(first + 120)
+    ] == []
 
 
 def test_it_matures_under_a_standing_alarm_and_does_not_learn_the_fault():

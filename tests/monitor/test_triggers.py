@@ -54,7 +54,7 @@ def day_of(time):
 @pytest.mark.parametrize("kind", ALL)
 def test_a_slide_from_the_first_reading_is_red_within_four_days(kind, thermal):
     told = Point(6, thermal=thermal).ramp(100, 0, 10).run(limits={kind: ALL[kind]})
-    red = next(own for own in told.changes if own.alarm.level == "red")
+    red = next(change for change in told.changes if change.alarm.level == "red")
     assert (red.alarm.limit, red.calls, day_of(red.time) < 4) == (kind, True, True)
 
 
@@ -83,14 +83,14 @@ def test_a_step_in_the_baseline_past_the_limit_stands_until_it_is_accepted():
     (alarm,) = point.run(**keys).movement
     assert (alarm.level, alarm.cleared, 12 < day_of(alarm.raised) < 14) == ("red", None, True)
     assert alarm.size == pytest.approx(10, abs=min(2 * alarm.size_error, 3))
-    assert [own.ending for own in point.run(actions=[did("rebaseline", 45)], **keys).movement] == ["accepted"]
+    assert [alarm.ending for alarm in point.run(actions=[did("rebaseline", 45)], **keys).movement] == ["accepted"]
 
 
 def test_a_failure_is_forecast_while_it_learns():
     point = Point(39.5, hours=2)
     point.tip += -30 * np.log(1 - point.days / 40)
     told = point.run()
-    forecasts = [own for own in told.changes if own.alarm.failure]
+    forecasts = [change for change in told.changes if change.alarm.failure]
     assert day_of(forecasts[0].time) < 37
     assert (told.movement[0].level, day_of(told.movement[0].failure)) == ("red", pytest.approx(40, abs=0.5))
 
@@ -115,7 +115,7 @@ def test_a_new_sensor_passes_no_limit_and_keeps_the_movement(day):
 def test_movement_that_was_accepted_in_the_baseline_still_counts_from_the_datum():
     point = Point(50).ramp(10, 12, 12.01)
     told = point.run(learn="30d", limits={"movement": {"red": 5}}, actions=[did("rebaseline", 12.1)])
-    assert [own.cleared for own in told.movement] == [None]
+    assert [alarm.cleared for alarm in told.movement] == [None]
     np.testing.assert_allclose(told.rows("tip").movement[100:], 10, atol=1.5)
 
 
@@ -141,7 +141,7 @@ def test_a_new_sensor_loses_none_of_a_slide():
     weekly = Point(140, hours=168).ramp(40, 0, 140).ramp(50, 60, 61).run(learn="2y", actions=[did("rezero", 60)])
     assert weekly.rows("tip").movement[-1] == pytest.approx(2 * 18, abs=2)
     told = Point(60).ramp(25, 35, 60).run(learn="30d", limits={"change": ALL["change"]}, actions=[did("rezero", 52)])
-    assert [own.cleared for own in told.movement if own.limit] == [None]
+    assert [alarm.cleared for alarm in told.movement if alarm.limit] == [None]
 
 
 def test_a_reading_by_hand_is_borne_out_by_one_that_is_taken_again_at_once():
@@ -149,14 +149,14 @@ def test_a_reading_by_hand_is_borne_out_by_one_that_is_taken_again_at_once():
     told = replayed(
         {"channels": [{"response": "tip", "limits": {"movement": {"red": 1}}}]}, {"tip": Series(times, values)}
     )
-    assert [own.raised for own in told.movement] == [times[-1]]
+    assert [alarm.raised for alarm in told.movement] == [times[-1]]
 
 
 def test_a_far_larger_peak_calls_again():
     point = Point(5)
     point.tip[[10, 12, 14]] = 230, 226, 300
     told = point.run(limits={"peak": {"red": [0, 225]}})
-    assert [(own.change, "300" in own.alarm.message) for own in told.changes][:2] == [
+    assert [(change.change, "300" in change.alarm.message) for change in told.changes][:2] == [
         ("raised", False),
         ("worsened", True),
     ]
@@ -183,7 +183,7 @@ def test_designed_movement_calls_nobody_is_predicted_and_stays_irreversible():
 @pytest.mark.parametrize(("further", "excess"), [(-9, -5), (6, 6)])
 def test_movement_beyond_the_design_or_against_it_calls_with_the_excess(further, excess):
     first, *_ = alarms = [
-        own for own in replayed(*staged((-3, 20, 26), (further, 47, 53))).movement if own.family == "movement"
+        alarm for alarm in replayed(*staged((-3, 20, 26), (further, 47, 53))).movement if alarm.family == "movement"
     ]
     alarm = alarms[-1]
     assert day_of(first.raised) > 47
@@ -204,7 +204,7 @@ def test_a_stage_without_a_date_waits_for_a_person():
     assert told.movement == []
     assert (
         "two begins. The design allows -7 mm in all"
-        in [own for own in told.events if isinstance(own, ActionTaken)][-1].message
+        in [event for event in told.events if isinstance(event, ActionTaken)][-1].message
     )
     with pytest.raises(ValueError, match="has begun already"):
         told.monitor.act(did("stage", 81, "two"))
@@ -214,7 +214,7 @@ def test_an_excess_that_was_accepted_calls_again_only_if_it_grows():
     told = replayed(
         *staged((-8, 20, 26), (-4, 60, 62), dates={"one": 20, "two": None}, actions=[did("rebaseline", 35)])
     )
-    assert [(own.ending, round(own.size)) for own in told.movement] == [("accepted", -5), (None, -4)]
+    assert [(alarm.ending, round(alarm.size)) for alarm in told.movement] == [("accepted", -5), (None, -4)]
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,7 @@ def eventful():
 def test_cutting_and_restoring_anywhere_changes_nothing(seed):
     whole, days = replayed(*eventful()), np.random.default_rng(seed).uniform(0, [2] * 4 + [15] * 4 + [80] * 8)
     cut = replayed(*eventful(), map(on, days), restore=True)
-    assert {own.family for own in whole.movement} == {"peak", "datum", "change1d", "change7d", "movement"}
+    assert {alarm.family for alarm in whole.movement} == {"peak", "datum", "change1d", "change7d", "movement"}
     assert cut.said == whole.said
     for name in ("movement", "predicted", "irreversible"):
         np.testing.assert_allclose(getattr(cut.rows("tip"), name), getattr(whole.rows("tip"), name), atol=1e-6)
@@ -250,7 +250,7 @@ def test_cutting_and_restoring_anywhere_changes_nothing(seed):
 
 def test_on_a_clock_it_raises_what_a_replay_does():
     def raised(told):
-        return sorted((own.id, own.raised, own.peak_level) for own in told.movement)
+        return sorted((alarm.id, alarm.raised, alarm.peak_level) for alarm in told.movement)
 
     assert raised(live(*eventful(), since=on(0))) == raised(replayed(*eventful()))
 
@@ -262,8 +262,8 @@ def test_no_verdict_depends_on_a_later_reading():
         changed = readings | {
             "tip": Series(readings["tip"].times, readings["tip"].values + 30 * (readings["tip"].times > on(day)))
         }
-        assert [own for own in replayed(settings, changed).said if own[0] <= on(day)] == [
-            own for own in said if own[0] <= on(day)
+        assert [said for said in replayed(settings, changed).said if said[0] <= on(day)] == [
+            item for item in said if item[0] <= on(day)
         ]
 
 

@@ -26,7 +26,7 @@ def test_an_arx_net_predicts_the_flutter_about_as_well_as_in_the_paper(data):
 def test_a_model_of_one_month_states_a_drift_that_it_can_find(monkeypatch):
     monkeypatch.setitem(false_alarms.RATES, "young", (1 / 288, 30, 25))
     results = [false_alarms.channel((seed, "young", "white")) for seed in range(4)]
-    found, tried = (sum(own[column] for own in results) for column in (-2, -1))
+    found, tried = (sum(result[column] for result in results) for column in (-2, -1))
     assert found >= tried / 2 > 4
 
 

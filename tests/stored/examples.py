@@ -30,13 +30,13 @@ def killed_site(example, folder):
 
 
 def assert_rows_equal(found, expected):
-    assert found == [[pytest.approx(own) if isinstance(own, float) else own for own in row] for row in expected]
+    assert found == [[pytest.approx(cell) if isinstance(cell, float) else cell for cell in row] for row in expected]
 
 
 def assert_same_alarms(found, expected):
     """Their sizes may be as of another reading."""
     assert [alarm[:5] for alarm in found] == [alarm[:5] for alarm in expected]
-    latest = [{alarm[0].rsplit("-", 1)[0]: alarm[5] or 0 for alarm in own} for own in (found, expected)]
+    latest = [{alarm[0].rsplit("-", 1)[0]: alarm[5] or 0 for alarm in alarms} for alarms in (found, expected)]
     assert latest[0] == pytest.approx(latest[1], rel=0.15)
 
 

@@ -89,7 +89,7 @@ def test_a_killed_store_is_migrated_whole_and_carries_on(example, tmp_path):
 @each_example
 def test_stored_alarms_open_with_their_whole_record(example, tmp_path):
     with open_engine(killed_site(example, tmp_path)) as engine:
-        alarms = [own.alarm for own in Results(engine.database).changes()] + engine.monitor.alarms()
+        alarms = [change.alarm for change in Results(engine.database).changes()] + engine.monitor.alarms()
     for alarm in alarms:
         assert alarm.id == f"{alarm.channel}-{alarm.family}-{alarm.number}"
         assert f"{alarm.account} {alarm.remark}".strip() == alarm.message.replace(" It was found late.", "")
@@ -97,7 +97,7 @@ def test_stored_alarms_open_with_their_whole_record(example, tmp_path):
     latest = {alarm.id: alarm for alarm in alarms}
     accepted, further = latest["accepted-movement-1"], latest["stepped-movement-2"]
     assert (accepted.ending, accepted.decided_by) == ("accepted", "the engineer")
-    assert {(own.level, own.limit_value) for own in alarms if own.limit == "value"} >= {("amber", 25)}
+    assert {(alarm.level, alarm.limit_value) for alarm in alarms if alarm.limit == "value"} >= {("amber", 25)}
     assert (further.event_size, further.size) == pytest.approx((7, 13), abs=1.5)
 
 

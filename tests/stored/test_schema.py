@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from adapters.journal import entries as journal
 from adapters.journal import rows
-from adapters.store import database
+from adapters.store import schema as store
 from monitor import Monitor, StateError
 from monitor.saved import schema
 from monitor.saved.bindings import WORKING
@@ -44,7 +44,7 @@ def shape(kind, notes=()):
     if origin:
         return ["one of" if origin in (Union, UnionType) else origin.__name__, *map(shape, arguments)]
     if isinstance(kind, type) and issubclass(kind, BaseModel):
-        return {own.alias or key: shape(own.annotation, own.metadata) for key, own in kind.model_fields.items()}
+        return {field.alias or key: shape(field.annotation, field.metadata) for key, field in kind.model_fields.items()}
     return [getattr(kind, "__name__", "..."), *(note for note in notes if isinstance(note, str))]
 
 
@@ -58,11 +58,11 @@ def test_no_format_changes_unless_its_version_does():
         ("state", schema.VERSION): fingerprint(
             {subject: shape(kind) for subject, kind in SUBJECTS.items()}, rows.row_with(1).descr
         ),
-        ("store", database.FORMAT): fingerprint(database._SCHEMA, rows.EARLIER[5].descr, entries),
+        ("store", store.FORMAT): fingerprint(store.SCHEMA, rows.EARLIER[5].descr, entries),
         ("journal", journal.FORMAT): fingerprint(entries),
     }
     assert found == {key: FINGERPRINTS.get(key) for key in found}
-    assert (list(MIGRATIONS), list(database.MIGRATIONS)) == ([1, 5], [1, 4])  # those that were released
+    assert (list(MIGRATIONS), list(store.MIGRATIONS)) == ([1, 5], [1, 4])  # those that were released
 
 
 def test_no_stored_check_changes_its_fields_unless_the_version_does():
@@ -134,8 +134,8 @@ def records_in(value, path=(), is_record=True):
     if isinstance(value, dict) and is_record:
         yield path
     inner = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    for key, own in inner:
-        yield from records_in(own, (*path, key), key not in BY_NAME)
+    for key, item in inner:
+        yield from records_in(item, (*path, key), key not in BY_NAME)
 
 
 def follow(value, path):
@@ -152,21 +152,23 @@ def test_an_unknown_or_missing_key_anywhere_is_refused_with_its_name(is_current)
     for keys, (part, *path) in one_of_each.items():
         for key in ("surprise", *keys[-2:]):
             damaged = [saved[0], deepcopy(saved[part])] if part else [deepcopy(saved[0])]
-            own = follow(damaged[-1], path)
-            own.pop(key) if key in own else own.update({key: 1})
+            holder = follow(damaged[-1], path)
+            holder.pop(key) if key in holder else holder.update({key: 1})
             with pytest.raises(StateError, match=f"{key}|no saved state|stored site is damaged: Input|is needed to"):
                 Monitor.restore(damaged)
 
 
 def test_a_model_keeps_its_own_features_when_its_drivers_have_others():
     (times, _, columns), monitor = record(-40, 10), Monitor(settings())
-    monitor.feed(times[:-40], {name: own[:-40] for name, own in columns.items()})
+    monitor.feed(times[:-40], {name: column[:-40] for name, column in columns.items()})
     saved = monitor.save()
     for driver in monitor._pipeline.intake.drivers.values():  # as if a release had put a new lag first
         averages, count = driver.averages, len(driver.averages.lags)
         averages.lags, averages.sums = (0.001, *averages.lags), np.insert(averages.sums, [0, count], 1.0)
         driver.rows = np.insert(driver.rows, 1, 0.0, axis=2)
-    rest = times[-40:], {name: own[-40:] for name, own in columns.items()}
-    plain, changed = (Run(own, own.feed(*rest)).rows for own in map(Monitor.restore, (saved, monitor.save())))
+    rest = times[-40:], {name: column[-40:] for name, column in columns.items()}
+    plain, changed = (
+        Run(restored, restored.feed(*rest)).rows for restored in map(Monitor.restore, (saved, monitor.save()))
+    )
     assert np.isfinite(plain.predicted).all()
     np.testing.assert_allclose(changed.predicted, plain.predicted)

@@ -41,7 +41,7 @@ class RangeCheck(ValueCheck):
         return GOOD
 
     def why_impossible(self, settings: SignalSettings, seen: Habits, role: Role, time: int, value: float) -> str | None:
-        """For a value beyond all seen so far."""
+        """Why a value beyond all seen so far can be no measurement; None if it may be one."""
         if abs(value) > LARGEST_VALUE:
             return "which is no measurement"
         if settings.range:
