@@ -77,6 +77,7 @@ def check(settings: Settings, question: Question) -> None:
 def ask(monitors: Iterator[Monitor], question: Question) -> Answer:
     answer = Answer()
     for monitor in monitors:
+        _require_like_units(monitor.settings, question)
         for channel in monitor.settings.channels:
             try:
                 _ask_one(monitor, channel, question, answer)
@@ -99,7 +100,6 @@ def _ask_one(monitor: Monitor, channel: ChannelSettings, question: Question, ans
                 raise ValueError(f'the model has had "{name}" until {spoken(last)}. Give readings that come after that')
             if known:
                 answer.notes.append(f'{counted(len(known), "reading")} of "{name}" until {spoken(last)} were left out.')
-    _require_like_units(monitor.settings, question)
     forecast = monitor.predict(channel.name, _times(series, question), given | series)
     answer.tables.append(_table(channel.name, forecast))
     caveats = {_NOVEL: "novel" in forecast.flags, _DEPARTED: forecast.departure.any()}

@@ -173,7 +173,7 @@ class Facts:
         if alarm.course == "still":
             return "Not growing"
         if alarm.course not in _COURSES or alarm.rate is None or alarm.rate_error is None:
-            return "Growth not known yet" if alarm.size is not None else "See its velocity"
+            return "Growth not known yet" if alarm.size is not None else "Not estimated by this alarm"
         days, name = (DAYS_A_YEAR, "day") if now - alarm.onset < _YOUNG or alarm.failure else (1, "year")
         text = (
             f"{_COURSES[alarm.course]} {amount(alarm.rate / days, alarm.rate_error / days, f'{self._unit} a {name}')}"

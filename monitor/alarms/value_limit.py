@@ -11,7 +11,7 @@ from monitor.events import LEVELS, LimitOn
 from monitor.figures import figure
 from monitor.settings import ChannelSettings, Limit
 
-RESULTANT = "resultant"  # how the families of its alarms begin
+RESULTANT = "resultant-"  # how the families of its alarms begin
 
 
 class Trigger(NamedTuple):

@@ -73,46 +73,64 @@ def null_of(
     `levels` and `changes` are their departures out of sample, for the level and for steps. `least` is the noise that
     the sensor's resolution adds to a reading.
     """
-    sizes = 1 << np.arange(max(len(rows) // 3, 1).bit_length())
-    rows[:, DEPARTURE], rows[:, _FOR_THE_LEVEL] = changes, levels
-    windows = Windows.ending(Pyramid.of(rows), np.arange(len(rows), 0, -(len(rows) // _MOST_WINDOWS | 1)), sizes)
-    (inside, before), is_whole = windows.means(slice(_FOR_THE_LEVEL + 1)), windows.starts >= 0
-    counts = len(rows) / sizes
-    floors = least**2 / sizes
-    scales, powers = np.zeros((2, 3, len(sizes)))
-
-    spans = (
-        np.array([np.median(widths[whole]) for widths, whole in zip(windows.widths.T, is_whole.T, strict=True)]) + step
-    )
+    past = _Past(rows, levels, changes, step, least)
     usual = levels / rows[:, SCALE]
-    noise = Noise.fit(usual, sizes, spans, least, is_coloured)
-    white = noise.white / sizes
+    noise = Noise.fit(usual, past.sizes, past.spans, least, is_coloured)
+    white = noise.white / past.sizes
+    scales, powers = np.zeros((2, 3, len(past.sizes)))
+    scales[LEVEL], powers[LEVEL], lasting = past.of_levels(white)
+    scales[STEP], powers[STEP], usual_swings = past.of_steps(white)
+    scales[GAIN], powers[GAIN] = past.of_gains()
+    of_one_reading = max(np.quantile(np.abs(usual), _BAND[0]) / _BAND[1], least)
+    band = float(np.hypot(tuning.WIDER * of_one_reading, lasting))
+    return Null(past.spans, scales, powers, usual_swings, len(rows), lasting, band), noise
 
-    means, powers[LEVEL] = _in_usual_conditions(inside[_FOR_THE_LEVEL], inside[SCALE], is_whole)
-    # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
-    slow = max(len(rows) / PARTS, _FEWEST_LASTING)
-    lasting = float(np.sqrt(np.interp(slow, sizes, np.maximum(_mean(means**2, is_whole) - white, 0))))
-    scales[LEVEL] = np.hypot(_scales(means, is_whole, counts, floors, white), tuning.LASTING * lasting)
 
-    stepped, has_before = inside - before, windows.before >= 0
-    usual_swings = np.sqrt(_mean(stepped[SWING] ** 2, has_before)) + least
-    steps = stepped[DEPARTURE] / _turbulence(stepped[SWING], usual_swings)
-    steps, powers[STEP] = _in_usual_conditions(steps, np.maximum(inside[SCALE], before[SCALE]), has_before)
-    scales[STEP] = _scales(steps, has_before, counts / 2, floors, white)
+class _Past:
+    """The settled past in windows of each size. Each method gives one statistic's scales and powers, by size."""
 
-    # Each gain has a variance of its own, from the contrasts' noise, and its scale is a multiple of that. What goes
-    # beyond chance is the model's error. It does not average out, so it grows with the readings that a window holds.
-    gains, variances = windows.gains()
-    gains, powers[GAIN] = _in_usual_conditions(gains / np.sqrt(variances), inside[SCALE], is_whole)
-    ratios = _scales(gains, is_whole, counts / 2, np.ones(len(sizes)), 0 * white) ** 2
-    by_chance = np.minimum(ratios, 1 + tuning.SIGNIFICANT * np.sqrt(2 / counts))
-    excess = (ratios - by_chance) / sizes
-    excess = np.maximum(excess, tuning.LASTING**2 * np.interp(slow, sizes, excess))
-    scales[GAIN] = np.sqrt(by_chance + excess * spans / step)
+    def __init__(self, rows: Floats, levels: Floats, changes: Floats, step: float, least: float) -> None:
+        self.sizes = 1 << np.arange(max(len(rows) // 3, 1).bit_length())
+        rows[:, DEPARTURE], rows[:, _FOR_THE_LEVEL] = changes, levels
+        ends = np.arange(len(rows), 0, -(len(rows) // _MOST_WINDOWS | 1))
+        self._windows = Windows.ending(Pyramid.of(rows), ends, self.sizes)
+        self._inside, self._before = self._windows.means(slice(_FOR_THE_LEVEL + 1))
+        self._is_whole = self._windows.starts >= 0
+        widths = zip(self._windows.widths.T, self._is_whole.T, strict=True)
+        self.spans = np.array([np.median(of_a_size[is_whole]) for of_a_size, is_whole in widths]) + step
+        self._step, self._least, self._counts = step, least, len(rows) / self.sizes
+        # The past shows too little of its slowest wander, and nothing of slower: that is taken to go on as it began.
+        self._slow_size = max(len(rows) / PARTS, _FEWEST_LASTING)
 
-    band = float(np.hypot(tuning.WIDER * max(np.quantile(np.abs(usual), _BAND[0]) / _BAND[1], least), lasting))
-    null = Null(spans, scales, powers, usual_swings, len(rows), lasting, band)
-    return null, noise
+    def of_levels(self, white: Floats) -> tuple[Floats, Floats, float]:
+        """With the error that does not average out. `white` is the variance that does, in each size of window."""
+        means, powers = _in_usual_conditions(self._inside[_FOR_THE_LEVEL], self._inside[SCALE], self._is_whole)
+        wander = np.maximum(_mean(means**2, self._is_whole) - white, 0)
+        lasting = float(np.sqrt(np.interp(self._slow_size, self.sizes, wander)))
+        scales = _scales(means, self._is_whole, self._counts, self._least**2 / self.sizes, white)
+        return np.hypot(scales, tuning.LASTING * lasting), powers, lasting
+
+    def of_steps(self, white: Floats) -> tuple[Floats, Floats, Floats]:
+        """With the usual step of the reversible part."""
+        stepped, has_before = self._inside - self._before, self._windows.before >= 0
+        usual_swings = np.sqrt(_mean(stepped[SWING] ** 2, has_before)) + self._least
+        steps = stepped[DEPARTURE] / _turbulence(stepped[SWING], usual_swings)
+        steps, powers = _in_usual_conditions(steps, np.maximum(self._inside[SCALE], self._before[SCALE]), has_before)
+        return _scales(steps, has_before, self._counts / 2, self._least**2 / self.sizes, white), powers, usual_swings
+
+    def of_gains(self) -> tuple[Floats, Floats]:
+        """Each gain has a variance of its own, from the contrasts' noise, and its scale is a multiple of that.
+
+        What goes beyond chance is the model's error. It does not average out, so it grows with a window's readings.
+        """
+        gains, variances = self._windows.gains()
+        gains, powers = _in_usual_conditions(gains / np.sqrt(variances), self._inside[SCALE], self._is_whole)
+        ones = np.ones(len(self.sizes))
+        ratios = _scales(gains, self._is_whole, self._counts / 2, ones, 0 * ones) ** 2
+        by_chance = np.minimum(ratios, 1 + tuning.SIGNIFICANT * np.sqrt(2 / self._counts))
+        excess = (ratios - by_chance) / self.sizes
+        excess = np.maximum(excess, tuning.LASTING**2 * np.interp(self._slow_size, self.sizes, excess))
+        return np.sqrt(by_chance + excess * self.spans / self._step), powers
 
 
 def _turbulence(swings: Floats, usual: Floats) -> Floats:

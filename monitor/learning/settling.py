@@ -63,25 +63,24 @@ class HealthyModelFit:
         return [step.time for step in steps if not step.declared] + ([] if sudden is None else [sudden])
 
     def fitted(self) -> Fitted:
+        """Takes the steps, the sensor's zeroes, accepted movement and the trend off the readings, in that order."""
         record, days, times = self._record, self._record.days, self._record.times
-        corrected = self._reversible.values - self._output
-        baseline = self._baseline(corrected)
-        corrected += sum(shift.size for shift in baseline.shifts) - shifts.levels(times, baseline.shifts)
-        zeroes = self._zeroes(corrected)
-        zeroes += self._of_pace(corrected - shifts.levels(times, zeroes))
-        corrected -= shifts.levels(times, zeroes)
-        if self._history.breaks:  # the last readings before a declared change may already be the new sensor's
-            corrected = without_spikes(corrected, float(np.sqrt(self._reversible.noise.variances[0])), self._model.step)
-        is_settled = record.is_healthy & (np.arange(len(days)) < record.settled)
+        residuals = self._reversible.values - self._output
+        baseline = self._baseline(residuals)
+        stepless = residuals + (sum(shift.size for shift in baseline.shifts) - shifts.levels(times, baseline.shifts))
+        zeroes, corrected = self._with_one_zero(stepless)
+
+        # What was settled at the last fit says what was accepted, and how much further the settled past now reaches.
+        was_settled = record.is_healthy & (np.arange(len(days)) < record.settled)
         earlier = self._earlier.stretches if self._earlier else []
-        expected = self._expected(corrected - shifts.levels(times, _accepted(earlier)), is_settled)
-        stretches = self._anchored(expected)
+        expected_so_far = self._expected(corrected - shifts.levels(times, _accepted(earlier)), was_settled)
+        stretches = self._anchored(expected_so_far)
         accepted = _accepted(stretches)
         unmoved = corrected - shifts.levels(times, accepted)
-        is_settled = record.is_healthy & (days <= self._last_return(unmoved, expected, is_settled))
+        is_settled = record.is_healthy & (days <= self._last_return(unmoved, expected_so_far, was_settled))
+
         expected = self._expected(unmoved, is_settled)
-        departures = unmoved - expected.level - expected.moved(days)
-        rows, conditions = self._rows(departures, is_settled)
+        rows, conditions = self._rows(unmoved - expected.level - expected.moved(days), is_settled)
         healthy = self._healthy(baseline, expected, conditions, rows, is_settled)
         rows[record.slow, pyramid.DOUBT] = healthy.slow_error or 0.0
         rows[record.slow, pyramid.GAIN_SUM : pyramid.GAIN_WEIGHT + 1] = 0.0  # the lags know no such rate
@@ -89,6 +88,15 @@ class HealthyModelFit:
         rows[:, pyramid.DEPARTURE] += corrected - unmoved - sum(shift.size for shift in accepted)
         level = record.centre + expected.level
         return Fitted(healthy, self._reversible.estimate, level, zeroes, stretches, Pyramid.of(rows).thinned())
+
+    def _with_one_zero(self, values: Floats) -> tuple[list[Shift], Floats]:
+        """The changes of zero since the baseline, from a new sensor or a new rate of logging; and `values` without."""
+        times, zeroes = self._record.times, self._zeroes(values)
+        zeroes += self._of_pace(values - shifts.levels(times, zeroes))
+        values = values - shifts.levels(times, zeroes)
+        if self._history.breaks:  # the last readings before a declared change may already be the new sensor's
+            values = without_spikes(values, float(np.sqrt(self._reversible.noise.variances[0])), self._model.step)
+        return zeroes, values
 
     def _baseline(self, corrected: Floats) -> Baseline:
         """Only the first fit looks for steps. A later one measures them anew."""
@@ -221,18 +229,18 @@ class HealthyModelFit:
         intervals = np.array(self._history.driver_intervals, np.int64)
         slopes = model.network.slopes(self._weights[: model.network.size], z) * model.unit
         return HealthyModel(
-            baseline,
-            int(record.times[-1]),
-            model,
-            self._weights[: len(self._weights) - len(model.regaugings)],
-            record.centre + expected.level + float(self._output[is_settled].mean()),
-            self._design[is_settled].mean(axis=0),
-            expected,
-            conditions,
-            null,
-            noise,
-            self._reversible.noise,
-            slopes.mean(axis=0) / model.spreads,
+            baseline=baseline,
+            fitted_until=int(record.times[-1]),
+            model=model,
+            weights=self._weights[: len(self._weights) - len(model.regaugings)],
+            middle=record.centre + expected.level + float(self._output[is_settled].mean()),
+            centre=self._design[is_settled].mean(axis=0),
+            expected=expected,
+            conditions=conditions,
+            null=null,
+            noise=noise,
+            contrast_noise=self._reversible.noise,
+            slopes=slopes.mean(axis=0) / model.spreads,
             exposure=(slopes.T @ slopes) * (z.T @ z) / len(z) ** 2,
             driver_intervals=self._earlier.healthy.driver_intervals if self._earlier else intervals,
             latest_intervals=intervals,

@@ -80,7 +80,7 @@ def test_the_resultant_is_of_the_movement_without_the_weather():
     assert not replayed(settings, prism(0.3 * air, 0.3 * air, 0) | {"air": Series(TIMES, air)}).movement
     moved = prism(0.3 * air + step(2.5), 0.3 * air + step(2.5), 0) | {"air": Series(TIMES, air)}
     assert [alarm.family for alarm in replayed(settings, moved).movement if alarm.level == "amber"] == [
-        "resultantdatum"
+        "resultant-datum"
     ]
 
 
