@@ -11,4 +11,8 @@ def subclasses_in(package: str, base: type[Base]) -> list[type[Base]]:
     """Import each module of the package, and return the subclasses of `base` in the order of their names."""
     for module in iter_modules(import_module(package).__path__):
         import_module(f"{package}.{module.name}")
-    return sorted(base.__subclasses__(), key=lambda subclass: subclass.__name__)
+    return sorted(_descendants(base), key=lambda subclass: subclass.__name__)
+
+
+def _descendants(base: type[Base]) -> set[type[Base]]:
+    return {found for child in base.__subclasses__() for found in (child, *_descendants(child))}

@@ -79,9 +79,10 @@ class Folder:
     def _find(self) -> tuple[Found, deque[dict[str, Series]]]:
         """All files' readings in order of time, less those that the store has, or has thinned away.
 
-        Other values at those times follow, since a logger's clock may have been set back. Of several, the last counts.
+        Other values at those times follow, since a logger's clock may have been set back. Of several at one time,
+        the lowest and the highest do, which are all that a limit needs.
         """
-        found, new, other_values = self._watcher.look(), {}, {}
+        found, new, lowest, highest = self._watcher.look(), {}, {}, {}
         if not found.size:
             return found, deque()
         with closing(connect(self._engine.site.site.state_dir, write=False)) as database:
@@ -92,9 +93,11 @@ class Folder:
                 new[name] = archive.unknown(name, firsts, other_values=name in self._used)
                 others = Series.join([readings.unlike(firsts), *found.other_values.get(name, ())])
                 if others and name in self._used:
-                    other_values[name] = others[::-1].without_repeats().split(archive.whole_from(name))[1]
+                    rising = others[others.values.argsort()]
+                    rising = rising[rising.times >= archive.whole_from(name)]
+                    lowest[name], highest[name] = rising.without_repeats(), rising[::-1].without_repeats()
         most = _AT_ONCE // max(len(self._used & new.keys()), 1) + 1
-        return found, deque([*in_stretches(new, most), *in_stretches(other_values, most)])
+        return found, deque(stretch for signals in (new, lowest, highest) for stretch in in_stretches(signals, most))
 
     def _take(self, readings: dict[str, Series], now: int) -> None:
         spare = {

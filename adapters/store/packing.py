@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Callable
+from sqlite3 import DatabaseError
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,10 @@ def packed_rows(rows: np.ndarray) -> bytes:
 
 def unpacked_rows(body: bytes, layout_of: Callable[[bytes], np.dtype]) -> np.ndarray:
     """`layout_of` tells the rows' type, from bytes that begin as the first row does."""
-    planes = zlib.decompress(body)
+    try:
+        planes = zlib.decompress(body)
+    except zlib.error as error:
+        raise DatabaseError(f"a block of its readings or results is damaged ({error}). Restore a backup") from None
     layout = layout_of(planes)
     rows = np.frombuffer(planes, np.uint8).reshape(layout.itemsize, -1).T.copy().view(layout).ravel()
     for name in _integers(layout):

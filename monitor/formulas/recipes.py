@@ -59,6 +59,11 @@ class Recipe:
             signals[step.name] = np.where((low <= values) & (values <= high), values, np.nan)
         return {name: signals[name] for name in self.steps[-1].names}
 
+    @property
+    def is_a_conversion(self) -> bool:
+        """Whether each result comes from one reading of one signal."""
+        return len(self.inputs) == 1 and not any(step.is_relative or step.blocks for step in self.steps)
+
     def continues(self, earlier: "Recipe") -> bool:
         """Whether it is that one, with at most further recalibrations."""
         return len(self.steps) == len(earlier.steps) and all(

@@ -84,10 +84,11 @@ class Calculation:
         if not (count := len(times) if is_settled.all() else int(is_settled.argmin())):
             return Calculated()
         self.done = int(times[count - 1])
-        columns = [first.sound(rows)[:count], *(partner.values[:count] for partner in partners)]
-        stamps = np.max([times, *(partner.times for partner in partners)], axis=0)[
-            :count
-        ]  # so none depends on a later one
+        # A conversion of a frozen input only repeats itself, and must still meet its limits: an anchor may snap.
+        values = first.possible(rows) if recipe.is_a_conversion and first.sensor.role == "input" else first.sound(rows)
+        columns = [values[:count], *(partner.values[:count] for partner in partners)]
+        # A result is dated by the latest of its inputs, so that none depends on a later reading.
+        stamps = np.max([times, *(partner.times for partner in partners)], axis=0)[:count]
         return self._results(recipe, stamps, dict(zip(recipe.inputs, columns, strict=True)))
 
     def _results(self, recipe: Recipe, times: Ints, columns: dict[str, Floats]) -> Calculated:

@@ -9,7 +9,7 @@ from monitor.arrays import Floats, Ints, Mask, no_floats, no_ints
 from monitor.intake.drivers import MOST_KEPT, reach_of
 from monitor.readings import Series
 from monitor.sensors.sensor import Sensor
-from monitor.sensors.verdicts import GOOD, SensorFault
+from monitor.sensors.verdicts import GOOD, INVALID, SensorFault
 from monitor.times import NEVER, nanoseconds
 
 _ALIKE = 1.5  # signals whose intervals differ by less than this factor are read in one round
@@ -46,6 +46,10 @@ class Input:
 
     def sound(self, rows: Ints | slice) -> Floats:
         return np.where(self.verdicts[rows] == GOOD, self.values[rows], np.nan)
+
+    def possible(self, rows: Ints | slice) -> Floats:
+        """Like `sound`, but also with those that are only suspect."""
+        return np.where(self.verdicts[rows] < INVALID, self.values[rows], np.nan)
 
     def partners(self, times: Ints, intervals: Ints) -> Partners:
         """The latest reading, if it is fresh. Of a signal that is read in the same rounds, that round's and no other.

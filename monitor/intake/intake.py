@@ -96,8 +96,12 @@ class Intake:
             if (conversion := self.responses[name].sensor.conversion).reported is None:
                 conversion.bearing = channel.datum
         moving = set(self.sources(channel.response for channel in self._channels.values()))
+        coordinates = set(
+            self.sources(axis for shape in self.settings.shapes if shape.is_point for axis in shape.channels)
+        )
         for name, source in self.inputs.items():  # what may really move must have every benefit of doubt
             source.sensor.role = "input" if name in moving else "driver"
+            source.sensor.is_a_coordinate = name in coordinates
         # A signal that is also a response has its sensor's alarms raised by that channel.
         self.unwatched = [name for name in {**self.drivers, **self.inputs} if not self.channels_of[name]]
         self._owners = {name: response.sensor for name, response in self.responses.items()}

@@ -41,6 +41,10 @@ class Sensor:
     def __post_init__(self) -> None:
         """A check that is newer than a stored sensor begins afresh."""
         self.checks = {kind: self.checks.get(kind) or check() for kind, check in CHECKS.items()}
+        self.is_a_coordinate = False  # the site's settings say so anew
+
+    def _inspection(self) -> Inspection:
+        return Inspection(self.settings, self.role, self.is_a_coordinate, self.profile, self.silence.readings)
 
     @property
     def last(self) -> int | None:
@@ -63,11 +67,11 @@ class Sensor:
 
     def check(self, readings: Series, excluded: Mask) -> Checked:
         """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
-        profile, silence, cadence, on_change = self.profile, self.silence, self.silence.readings, self.on_change
-        sensor = Inspection(self.settings, self.role, profile, cadence)
+        sensor, silence, cadence, on_change = self._inspection(), self.silence, self.silence.readings, self.on_change
+        checks = [check for check in self.checks.values() if check.applies_to(sensor)]
+        screening = [check for check in checks if check.screens]
+        others = [check for check in checks if not check.screens]
         stuck = cast(StuckCheck, self.checks["stuck"])
-        screening = [check for check in self.checks.values() if check.screens and self.role in check.roles]
-        others = [check for check in self.checks.values() if not check.screens and self.role in check.roles]
         rows, drifts = list[int](), list[float]()
         for time, value, is_out in zip(
             readings.times.tolist(), readings.values.tolist(), excluded.tolist(), strict=True
@@ -120,7 +124,7 @@ class Sensor:
         """These are the faults that people know of. Any other is told if it shows again."""
         self.silence.failed = "silent" in kinds
         for kind, check in self.checks.items():
-            check.failed = kind in kinds and self.role in check.roles
+            check.failed = kind in kinds and check.applies_to(self._inspection())
         self.patchy.reinstate("patchy" in kinds)
 
 

@@ -15,6 +15,7 @@ class Inspection:
 
     settings: SignalSettings
     role: Role
+    is_a_coordinate: bool  # of a point
     seen: Habits
     cadence: Cadence
     found: list[SensorFault] = field(default_factory=list)
@@ -34,9 +35,11 @@ class ValueCheck(Check):
     """
 
     kind: ClassVar[str]  # of its alarms, and the name under which it is stored
-    roles: ClassVar[tuple[Role, ...]] = ("response", "driver", "input")
     screens: ClassVar[bool] = True
     order: ClassVar[int] = 10
+
+    def applies_to(self, sensor: Inspection) -> bool:
+        return True
 
     def take(self, sensor: Inspection, time: int, value: float) -> int:
         """Return the reading's verdict: GOOD, SUSPECT or INVALID."""

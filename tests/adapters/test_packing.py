@@ -1,6 +1,7 @@
 """What the store packs comes back as it was, and is still found."""
 
 from contextlib import closing
+from sqlite3 import DatabaseError
 
 import numpy as np
 import pytest
@@ -30,6 +31,13 @@ def database(tmp_path):
 def test_any_bytes_come_back(count):
     rows = np.frombuffer(np.random.default_rng(count).bytes(count * ROW.itemsize), ROW)
     assert unpacked_rows(packed_rows(rows), lambda _: ROW).tobytes() == rows.tobytes()
+
+
+def test_a_damaged_block_is_refused_as_damage_to_the_store():
+    block = bytearray(packed_rows(np.zeros(100, ROW)))
+    block[-6] ^= 1
+    with pytest.raises(DatabaseError, match="Restore a backup"):
+        unpacked_rows(bytes(block), lambda _: ROW)
 
 
 def test_packed_readings_keep_their_entries_and_are_still_known(database, monkeypatch):

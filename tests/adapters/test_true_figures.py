@@ -23,6 +23,15 @@ START = 1_704_067_200 * 10**9
 CRACK = '[site]\nname = "wall"\n[[channel]]\nresponse = "crack"\nlimits.value.red = 10\n'
 
 
+def look(folder, gateway):
+    folder._due = 0
+    folder.step(gateway.now)
+    while folder._look:
+        time.sleep(0.01)
+        folder.step(gateway.now)
+    gateway.settle()
+
+
 @pytest.mark.parametrize("rows_before", [300, 6000], ids=["read whole", "read on"])
 def test_rows_that_a_watched_file_repeats_with_other_values_meet_the_limits(tmp_path, rows_before):
     (tmp_path / "site.toml").write_text(f'{CRACK}[watch]\nfiles = ["*.csv"]\nevery = "1s"\n')
@@ -35,18 +44,23 @@ def test_rows_that_a_watched_file_repeats_with_other_values_meet_the_limits(tmp_
                 heading
                 + "".join(f"{iso(times - age * MINUTE)},{level + age % 7 / 100}\n" for age in range(count, 0, -1))
             )
-        folder._due = 0
-        folder.step(gateway.now)
-        while folder._look:
-            time.sleep(0.01)
-            folder.step(gateway.now)
-        gateway.settle()
+        look(folder, gateway)
 
     append(rows_before, 1, "time,crack\n")
     assert gateway.movement == []
     append(6, 50)  # the logger's clock was set back
     assert [(alarm.kind, alarm.level) for alarm in gateway.movement] == [("limit", "red")]
     assert gateway.engine.notes.counters()["other_value"] == 6
+
+
+def test_of_many_values_that_a_stopped_clock_gives_one_time_the_worst_meets_the_limits(tmp_path):
+    (tmp_path / "site.toml").write_text(f'{CRACK}[watch]\nfiles = ["*.csv"]\n')
+    gateway = Gateway(tmp_path / "site.toml")
+    rows = [(age, 1 + age / 1000) for age in range(50, 0, -1)] + [(1, 20), (1, 24), (1, 1.5)]
+    stamped = (f"{iso((gateway.now // MINUTE - age) * MINUTE)},{value}\n" for age, value in rows)
+    (tmp_path / "logger.csv").write_text("time,crack\n" + "".join(stamped))
+    look(Folder(gateway.engine, gateway.engine.site.watch, Problems()), gateway)
+    assert [alarm.level for alarm in gateway.movement] == ["red"]
 
 
 def test_a_reading_by_hand_is_compared_with_its_corrected_value(tmp_path):

@@ -17,11 +17,13 @@ _SLOWER = 1.5  # times the interval of its profile, beyond which larger changes 
 @dataclass
 class DriverNoiseCheck(ValueCheck):
     kind = "noise"
-    roles = ("driver",)
     screens = False
 
     jerks: list[int] = field(default_factory=list)  # the numbers of the latest readings that bent far more than usual
     noisy_at: int = 0  # the number of the last reading under this fault
+
+    def applies_to(self, sensor: Inspection) -> bool:
+        return sensor.role == "driver"
 
     def take(self, sensor: Inspection, time: int, value: float) -> int:
         seen = sensor.seen
