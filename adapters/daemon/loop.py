@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT, _REMINDING = 0.1, 0.25, 30.0, 30.0, 2.0  # seconds
+_LISTENING = 0.025  # seconds between two looks for the requests of people, who are waiting
 _MOST_QUEUED = 30_000  # readings behind fits, past which further ones are left where they are
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
@@ -89,10 +90,11 @@ class Daemon:
         engine, broker = self._engine, self._broker
         is_behind = self._fitter.is_busy and engine.monitor.queued > _MOST_QUEUED
         if not broker:
-            self._stop.wait(_POLL)
-        elif broker.receive(_POLL, is_behind):
+            self._stop.wait(_LISTENING)
+        elif broker.receive(_LISTENING, is_behind):
             broker.commit(self._now(), self._tick)
         now, moment = self._now(), time.monotonic()
+        answer_requests(engine)
         if moment - self._looked < _POLL:
             return
         self._looked = moment
@@ -101,7 +103,6 @@ class Daemon:
         if not broker or (not broker.inbox.messages and moment - self._ticked >= broker.inbox.hold):
             self._tick(now)
         self._note(self._fitter.step(now))
-        answer_requests(engine)
         self._fitter.drop(self._reviser.step())
         if moment - self._reminded >= _REMINDING:
             self._reminded = moment
