@@ -1,7 +1,5 @@
 """The pages that only show."""
 
-import csv
-import io
 import time
 from dataclasses import replace
 from threading import Lock
@@ -13,7 +11,7 @@ from adapters.console.access import person
 from adapters.console.site_view import SiteView, asked_site, asked_time, sites, viewing
 from adapters.console.sites import Overview
 from adapters.daemon.requests import worsened_since
-from adapters.replay.tables import prediction_heading, prediction_rows
+from adapters.replay.tables import csv_line, prediction_heading, prediction_lines
 from adapters.report.stored import stored_report
 from adapters.summary.period import AskedPeriod
 from monitor import Alarm
@@ -92,13 +90,9 @@ def readings() -> Response:
         start = asked_time(view.site, "from") or -NEVER
         end = asked_time(view.site, "until") or NEVER
         (result,) = view.results([view.channel], start, end)
-    text, drivers = io.StringIO(), result.settings.drivers
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(prediction_heading(drivers))
-    writer.writerows(prediction_rows(result, drivers))
-    return Response(
-        text.getvalue(), mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=readings.csv"}
-    )
+    drivers = result.settings.drivers
+    text = "".join([csv_line(prediction_heading(drivers)), *prediction_lines(result, drivers)])
+    return Response(text, mimetype="text/csv", headers={"Content-Disposition": "attachment; filename=readings.csv"})
 
 
 def report() -> Response:

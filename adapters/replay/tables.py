@@ -1,15 +1,15 @@
 """The CSV files of a replay, written a channel at a time."""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from adapters.summary.channel_result import ChannelResult
-from monitor import Alarm, AlarmChange, Predictions
+from monitor import Alarm, AlarmChange
 from monitor.arrays import Floats, Ints
 from monitor.events import ALARM_TIMES, FLAG_NAMES
 from monitor.times import SECOND, iso
@@ -51,6 +51,9 @@ ALARMS = (
 TRANSITIONS = ("time", "change", "calls", "state", *(name for name in ALARMS if name not in ("raised", "cleared")))
 TIMES = ("time", *ALARM_TIMES)
 _ROWS_AT_ONCE = 10_000
+# Any other figure has 7 digits. A coordinate of millions of metres needs 14, for its tenth of a millimetre.
+_FORMATS = {"observed": "%r", "departure": "%.10g", "flag": "%s"}
+_FORMATS |= dict.fromkeys(("predicted", "reversible", "corrected", "reference"), "%.14g")
 
 
 def as_text(text: str) -> str:
@@ -62,10 +65,6 @@ def stamps(times: Ints) -> list[str]:
     if (times % SECOND).any():
         return list(map(iso, times.tolist()))
     return [f"{text}Z" for text in np.datetime_as_string(times.view("datetime64[ns]"), "s").tolist()]
-
-
-def _figures(values: Floats, digits: int) -> list[str]:
-    return [f"{value:.{digits}g}" if value == value else "" for value in values.tolist()]
 
 
 def write_rows(path: Path, rows: Iterable[Iterable[Any]], append: bool = False) -> None:
@@ -90,15 +89,27 @@ def prediction_heading(drivers: Sequence[str]) -> list[str]:
     return [*PREDICTIONS, "corrected", "reference", *map(part_name, drivers), "from season"]
 
 
-def prediction_rows(result: ChannelResult, drivers: Sequence[str]) -> Iterator[tuple[Any, ...]]:
-    """`drivers` are all that the table has a column for."""
-    name, rows, parts = as_text(result.settings.name), result.predictions, parts_of(result)
-    further = prediction_heading(drivers)[len(PREDICTIONS) :]
-    columns = [(parts.get(name), 7 if name.startswith("from") else 14) for name in further]
+def csv_line(cells: Iterable[Any]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerow(cells)
+    return text.getvalue()
+
+
+def prediction_lines(result: ChannelResult, drivers: Sequence[str]) -> Iterator[str]:
+    """As CSV, many lines at a time. `drivers` are all that the table has a column for.
+
+    One format for all of a line's figures is three times as fast as one for each.
+    """
+    rows, headings = result.predictions, prediction_heading(drivers)[2:]
+    columns = {name: getattr(rows, name) for name in PREDICTIONS[2:] if name != "flag"} | parts_of(result)
+    filled = [name for name in headings if name in columns or name == "flag"]
+    figures = ",".join(_FORMATS.get(name, "%.7g") if name in filled else "" for name in headings)
+    channel = csv_line([as_text(result.settings.name)]).removesuffix("\n")
     for start in range(0, len(rows.times), _ROWS_AT_ONCE):
         part = slice(start, start + _ROWS_AT_ONCE)
-        cells = [repeat("") if values is None else _figures(values[part], digits) for values, digits in columns]
-        yield from zip(*_prediction_columns(name, rows, part), *cells, strict=False)
+        cells = [(FLAG_NAMES[rows.flags[part]] if name == "flag" else columns[name][part]).tolist() for name in filled]
+        lines = zip(stamps(rows.times[part]), zip(*cells, strict=True), strict=True)
+        yield "".join([f"{stamp},{channel},{(figures % row).replace('nan', '')}\n" for stamp, row in lines])
 
 
 def begin_results(folder: Path, drivers: Sequence[str]) -> None:
@@ -108,28 +119,13 @@ def begin_results(folder: Path, drivers: Sequence[str]) -> None:
 
 def add_results(folder: Path, result: ChannelResult, drivers: Sequence[str]) -> None:
     name = as_text(result.settings.name)
-    write_rows(folder / "predictions.csv", prediction_rows(result, drivers), True)
+    with (folder / "predictions.csv").open("a", encoding="utf-8", newline="") as file:
+        file.writelines(prediction_lines(result, drivers))
     batches = (
         (iso(b.time), name, f"{b.statistic:.6g}", b.dof, f"{b.lower:.6g}", f"{b.upper:.6g}", b.verdict, b.outliers)
         for b in result.batches
     )
     write_rows(folder / "batches.csv", batches, True)
-
-
-def _prediction_columns(name: str, rows: Predictions, part: slice) -> tuple[list[Any], ...]:
-    observed, predicted = rows.observed[part], rows.predicted[part]
-    return (
-        stamps(rows.times[part]),
-        [name] * len(observed),
-        observed.tolist(),
-        _figures(predicted, 14),  # a coordinate of millions of metres still needs its tenth of a millimetre
-        _figures(rows.sigma[part], 7),
-        _figures(observed - predicted, 10),
-        _figures(rows.innovation[part], 7),
-        FLAG_NAMES[rows.flags[part]].tolist(),
-        _figures(rows.reversible[part], 14),
-        *(_figures(getattr(rows, name)[part], 7) for name in MOTION[1:]),
-    )
 
 
 def alarm_fields(alarm: Alarm) -> dict[str, Any]:

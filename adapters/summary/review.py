@@ -126,24 +126,24 @@ def _extremes(rows: Predictions) -> tuple[Reading, Reading] | None:
 
 def _change(rows: Predictions, start: int, end: int) -> Change | None:
     """From the last judged reading before it, so that the changes of periods in a row add up."""
-    rows = rows[np.flatnonzero(np.isfinite(rows.irreversible))]
-    times, values, sigmas = rows.times, rows.irreversible, rows.sigma
+    judged = np.flatnonzero(np.isfinite(rows.irreversible))
+    times, values, sigmas = rows.times[judged], rows.irreversible[judged], rows.sigma[judged]
     first, after = times.searchsorted([start, end])
     if first == after:
         return None
     first, last = max(first - 1, 0), after - 1
-    size, span = _level_at(rows, last) - _level_at(rows, first), int(times[last] - times[first])
+    before, now = (_level_at_first(rows[judged[row : row + _TO_FOLLOW]]) for row in (first, last))
+    size, span = now - before, int(times[last] - times[first])
     is_sudden = np.abs(np.diff(values[first:after])).max(initial=0) > abs(size) / 2
     has_rate = span >= _ENOUGH * (end - start) and not is_sudden
     return Change(size, size / span * YEAR if has_rate else None, float(sigmas[first:after].min()))
 
 
-def _level_at(rows: Predictions, row: int) -> float:
+def _level_at_first(rows: Predictions) -> float:
     """The estimate follows a jump a batch late. Where it had yet to, take the later one that fits the reading."""
-    corrected = rows.observed[row] - rows.reversible[row]
-    estimates = rows.irreversible[row : row + _TO_FOLLOW]
+    corrected, estimates = rows.observed[0] - rows.reversible[0], rows.irreversible
     misfits = np.abs(corrected - estimates)
-    return float(estimates[0 if misfits[0] <= tuning.SIGNIFICANT * rows.sigma[row] else misfits.argmin()])
+    return float(estimates[0 if misfits[0] <= tuning.SIGNIFICANT * rows.sigma[0] else misfits.argmin()])
 
 
 def _margins(settings: ChannelSettings, rows: Predictions, as_read: Predictions, start: int, end: int) -> list[Margin]:

@@ -69,18 +69,18 @@ class Sensor:
         """`readings` are in order, and later than any before. Those `excluded` show only that it is not silent."""
         sensor, silence, cadence, on_change = self._inspection(), self.silence, self.silence.readings, self.on_change
         checks = [check for check in self.checks.values() if check.applies_to(sensor)]
-        screening = [check for check in checks if check.screens]
-        others = [check for check in checks if not check.screens]
+        steps = [check.take for check in checks if check.screens]
+        steps += [self._record, *(check.take for check in checks if not check.screens)]
         stuck = cast(StuckCheck, self.checks["stuck"])
         rows, drifts = list[int](), list[float]()
         for time, value, is_out in zip(
             readings.times.tolist(), readings.values.tolist(), excluded.tolist(), strict=True
         ):
             silence.take(sensor, time)
-            verdict = EXCLUDED if is_out else _first_doubt(screening, sensor, time, value)
-            if verdict == GOOD:
-                self._record(time, value)
-                verdict = _first_doubt(others, sensor, time, value)
+            verdict = EXCLUDED
+            for step in () if is_out else steps:
+                if (verdict := step(sensor, time, value)) != GOOD:
+                    break
             if verdict == GOOD and self.role == "driver":
                 on_change.note(time, value, cadence.is_steady)
                 silence.allowed = on_change.serves_for
@@ -90,8 +90,9 @@ class Sensor:
         verdicts, repeats, intervals, serves_for = np.array(rows, np.int64).reshape(-1, 4).T
         return Checked(verdicts, repeats, intervals, serves_for, np.array(drifts), self.patchy.take(sensor.found, time))
 
-    def _record(self, time: int, value: float) -> None:
-        profile = self.profile
+    def _record(self, sensor: Inspection, time: int, value: float) -> int:
+        """The step between the checks that screen and the others. It doubts no reading."""
+        profile = sensor.seen
         profile.add(time, value)
         if self.role != "driver":  # only a driver is judged by how it usually changes
             del profile.recent[:-2]
@@ -99,6 +100,7 @@ class Sensor:
             del profile.recent[:-MEASURED_OVER]
             if not cast(DriverNoiseCheck, self.checks["noise"]).spoils(profile):
                 profile.measure_changes(self.interval)
+        return GOOD
 
     def silence_by_readings(self, time: int) -> list[SensorFault]:
         return self.patchy.take(self.silence.by_readings(self.settings, time), time)
@@ -126,10 +128,3 @@ class Sensor:
         for kind, check in self.checks.items():
             check.failed = kind in kinds and check.applies_to(self._inspection())
         self.patchy.reinstate("patchy" in kinds)
-
-
-def _first_doubt(checks: list[ValueCheck], sensor: Inspection, time: int, value: float) -> int:
-    for check in checks:
-        if (verdict := check.take(sensor, time, value)) != GOOD:
-            return verdict
-    return GOOD

@@ -32,7 +32,7 @@ class DriverNoiseCheck(ValueCheck):
         bend = abs(seen.recent[-3] - 2 * seen.recent[-2] + value)
         if bend > _JERK * seen.bend and not sensor.settings.range and _is_smooth(sensor, time):
             self.jerks = [*self.jerks, seen.count][-_WINDOW:]
-        if not self.failed and not self._within(seen, _CALM):
+        if not (self.failed or (self.jerks and self._within(seen, _CALM))):
             return GOOD
         if self._within(seen, _WINDOW) > _MOST_JERKS:
             text = "has grown noisy: it jumps far more than it used to. If that is real, set its range"
