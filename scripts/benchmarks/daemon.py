@@ -129,10 +129,12 @@ def memory(folder, influx):
             daemon.wait_for(lambda now: all(c["state"] != "learning" for c in now["channels"].values()), "fits", 3000)
             for rows in np.array_split(np.arange(LONG_BASELINE + 30, ROWS), 5):
                 broker.publish("bench/logger", messages[rows[0] : rows[-1] + 1])
-                status = daemon.wait_for(_has_read(messages[rows[-1]]), "the readings", 600)
-                readings = status["counters"]["readings"]
+                daemon.wait_for(_has_read(messages[rows[-1]]), "the readings", 600)
+                status = daemon.wait_for(lambda now: not now["outbox"], "InfluxDB to have them", 600)
+                readings, store = status["counters"]["readings"], status["store_mb"]
                 print(
-                    f"{readings:,} readings: {_megabytes(daemon, 'VmRSS'):.0f} MB; a store of {status['store_mb']} MB"
+                    f"{readings:,} readings: {_megabytes(daemon, 'VmRSS'):.0f} MB; "
+                    f"a store of {store} MB, or {store * 1e6 / readings:.0f} bytes a reading"
                 )
             print(f"peak with {CHANNELS} channels: {_megabytes(daemon, 'VmHWM'):.0f} MB")
             daemon.stop(signal.SIGTERM)
