@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _POLL, _SHORTEST_TICK, _LONGEST_TICK, _HEARTBEAT, _REMINDING = 0.1, 0.25, 30.0, 30.0, 2.0  # seconds
-_LISTENING = 0.025  # seconds between two looks for the requests of people, who are waiting
 _MOST_QUEUED = 30_000  # readings behind fits, past which further ones are left where they are
 _CLOCK_JUMP = 60 * SECOND
 _STORE_RETRY, _FAREWELL = 5.0, 5.0
@@ -90,8 +89,8 @@ class Daemon:
         engine, broker = self._engine, self._broker
         is_behind = self._fitter.is_busy and engine.monitor.queued > _MOST_QUEUED
         if not broker:
-            self._stop.wait(_LISTENING)
-        elif broker.receive(_LISTENING, is_behind):
+            self._stop.wait(_POLL)
+        elif broker.receive(_POLL, is_behind):
             broker.commit(self._now(), self._tick)
         now, moment = self._now(), time.monotonic()
         answer_requests(engine)
