@@ -84,7 +84,7 @@ def _mqtt(site: Site, settings: MqttSection, notice: dict[str, object] | None, l
             connection.acknowledge(messages := connection.poll(0.1))
             for message in (message for message in messages if not message.retained):
                 decoded = decoder.decode(message.topic, message.payload, message.arrival)
-                count = count + 1
+                count += 1
                 unheard -= {name for name, _, _ in decoded.readings + decoded.unstamped}
                 fault = f" On {message.topic!r}: {decoded.fault}." if decoded.fault else fault
     finally:

@@ -11,6 +11,7 @@ import numpy as np
 from adapters.errors import InputError
 from adapters.journal import revised
 from monitor import Action, Event, Monitor, Series, Settings, StateError
+from monitor.errors import require_keys
 from monitor.learning.fitted import BaselineError, Fitted
 from monitor.monitor import METHOD
 from monitor.saved.schema import VERSION
@@ -56,7 +57,7 @@ class Entry:
         if self.format > VERSION or self.method > METHOD:
             raise StateError("the journal has entries from a newer deformon")
         if self.kind in BODY_KEYS:
-            _check_keys(self.body, BODY_KEYS[self.kind])
+            require_keys("the journal", self.body, BODY_KEYS[self.kind])
 
     @property
     def settings(self) -> Settings:
@@ -67,13 +68,6 @@ class Entry:
     def action(self) -> Action:
         action: Action = from_plain("action", self.body, self.format)
         return action
-
-
-def _check_keys(given: Collection[str], required: set[str], optional: Collection[str] = ()) -> None:
-    if unknown := set(given) - required - set(optional):
-        raise StateError(f'the journal is damaged: the key "{min(unknown)}" is unknown')
-    if missing := required - set(given):
-        raise StateError(f'the journal is damaged: the key "{min(missing)}" is missing')
 
 
 def settings_entry(clock: int, settings: Settings, discard: Iterable[str] = ()) -> Entry:
@@ -184,6 +178,6 @@ def read_journal(path: Path, kinds: Collection[Kind] = KINDS) -> Iterator[Entry]
 
 
 def _entry(line: dict[str, Any]) -> Entry:
-    _check_keys(line, _REQUIRED, _OPTIONAL)
+    require_keys("the journal", line, _REQUIRED, _OPTIONAL)
     pairs = line.pop("readings", {}).items()
     return Entry(**line, readings={name: Series(np.array(t, np.int64), np.array(v, float)) for name, (t, v) in pairs})

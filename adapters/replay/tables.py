@@ -98,7 +98,7 @@ def csv_line(cells: Iterable[Any]) -> str:
 def prediction_lines(result: ChannelResult, drivers: Sequence[str]) -> Iterator[str]:
     """As CSV, many lines at a time. `drivers` are all that the table has a column for.
 
-    One format for all of a line's figures is three times as fast as one for each.
+    One format for all of a line's figures spares a call for each.
     """
     rows, headings = result.predictions, prediction_heading(drivers)[2:]
     columns = {name: getattr(rows, name) for name in PREDICTIONS[2:] if name != "flag"} | parts_of(result)

@@ -52,7 +52,8 @@ def _rows(readings: Series) -> np.ndarray:
 
 def _shortest_body(readings: Series) -> bytes:
     """It is packed only if that makes it shorter, so its length tells which it is."""
-    return min(_rows(readings).tobytes(), packed_rows(_rows(readings)), key=len)
+    rows = _rows(readings)
+    return min(rows.tobytes(), packed_rows(rows), key=len)
 
 
 def _unpacked(count: int, body: bytes) -> bytes:

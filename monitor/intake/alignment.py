@@ -91,12 +91,8 @@ class Aligned:
         intervals, ages = self.intervals.take(columns, axis=1), self.ages.take(columns, axis=1)
         return replace(self, names=names, features=features, missing=missing, intervals=intervals, ages=ages)
 
-    def with_responses(self, responses: Responses) -> "Aligned":
-        """Of another channel, with the same drivers and times."""
-        return replace(self, responses=responses)
-
     def with_values(self, values: Floats) -> "Aligned":
-        return self.with_responses(replace(self.responses, values=values))
+        return replace(self, responses=replace(self.responses, values=values))
 
     def __len__(self) -> int:
         return len(self.driven)

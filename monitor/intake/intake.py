@@ -1,7 +1,7 @@
 """The first stage: readings pass their sensors' checks and formulas, and responses wait here for their drivers."""
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -216,7 +216,7 @@ class Intake:
             waiting, names = response.waiting, self._channels[name].drivers
             ready, response.waiting = waiting.split(count)
             if names in latest and latest[names].responses.times.tobytes() == ready.times.tobytes():
-                latest[names] = latest[names].with_responses(ready)
+                latest[names] = replace(latest[names], responses=ready)
             else:
                 drivers = [self.drivers[driver] for driver in names]
                 latest[names] = Aligned.of(ready, drivers)

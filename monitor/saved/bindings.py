@@ -26,7 +26,7 @@ from monitor.channel import (
     tracker,
 )
 from monitor.detection import conditions, null
-from monitor.errors import StateError
+from monitor.errors import StateError, require_keys
 from monitor.formulas import blocks
 from monitor.intake import alignment, calculation, drivers, inputs, intake, reference, sequencer
 from monitor.learning import contrasts, fitted, history, kalman, learners, past, period, significance
@@ -164,10 +164,7 @@ def _holds_settings(kind: type) -> bool:
 def _check(kind: str, stored: dict[str, Any]) -> ValueCheck:
     if kind not in sensor.CHECKS:
         raise StateError(f'a sensor has the check "{kind}", which only a newer deformon knows')
-    keys = {field.name for field in fields(sensor.CHECKS[kind])}
-    for state, wrong in (("unknown", stored.keys() - keys), ("missing", keys - stored.keys())):
-        if wrong:
-            raise StateError(f'the stored check "{kind}" is damaged: the key "{min(wrong)}" is {state}')
+    require_keys(f'the stored check "{kind}"', stored, {field.name for field in fields(sensor.CHECKS[kind])})
     try:
         return _adapter_of_check(kind).validate_python(stored)
     except ValidationError as error:

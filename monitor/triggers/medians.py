@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from monitor.arrays import Floats, Ints, no_ints
+from monitor.arrays import Floats, Ints, no_ints, runs_of
 from monitor.readings import FOR_A_MEDIAN, FOR_A_SPARSE_MEDIAN, SPARSE, Series
 
 _SAMPLES = 32  # that are kept of the time over which a change counts
@@ -19,7 +18,7 @@ class RunningMedian:
     def take(self, times: Ints, rows: Floats) -> Floats:
         """For each row, the median of each column over the latest readings; NaN while those are too few."""
         known = np.full((FOR_A_MEDIAN - 1 - len(self.rows), rows.shape[1]), np.nan)
-        windows = sliding_window_view(np.concatenate((known, self._joined(rows))), FOR_A_MEDIAN, axis=0)
+        windows = runs_of(np.concatenate((known, self._joined(rows))), FOR_A_MEDIAN).swapaxes(1, 2)
         moments = np.concatenate((self.times, times))
         is_long = np.concatenate((np.zeros(2 - len(self.times), bool), moments[1:] - moments[:-1] >= SPARSE))
         is_sparse = is_long[1:] | is_long[:-1]  # a reading by hand may be taken again at once
