@@ -36,6 +36,8 @@ def test_every_query_returns_its_rows_from_a_real_influxdb(broker, influx, datab
         broker.publish("bridge/logger", readings)
         last = readings[-1]["time"]
         daemon.wait_for(lambda now: now["channels"].get(NAME, {}).get("last_reading") == last, "the last reading")
+        # A reading that has been taken may still wait for a refit, with nothing in the outbox meanwhile.
+        wait_until(lambda: influx.query(f"SELECT * FROM deformation WHERE time = '{last}'", database), "the last point")
         daemon.wait_for(lambda now: now["alarms"] and not now["outbox"], "the alarm")
         wait_until(lambda: influx.query("SELECT * FROM channel_state WHERE movement = 1", database), "the state")
     found = {}
